@@ -1,0 +1,53 @@
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{
+    Time,
+    ids::{ConversationId, SessionId},
+    input::require_text,
+    limits,
+    refusal::Refusal,
+};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Conversation {
+    pub id: ConversationId,
+    /// The start of the first message, until it is renamed. Null while there is no message.
+    pub title: Option<String>,
+    /// The `seq` of the newest event.
+    pub last_seq: i64,
+    /// A turn is running, or a message waits for one.
+    pub busy: bool,
+    pub created_at: Time,
+    /// When the user last wrote.
+    pub updated_at: Time,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct NewMessage {
+    pub text: String,
+    /// Chosen by the client. Sending the same one again stores nothing.
+    pub client_id: String,
+    /// The newest event that the author had been shown. Without it, all earlier events count as shown.
+    pub seen_seq: Option<i64>,
+}
+
+impl NewMessage {
+    pub fn validate(&self) -> Result<(), Refusal> {
+        require_text("text", &self.text, limits::MESSAGE)?;
+        require_text("client_id", &self.client_id, limits::CLIENT_ID)?;
+        if self.seen_seq.is_some_and(|seq| seq < 0) {
+            return Err(Refusal::invalid("`seen_seq` must not be negative."));
+        }
+        Ok(())
+    }
+}
+
+/// The step of a plan that a message comments on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct StepRef {
+    pub session_id: SessionId,
+    pub revision: i32,
+    /// From 1.
+    pub step: usize,
+}

@@ -1,0 +1,144 @@
+//! What a model has been told and has said, in a form that fits every provider.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{input, limits, refusal::Refusal, text};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "role", rename_all = "snake_case")]
+pub enum Entry {
+    User { text: String },
+    Assistant { blocks: Vec<Block> },
+    /// One result for each call of the entry before, in the same order.
+    Results { results: Vec<ToolResult> },
+}
+
+impl Entry {
+    pub fn calls(&self) -> impl Iterator<Item = &ToolCall> {
+        self.blocks().iter().filter_map(|block| match block {
+            Block::Call(call) => Some(call),
+            _ => None,
+        })
+    }
+
+    /// What an assistant entry says to the user.
+    pub fn spoken(&self) -> String {
+        let texts = self.blocks().iter().filter_map(|block| match block {
+            Block::Text { text } => Some(text.as_str()),
+            _ => None,
+        });
+        texts.collect()
+    }
+
+    /// Thinking is signed against all that came before it, so it cannot move into a new history.
+    pub fn forget_thinking(&mut self) {
+        if let Self::Assistant { blocks } = self {
+            blocks.retain(|block| matches!(block, Block::Text { .. } | Block::Call(_)));
+        }
+    }
+
+    /// Roughly how many bytes the entry adds to a request.
+    pub fn weight(&self) -> usize {
+        let block_weight = |block: &Block| match block {
+            Block::Text { text } | Block::Thinking { text, .. } => text.len(),
+            Block::RedactedThinking { data } => data.len(),
+            Block::Call(call) => 60 + call.input.to_string().len(),
+        };
+        16 + match self {
+            Self::User { text } => text.len(),
+            Self::Assistant { blocks } => blocks.iter().map(block_weight).sum(),
+            Self::Results { results } => results.iter().map(|result| 60 + result.output.text.len()).sum::<usize>(),
+        }
+    }
+
+    fn blocks(&self) -> &[Block] {
+        match self {
+            Self::Assistant { blocks } => blocks,
+            Self::User { .. } | Self::Results { .. } => &[],
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Block {
+    Text { text: String },
+    Thinking { text: String, signature: String },
+    RedactedThinking { data: String },
+    Call(ToolCall),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ToolCall {
+    pub id: String,
+    pub name: String,
+    /// Always an object, so that it can be sent back. It is empty if `fault` is set.
+    pub input: Value,
+    /// Why the call cannot be run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fault: Option<String>,
+    /// Provider data that must be sent back with the call, such as Gemini's thought signature.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub extra: Option<Value>,
+}
+
+impl ToolCall {
+    pub fn arguments<T: serde::de::DeserializeOwned>(&self) -> Result<T, Refusal> {
+        input::parse(self.input.clone())
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ToolResult {
+    pub call_id: String,
+    pub name: String,
+    #[serde(flatten)]
+    pub output: ToolOutput,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ToolOutput {
+    pub text: String,
+    pub is_error: bool,
+}
+
+impl ToolOutput {
+    pub fn ok(text: impl AsRef<str>) -> Self {
+        Self::new(text.as_ref(), false)
+    }
+
+    pub fn error(text: impl AsRef<str>) -> Self {
+        Self::new(text.as_ref(), true)
+    }
+
+    /// Tools cut their own output where they can say how to get the rest. This is the backstop behind them.
+    fn new(text: &str, is_error: bool) -> Self {
+        let text = if text.trim().is_empty() { "(no output)" } else { text };
+        Self { text: text::storable(&text::cut(text, limits::TOOL_OUTPUT_BYTES + 2048)), is_error }
+    }
+}
+
+impl From<Result<String, Refusal>> for ToolOutput {
+    fn from(result: Result<String, Refusal>) -> Self {
+        result.map_or_else(|refusal| Self::error(refusal.message), Self::ok)
+    }
+}
+
+/// A tool as the model is told of it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ToolSpec {
+    pub name: String,
+    pub description: String,
+    pub schema: Value,
+}
+
+impl ToolSpec {
+    pub fn new<Arguments: schemars::JsonSchema>(name: &str, description: &str) -> Self {
+        Self { name: name.into(), description: description.into(), schema: input::schema::<Arguments>() }
+    }
+}
+
+/// The arguments of a tool that takes none.
+#[derive(Deserialize, schemars::JsonSchema)]
+pub struct NoArguments {}

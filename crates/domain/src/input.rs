@@ -1,0 +1,62 @@
+//! Reading JSON that a user, a model or a run sent.
+
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::{refusal::Refusal, text};
+
+/// Reads `value` as a `T` whose strings can all be stored. The refusal names the field at fault.
+pub fn parse<T: DeserializeOwned>(mut value: Value) -> Result<T, Refusal> {
+    make_storable(&mut value);
+    serde_path_to_error::deserialize(value).map_err(|error| {
+        let cause = text::one_line(&error.inner().to_string(), 300);
+        Refusal::invalid(match error.path().iter().next() {
+            Some(_) => format!("Invalid `{}`: {cause}.", text::one_line(&error.path().to_string(), 100)),
+            None => format!("Invalid input: {cause}."),
+        })
+    })
+}
+
+fn make_storable(value: &mut Value) {
+    match value {
+        Value::String(string) if string.contains('\0') => *string = text::storable(string),
+        Value::Array(items) => items.iter_mut().for_each(make_storable),
+        Value::Object(fields) => fields.values_mut().for_each(make_storable),
+        _ => {}
+    }
+}
+
+/// Refuses text that is blank, or longer than `max` characters.
+pub fn require_text(field: &str, value: &str, max: usize) -> Result<(), Refusal> {
+    if value.trim().is_empty() {
+        return Err(Refusal::invalid(format!("`{field}` must not be empty.")));
+    }
+    match value.chars().count() {
+        length if length > max => {
+            Err(Refusal::too_large(format!("`{field}` has {length} characters; the limit is {max}.")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Refuses a list of more than `max` items.
+pub fn require_at_most(what: &str, count: usize, max: usize) -> Result<(), Refusal> {
+    if count > max {
+        return Err(Refusal::too_large(format!("There are {count} {what}; the limit is {max}.")));
+    }
+    Ok(())
+}
+
+/// The JSON Schema of `T` without references, which some model servers cannot follow.
+pub fn schema<T: JsonSchema>() -> Value {
+    let settings = schemars::generate::SchemaSettings::draft2020_12().with(|settings| {
+        settings.inline_subschemas = true;
+        settings.meta_schema = None;
+    });
+    let mut schema = settings.into_generator().into_root_schema_for::<T>();
+    schema.remove("title");
+    schema.remove("description");
+    schema.ensure_object().entry("properties").or_insert_with(|| serde_json::json!({}));
+    schema.to_value()
+}

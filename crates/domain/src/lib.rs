@@ -1,0 +1,29 @@
+//! planloop's types, state machines and plan checks. Nothing here does I/O.
+
+pub mod checklist;
+pub mod checks;
+pub mod conformance;
+pub mod conversation;
+pub mod event;
+pub mod forge_text;
+pub mod history;
+pub mod ids;
+pub mod inbox;
+pub mod input;
+pub mod job;
+pub mod limits;
+mod names;
+pub mod plan;
+pub mod plan_check;
+pub mod plan_diff;
+pub mod refusal;
+pub mod repo_name;
+pub mod run;
+pub mod session;
+pub mod task;
+pub mod text;
+pub mod usage;
+pub mod user;
+
+/// A moment in UTC.
+pub type Time = chrono::DateTime<chrono::Utc>;

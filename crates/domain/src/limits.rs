@@ -1,0 +1,29 @@
+//! The fixed limits that `docs/limits.md` states. Text is counted in characters unless the name says bytes.
+
+pub const MESSAGE: usize = 100_000;
+pub const CLIENT_ID: usize = 255;
+pub const TITLE: usize = 200;
+
+pub const PLAN_BYTES: usize = 512 * 1024;
+pub const PLAN_STEPS: usize = 200;
+pub const PLAN_FILES: usize = 2_000;
+pub const PLAN_QUOTES: usize = 1_000;
+pub const STEP_TEXT: usize = 10_000;
+pub const VERIFY_COMMANDS: usize = 20;
+pub const REVISIONS: i32 = 500;
+
+pub const CHECKLIST_KEY: usize = 255;
+pub const CHECKLIST_TITLE: usize = 1_000;
+
+/// Larger files are neither read nor searched.
+pub const FILE_BYTES: u64 = 10 * 1024 * 1024;
+pub const TOOL_OUTPUT_BYTES: usize = 48 * 1024;
+pub const CALLS_PER_REPLY: usize = 64;
+pub const REPLY_BYTES: usize = 4 * 1024 * 1024;
+pub const CHAT_ROUNDS: u32 = 60;
+
+pub const PATCH_BYTES: usize = 20 * 1024 * 1024;
+pub const RUN_LOG_BYTES: i64 = 2 * 1024 * 1024;
+pub const REPAIRS: i32 = 5;
+
+pub const ERROR_BYTES: usize = 2_000;

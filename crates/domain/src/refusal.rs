@@ -1,0 +1,49 @@
+//! The error for a request that is understood and turned down.
+
+/// Why, in the terms that decide an HTTP status.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Ground {
+    Invalid,
+    TooLarge,
+    NotFound,
+    Conflict,
+    Forbidden,
+    Unauthenticated,
+    OverBudget,
+}
+
+/// A refusal that is safe to show: `code` is stable, and `message` names the cause and the way forward.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Refusal {
+    pub ground: Ground,
+    pub code: &'static str,
+    pub message: String,
+}
+
+impl Refusal {
+    pub fn new(ground: Ground, code: &'static str, message: impl Into<String>) -> Self {
+        Self { ground, code, message: message.into() }
+    }
+
+    pub fn invalid(message: impl Into<String>) -> Self {
+        Self::new(Ground::Invalid, "invalid_input", message)
+    }
+
+    pub fn too_large(message: impl Into<String>) -> Self {
+        Self::new(Ground::TooLarge, "too_large", message)
+    }
+
+    /// Also the answer for what belongs to another user, so that ids reveal nothing.
+    pub fn not_found(what: &str) -> Self {
+        Self::new(Ground::NotFound, "not_found", format!("There is no such {what}."))
+    }
+
+    pub fn conflict(code: &'static str, message: impl Into<String>) -> Self {
+        Self::new(Ground::Conflict, code, message)
+    }
+
+    pub fn over_budget(message: impl Into<String>) -> Self {
+        Self::new(Ground::OverBudget, "budget_exhausted", message)
+    }
+}

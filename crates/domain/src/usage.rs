@@ -1,0 +1,61 @@
+//! What model calls consume, and the budgets on that.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Usage {
+    /// Input that was neither read from the provider's cache nor written to it.
+    pub input_tokens: i64,
+    pub cache_read_tokens: i64,
+    pub cache_write_tokens: i64,
+    pub output_tokens: i64,
+    /// In US dollars. Null unless a price is configured.
+    pub cost: Option<f64>,
+}
+
+impl Usage {
+    pub fn total(&self) -> i64 {
+        self.input_tokens + self.cache_read_tokens + self.cache_write_tokens + self.output_tokens
+    }
+}
+
+/// US dollars for a million tokens.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Price {
+    input: f64,
+    output: f64,
+    cache_read: f64,
+    cache_write: f64,
+}
+
+impl Price {
+    pub fn of(&self, usage: &Usage) -> f64 {
+        (usage.input_tokens as f64 * self.input
+            + usage.output_tokens as f64 * self.output
+            + usage.cache_read_tokens as f64 * self.cache_read
+            + usage.cache_write_tokens as f64 * self.cache_write)
+            / 1e6
+    }
+}
+
+impl std::str::FromStr for Price {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let price = |part: &str| part.trim().parse().ok().filter(|n: &f64| n.is_finite() && *n >= 0.0);
+        match text.split(',').map(price).collect::<Option<Vec<_>>>().as_deref() {
+            Some(&[input, output]) => Ok(Self { input, output, cache_read: input, cache_write: input }),
+            Some(&[input, output, cache_read, cache_write]) => Ok(Self { input, output, cache_read, cache_write }),
+            _ => Err("give dollars for a million tokens as input,output or input,output,cache read,cache write"),
+        }
+    }
+}
+
+/// What one run may spend.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Budget {
+    pub tokens: i64,
+    pub rounds: i32,
+    pub seconds: i64,
+}
