@@ -1,4 +1,18 @@
+import "./styles/index.css";
+import "./app/theme";
+import { QueryClientProvider } from "@tanstack/react-query";
+import { StrictMode } from "react";
 import { createRoot } from "react-dom/client";
+import { cache } from "./api/cache";
+import { App } from "./app/App";
 
 const root = document.getElementById("root");
-if (root) createRoot(root).render(<h1>planloop</h1>);
+if (!root) throw new Error("index.html has no #root");
+
+createRoot(root).render(
+  <StrictMode>
+    <QueryClientProvider client={cache}>
+      <App />
+    </QueryClientProvider>
+  </StrictMode>,
+);

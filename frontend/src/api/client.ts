@@ -1,0 +1,47 @@
+import createClient from "openapi-fetch";
+import type { paths } from "./schema";
+
+const TIMEOUT_MS = 60_000;
+
+/** A request that failed. `message` is a sentence for the user; `status` is 0 if no answer came. */
+export class ApiError extends Error {
+  constructor(
+    message: string,
+    readonly status: number,
+    readonly retryAfterMs = 0,
+  ) {
+    super(message);
+  }
+}
+
+export function hasStatus(error: unknown, status: number): boolean {
+  return error instanceof ApiError && error.status === status;
+}
+
+/** Whether the same request may succeed later. */
+export function isTransient(error: unknown): error is ApiError {
+  return error instanceof ApiError && (error.status === 0 || error.status === 429 || error.status >= 500);
+}
+
+export const http = createClient<paths>({
+  fetch: (request) => fetch(request, { signal: AbortSignal.timeout(TIMEOUT_MS) }),
+});
+
+/** The options of a request whose path holds an id. */
+export function byId(id: string) {
+  return { params: { path: { id } } };
+}
+
+/** The body of a successful answer. Any other outcome is thrown as an `ApiError`. */
+export async function body<T>(request: Promise<{ data?: T; error?: unknown; response: Response }>): Promise<T> {
+  const { data, error, response } = await request.catch(() => {
+    throw new ApiError("The server cannot be reached. Check that planloop is running, then try again.", 0);
+  });
+  if (response.ok) return data as T;
+  const detail = typeof error === "object" && error && "detail" in error ? error.detail : null;
+  throw new ApiError(
+    typeof detail === "string" ? detail : `The server answered with status ${response.status}. Try again in a moment.`,
+    response.status,
+    (Number(response.headers.get("retry-after")) || 0) * 1000,
+  );
+}

@@ -1,0 +1,39 @@
+import type { components } from "./schema";
+
+type Schemas = components["schemas"];
+
+export type Checklist = Schemas["Checklist"];
+export type ChecksState = Schemas["ChecksState"];
+export type Conformance = Schemas["Conformance"];
+export type Conversation = Schemas["Conversation"];
+export type Diagnosis = Schemas["Diagnosis"];
+export type Evidence = Schemas["Evidence"];
+export type FileAction = Schemas["FileAction"];
+export type InboxItem = Schemas["InboxItem"];
+export type JobRecord = Schemas["JobRecord"];
+export type JobState = Schemas["JobState"];
+export type LogChunk = Schemas["LogChunk"];
+export type Me = Schemas["Me"];
+export type Plan = Schemas["Plan"];
+export type PlanDiff = Schemas["PlanDiff"];
+export type Queue = Schemas["Queue"];
+export type QueueSample = Schemas["QueueSample"];
+export type QueueStatus = Schemas["QueueStatus"];
+export type Run = Schemas["Run"];
+export type Session = Schemas["Session"];
+export type Step = Schemas["Step"];
+export type StepRef = Schemas["StepRef"];
+export type StepStatus = Schemas["StepStatus"];
+export type Task = Schemas["Task"];
+export type TaskAction = Schemas["TaskAction"];
+export type TaskStatus = Schemas["TaskStatus"];
+export type Usage = Schemas["Usage"];
+
+export type ThreadEvent = Schemas["Event"];
+export type EventOf<Type extends ThreadEvent["type"]> = Extract<ThreadEvent, { type: Type }>;
+
+/** What the server sends on a conversation's socket. */
+export type Frame =
+  | ThreadEvent
+  | { type: "delta"; stream: string; offset: number; text: string }
+  | { type: "error"; code: string; detail: string };

@@ -1,0 +1,34 @@
+import { Info } from "lucide-react";
+import { useEffect } from "react";
+import { useMe } from "../account/me";
+import { openOutbox } from "../chat/outbox";
+import { InlineCode } from "../text/InlineCode";
+import { Routes } from "./Routes";
+import { Sidebar, TabBar } from "./Navigation";
+import { useWide } from "./useWide";
+
+export function Shell() {
+  const { user, banner } = useMe();
+  const wide = useWide();
+  useEffect(() => openOutbox(user.id), [user.id]);
+  return (
+    <div className="shell">
+      <a className="skip-link button" href="#main">
+        Skip to content
+      </a>
+      {banner && (
+        <aside className="banner" aria-label="About this installation">
+          <Info />
+          <p>
+            <InlineCode text={banner} />
+          </p>
+        </aside>
+      )}
+      {wide && <Sidebar />}
+      <main id="main" tabIndex={-1}>
+        <Routes />
+      </main>
+      {!wide && <TabBar />}
+    </div>
+  );
+}

@@ -1,0 +1,142 @@
+import { useMutation } from "@tanstack/react-query";
+import { ArrowDown } from "lucide-react";
+import { useEffect, useLayoutEffect, useMemo, useRef, type RefObject } from "react";
+import { body, byId, http } from "../api/client";
+import type { Conversation, ThreadEvent } from "../api/types";
+import { ConversationActions } from "../conversations/ConversationActions";
+import { useMarkRead } from "../inbox/inboxQuery";
+import { EarlierPlan } from "../plan/PlanCard";
+import { SessionBar } from "../plan/SessionBar";
+import { TasksPanel } from "../tasks/TasksPanel";
+import { Button, IconButton, Spinner } from "../ui/Button";
+import { ErrorNote } from "../ui/Note";
+import { PageHeader } from "../ui/Page";
+import { useFollow } from "../ui/useFollow";
+import { Composer, type ComposerHandle } from "./Composer";
+import { ConnectionState } from "./ConnectionState";
+import { forget, send, useOutbox } from "./outbox";
+import { AssistantMessage, ThreadRows } from "./ThreadRows";
+import { isBusy } from "./threadState";
+import { OutgoingMessage } from "./UserMessage";
+import { useSeen } from "./useSeen";
+import { useThread, type Thread } from "./useThread";
+import { useWork } from "./useWork";
+
+/** The conversation's messages that the thread does not hold yet. */
+function useOutgoing(id: string, events: ThreadEvent[]) {
+  const messages = useOutbox((outbox) => outbox.messages);
+  const stored = useMemo(
+    () => new Set(events.flatMap((event) => (event.type === "user_message" ? event.client_id : []))),
+    [events],
+  );
+  useEffect(() => {
+    for (const { clientId } of messages) if (stored.has(clientId)) forget(clientId);
+  }, [messages, stored]);
+  return messages.filter((message) => message.conversationId === id && !stored.has(message.clientId));
+}
+
+/** Loads earlier events, keeping what the reader was looking at in its place. */
+function useEarlier({ events, earlier }: Thread, scroller: RefObject<HTMLElement | null>) {
+  const fromEnd = useRef<number>(null);
+  const first = events[0]?.seq;
+  useLayoutEffect(() => {
+    if (fromEnd.current === null) return;
+    scroller.current?.scrollTo({ top: scroller.current.scrollHeight - fromEnd.current });
+    fromEnd.current = null;
+  }, [first, scroller]);
+  return () => {
+    if (scroller.current) fromEnd.current = scroller.current.scrollHeight - scroller.current.scrollTop;
+    earlier.mutate();
+  };
+}
+
+export function Chat({ conversation, opening }: { conversation: Conversation; opening: ThreadEvent[] }) {
+  const { id } = conversation;
+  const thread = useThread(conversation, opening);
+  const { events, draft } = thread;
+  const work = useWork(id, events);
+  const outgoing = useOutgoing(id, events);
+  const { scroller, atEnd, setFollowing } = useFollow();
+  const seen = useSeen(scroller, events.at(-1)?.seq ?? 0);
+  const loadEarlier = useEarlier(thread, scroller);
+  const composer = useRef<ComposerHandle>(null);
+  const stop = useMutation({ mutationFn: () => body(http.POST("/api/v1/conversations/{id}/stop", byId(id))) });
+  useMarkRead((item) => item.conversation_id === id && !item.task_id);
+
+  const busy = isBusy(conversation, events);
+  const active = [...work.sessions.values()].find((session) => session.status === "active");
+  const planIsLoaded = events.some((event) => event.type === "plan_proposed" && event.session_id === active?.id);
+
+  return (
+    <>
+      <PageHeader
+        title={conversation.title ?? "New conversation"}
+        actions={
+          <>
+            <ConnectionState state={thread.connection} onReconnect={thread.reconnect} />
+            <ConversationActions conversation={conversation} />
+          </>
+        }
+      />
+      <div className="chat">
+        <div className="thread-frame">
+          <div className="thread-scroll" ref={scroller} tabIndex={0} role="log" aria-label="Thread">
+            {/* Opening a fold must not carry the reader off to the end. */}
+            <div
+              className="thread"
+              onClickCapture={({ target }) => {
+                if ((target as Element).closest("summary, [aria-expanded]")) setFollowing(false);
+              }}
+            >
+              {thread.hasEarlier && (
+                <div className="stack tight">
+                  {active && !planIsLoaded && <EarlierPlan session={active} />}
+                  <Button variant="quiet" busy={thread.earlier.isPending} onClick={loadEarlier}>
+                    Load earlier messages
+                  </Button>
+                  <ErrorNote error={thread.earlier.error} />
+                </div>
+              )}
+              <ThreadRows conversationId={id} events={events} work={work} />
+              {draft && <AssistantMessage text={draft.text} streaming />}
+              {busy && !draft && (
+                <p className="working">
+                  <Spinner />
+                  Working…
+                </p>
+              )}
+              {outgoing.map((message) => (
+                <OutgoingMessage
+                  key={message.clientId}
+                  message={message}
+                  onEdit={(text) => composer.current?.insert(text)}
+                />
+              ))}
+            </div>
+          </div>
+          {!atEnd && (
+            <div className="to-end">
+              <IconButton label="Go to the end" variant="default" icon={ArrowDown} onClick={() => setFollowing(true)} />
+            </div>
+          )}
+        </div>
+        <TasksPanel tasks={[...work.tasks.values()]} />
+        <div className="chat-footer">
+          {busy && <ErrorNote error={stop.error} />}
+          {active && <SessionBar session={active} />}
+          <Composer
+            ref={composer}
+            place={id}
+            placeholder={active?.revision ? "Ask for a change, or approve the plan" : "Write a message"}
+            offerRepos={!active && work.tasks.size === 0}
+            onStop={busy ? () => stop.mutate() : undefined}
+            onSend={(text) => {
+              send(id, text, seen());
+              setFollowing(true);
+            }}
+          />
+        </div>
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,95 @@
+import { Ban, GitBranch } from "lucide-react";
+import type { ReactNode } from "react";
+import { Link } from "wouter";
+import type { Session, Task } from "../api/types";
+import { TASK_LOOKS } from "../tasks/looks";
+import { IssueLink, PullLink } from "../tasks/TaskLinks";
+import { shortCommit } from "../text/format";
+import { InlineCode } from "../text/InlineCode";
+import { Ago } from "../ui/Ago";
+import type { Look } from "../ui/Badge";
+import { Note } from "../ui/Note";
+
+function Milestone({ tone, icon: Icon, at, children }: Omit<Look, "label"> & { at: string; children: ReactNode }) {
+  return (
+    <div className="milestone">
+      <Icon className={`mark tone-${tone}`} />
+      <p>
+        {children} <Ago time={at} />
+      </p>
+    </div>
+  );
+}
+
+export function SessionMilestone({ session, at }: { session: Session; at: string }) {
+  const { repo, status, error, base_branch, commit } = session;
+  if (error) {
+    const outcome = status === "cancelled" ? `Planning on ${repo} could not start.` : "The plan is not approved yet.";
+    return <Note level="error" text={`${outcome} ${error}`} />;
+  }
+  if (status === "cancelled") {
+    return (
+      <Milestone tone="neutral" icon={Ban} at={at}>
+        Planning on <b>{repo}</b> was cancelled
+      </Milestone>
+    );
+  }
+  return (
+    <Milestone tone="accent" icon={GitBranch} at={at}>
+      Planning started on <b>{repo}</b>, at <code>{base_branch}</code> <code>{shortCommit(commit ?? "")}</code>
+    </Milestone>
+  );
+}
+
+function news(task: Task): ReactNode {
+  const subject = <Link href={`/tasks/${task.id}`}>The task</Link>;
+  const reason = <InlineCode text={task.question?.text ?? task.error ?? ""} />;
+  switch (task.status) {
+    case "ready_to_implement":
+      return (
+        <>
+          The plan was approved and filed as <IssueLink task={task} />
+        </>
+      );
+    case "implementing":
+      return <>{subject} started a run</>;
+    case "waiting_input":
+      return (
+        <>
+          {subject} asks: {reason}
+        </>
+      );
+    case "under_review":
+      return (
+        <>
+          The work is in <PullLink task={task} />
+        </>
+      );
+    case "completed":
+      return (
+        <>
+          <PullLink task={task} /> was merged
+        </>
+      );
+    case "failed":
+      return (
+        <>
+          {subject} failed: {reason}
+        </>
+      );
+    case "cancelled":
+      return (
+        <>
+          {subject} was cancelled. {reason}
+        </>
+      );
+  }
+}
+
+export function TaskMilestone({ task, at }: { task: Task; at: string }) {
+  return (
+    <Milestone {...TASK_LOOKS[task.status]} at={at}>
+      {news(task)}
+    </Milestone>
+  );
+}

@@ -1,0 +1,63 @@
+import { memo, useMemo } from "react";
+import type { ThreadEvent } from "../api/types";
+import { PlanCard } from "../plan/PlanCard";
+import { Markdown } from "../text/Markdown";
+import { Note } from "../ui/Note";
+import { SessionMilestone, TaskMilestone } from "./Milestone";
+import { ActionOffer, ApprovalOffer } from "./Offers";
+import { toRows, type Row } from "./rows";
+import { ToolCall } from "./ToolCall";
+import { TurnEnding } from "./TurnEnding";
+import { UserMessage } from "./UserMessage";
+import type { Work } from "./useWork";
+
+export function AssistantMessage({ text, streaming }: { text: string; streaming?: boolean }) {
+  return (
+    <article aria-label="Assistant" aria-busy={streaming}>
+      <Markdown text={text} />
+    </article>
+  );
+}
+
+interface Props {
+  conversationId: string;
+  events: ThreadEvent[];
+  work: Work;
+}
+
+/** The stored part of the thread. It is memoised, so that a streaming reply redraws only itself. */
+export const ThreadRows = memo(function ThreadRows({ conversationId, events, work }: Props) {
+  const rows = useMemo(() => toRows(events), [events]);
+  const lastOfTurns = events.findLast(({ type }) => ["user_message", "retry_requested", "turn_ended"].includes(type));
+
+  const show = (row: Row) => {
+    switch (row.type) {
+      case "user_message":
+        return <UserMessage text={row.text} about={row.about} />;
+      case "assistant_message":
+        return <AssistantMessage text={row.text} />;
+      case "tool_call":
+        return <ToolCall call={row} />;
+      case "turn_ended":
+        return <TurnEnding conversationId={conversationId} event={row} canRetry={row === lastOfTurns} />;
+      case "session_updated":
+        return <SessionMilestone session={row.session} at={row.at} />;
+      case "task_updated":
+        return <TaskMilestone task={row.task} at={row.at} />;
+      case "plan_proposed":
+        return <PlanCard proposal={row} session={work.sessions.get(row.session_id)} />;
+      case "approval_offered":
+        return <ApprovalOffer revision={row.revision} session={work.sessions.get(row.session_id)} />;
+      case "action_offered":
+        return <ActionOffer offer={row} />;
+      case "notice":
+        return <Note level={row.level} text={row.text} />;
+    }
+  };
+
+  return rows.map((row) => (
+    <div key={row.seq} data-seq={row.seq} data-type={row.type}>
+      {show(row)}
+    </div>
+  ));
+});

@@ -1,0 +1,47 @@
+import { ChevronRight, FileText, FolderGit2, FolderSearch, ListChecks, Search, Wrench, X } from "lucide-react";
+import { Ban, Check, type LucideIcon } from "lucide-react";
+import { useState } from "react";
+import { CodeBlock } from "../text/CodeBlock";
+import { Spinner } from "../ui/Button";
+import type { ToolRow } from "./rows";
+
+/** How each tool reads on its one line. `subject` names the argument to show. */
+const TOOLS = new Map<string, { label: string; icon: LucideIcon; subject?: string }>([
+  ["Read", { label: "Read", icon: FileText, subject: "file_path" }],
+  ["Glob", { label: "List files", icon: FolderSearch, subject: "pattern" }],
+  ["Grep", { label: "Search", icon: Search, subject: "pattern" }],
+  ["start_planning", { label: "Start planning", icon: FolderGit2, subject: "repo_url" }],
+  ["propose_plan", { label: "Propose a plan", icon: ListChecks }],
+  ["approve_plan", { label: "Approve the plan", icon: Check }],
+  ["cancel_planning", { label: "Cancel planning", icon: Ban }],
+  ["list_tasks", { label: "List tasks", icon: ListChecks }],
+  ["offer_task_action", { label: "Offer an action", icon: Wrench, subject: "action" }],
+]);
+
+function argument(input: unknown, name: string | undefined): string | null {
+  const value = name && typeof input === "object" && input ? (input as Record<string, unknown>)[name] : null;
+  return typeof value === "string" ? value : null;
+}
+
+export function ToolCall({ call: { name, input, result, abandoned } }: { call: ToolRow }) {
+  const [open, setOpen] = useState(false);
+  const { label, icon: Icon, subject } = TOOLS.get(name) ?? { label: name, icon: Wrench };
+  const shown = argument(input, subject);
+  return (
+    <details className="tool-call" aria-label={`Tool ${name}`} onToggle={(event) => setOpen(event.currentTarget.open)}>
+      <summary>
+        {result?.is_error ? <X className="mark tone-bad" /> : result || abandoned ? <Icon /> : <Spinner />}
+        <span className="tool-name">{label}</span>
+        {shown && <code className="truncate">{shown}</code>}
+        {result?.is_error && <span className="mark tone-bad truncate tool-error">{result.output.slice(0, 300)}</span>}
+        <ChevronRight className="chevron" />
+      </summary>
+      {open && (
+        <div className="stack tight">
+          <CodeBlock code={`${name} ${JSON.stringify(input, null, 2)}`} language="json" />
+          {result && <CodeBlock code={result.output} />}
+        </div>
+      )}
+    </details>
+  );
+}

@@ -1,0 +1,38 @@
+import { useMutation } from "@tanstack/react-query";
+import { RotateCw } from "lucide-react";
+import { body, byId, http } from "../api/client";
+import type { EventOf } from "../api/types";
+import { Button } from "../ui/Button";
+import { ErrorNote, Note } from "../ui/Note";
+
+const ENDINGS = {
+  done: { level: "info", text: "The reply is finished." },
+  stopped: { level: "info", text: "You stopped the reply." },
+  limit: { level: "warning", text: "The turn reached its limit." },
+  error: { level: "error", text: "The reply failed." },
+} as const;
+
+interface Props {
+  conversationId: string;
+  event: EventOf<"turn_ended">;
+  canRetry: boolean;
+}
+
+export function TurnEnding({ conversationId, event, canRetry }: Props) {
+  const retry = useMutation({
+    mutationFn: () => body(http.POST("/api/v1/conversations/{id}/retry", byId(conversationId))),
+  });
+  const { level, text } = ENDINGS[event.reason];
+  return (
+    <div className="stack tight">
+      <Note level={level} text={event.error ?? text}>
+        {canRetry && (
+          <Button icon={RotateCw} busy={retry.isPending} onClick={() => retry.mutate()}>
+            Retry
+          </Button>
+        )}
+      </Note>
+      {canRetry && <ErrorNote error={retry.error} />}
+    </div>
+  );
+}

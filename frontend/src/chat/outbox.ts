@@ -1,0 +1,141 @@
+// Messages wait here, and in the browser's storage, until the server has them. Each keeps its `client_id` through
+// every attempt, so the server stores it once however often it is sent.
+
+import { create } from "zustand";
+import { recheckAccess, refresh } from "../api/cache";
+import { body, byId, hasStatus, http, isTransient } from "../api/client";
+import { newClientId } from "../api/clientId";
+import { storage } from "../app/storage";
+
+const MOST_ATTEMPTS = 720;
+const LONGEST_PAUSE_MS = 5_000;
+
+export interface Outgoing {
+  clientId: string;
+  /** Null until the conversation that it opens has been created. */
+  conversationId: string | null;
+  text: string;
+  seenSeq: number;
+  writtenAt: number;
+  /** `delivered` lasts until the thread shows the stored message; `refused` until the user decides. */
+  state: "sending" | "waiting" | "delivered" | "refused";
+  error?: string;
+}
+
+export const useOutbox = create<{ messages: Outgoing[] }>(() => ({ messages: [] }));
+
+/** The start of the signed-in user's storage keys. A key for each message keeps tabs from overwriting each other. */
+let prefix: string | null = null;
+let draining = false;
+let failures = 0;
+let timer: ReturnType<typeof setTimeout> | undefined;
+
+const all = () => useOutbox.getState().messages;
+
+function persist(message: Outgoing) {
+  if (!prefix) return;
+  if (message.state === "delivered") storage.remove(prefix + message.clientId);
+  else storage.set(prefix + message.clientId, JSON.stringify(message));
+}
+
+function stored(key: string): Outgoing | null {
+  try {
+    return JSON.parse(storage.get(key) ?? "null") as Outgoing | null;
+  } catch {
+    return null;
+  }
+}
+
+function update(matches: (message: Outgoing) => boolean, change: Partial<Outgoing>) {
+  const messages = all().map((message) => {
+    if (!matches(message)) return message;
+    const changed = { ...message, ...change };
+    persist(changed);
+    return changed;
+  });
+  useOutbox.setState({ messages });
+}
+
+const withId = (clientId: string) => (message: Outgoing) => message.clientId === clientId;
+const unsent = ({ state }: Outgoing) => state === "sending" || state === "waiting";
+
+async function openConversation(message: Outgoing): Promise<string> {
+  const open = async () => {
+    // Another tab may hold the same message, and have opened its conversation already.
+    const id =
+      storage.get(`opened:${prefix ?? ""}`)?.split(`${message.clientId}=`)[1] ??
+      (await body(http.POST("/api/v1/conversations", { body: {} }))).id;
+    storage.set(`opened:${prefix ?? ""}`, `${message.clientId}=${id}`);
+    return id;
+  };
+  const conversationId = await (isSecureContext ? navigator.locks.request("planloop:open", open) : open());
+  update((other) => other.conversationId === null, { conversationId });
+  return conversationId;
+}
+
+async function deliver(message: Outgoing) {
+  const id = message.conversationId ?? (await openConversation(message));
+  const { text, clientId: client_id, seenSeq: seen_seq } = message;
+  await body(http.POST("/api/v1/conversations/{id}/messages", { ...byId(id), body: { text, client_id, seen_seq } }));
+  update(withId(client_id), { state: "delivered" });
+  void refresh("conversations");
+}
+
+/** Sends what waits, oldest first. */
+export function flush() {
+  const message = all().find(unsent);
+  if (draining || !message) return;
+  clearTimeout(timer);
+  draining = true;
+  const settle = (pauseMs: number) => {
+    draining = false;
+    timer = setTimeout(flush, pauseMs);
+  };
+  deliver(message).then(
+    () => {
+      failures = 0;
+      settle(0);
+    },
+    (error: unknown) => {
+      recheckAccess(error);
+      if ((isTransient(error) || hasStatus(error, 401)) && ++failures < MOST_ATTEMPTS) {
+        update((other) => other.state === "sending", { state: "waiting" });
+        settle(Math.max(Math.min(250 * 2 ** failures, LONGEST_PAUSE_MS), isTransient(error) ? error.retryAfterMs : 0));
+      } else {
+        failures = 0;
+        update(withId(message.clientId), { state: "refused", error: (error as Error).message });
+        settle(0);
+      }
+    },
+  );
+}
+
+/** Takes up the user's unsent messages. Returns the function that puts them away again. */
+export function openOutbox(userId: string): () => void {
+  prefix = `${userId}:outbox:`;
+  const messages = storage.keys(prefix).flatMap((key) => stored(key) ?? []);
+  useOutbox.setState({ messages: messages.sort((a, b) => a.writtenAt - b.writtenAt) });
+  flush();
+  return () => {
+    prefix = null;
+    useOutbox.setState({ messages: [] });
+  };
+}
+
+export function send(conversationId: string | null, text: string, seenSeq: number) {
+  const state = failures > 0 ? "waiting" : "sending";
+  const message: Outgoing = { clientId: newClientId(), conversationId, text, seenSeq, writtenAt: Date.now(), state };
+  persist(message);
+  useOutbox.setState({ messages: [...all(), message] });
+  flush();
+}
+
+export function resend(clientId: string) {
+  update(withId(clientId), { state: "sending" });
+  flush();
+}
+
+export function forget(clientId: string) {
+  if (prefix) storage.remove(prefix + clientId);
+  useOutbox.setState({ messages: all().filter((message) => message.clientId !== clientId) });
+}

@@ -1,0 +1,73 @@
+import { useMutation } from "@tanstack/react-query";
+import { useEffect, useReducer, useRef, useState } from "react";
+import { refresh } from "../api/cache";
+import { body, http } from "../api/client";
+import type { Conversation, Frame, ThreadEvent } from "../api/types";
+import { flush } from "./outbox";
+import { ThreadSocket, type Connection } from "./socket";
+import { applyChange } from "./threadState";
+
+const PAGE_EVENTS = 200;
+/** How long the socket may lag behind what HTTP reports before it counts as dead. */
+const LAG_MS = 5_000;
+
+export async function eventsBefore(id: string, before: number): Promise<ThreadEvent[]> {
+  const params = { path: { id }, query: { before, limit: PAGE_EVENTS } };
+  return (await body(http.GET("/api/v1/conversations/{id}/events", { params }))).items;
+}
+
+function refreshAfter(frame: Frame) {
+  if (frame.type === "turn_ended") void refresh("conversations");
+  if (frame.type === "session_updated") void refresh("inbox", "repos");
+  if (frame.type === "task_updated") void refresh("inbox");
+}
+
+/** The live end of a conversation, going on from `opening`, its newest page of events. */
+export function useThread({ id, last_seq }: Conversation, opening: ThreadEvent[]) {
+  const [{ events, draft }, change] = useReducer(applyChange, { events: opening, draft: null });
+  const [connection, setConnection] = useState<Connection>("connecting");
+  const [openedAt] = useState(opening.at(-1)?.seq ?? 0);
+  const socket = useRef<ThreadSocket>(null);
+
+  useEffect(() => {
+    let was: Connection = "connecting";
+    const opened = new ThreadSocket(id, openedAt, {
+      frame: (frame) => {
+        change(frame);
+        refreshAfter(frame);
+      },
+      connection: (state) => {
+        setConnection(state);
+        if (state === "live") flush();
+        // A browser is not told why a socket closed. HTTP tells whether access or the conversation is gone.
+        if (was !== "connecting" && state !== was) void refresh("conversations");
+        was = state;
+      },
+    });
+    socket.current = opened;
+    const reconnect = () => opened.reconnect();
+    addEventListener("online", reconnect);
+    return () => {
+      removeEventListener("online", reconnect);
+      opened.close();
+    };
+  }, [id, openedAt]);
+
+  // A connection that died without closing, as after sleep, shows only in this way.
+  const newest = events.at(-1)?.seq ?? 0;
+  useEffect(() => {
+    if (last_seq <= newest) return;
+    const timer = setTimeout(() => socket.current?.reconnect(), LAG_MS);
+    return () => clearTimeout(timer);
+  }, [last_seq, newest]);
+
+  const first = events[0]?.seq ?? 1;
+  const earlier = useMutation({
+    mutationFn: () => eventsBefore(id, first),
+    onSuccess: (page) => change({ type: "earlier", events: page }),
+  });
+
+  return { events, draft, connection, earlier, hasEarlier: first > 1, reconnect: () => socket.current?.reconnect() };
+}
+
+export type Thread = ReturnType<typeof useThread>;

@@ -1,0 +1,84 @@
+import { useMutation } from "@tanstack/react-query";
+import { CheckCheck, Inbox, ListChecks } from "lucide-react";
+import { Link } from "wouter";
+import type { InboxItem } from "../api/types";
+import { TASK_LOOKS } from "../tasks/looks";
+import { RunButton } from "../tasks/TaskButtons";
+import { InlineCode } from "../text/InlineCode";
+import { Ago } from "../ui/Ago";
+import { Mark, type Look } from "../ui/Badge";
+import { Button } from "../ui/Button";
+import { Empty } from "../ui/Empty";
+import { Loaded, ShowMore } from "../ui/Loaded";
+import { ErrorNote } from "../ui/Note";
+import { Page } from "../ui/Page";
+import { markRead, useInbox } from "./inboxQuery";
+
+const KINDS: Record<InboxItem["kind"], Look> = {
+  plan: { label: "Plan to approve", tone: "accent", icon: ListChecks },
+  question: TASK_LOOKS.waiting_input,
+  failure: TASK_LOOKS.failed,
+  review: TASK_LOOKS.under_review,
+};
+
+function Item({
+  item: { kind, title, detail, repo, read, task_id, conversation_id, created_at },
+}: {
+  item: InboxItem;
+}) {
+  return (
+    <li className="list-row top">
+      <Mark {...KINDS[kind]} />
+      <div className="grow">
+        <Link href={task_id ? `/tasks/${task_id}` : `/conversations/${conversation_id}`} className="row-link">
+          {title}
+        </Link>
+        {!read && <span className="unread-dot" role="img" aria-label="Unread" />}
+        <p className="clamp">
+          <InlineCode text={detail} />
+        </p>
+        <p className="muted small">
+          {repo} · <Ago time={created_at} />
+        </p>
+      </div>
+      {kind === "failure" && task_id && <RunButton taskId={task_id} action="retry" />}
+    </li>
+  );
+}
+
+export default function InboxPage() {
+  const inbox = useInbox();
+  const unread = inbox.data?.items.filter((item) => !item.read).map((item) => item.id) ?? [];
+  const readAll = useMutation({ mutationFn: markRead });
+  return (
+    <Page
+      title="Inbox"
+      actions={
+        unread.length > 0 && (
+          <Button icon={CheckCheck} busy={readAll.isPending} onClick={() => readAll.mutate(unread)}>
+            Mark all as read
+          </Button>
+        )
+      }
+    >
+      <ErrorNote error={readAll.error} />
+      <Loaded query={inbox}>
+        {({ items }) =>
+          items.length > 0 ? (
+            <ul className="card list" aria-label="Inbox">
+              {items.map((item) => (
+                <Item key={item.id} item={item} />
+              ))}
+            </ul>
+          ) : (
+            <Empty icon={Inbox} title="Nothing needs you">
+              Plans to approve, questions, failures and pull requests to review wait here.{" "}
+              <Link href="/">Start a conversation</Link> to plan a change.
+            </Empty>
+          )
+        }
+      </Loaded>
+      <ShowMore query={inbox} />
+    </Page>
+  );
+}

@@ -1,0 +1,64 @@
+import { lazy, useState } from "react";
+import type { Plan, PlanDiff } from "../api/types";
+import { CodeBlock } from "../text/CodeBlock";
+import { Markdown } from "../text/Markdown";
+import { Deferred } from "../ui/Deferred";
+import type { Place } from "./FileViewer";
+import { PlanStep } from "./PlanStep";
+
+const FileViewer = lazy(() => import("./FileViewer"));
+
+interface Props {
+  plan: Plan;
+  sessionId: string;
+  revision: number;
+  /** How the steps differ from the revision before. */
+  changes?: PlanDiff["steps"];
+  /** Whether it can still be commented on. */
+  live?: boolean;
+}
+
+export function PlanBody({ plan, sessionId, revision, changes, live = false }: Props) {
+  const [place, setPlace] = useState<Place | null>(null);
+  const { risks = [], verify = [] } = plan;
+  return (
+    <div className="plan-body">
+      <Markdown text={plan.summary} />
+      <ol className="steps" aria-label="Steps">
+        {plan.steps.map((step, index) => (
+          <PlanStep
+            key={index}
+            step={step}
+            at={{ session_id: sessionId, revision, step: index + 1 }}
+            change={changes?.find(({ to }) => to === index + 1)?.change}
+            live={live}
+            onView={setPlace}
+          />
+        ))}
+      </ol>
+      {risks.length > 0 && (
+        <div>
+          <h3>Risks</h3>
+          <ul className="risks">
+            {risks.map((risk, index) => (
+              <li key={index}>
+                <Markdown text={risk} />
+              </li>
+            ))}
+          </ul>
+        </div>
+      )}
+      {verify.length > 0 && (
+        <div>
+          <h3>Verify</h3>
+          <CodeBlock code={verify.join("\n")} language="sh" />
+        </div>
+      )}
+      {place && (
+        <Deferred>
+          <FileViewer sessionId={sessionId} place={place} onClose={() => setPlace(null)} />
+        </Deferred>
+      )}
+    </div>
+  );
+}

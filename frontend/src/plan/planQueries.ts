@@ -1,0 +1,21 @@
+// A revision never changes, so nothing here goes stale.
+
+import { queryOptions, useQuery } from "@tanstack/react-query";
+import { body, http } from "../api/client";
+
+export function revisionQuery(id: string, n: number) {
+  return queryOptions({
+    queryKey: ["revision", id, n],
+    queryFn: () => body(http.GET("/api/v1/sessions/{id}/revisions/{n}", { params: { path: { id, n } } })),
+    staleTime: Infinity,
+  });
+}
+
+export function usePlanDiff(id: string, from: number, to: number, wanted = true) {
+  return useQuery({
+    queryKey: ["plan-diff", id, from, to],
+    queryFn: () => body(http.GET("/api/v1/sessions/{id}/diff", { params: { path: { id }, query: { from, to } } })),
+    enabled: wanted && from > 0,
+    staleTime: Infinity,
+  });
+}

@@ -1,0 +1,64 @@
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { useState } from "react";
+import { POLL_MS } from "../api/cache";
+import { body, http } from "../api/client";
+import type { Queue, QueueSample } from "../api/types";
+import { Loaded } from "../ui/Loaded";
+import { Section } from "../ui/Page";
+import { Segmented } from "../ui/Segmented";
+import { Chart } from "./Chart";
+
+const RANGES = [
+  { value: 60, label: "1 hour" },
+  { value: 360, label: "6 hours" },
+  { value: 1440, label: "24 hours" },
+];
+
+const MEASURES = [
+  { field: "depth", title: "Depth", unit: "jobs waiting" },
+  { field: "oldest_wait_seconds", title: "Oldest wait", unit: "seconds" },
+  { field: "succeeded", title: "Throughput", unit: "jobs a minute" },
+  { field: "failed", title: "Failures", unit: "attempts a minute" },
+] as const;
+
+/** One entry for every minute of the range, since the server leaves out those in which nothing happened. */
+async function history(minutes: number) {
+  const { items } = await body(http.GET("/api/v1/admin/queues/history", { params: { query: { minutes } } }));
+  const minuteOf = (sample: QueueSample) => Math.floor(Date.parse(sample.minute) / 60_000);
+  const last = Math.max(Math.floor(Date.now() / 60_000), ...items.map(minuteOf));
+  const times = Array.from({ length: minutes }, (_, index) => (last - minutes + 1 + index) * 60);
+  return { times, samples: new Map(items.map((sample) => [`${sample.queue} ${minuteOf(sample) * 60}`, sample])) };
+}
+
+export function History({ queues }: { queues: Queue[] }) {
+  const [minutes, setMinutes] = useState(60);
+  const past = useQuery({
+    queryKey: ["admin", "history", minutes],
+    queryFn: () => history(minutes),
+    placeholderData: keepPreviousData,
+    refetchInterval: POLL_MS.calm,
+  });
+  return (
+    <Section
+      title="Over time"
+      actions={<Segmented label="Range" value={minutes} options={RANGES} onChange={setMinutes} />}
+    >
+      <Loaded query={past}>
+        {({ times, samples }) => (
+          <div className="charts">
+            {MEASURES.map(({ field, title, unit }) => (
+              <Chart
+                key={field}
+                title={title}
+                unit={unit}
+                times={times}
+                queues={queues}
+                values={queues.map((queue) => times.map((time) => samples.get(`${queue} ${time}`)?.[field] ?? 0))}
+              />
+            ))}
+          </div>
+        )}
+      </Loaded>
+    </Section>
+  );
+}

@@ -1,0 +1,89 @@
+import "./queues.css";
+import { useMutation, useQuery } from "@tanstack/react-query";
+import { Pause, Play } from "lucide-react";
+import { POLL_MS, refresh } from "../api/cache";
+import { body, http } from "../api/client";
+import type { Queue, QueueStatus } from "../api/types";
+import { capitalised, duration } from "../text/format";
+import { Badge } from "../ui/Badge";
+import { IconButton } from "../ui/Button";
+import { Facts } from "../ui/Facts";
+import { Loaded } from "../ui/Loaded";
+import { ErrorNote } from "../ui/Note";
+import { Page } from "../ui/Page";
+import { History } from "./History";
+import { Jobs } from "./Jobs";
+import { Workers } from "./Workers";
+
+const PURPOSES: Record<Queue, string> = {
+  repos: "Fetches repositories",
+  forge: "Issues, pushes, pull requests",
+  runs: "Sandboxes and Jobs",
+  summaries: "Shortens model history",
+};
+
+function QueueCard({ status }: { status: QueueStatus }) {
+  const { queue, paused, depth, scheduled, running, dead, oldest_wait_seconds } = status;
+  const toggle = useMutation({
+    mutationFn: () =>
+      body(http.POST(`/api/v1/admin/queues/{queue}/${paused ? "resume" : "pause"}`, { params: { path: { queue } } })),
+    onSuccess: () => refresh("admin"),
+  });
+  return (
+    <section className="card padded stack tight" aria-label={`Queue ${queue}`}>
+      <div>
+        <div className="row">
+          <span className={`swatch queue-${queue}`} />
+          <h2 className="grow">{capitalised(queue)}</h2>
+          {paused && <Badge tone="warn" label="Paused" />}
+          <IconButton
+            label={paused ? "Resume" : "Pause"}
+            icon={paused ? Play : Pause}
+            busy={toggle.isPending}
+            onClick={() => toggle.mutate()}
+          />
+        </div>
+        <p className="muted small truncate">{PURPOSES[queue]}</p>
+      </div>
+      <Facts
+        of={{
+          Waiting: depth,
+          "Oldest wait": depth > 0 ? duration(oldest_wait_seconds) : "–",
+          Running: running,
+          Scheduled: scheduled,
+          Dead: dead > 0 ? <b className="mark tone-bad">{dead}</b> : 0,
+        }}
+      />
+      <ErrorNote error={toggle.error} />
+    </section>
+  );
+}
+
+export default function QueuesPage() {
+  const queues = useQuery({
+    queryKey: ["admin", "queues"],
+    queryFn: () => body(http.GET("/api/v1/admin/queues")),
+    refetchInterval: POLL_MS.live,
+  });
+  return (
+    <Page title="Queues">
+      <Loaded query={queues}>
+        {({ items }) => {
+          const names = items.map(({ queue }) => queue);
+          return (
+            <>
+              <div className="queue-cards">
+                {items.map((status) => (
+                  <QueueCard key={status.queue} status={status} />
+                ))}
+              </div>
+              <History queues={names} />
+              <Workers />
+              <Jobs queues={names} />
+            </>
+          );
+        }}
+      </Loaded>
+    </Page>
+  );
+}

@@ -1,0 +1,68 @@
+import { ChevronRight } from "lucide-react";
+import type { Run } from "../api/types";
+import { capitalised, count, duration, shortCommit } from "../text/format";
+import { InlineCode } from "../text/InlineCode";
+import { Markdown } from "../text/Markdown";
+import { Badge, type Tone } from "../ui/Badge";
+import { Section } from "../ui/Page";
+
+const KINDS = { implement: "Implementation", repair: "Repair", follow_up: "Follow-up" };
+
+const OUTCOMES: Record<NonNullable<Run["outcome"]>, { label: string; tone: Tone }> = {
+  delivered: { label: "Pushed", tone: "good" },
+  no_change: { label: "Changed nothing", tone: "neutral" },
+  question: { label: "Asked a question", tone: "warn" },
+  budget: { label: "Out of budget", tone: "warn" },
+  undelivered: { label: "Not pushed", tone: "bad" },
+  failed: { label: "Failed", tone: "bad" },
+  cancelled: { label: "Cancelled", tone: "neutral" },
+};
+
+function figures({ started_at, ended_at, rounds, tokens, commit }: Run): string {
+  const took = started_at && ended_at && duration((Date.parse(ended_at) - Date.parse(started_at)) / 1000);
+  const parts = [took, count(rounds, "round"), count(tokens, "token"), commit && `commit ${shortCommit(commit)}`];
+  return parts.filter(Boolean).join(" · ");
+}
+
+export function RunList({ runs }: { runs: Run[] }) {
+  return (
+    <Section title="Runs">
+      <ol className="card list">
+        {runs.map((run) => (
+          <li key={run.id} className="list-row">
+            <div className="grow stack tight">
+              <div>
+                <div className="row spread">
+                  <b>
+                    Run {run.number} · {KINDS[run.kind]}
+                  </b>
+                  {run.outcome ? (
+                    <Badge {...OUTCOMES[run.outcome]} />
+                  ) : (
+                    <Badge tone="accent" label={capitalised(run.state)} />
+                  )}
+                </div>
+                <p className="muted small">{figures(run)}</p>
+              </div>
+              {run.reason && (
+                <details className="fold">
+                  <summary>
+                    <ChevronRight className="chevron" />
+                    Why it ran
+                  </summary>
+                  <blockquote className="verbatim">{run.reason}</blockquote>
+                </details>
+              )}
+              {run.summary && <Markdown text={run.summary} />}
+              {run.error && (
+                <p className="verbatim mark tone-bad">
+                  <InlineCode text={run.error} />
+                </p>
+              )}
+            </div>
+          </li>
+        ))}
+      </ol>
+    </Section>
+  );
+}

@@ -1,0 +1,70 @@
+import { useQuery } from "@tanstack/react-query";
+import { SquareTerminal } from "lucide-react";
+import { useEffect } from "react";
+import { cache, POLL_MS } from "../api/cache";
+import { body, http } from "../api/client";
+import type { LogChunk, Task } from "../api/types";
+import { Empty } from "../ui/Empty";
+import { Loaded } from "../ui/Loaded";
+import { useFollow } from "../ui/useFollow";
+import { useProgress } from "./taskQueries";
+
+const PAGES_AT_ONCE = 50;
+
+// eslint-disable-next-line no-control-regex -- the escape sequences with which commands colour their output
+const TERMINAL_CODES = /\x1b\[[0-9;?]*[A-Za-z]/g;
+
+/** The chunks that are cached, and those stored since. */
+async function extendLog(id: string): Promise<LogChunk[]> {
+  let chunks = cache.getQueryData<LogChunk[]>(["log", id]) ?? [];
+  for (let pages = 0; pages < PAGES_AT_ONCE; pages++) {
+    const params = { path: { id }, query: { after: chunks.at(-1)?.id } };
+    const page = await body(http.GET("/api/v1/tasks/{id}/log", { params }));
+    chunks = chunks.concat(page.items);
+    if (page.next == null) break;
+  }
+  return chunks;
+}
+
+function Lines({ task, chunks }: { task: Task; chunks: LogChunk[] }) {
+  const { scroller } = useFollow();
+  const runs = useProgress(task).data?.runs;
+  const texts = new Map<string, string>();
+  for (const { run_id, text } of chunks) texts.set(run_id, (texts.get(run_id) ?? "") + text);
+  return (
+    <div className="card run-log" ref={scroller} tabIndex={0} role="log" aria-label="Run log" aria-live="off">
+      <div>
+        {[...texts].map(([runId, text]) => (
+          <div key={runId}>
+            <h2>Run {runs?.find((run) => run.id === runId)?.number}</h2>
+            <pre>{text.replace(TERMINAL_CODES, "")}</pre>
+          </div>
+        ))}
+      </div>
+    </div>
+  );
+}
+
+export function TaskLog({ task }: { task: Task }) {
+  const log = useQuery({
+    queryKey: ["log", task.id],
+    queryFn: () => extendLog(task.id),
+    refetchInterval: task.status === "implementing" && POLL_MS.live,
+  });
+  // Polling stops with the run, whose last lines may have come after the last poll.
+  const { refetch } = log;
+  useEffect(() => void refetch(), [refetch, task.status]);
+  return (
+    <Loaded query={log}>
+      {(chunks) =>
+        chunks.length > 0 ? (
+          <Lines task={task} chunks={chunks} />
+        ) : (
+          <Empty icon={SquareTerminal} title="Nothing logged yet">
+            Once the task is started, each command and edit of the run appears here.
+          </Empty>
+        )
+      }
+    </Loaded>
+  );
+}

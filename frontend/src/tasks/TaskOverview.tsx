@@ -1,0 +1,89 @@
+import { UsageFacts } from "../account/UsageFacts";
+import type { Checklist, Conformance, Task } from "../api/types";
+import { FILE_LOOKS } from "../plan/fileLooks";
+import { shortCommit } from "../text/format";
+import { Markdown } from "../text/Markdown";
+import { Ago } from "../ui/Ago";
+import { Mark } from "../ui/Badge";
+import { Facts } from "../ui/Facts";
+import { Loaded } from "../ui/Loaded";
+import { Section } from "../ui/Page";
+import { ReplyForm } from "../ui/ReplyForm";
+import { ConformanceReport } from "./ConformanceReport";
+import { STEP_LOOKS } from "./looks";
+import { RunList } from "./RunList";
+import { StepMeter } from "./StepMeter";
+import { actOnTask, allows } from "./taskActions";
+import { useProgress } from "./taskQueries";
+
+function Steps({ checklist, conformance }: { checklist: Checklist; conformance?: Conformance | null }) {
+  return (
+    <ol className="card list">
+      {checklist.steps.map(({ number, description, status }) => (
+        <li key={number} className="list-row top">
+          <Mark {...STEP_LOOKS[status]} />
+          <div className="grow stack tight">
+            <Markdown text={description} />
+            {conformance && (
+              <div className="row wrap">
+                {conformance.steps[number - 1]?.files.map(({ path, action, changed }, index) => (
+                  <span key={index} className="file-chip">
+                    <Mark {...FILE_LOOKS[action]} />
+                    <code className="truncate">{path}</code>
+                    {!changed && <span className="mark tone-warn">untouched</span>}
+                  </span>
+                ))}
+              </div>
+            )}
+          </div>
+        </li>
+      ))}
+    </ol>
+  );
+}
+
+export function TaskOverview({ task }: { task: Task }) {
+  return (
+    <Loaded query={useProgress(task)}>
+      {({ checklist, conformance, runs, usage }) => (
+        <div className="task-overview">
+          <div className="stack loose">
+            <Section title="Checklist" actions={<StepMeter task={task} />}>
+              <Steps checklist={checklist} conformance={conformance} />
+            </Section>
+            {conformance && <ConformanceReport report={conformance} />}
+            {runs.length > 0 && <RunList runs={runs} />}
+            {allows(task, "follow_up") && (
+              <Section title="Ask for more">
+                <ReplyForm
+                  place={`follow-up:${task.id}`}
+                  label="Follow-up"
+                  placeholder="Describe a further change. A new run adds it to the same pull request."
+                  submit="Send follow-up"
+                  send={(text) => actOnTask(task.id, "follow_up", text)}
+                />
+              </Section>
+            )}
+          </div>
+          <div className="stack loose">
+            <Section title="Details">
+              <Facts
+                of={{
+                  Repository: task.repo,
+                  Base: `${task.base_branch} at ${shortCommit(task.commit)}`,
+                  Branch: <code>{task.branch}</code>,
+                  Plan: `Revision ${task.revision}`,
+                  Repairs: task.repairs > 0 && task.repairs,
+                  Approved: <Ago time={task.created_at} />,
+                }}
+              />
+            </Section>
+            <Section title="Usage">
+              <UsageFacts usage={usage} />
+            </Section>
+          </div>
+        </div>
+      )}
+    </Loaded>
+  );
+}

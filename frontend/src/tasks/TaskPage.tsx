@@ -1,0 +1,97 @@
+import { Tabs } from "@base-ui/react/tabs";
+import { useQuery } from "@tanstack/react-query";
+import { ListX } from "lucide-react";
+import { lazy } from "react";
+import { Link, useSearchParams } from "wouter";
+import { hasStatus } from "../api/client";
+import type { Task } from "../api/types";
+import { useMarkRead } from "../inbox/inboxQuery";
+import { PlanBody } from "../plan/PlanBody";
+import { revisionQuery } from "../plan/planQueries";
+import { capitalised } from "../text/format";
+import { Badge } from "../ui/Badge";
+import { Deferred } from "../ui/Deferred";
+import { Empty } from "../ui/Empty";
+import { Loaded } from "../ui/Loaded";
+import { Page } from "../ui/Page";
+import { CHECKS_LOOKS, TASK_LOOKS } from "./looks";
+import { TaskButtons } from "./TaskButtons";
+import { IssueLink, PullLink } from "./TaskLinks";
+import { TaskLog } from "./TaskLog";
+import { TaskNeeds } from "./TaskNeeds";
+import { TaskOverview } from "./TaskOverview";
+import { useTask } from "./taskQueries";
+
+const TaskChanges = lazy(() => import("./TaskChanges"));
+
+function TaskPlan({ task: { session_id, revision } }: { task: Task }) {
+  return (
+    <Loaded query={useQuery(revisionQuery(session_id, revision))}>
+      {({ plan }) => (
+        <div className="card">
+          <h2 className="visually-hidden">Revision {revision}</h2>
+          <PlanBody plan={plan} sessionId={session_id} revision={revision} />
+        </div>
+      )}
+    </Loaded>
+  );
+}
+
+const TABS = { overview: TaskOverview, changes: TaskChanges, log: TaskLog, plan: TaskPlan };
+
+function TaskView({ task }: { task: Task }) {
+  const [search, setSearch] = useSearchParams();
+  const tab = Object.keys(TABS).find((name) => name === search.get("tab")) ?? "overview";
+  useMarkRead((item) => item.task_id === task.id);
+  return (
+    <>
+      <section className="stack" aria-label="Status">
+        <div className="row wrap spread">
+          <div className="row wrap task-links">
+            <span className="row wrap">
+              <Badge {...TASK_LOOKS[task.status]} />
+              {task.checks && <Badge {...CHECKS_LOOKS[task.checks]} />}
+            </span>
+            <IssueLink task={task} />
+            <PullLink task={task} />
+            <Link href={`/conversations/${task.conversation_id}`}>Conversation</Link>
+          </div>
+          <TaskButtons task={task} />
+        </div>
+        {task.activity && <p className="muted">{task.activity}</p>}
+        <TaskNeeds task={task} />
+      </section>
+      <Tabs.Root value={tab} onValueChange={(name: string) => setSearch({ tab: name }, { replace: true })}>
+        <Tabs.List className="tabs" aria-label="Task" activateOnFocus>
+          {Object.keys(TABS).map((name) => (
+            <Tabs.Tab key={name} value={name}>
+              {capitalised(name)}
+            </Tabs.Tab>
+          ))}
+        </Tabs.List>
+        {Object.entries(TABS).map(([name, Panel]) => (
+          <Tabs.Panel key={name} value={name} className="tab-panel">
+            <Deferred>
+              <Panel task={task} />
+            </Deferred>
+          </Tabs.Panel>
+        ))}
+      </Tabs.Root>
+    </>
+  );
+}
+
+export default function TaskPage({ id }: { id: string }) {
+  const task = useTask(id);
+  return (
+    <Page title={task.data?.title ?? "Task"}>
+      {hasStatus(task.error, 404) ? (
+        <Empty icon={ListX} title="There is no such task">
+          It was deleted with its conversation, or belongs to someone else. <Link href="/tasks">See your tasks</Link>.
+        </Empty>
+      ) : (
+        <Loaded query={task}>{(data) => <TaskView task={data} />}</Loaded>
+      )}
+    </Page>
+  );
+}

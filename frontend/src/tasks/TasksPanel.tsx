@@ -1,0 +1,45 @@
+import { Link } from "wouter";
+import type { Task } from "../api/types";
+import { Badge } from "../ui/Badge";
+import { CHECKS_LOOKS, TASK_LOOKS } from "./looks";
+import { StepMeter } from "./StepMeter";
+import { TaskButtons } from "./TaskButtons";
+import { IssueLink, PullLink } from "./TaskLinks";
+import { TaskNeeds } from "./TaskNeeds";
+
+function TaskCard({ task }: { task: Task }) {
+  return (
+    <article className="card task-card" aria-label={task.title}>
+      <h3>
+        <Link href={`/tasks/${task.id}`}>{task.title}</Link>
+      </h3>
+      <div className="row wrap">
+        <Badge {...TASK_LOOKS[task.status]} />
+        {task.status === "under_review" && task.checks && <Badge {...CHECKS_LOOKS[task.checks]} />}
+        {task.status === "implementing" && <StepMeter task={task} />}
+      </div>
+      {task.activity && <p className="muted small">{task.activity}</p>}
+      <p className="row wrap small task-links">
+        <IssueLink task={task} />
+        <PullLink task={task} />
+      </p>
+      <TaskNeeds task={task} />
+      <TaskButtons task={task} />
+    </article>
+  );
+}
+
+/** A conversation's tasks: beside the thread where there is room, and under it otherwise. */
+export function TasksPanel({ tasks }: { tasks: Task[] }) {
+  if (tasks.length === 0) return null;
+  return (
+    <section className="tasks-panel" aria-label="Tasks">
+      <h2>Tasks</h2>
+      {tasks
+        .toSorted((a, b) => Date.parse(b.created_at) - Date.parse(a.created_at))
+        .map((task) => (
+          <TaskCard key={task.id} task={task} />
+        ))}
+    </section>
+  );
+}

@@ -1,0 +1,41 @@
+import { keepPreviousData, useInfiniteQuery, useQuery } from "@tanstack/react-query";
+import { paged, POLL_MS } from "../api/cache";
+import { body, byId, http } from "../api/client";
+import type { Task, TaskStatus } from "../api/types";
+
+function isLive({ status, checks }: Task): boolean {
+  return status === "implementing" || (status === "under_review" && (checks ?? "pending") === "pending");
+}
+
+function pace(tasks: Task[]): number {
+  return tasks.some(isLive) ? POLL_MS.live : POLL_MS.calm;
+}
+
+export function useTasks(filter: { repo?: string; status?: TaskStatus; conversation_id?: string }) {
+  return useInfiniteQuery({
+    queryKey: ["tasks", "list", filter],
+    queryFn: ({ pageParam: cursor }) => body(http.GET("/api/v1/tasks", { params: { query: { ...filter, cursor } } })),
+    ...paged,
+    select: ({ pages }) => pages.flatMap((page) => page.items),
+    placeholderData: keepPreviousData,
+    refetchInterval: ({ state }) => pace(state.data?.pages.flatMap((page) => page.items) ?? []),
+  });
+}
+
+export function useTask(id: string) {
+  return useQuery({
+    queryKey: ["tasks", id],
+    queryFn: () => body(http.GET("/api/v1/tasks/{id}", byId(id))),
+    refetchInterval: ({ state }) => pace(state.data ? [state.data] : []),
+  });
+}
+
+export function useProgress(task: Task) {
+  return useQuery({
+    // With the task's time in the key, the last change of a run is fetched although polling has slowed by then.
+    queryKey: ["tasks", task.id, "progress", task.updated_at],
+    queryFn: () => body(http.GET("/api/v1/tasks/{id}/progress", byId(task.id))),
+    placeholderData: keepPreviousData,
+    refetchInterval: pace([task]),
+  });
+}
