@@ -50,6 +50,12 @@ function useEarlier({ events, earlier }: Thread, scroller: RefObject<HTMLElement
   };
 }
 
+function isContribution(event: ThreadEvent): boolean {
+  return event.type === "user_message"
+    ? event.about != null
+    : event.type === "plan_proposed" && event.author === "user";
+}
+
 export function Chat({ conversation, opening }: { conversation: Conversation; opening: ThreadEvent[] }) {
   const { id } = conversation;
   const thread = useThread(conversation, opening);
@@ -62,6 +68,12 @@ export function Chat({ conversation, opening }: { conversation: Conversation; op
   const composer = useRef<ComposerHandle>(null);
   const stop = useMutation({ mutationFn: () => body(http.POST("/api/v1/conversations/{id}/stop", byId(id))) });
   useMarkRead((item) => item.conversation_id === id && !item.task_id);
+
+  // A comment or an edit is made up in the plan, and its outcome appears at the end.
+  const contribution = events.findLast(isContribution)?.seq;
+  useEffect(() => {
+    if (contribution) setFollowing(true);
+  }, [contribution, setFollowing]);
 
   const busy = isBusy(conversation, events);
   const active = [...work.sessions.values()].find((session) => session.status === "active");

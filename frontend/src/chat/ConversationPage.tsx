@@ -20,7 +20,7 @@ export function ConversationPage({ id }: { id: string }) {
   // Fetched once for each visit: from then on the socket keeps the thread current.
   const opening = useQuery({
     queryKey: ["opening", id],
-    queryFn: async () => eventsBefore(id, (await cache.fetchQuery(query)).last_seq + 1),
+    queryFn: async () => eventsBefore(id, (await cache.query(query)).last_seq + 1),
     staleTime: Infinity,
     gcTime: 0,
     refetchInterval: ({ state }) => state.status === "error" && POLL_MS.calm,

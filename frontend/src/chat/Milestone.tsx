@@ -1,4 +1,4 @@
-import { Ban, GitBranch } from "lucide-react";
+import { Ban, GitBranch, Play } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { Session, Task } from "../api/types";
@@ -36,7 +36,7 @@ export function SessionMilestone({ session, at }: { session: Session; at: string
   }
   return (
     <Milestone tone="accent" icon={GitBranch} at={at}>
-      Planning started on <b>{repo}</b>, at <code>{base_branch}</code> <code>{shortCommit(commit ?? "")}</code>
+      Planning started on <b>{repo}</b> · {base_branch} at {shortCommit(commit ?? "")}
     </Milestone>
   );
 }
@@ -88,7 +88,7 @@ function news(task: Task): ReactNode {
 
 export function TaskMilestone({ task, at }: { task: Task; at: string }) {
   return (
-    <Milestone {...TASK_LOOKS[task.status]} at={at}>
+    <Milestone {...TASK_LOOKS[task.status]} {...(task.status === "implementing" && { icon: Play })} at={at}>
       {news(task)}
     </Milestone>
   );

@@ -6,13 +6,13 @@ import { preloadMarkdown } from "../text/Markdown";
 import { Button } from "../ui/Button";
 import { TabTitle } from "../ui/Page";
 import { Composer, type ComposerHandle } from "./Composer";
-import { send, useOutbox } from "./outbox";
+import { opensConversation, send, useOutbox } from "./outbox";
 import { OutgoingMessage } from "./UserMessage";
 
 const STAGES = [
   ["Describe", "Name a repository and the change. The model reads the code, and cannot write to it."],
   ["Refine", "The files and quotes of every plan are checked against the code. Comment, or edit it."],
-  ["Approve", "planloop files an issue, implements the plan in a sandbox and opens a pull request."],
+  ["Approve", "planloop files an issue, works in a sandbox and opens a pull request."],
 ];
 
 export function NewConversationPage() {
@@ -26,7 +26,7 @@ export function NewConversationPage() {
   useEffect(
     () =>
       useOutbox.subscribe((now, before) => {
-        const first = before.messages.find((message) => message.conversationId === null);
+        const first = before.messages.find(opensConversation);
         const opened = now.messages.find((message) => message.clientId === first?.clientId)?.conversationId;
         if (opened) navigate(`/conversations/${opened}`);
       }),

@@ -1,7 +1,19 @@
-import { ChevronRight, FileText, FolderGit2, FolderSearch, ListChecks, Search, Wrench, X } from "lucide-react";
-import { Ban, Check, type LucideIcon } from "lucide-react";
+import {
+  ChevronRight,
+  FileText,
+  FolderGit2,
+  FolderSearch,
+  ListChecks,
+  Search,
+  Wrench,
+  X,
+  Ban,
+  Check,
+  type LucideIcon,
+} from "lucide-react";
 import { useState } from "react";
 import { CodeBlock } from "../text/CodeBlock";
+import { InlineCode } from "../text/InlineCode";
 import { Spinner } from "../ui/Button";
 import type { ToolRow } from "./rows";
 
@@ -33,7 +45,11 @@ export function ToolCall({ call: { name, input, result, abandoned } }: { call: T
         {result?.is_error ? <X className="mark tone-bad" /> : result || abandoned ? <Icon /> : <Spinner />}
         <span className="tool-name">{label}</span>
         {shown && <code className="truncate">{shown}</code>}
-        {result?.is_error && <span className="mark tone-bad truncate tool-error">{result.output.slice(0, 300)}</span>}
+        {result?.is_error && (
+          <span className="mark tone-bad truncate tool-error">
+            <InlineCode text={result.output.slice(0, 300)} />
+          </span>
+        )}
         <ChevronRight className="chevron" />
       </summary>
       {open && (

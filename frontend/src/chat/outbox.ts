@@ -9,6 +9,8 @@ import { storage } from "../app/storage";
 
 const MOST_ATTEMPTS = 720;
 const LONGEST_PAUSE_MS = 5_000;
+/** The storage key of the message that last opened a conversation. */
+const LAST_OPENER = "opener";
 
 export interface Outgoing {
   clientId: string;
@@ -59,17 +61,19 @@ function update(matches: (message: Outgoing) => boolean, change: Partial<Outgoin
 const withId = (clientId: string) => (message: Outgoing) => message.clientId === clientId;
 const unsent = ({ state }: Outgoing) => state === "sending" || state === "waiting";
 
+export const opensConversation = (message: Outgoing) => message.conversationId === null && unsent(message);
+
 async function openConversation(message: Outgoing): Promise<string> {
   const open = async () => {
     // Another tab may hold the same message, and have opened its conversation already.
-    const id =
-      storage.get(`opened:${prefix ?? ""}`)?.split(`${message.clientId}=`)[1] ??
-      (await body(http.POST("/api/v1/conversations", { body: {} }))).id;
-    storage.set(`opened:${prefix ?? ""}`, `${message.clientId}=${id}`);
+    const opener = stored(LAST_OPENER);
+    if (opener?.clientId === message.clientId && opener.conversationId) return opener.conversationId;
+    const { id } = await body(http.POST("/api/v1/conversations", { body: {} }));
+    storage.set(LAST_OPENER, JSON.stringify({ ...message, text: "", conversationId: id }));
     return id;
   };
   const conversationId = await (isSecureContext ? navigator.locks.request("planloop:open", open) : open());
-  update((other) => other.conversationId === null, { conversationId });
+  update(opensConversation, { conversationId });
   return conversationId;
 }
 
@@ -104,6 +108,11 @@ export function flush() {
       } else {
         failures = 0;
         update(withId(message.clientId), { state: "refused", error: (error as Error).message });
+        // With its conversation gone, the page for a new one is the only place left to show it.
+        if (hasStatus(error, 404)) {
+          storage.remove(LAST_OPENER);
+          update(withId(message.clientId), { conversationId: null });
+        }
         settle(0);
       }
     },

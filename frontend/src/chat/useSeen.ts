@@ -4,13 +4,14 @@ import { useCallback, useEffect, useRef, type RefObject } from "react";
  * Gives the newest event that the user has been shown. Approval in words rests on it, so an event does not count
  * while its row, marked by `data-seq`, has only ever been below the visible part of the thread.
  */
-export function useSeen(scroller: RefObject<HTMLElement | null>, newest: number): () => number {
+export function useSeen(scrollerRef: RefObject<HTMLElement | null>, newest: number): () => number {
   const seen = useRef(0);
 
   const measure = useCallback(() => {
-    if (!scroller.current) return seen.current;
-    const { bottom } = scroller.current.getBoundingClientRect();
-    const rows = scroller.current.querySelectorAll<HTMLElement>("[data-seq]");
+    const scroller = scrollerRef.current;
+    if (!scroller) return seen.current;
+    const { bottom } = scroller.getBoundingClientRect();
+    const rows = scroller.querySelectorAll<HTMLElement>("[data-seq]");
     let shown = newest;
     for (let index = rows.length - 1; index >= 0; index--) {
       const row = rows.item(index);
@@ -19,17 +20,17 @@ export function useSeen(scroller: RefObject<HTMLElement | null>, newest: number)
     }
     seen.current = Math.max(seen.current, shown);
     return seen.current;
-  }, [scroller, newest]);
+  }, [scrollerRef, newest]);
 
   useEffect(() => {
-    const element = scroller.current;
+    const element = scrollerRef.current;
     const frame = requestAnimationFrame(measure);
     element?.addEventListener("scroll", measure, { passive: true });
     return () => {
       cancelAnimationFrame(frame);
       element?.removeEventListener("scroll", measure);
     };
-  }, [scroller, measure]);
+  }, [scrollerRef, measure]);
 
   return measure;
 }

@@ -83,7 +83,7 @@ export default function PlanEditor({ sessionId, revision, plan: original, onClos
         <footer className="stack tight">
           <ErrorNote error={save.error} />
           <div className="row wrap end">
-            <p className="muted small grow">Your edit is checked against the code, like the model&apos;s.</p>
+            <p className="muted small grow wide-only">Your edit is checked against the code, like the model&apos;s.</p>
             <Button onClick={onClose}>Discard</Button>
             <Button type="submit" variant="primary" disabled={plan === original} busy={save.isPending}>
               Save as revision {revision + 1}

@@ -5,7 +5,7 @@ import { POLL_MS, refresh } from "../api/cache";
 import { body, http } from "../api/client";
 import type { Queue, QueueStatus } from "../api/types";
 import { capitalised, duration } from "../text/format";
-import { Badge } from "../ui/Badge";
+
 import { IconButton } from "../ui/Button";
 import { Facts } from "../ui/Facts";
 import { Loaded } from "../ui/Loaded";
@@ -17,7 +17,7 @@ import { Workers } from "./Workers";
 
 const PURPOSES: Record<Queue, string> = {
   repos: "Fetches repositories",
-  forge: "Issues, pushes, pull requests",
+  forge: "Issues, pull requests",
   runs: "Sandboxes and Jobs",
   summaries: "Shortens model history",
 };
@@ -35,7 +35,7 @@ function QueueCard({ status }: { status: QueueStatus }) {
         <div className="row">
           <span className={`swatch queue-${queue}`} />
           <h2 className="grow">{capitalised(queue)}</h2>
-          {paused && <Badge tone="warn" label="Paused" />}
+
           <IconButton
             label={paused ? "Resume" : "Pause"}
             icon={paused ? Play : Pause}
@@ -43,7 +43,11 @@ function QueueCard({ status }: { status: QueueStatus }) {
             onClick={() => toggle.mutate()}
           />
         </div>
-        <p className="muted small truncate">{PURPOSES[queue]}</p>
+        {paused ? (
+          <b className="mark tone-warn small">Paused</b>
+        ) : (
+          <p className="muted small truncate">{PURPOSES[queue]}</p>
+        )}
       </div>
       <Facts
         of={{

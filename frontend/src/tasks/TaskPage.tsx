@@ -52,9 +52,11 @@ function TaskView({ task }: { task: Task }) {
               <Badge {...TASK_LOOKS[task.status]} />
               {task.checks && <Badge {...CHECKS_LOOKS[task.checks]} />}
             </span>
-            <IssueLink task={task} />
-            <PullLink task={task} />
-            <Link href={`/conversations/${task.conversation_id}`}>Conversation</Link>
+            <span className="row wrap task-links">
+              <IssueLink task={task} />
+              <PullLink task={task} />
+              <Link href={`/conversations/${task.conversation_id}`}>Conversation</Link>
+            </span>
           </div>
           <TaskButtons task={task} />
         </div>

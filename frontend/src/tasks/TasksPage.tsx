@@ -16,7 +16,7 @@ const STATUSES = Object.entries(TASK_LOOKS).map(([value, { label }]) => ({ value
 
 function TaskRow({ task }: { task: Task }) {
   return (
-    <li className="list-row">
+    <li className="list-row task-row">
       <div className="grow">
         <Link href={`/tasks/${task.id}`} className="row-link">
           {task.title}
@@ -26,9 +26,11 @@ function TaskRow({ task }: { task: Task }) {
           {task.activity && ` · ${task.activity}`}
         </p>
       </div>
-      {task.status === "implementing" && <StepMeter task={task} />}
-      {task.status === "under_review" && task.checks && <Mark {...CHECKS_LOOKS[task.checks]} />}
-      <Badge {...TASK_LOOKS[task.status]} />
+      <div className="row">
+        {task.status === "implementing" && <StepMeter task={task} />}
+        {task.status === "under_review" && task.checks && <Mark {...CHECKS_LOOKS[task.checks]} />}
+        <Badge {...TASK_LOOKS[task.status]} />
+      </div>
     </li>
   );
 }

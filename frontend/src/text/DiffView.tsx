@@ -5,6 +5,7 @@ import { useMemo, useState } from "react";
 import { Decoration, Diff, Hunk, markEdits, parseDiff, tokenize, type FileData } from "react-diff-view";
 import { Badge } from "../ui/Badge";
 import { count } from "./format";
+import { parseGitDiff } from "./gitDiff";
 import { useHighlighter } from "./useHighlighter";
 
 /** A file with more lines than this starts folded, and its words are not compared. */
@@ -37,7 +38,7 @@ function Hunks({ file, path }: { file: FileData; path?: string }) {
 }
 
 function FileDiff({ file, early }: { file: FileData; early: boolean }) {
-  const path = file.type === "delete" ? file.oldPath : file.newPath;
+  const path = file.newPath;
   const changes = file.hunks.flatMap((hunk) => hunk.changes);
   const lines = (type: string) => changes.filter((change) => change.type === type).length;
   const [open, setOpen] = useState(early && changes.length <= LONG_LINES);
@@ -60,12 +61,12 @@ function FileDiff({ file, early }: { file: FileData; early: boolean }) {
 
 /** A git diff of any number of files. */
 export function GitDiff({ diff }: { diff: string }) {
-  const files = useMemo(() => parseDiff(diff), [diff]);
+  const files = useMemo(() => parseGitDiff(diff), [diff]);
   return (
     <div className="stack">
       <p className="muted">{count(files.length, "file")} changed</p>
       {files.map((file, index) => (
-        <FileDiff key={`${file.oldPath} ${file.newPath}`} file={file} early={index < OPEN_FILES} />
+        <FileDiff key={`${file.type} ${file.newPath}`} file={file} early={index < OPEN_FILES} />
       ))}
     </div>
   );

@@ -1,15 +1,15 @@
 import ReactMarkdown, { type Components } from "react-markdown";
 import remarkGfm from "remark-gfm";
-import { ExternalLink, isWebUrl } from "../ui/ExternalLink";
+import { ExternalLink } from "../ui/ExternalLink";
 import { CodeBlock } from "./CodeBlock";
 
 // The text comes from models and repositories, so nothing in it may run or be fetched. Raw HTML stays text because no
 // plug-in parses it; links and images are decided here, which is why addresses arrive unfiltered.
 const components: Components = {
-  a: ({ href, children }) => (
+  a: ({ href = "", children }) => (
     <>
       <ExternalLink href={href}>{children}</ExternalLink>
-      {href && !isWebUrl(href) && !/^(#|mailto:)/.test(href) && ` (${href})`}
+      {!/^($|#|mailto:|https?:\/\/)/i.test(href) && ` (${href})`}
     </>
   ),
   img: ({ src, alt }) => <span className="muted">{`![${alt ?? ""}](${src ?? ""})`}</span>,

@@ -1,6 +1,6 @@
 import type { ComponentProps } from "react";
 
-export function isWebUrl(url: string | null | undefined): url is string {
+function isWebUrl(url: string | null | undefined): url is string {
   return /^https?:\/\//i.test(url ?? "");
 }
 

@@ -16,9 +16,9 @@ export function PageHeader({ title, actions, children }: Props) {
   return (
     <header className="page-header">
       <TabTitle text={title} />
-      <h1 className="truncate">{title}</h1>
+      <h1 className="clamp">{title}</h1>
       {children}
-      <div className="row page-actions">{actions}</div>
+      <div className="row ">{actions}</div>
     </header>
   );
 }

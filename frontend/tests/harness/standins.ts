@@ -1,0 +1,159 @@
+// Clients for the control routes of the scripted model and the stand-in forge.
+
+import { expect } from "@playwright/test";
+
+type Role = "chat" | "runner" | "judge" | "summary";
+
+export interface Reply {
+  text?: string;
+  calls?: { name: string; input: object }[];
+  status?: number;
+  error?: string;
+  /** Pauses after the first piece of text, until `Model.release`. */
+  hold?: true;
+}
+
+export interface ModelRequest {
+  role: Role;
+  system: string;
+  tools: string[];
+  messages: {
+    role: "user" | "assistant";
+    text: string;
+    calls: { id: string; name: string; input: unknown }[];
+    results: { id: string; text: string; is_error: boolean }[];
+  }[];
+  refused: string | null;
+}
+
+interface Issue {
+  number: number;
+  title: string;
+  body: string;
+  state: "open" | "closed";
+  pull: { head: string; base: string; draft: boolean; merged: boolean } | null;
+}
+
+interface ForgeRequest {
+  method: string;
+  path: string;
+  status: number;
+}
+
+async function control<T>(base: string, route: string, body?: object, method = body ? "POST" : "GET"): Promise<T> {
+  const response = await fetch(`${base}/_control/${route}`, {
+    method,
+    headers: { "content-type": "application/json" },
+    body: body && JSON.stringify(body),
+    signal: AbortSignal.timeout(20_000),
+  });
+  const text = await response.text();
+  if (!response.ok) throw new Error(`${method} ${route} answered ${response.status}: ${text}`);
+  return (text ? JSON.parse(text) : undefined) as T;
+}
+
+/** Everything that a request showed the model, apart from the system prompt. */
+export function transcript({ messages }: ModelRequest): string {
+  const parts = messages.flatMap(({ text, calls, results }) => [
+    text,
+    ...calls.map(({ input }) => JSON.stringify(input)),
+    ...results.map((result) => result.text),
+  ]);
+  return parts.join("\n");
+}
+
+export class Model {
+  private constructor(
+    private readonly url: string,
+    private readonly earlier: number,
+  ) {}
+
+  /** A view of the model that leaves out the requests of earlier tests. */
+  static async fromNow(url: string): Promise<Model> {
+    return new Model(url, (await new Model(url, 0).requests()).length);
+  }
+
+  /** Queues replies, for requests that contain `when`. */
+  async script(role: Role, replies: Reply[], when?: string) {
+    await control(this.url, "model/script", { role, replies, when });
+  }
+
+  async release() {
+    await control(this.url, "model/release", {});
+  }
+
+  async requests(role?: Role): Promise<ModelRequest[]> {
+    const all = await control<ModelRequest[]>(this.url, "model/requests");
+    return all.slice(this.earlier).filter((request) => !role || request.role === role);
+  }
+
+  async lastRequest(role: Role = "chat"): Promise<ModelRequest> {
+    const last = (await this.requests(role)).at(-1);
+    if (!last) throw new Error(`The model has had no ${role} request`);
+    return last;
+  }
+
+  /** What the model was told in answer to its latest call of a tool. */
+  async resultOf(tool: string, role: Role = "chat") {
+    const { messages } = await this.lastRequest(role);
+    const call = messages.flatMap((message) => message.calls).findLast(({ name }) => name === tool);
+    const result = messages.flatMap((message) => message.results).findLast(({ id }) => id === call?.id);
+    if (!result) throw new Error(`The model has had no result of ${tool}`);
+    return result;
+  }
+}
+
+/** One repository on the stand-in forge. */
+export class Repo {
+  /** As a user would paste it. Nothing is sent there: git and the API are pointed at the stand-in. */
+  readonly link: string;
+
+  constructor(
+    private readonly url: string,
+    readonly name: string,
+  ) {
+    this.link = `https://github.com/${name}`;
+  }
+
+  async create(files?: Record<string, string>): Promise<this> {
+    await control(this.url, "forge/repos", { name: this.name, files });
+    return this;
+  }
+
+  /** Changes the repository or its pull request, as someone else would. */
+  async act(route: "commit" | "checks" | "reviews" | "close", details: object) {
+    await control(this.url, `forge/${route}`, { repo: this.name, ...details });
+  }
+
+  /** Makes the next `times` requests to a path under this repository fail. */
+  async fail(method: string, path: string, status: number, message: string, times = 1) {
+    await control(this.url, "forge/faults", { method, path: `${this.name}/${path}`, status, message, times });
+  }
+
+  async recover() {
+    await control(this.url, "forge/faults", undefined, "DELETE");
+  }
+
+  async issues(): Promise<Issue[]> {
+    return (await this.issuesAndPulls()).filter((issue) => !issue.pull);
+  }
+
+  async pulls(): Promise<Issue[]> {
+    return (await this.issuesAndPulls()).filter((issue) => issue.pull);
+  }
+
+  /** The API requests that tried to change it. */
+  async writes(): Promise<ForgeRequest[]> {
+    const all = await control<ForgeRequest[]>(this.url, "forge/requests");
+    return all.filter(({ method, path }) => method !== "GET" && path.includes(`/${this.name}/`));
+  }
+
+  async expectUntouched() {
+    expect(await this.writes()).toEqual([]);
+    expect(await this.issuesAndPulls()).toEqual([]);
+  }
+
+  private async issuesAndPulls(): Promise<Issue[]> {
+    return (await control<{ issues: Issue[] }>(this.url, `forge/repos/${this.name}`)).issues;
+  }
+}
