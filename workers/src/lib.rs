@@ -1,0 +1,86 @@
+//! The queue workers: one module for each job, the forge clients and the executors.
+
+mod code;
+pub mod executor;
+mod failure;
+pub mod forge;
+mod heartbeat;
+mod jobs;
+mod metrics;
+mod queue;
+
+use std::{sync::Arc, time::Duration};
+
+use futures::future::join_all;
+use planloop_agent::provider::Provider;
+use planloop_domain::{
+    job::{Diagnosis, Queue},
+    repo_name::ForgeSite,
+    usage::Budget,
+};
+use planloop_repo::{cache::Cache, git::Git};
+use planloop_store::Store;
+use tokio_util::sync::CancellationToken;
+use url::Url;
+
+pub use crate::metrics::Metrics;
+use crate::{executor::Executor, forge::Forge};
+
+/// What the jobs of one worker process share.
+pub struct Workers {
+    pub store: Store,
+    pub cache: Cache,
+    pub model: Provider,
+    pub forge: Box<dyn Forge>,
+    pub executor: Box<dyn Executor>,
+    pub metrics: Metrics,
+    pub settings: WorkerSettings,
+}
+
+pub struct WorkerSettings {
+    pub queues: Vec<Queue>,
+    /// Jobs at a time on the forge and summaries queues.
+    pub concurrency: usize,
+    pub site: ForgeSite,
+    pub git_url: Url,
+    /// The name and e-mail address on commits.
+    pub git_author: (String, String),
+    pub public_url: Url,
+    /// Runs at a time, across all workers.
+    pub max_runs: i64,
+    pub budget: Budget,
+    pub poll: Duration,
+    /// How long checks may take to appear before a repository counts as having none.
+    pub checks_wait: Duration,
+    /// How long after an unanswered request the forge is looked at once more.
+    pub settle: Duration,
+}
+
+impl Workers {
+    /// Works until `shutdown`, and then finishes or releases the jobs in hand.
+    pub async fn run(self: Arc<Self>, shutdown: CancellationToken) {
+        let id = uuid::Uuid::new_v4();
+        let queues = self
+            .settings
+            .queues
+            .iter()
+            .map(|queue| tokio::spawn(queue::serve(self.clone(), id, *queue, shutdown.clone())));
+        tokio::join!(join_all(queues), shutdown.run_until_cancelled(heartbeat::run(&self, id)));
+        let _ = tokio::time::timeout(Duration::from_secs(2), self.store.worker_left(id)).await;
+    }
+
+    /// A page of the web app.
+    fn link(&self, path: &str) -> String {
+        format!("{}/{path}", self.settings.public_url.as_str().trim_end_matches('/'))
+    }
+}
+
+pub async fn diagnose_forge(forge: &dyn Forge) -> Diagnosis {
+    let fix = "Check GITHUB_TOKEN (or the GitHub App's id and key) and GITHUB_API_URL.";
+    Diagnosis::new("forge", forge.identity().await.map_err(|failure| failure.to_string()), fix)
+}
+
+pub async fn diagnose_git() -> Diagnosis {
+    let version = Git::new("/".as_ref(), ["--version"]).text().await.map_err(|error| error.to_string());
+    Diagnosis::new("git", version, "Install git 2.32 or later.")
+}

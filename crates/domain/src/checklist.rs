@@ -54,6 +54,11 @@ impl Checklist {
         Self { title, status, completed, total, steps }
     }
 
+    /// A plan's steps, none of them started.
+    pub fn of_plan(plan: &crate::plan::Plan) -> Self {
+        Self::new(plan.title.clone(), plan.steps.iter().map(|step| (step.description.clone(), StepStatus::Pending)))
+    }
+
     fn with_step(self, number: i64, status: StepStatus) -> Result<Self, Refusal> {
         if !(1..=self.total as i64).contains(&number) {
             return Err(Refusal::invalid(format!("There is no step {number}; the steps are 1 to {}.", self.total)));
@@ -119,6 +124,9 @@ impl PlanToolResult {
 }
 
 impl PlanTool {
+    /// A run can tick its checklist, but not rewrite it.
+    pub const FOR_RUNS: [Self; 3] = [Self::StartStep, Self::CompleteStep, Self::Status];
+
     /// The tool for a caller whose `conversation_id` the server supplies.
     pub fn spec(self) -> ToolSpec {
         let name = self.as_str();
@@ -149,7 +157,8 @@ impl PlanTool {
             "description": "Names the checklist. Any string, private to you; a planloop task's checklist has the task's id.",
         });
         let required = spec.schema["required"].as_array().into_iter().flatten().cloned();
-        spec.schema["required"] = std::iter::once("conversation_id".into()).chain(required).collect::<Vec<Value>>().into();
+        spec.schema["required"] =
+            std::iter::once("conversation_id".into()).chain(required).collect::<Vec<Value>>().into();
         spec
     }
 

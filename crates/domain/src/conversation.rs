@@ -1,8 +1,8 @@
+use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    Time,
     ids::{ConversationId, SessionId},
     input::require_text,
     limits,
@@ -18,9 +18,9 @@ pub struct Conversation {
     pub last_seq: i64,
     /// A turn is running, or a message waits for one.
     pub busy: bool,
-    pub created_at: Time,
+    pub created_at: DateTime<Utc>,
     /// When the user last wrote.
-    pub updated_at: Time,
+    pub updated_at: DateTime<Utc>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]

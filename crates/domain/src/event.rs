@@ -1,11 +1,11 @@
 //! The log of a conversation: all that its user sees.
 
+use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
 use crate::{
-    Time,
     conversation::StepRef,
     ids::{SessionId, TaskId},
     names::named,
@@ -21,7 +21,7 @@ named!(Level { Info = "info", Warning = "warning", Error = "error" });
 pub struct Event {
     /// Counts from 1 in each conversation, without gaps.
     pub seq: i64,
-    pub at: Time,
+    pub at: DateTime<Utc>,
     #[serde(flatten)]
     pub body: EventBody,
 }

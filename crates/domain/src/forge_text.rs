@@ -97,7 +97,11 @@ impl Issue<'_> {
         let plan = inert(self.plan_text);
         let room = BODY_BYTES.saturating_sub(body.len());
         if plan.len() > room {
-            let _ = write!(body, "\nThe plan is too long for an issue, and is cut below. [Read all of it]({}).\n", self.link);
+            let _ = write!(
+                body,
+                "\nThe plan is too long for an issue, and is cut below. [Read all of it]({}).\n",
+                self.link
+            );
         }
         body + "\n---\n\n" + text::head(&plan, room)
     }
@@ -111,7 +115,9 @@ pub fn pull_body(task: &Task, report: &Conformance, summary: &str, link: &str) -
         task.issue_number,
         report.commit
     );
-    for (heading, paths) in [("Planned, but untouched", &report.untouched), ("Changed outside the plan", &report.unplanned)] {
+    for (heading, paths) in
+        [("Planned, but untouched", &report.untouched), ("Changed outside the plan", &report.unplanned)]
+    {
         let mut names: Vec<_> = paths.iter().take(50).map(|name| path(name)).collect();
         if paths.len() > names.len() {
             names.push(format!("and {} more", paths.len() - names.len()));
@@ -128,7 +134,12 @@ pub fn pull_body(task: &Task, report: &Conformance, summary: &str, link: &str) -
             StepStatus::InProgress => (' ', " (in progress)"),
             StepStatus::Pending => (' ', " (not started)"),
         };
-        let _ = writeln!(body, "- [{tick}] Step {}{state}: {}", step.number, inert(&text::one_line(&step.description, 200)));
+        let _ = writeln!(
+            body,
+            "- [{tick}] Step {}{state}: {}",
+            step.number,
+            inert(&text::one_line(&step.description, 200))
+        );
         for file in &step.files {
             let state = if file.changed { "changed" } else { "**untouched**" };
             let _ = writeln!(body, "  - {} {}: {state}", file.action, path(&file.path));

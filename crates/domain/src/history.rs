@@ -8,10 +8,16 @@ use crate::{input, limits, refusal::Refusal, text};
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "role", rename_all = "snake_case")]
 pub enum Entry {
-    User { text: String },
-    Assistant { blocks: Vec<Block> },
+    User {
+        text: String,
+    },
+    Assistant {
+        blocks: Vec<Block>,
+    },
     /// One result for each call of the entry before, in the same order.
-    Results { results: Vec<ToolResult> },
+    Results {
+        results: Vec<ToolResult>,
+    },
 }
 
 impl Entry {

@@ -1,11 +1,11 @@
 //! What needs a user's attention. An item follows from its subject's state, so it clears when that changes.
 
+use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
 use crate::{
-    Time,
     checks::ChecksState,
     ids::{ConversationId, SessionId, TaskId},
     names::named,
@@ -28,7 +28,7 @@ pub struct InboxItem {
     pub session_id: SessionId,
     pub task_id: Option<TaskId>,
     pub read: bool,
-    pub created_at: Time,
+    pub created_at: DateTime<Utc>,
 }
 
 /// The kind and detail of the item that a session calls for.

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
+use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
 use crate::{
-    Time,
     ids::{ConversationId, JobId, RunId, SessionId, TaskId},
     names::named,
 };
@@ -54,14 +54,21 @@ impl Job {
         }
     }
 
+    /// The inverse of [`Self::key`].
+    pub fn from_key(kind: &str, subject: Uuid) -> Option<Self> {
+        serde_json::from_value(serde_json::json!({ "kind": kind, "subject": subject })).ok()
+    }
+
     pub fn queue(self) -> Queue {
         match self {
             Self::FetchRepo(_) | Self::PrepareRun(_) => Queue::Repos,
             Self::ExecuteRun(_) => Queue::Runs,
             Self::Compact(_) => Queue::Summaries,
-            Self::FileIssue(_) | Self::DeliverRun(_) | Self::FollowPull(_) | Self::MirrorTask(_) | Self::CloseTask(_) => {
-                Queue::Forge
-            }
+            Self::FileIssue(_)
+            | Self::DeliverRun(_)
+            | Self::FollowPull(_)
+            | Self::MirrorTask(_)
+            | Self::CloseTask(_) => Queue::Forge,
         }
     }
 
@@ -96,19 +103,19 @@ pub struct JobRecord {
     pub state: JobState,
     pub attempts: i32,
     /// When it is next due.
-    pub run_at: Time,
+    pub run_at: DateTime<Utc>,
     /// The latest failures, oldest first.
     pub errors: Vec<JobError>,
     /// Shared with the log lines of the request or message that led to it.
     pub trace_id: Uuid,
-    pub created_at: Time,
-    pub finished_at: Option<Time>,
+    pub created_at: DateTime<Utc>,
+    pub finished_at: Option<DateTime<Utc>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct JobError {
     pub attempt: i32,
-    pub at: Time,
+    pub at: DateTime<Utc>,
     pub error: String,
 }
 
@@ -129,7 +136,7 @@ pub struct QueueStatus {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct QueueSample {
     pub queue: Queue,
-    pub minute: Time,
+    pub minute: DateTime<Utc>,
     /// The highest seen in that minute, like `oldest_wait_seconds`.
     pub depth: i64,
     pub oldest_wait_seconds: f64,
@@ -144,8 +151,8 @@ pub struct Worker {
     pub host: String,
     pub queues: Vec<Queue>,
     pub running: i64,
-    pub started_at: Time,
-    pub seen_at: Time,
+    pub started_at: DateTime<Utc>,
+    pub seen_at: DateTime<Utc>,
 }
 
 /// The result of checking one configured part.
@@ -157,4 +164,13 @@ pub struct Diagnosis {
     pub detail: String,
     /// What to do; null if all is well.
     pub fix: Option<String>,
+}
+
+impl Diagnosis {
+    /// `found` is what works, or what is wrong. `fix` is shown only in the second case.
+    pub fn new(part: &str, found: Result<String, String>, fix: &str) -> Self {
+        let ok = found.is_ok();
+        let (Ok(detail) | Err(detail)) = found;
+        Self { part: part.into(), ok, detail: crate::text::error_text(&detail), fix: (!ok).then(|| fix.into()) }
+    }
 }

@@ -4,6 +4,7 @@ pub mod checklist;
 pub mod checks;
 pub mod conformance;
 pub mod conversation;
+pub mod egress;
 pub mod event;
 pub mod forge_text;
 pub mod history;
@@ -18,12 +19,10 @@ pub mod plan_check;
 pub mod plan_diff;
 pub mod refusal;
 pub mod repo_name;
+pub mod result_check;
 pub mod run;
 pub mod session;
 pub mod task;
 pub mod text;
 pub mod usage;
 pub mod user;
-
-/// A moment in UTC.
-pub type Time = chrono::DateTime<chrono::Utc>;

@@ -2,12 +2,12 @@
 
 use std::fmt::Write;
 
+use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    Time,
     ids::SessionId,
     input::{require_at_most, require_text},
     limits,
@@ -84,7 +84,7 @@ pub struct Revision {
     pub author: Author,
     /// The `seq` of the event that showed it.
     pub seq: i64,
-    pub created_at: Time,
+    pub created_at: DateTime<Utc>,
 }
 
 /// Models often send one string where a list is asked for.

@@ -11,6 +11,9 @@ use crate::{
 /// The problems named in one refusal. Each costs a search for near matches.
 const MAX_PROBLEMS: usize = 20;
 
+/// The first and the last line of a passage.
+pub type Lines = (usize, usize);
+
 /// The code that a plan is checked against.
 pub struct Code<'a> {
     /// Every file, sorted.
@@ -18,7 +21,7 @@ pub struct Code<'a> {
     /// A file's text, or why it has none.
     pub text: &'a dyn Fn(&str) -> Result<String, String>,
     /// A link to a file, or to some of its lines.
-    pub link: &'a dyn Fn(&str, Option<(usize, usize)>) -> String,
+    pub link: &'a dyn Fn(&str, Option<Lines>) -> String,
 }
 
 impl Code<'_> {
@@ -50,7 +53,8 @@ pub fn check(mut plan: Plan, code: &Code) -> Result<Plan, Refusal> {
     for (index, step) in plan.steps.iter_mut().enumerate() {
         let files = step.files.iter_mut().map(|file| check_file(file, code, &mut changed));
         let quotes = step.evidence.iter_mut().map(|evidence| check_evidence(evidence, code));
-        let found = files.chain(quotes).filter_map(Result::err).map(|problem| format!("- Step {}: {problem}", index + 1));
+        let found =
+            files.chain(quotes).filter_map(Result::err).map(|problem| format!("- Step {}: {problem}", index + 1));
         let room = MAX_PROBLEMS - problems.len();
         problems.extend(found.take(room));
     }

@@ -166,7 +166,8 @@ impl ForgeSite {
     /// What follows the forge's own address, or an error if `address` is somewhere else.
     fn path_of<'a>(&self, address: &'a str) -> Result<&'a str, String> {
         let (authority, path) = if let Some((scheme, rest)) = address.split_once("://") {
-            if !["https", "http", "ssh", "git", "git+https", "git+ssh"].contains(&scheme.to_ascii_lowercase().as_str()) {
+            if !["https", "http", "ssh", "git", "git+https", "git+ssh"].contains(&scheme.to_ascii_lowercase().as_str())
+            {
                 return Err(format!("{}:// addresses are not supported", text::one_line(scheme, 20)));
             }
             rest.split_once('/').unwrap_or((rest, ""))

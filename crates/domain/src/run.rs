@@ -2,15 +2,18 @@
 
 use std::collections::BTreeMap;
 
+use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    Time,
     history::Entry,
     ids::{RunId, TaskId},
+    limits,
     names::named,
+    refusal::Refusal,
     repo_name::RepoName,
+    text,
     usage::Budget,
 };
 
@@ -62,10 +65,54 @@ pub struct Run {
     pub summary: Option<String>,
     /// The run's own report of the plan's `verify` commands.
     pub verify: Vec<Verification>,
-    pub created_at: Time,
-    pub started_at: Option<Time>,
-    pub ended_at: Option<Time>,
+    /// Shared with the log lines of the request that led to it.
+    pub trace_id: uuid::Uuid,
+    pub created_at: DateTime<Utc>,
+    pub started_at: Option<DateTime<Utc>>,
+    pub ended_at: Option<DateTime<Utc>>,
 }
+
+impl Run {
+    /// What its task shows while the run is in this state.
+    pub fn activity(&self) -> Option<&'static str> {
+        Some(match (self.state, self.kind) {
+            (RunState::Preparing, _) => "Fetching the code",
+            (RunState::Queued, _) => "Starting",
+            (RunState::Running, RunKind::Implement) => "Implementing the plan",
+            (RunState::Running, RunKind::Repair) => "Repairing failed checks",
+            (RunState::Running, RunKind::FollowUp) => "Addressing feedback",
+            (RunState::Delivering, _) => "Pushing the result",
+            (RunState::Ended, _) => return None,
+        })
+    }
+
+    /// Negative once the time is up. The clock starts when the run gets its slot.
+    pub fn seconds_left(&self, now: DateTime<Utc>) -> i64 {
+        let elapsed = self.started_at.map_or(0, |start| (now - start).num_seconds());
+        self.budget.map_or(0, |budget| budget.seconds) - elapsed
+    }
+
+    /// Refuses another model call once the run's tokens or time are spent.
+    pub fn require_budget(&self, now: DateTime<Utc>) -> Result<(), Refusal> {
+        match self.budget {
+            Some(budget) if self.tokens >= budget.tokens => Err(Refusal::over_budget(format!(
+                "The run used up its budget of {} tokens (PLANLOOP_RUN_TOKENS).",
+                budget.tokens
+            ))),
+            _ if self.seconds_left(now) <= 0 => Err(Refusal::over_budget(OUT_OF_TIME)),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn out_of_rounds(&self) -> Refusal {
+        Refusal::over_budget(format!(
+            "The run used up its budget of {} model calls (PLANLOOP_RUN_ROUNDS).",
+            self.rounds
+        ))
+    }
+}
+
+pub const OUT_OF_TIME: &str = "The run used up its time (PLANLOOP_RUN_SECONDS).";
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Verification {
@@ -78,7 +125,7 @@ pub struct Verification {
 pub struct LogChunk {
     pub id: i64,
     pub run_id: RunId,
-    pub at: Time,
+    pub at: DateTime<Utc>,
     pub text: String,
 }
 
@@ -140,4 +187,39 @@ pub enum RunEnding {
     Question { text: String, options: Vec<String> },
     Budget { reason: String },
     Failed { reason: String },
+}
+
+impl RunEnding {
+    /// A run is not trusted to keep its own account short.
+    pub fn bounded(self) -> Self {
+        let cut = |words: &str| text::cut(words, 20_000).into_owned();
+        match self {
+            Self::Finished { summary, mut verify } => {
+                verify.truncate(limits::VERIFY_COMMANDS);
+                verify.retain(|report| report.command.len() <= limits::PLAN_BYTES);
+                Self::Finished { summary: cut(&summary), verify }
+            }
+            Self::Question { text, options } => {
+                let options = options.iter().take(10).map(|option| text::one_line(option, 300)).collect();
+                Self::Question { text: cut(&text), options }
+            }
+            Self::Budget { reason } => Self::Budget { reason: text::cut(&reason, 500).into_owned() },
+            Self::Failed { reason } => Self::Failed { reason: text::error_text(&reason) },
+        }
+    }
+}
+
+/// The environment variables through which an executor sets up a runner.
+pub mod variables {
+    pub const GATEWAY_URL: &str = "PLANLOOP_RUN_GATEWAY_URL";
+    pub const TOKEN: &str = "PLANLOOP_RUN_TOKEN";
+    /// An empty folder for the checkout and the home.
+    pub const FOLDER: &str = "PLANLOOP_RUN_FOLDER";
+    /// In a sandbox with no network: the Unix sockets that lead to the gateway and to the proxy.
+    pub const GATEWAY_SOCKET: &str = "PLANLOOP_RUN_GATEWAY_SOCKET";
+    pub const PROXY_SOCKET: &str = "PLANLOOP_RUN_PROXY_SOCKET";
+    /// Stop when standard input closes.
+    pub const WATCH_STDIN: &str = "PLANLOOP_RUN_WATCH_STDIN";
+
+    pub const ALL: [&str; 6] = [GATEWAY_URL, TOKEN, FOLDER, GATEWAY_SOCKET, PROXY_SOCKET, WATCH_STDIN];
 }

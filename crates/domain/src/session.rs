@@ -5,11 +5,11 @@
 //! any active phase → cancelled
 //! ```
 
+use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    Time,
     ids::{ConversationId, SessionId, TaskId},
     limits,
     names::named,
@@ -41,7 +41,7 @@ pub struct Session {
     /// The session's messages are the events from `first_seq` to `last_seq`, which is null while it is active.
     pub first_seq: i64,
     pub last_seq: Option<i64>,
-    pub created_at: Time,
+    pub created_at: DateTime<Utc>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -71,7 +71,7 @@ impl Session {
             error: None,
             first_seq,
             last_seq: None,
-            created_at: chrono::Utc::now(),
+            created_at: Utc::now(),
         }
     }
 

@@ -1,11 +1,11 @@
 //! A task: an approved plan on its way to a merge.
 
+use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    Time,
     checks::ChecksState,
     ids::{ConversationId, SessionId, TaskId},
     names::named,
@@ -67,8 +67,8 @@ pub struct Task {
     pub error: Option<String>,
     pub steps_completed: i32,
     pub steps_total: i32,
-    pub created_at: Time,
-    pub updated_at: Time,
+    pub created_at: DateTime<Utc>,
+    pub updated_at: DateTime<Utc>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -77,6 +77,13 @@ pub struct Question {
     /// Suggested answers. A question of kind `drift` accepts no other.
     pub options: Vec<String>,
     pub kind: QuestionKind,
+}
+
+impl Question {
+    pub fn about_repairs(situation: &str) -> Self {
+        let text = format!("{situation}\n\nTry again, with a hint if you have one, or leave it to you?");
+        Self { text, options: vec![TRY_AGAIN.into(), LEAVE_IT.into()], kind: QuestionKind::Repairs }
+    }
 }
 
 named!(QuestionKind {
@@ -107,7 +114,9 @@ pub enum TaskEvent {
     Delivered,
     Failed(String),
     Merged,
-    Cancelled { reason: Option<String> },
+    Cancelled {
+        reason: Option<String>,
+    },
 }
 
 impl Task {
@@ -116,7 +125,9 @@ impl Task {
         let (status, question, error) = match (self.status, event) {
             (_, TaskEvent::Run(action)) => self.allow(action).map(|()| (Implementing, None, None))?,
             (Implementing | UnderReview, TaskEvent::Asked(question)) => (WaitingInput, Some(question), None),
-            (Implementing | WaitingInput, TaskEvent::Delivered) if self.pr_number.is_some() => (UnderReview, None, None),
+            (Implementing | WaitingInput, TaskEvent::Delivered) if self.pr_number.is_some() => {
+                (UnderReview, None, None)
+            }
             (Implementing, TaskEvent::Failed(error)) => (Failed, None, Some(error)),
             (status, TaskEvent::Merged) if !status.is_finished() => (Completed, None, None),
             (status, TaskEvent::Cancelled { reason }) if !status.is_finished() => (Cancelled, None, reason),

@@ -74,9 +74,9 @@ pub fn fill(template: &str, values: &[(&str, &str)]) -> String {
     let mut parts = template.split("{{");
     let mut filled = parts.next().unwrap_or_default().to_owned();
     for part in parts {
-        let slot = part.split_once("}}").and_then(|(name, rest)| {
-            values.iter().find(|(key, _)| *key == name).map(|(_, value)| (*value, rest))
-        });
+        let slot = part
+            .split_once("}}")
+            .and_then(|(name, rest)| values.iter().find(|(key, _)| *key == name).map(|(_, value)| (*value, rest)));
         let (value, rest) = slot.unwrap_or(("{{", part));
         filled.extend([value, rest]);
     }

@@ -1,0 +1,16 @@
+//! The repository cache, and Read, Glob and Grep over a commit or a working tree.
+//!
+//! Apart from [`git`], everything here blocks: call it from a thread that may.
+
+pub mod briefing;
+#[cfg(feature = "cache")]
+pub mod cache;
+#[cfg(feature = "cache")]
+pub mod commit;
+pub mod content;
+#[cfg(feature = "cache")]
+pub mod fetch;
+pub mod git;
+mod grep;
+pub mod source;
+pub mod tools;

@@ -1,0 +1,85 @@
+CARGO_TARGET_DIR ?= target
+TARGET := $(abspath $(CARGO_TARGET_DIR))
+HOST = $(shell rustc -vV | sed -n 's/^host: //p')
+VERSION = $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
+PYTHON := $(TARGET)/venv/bin/python
+
+export SQLX_OFFLINE := true
+export PLANLOOP_UI_DIR := $(CURDIR)/frontend/dist
+export PLANLOOP_BIN_DIR := $(TARGET)/debug
+export PLANLOOP_TOOLS_DIR := $(TARGET)/tools
+export PLANLOOP_STATIC_RUNNER = $(TARGET)/$(HOST)/debug/planloop-runner
+
+.NOTPARALLEL:
+.PHONY: run build release test test-rust test-browser test-interop test-gitea test-kubernetes static-runner \
+	chaos bench lint dist types sqlx packages-run packages-test packages-lint
+
+run: build ## Install what is missing, build, and start; ARGS go to `planloop up`
+	@exec scripts/run $(PLANLOOP_BIN_DIR)/planloop $(ARGS)
+
+build: packages-run frontend/dist/index.html
+	cargo build --locked --workspace
+
+release: packages-run frontend/dist/index.html
+	cargo build --locked --release --workspace
+
+test: test-rust test-browser test-interop
+
+test-rust: packages-test build
+	cargo test --locked --workspace -- --test-threads 4
+
+test-browser: packages-test build
+	cd frontend && { [ -n "$$CHROMIUM" ] || command -v chromium >/dev/null || npx playwright install --with-deps chromium; } && npm test
+
+test-interop: build $(PYTHON) ## The official MCP client, and GitHub's OpenAPI description
+	$(PYTHON) -m pytest tests/interop
+
+test-gitea: build $(PYTHON)
+	$(PYTHON) -m pytest tests/gitea
+
+test-kubernetes: build static-runner $(PYTHON) ## Needs root
+	$(PYTHON) -m pytest tests/kubernetes
+
+static-runner:
+	RUSTFLAGS='-C target-feature=+crt-static' cargo build --locked --package planloop-runner --bins --target $(HOST)
+
+chaos: release $(PYTHON) ## ARGS: see --help
+	cd tests && PLANLOOP_BIN_DIR=$(TARGET)/release $(PYTHON) -m chaos $(ARGS)
+
+bench: release $(PYTHON) ## ARGS: see --help
+	cd tests && PLANLOOP_BIN_DIR=$(TARGET)/release $(PYTHON) -m bench $(ARGS)
+
+lint: packages-lint frontend/dist/index.html $(PYTHON)
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- --deny warnings
+	cd frontend && npm run lint && npm run typecheck
+	cd tests && $(PYTHON) -m ruff check . && $(PYTHON) -m ruff format --check . && $(PYTHON) -m mypy
+	shellcheck .ci/run $$(git grep -lE '^#!.*(/| )(ba)?sh$$' -- scripts tests deploy)
+
+dist: release ## An archive with the binary, in dist/
+	rm -rf dist && mkdir -p dist/planloop-$(VERSION)
+	cp $(TARGET)/release/planloop LICENSE README.md .env.example dist/planloop-$(VERSION)
+	cp -R docs dist/planloop-$(VERSION)
+	tar -C dist -czf dist/planloop-$(VERSION)-$(HOST).tar.gz planloop-$(VERSION)
+	rm -r dist/planloop-$(VERSION)
+
+types: build ## Renew the OpenAPI document and the web app's types
+	$(PLANLOOP_BIN_DIR)/planloop openapi > frontend/openapi.json
+	cd frontend && npm run types
+
+sqlx: frontend/dist/index.html ## Renew .sqlx; DATABASE_URL names an empty database
+	scripts/prepare-queries
+
+packages-run packages-test packages-lint:
+	@scripts/install-packages $(@:packages-%=%)
+
+frontend/node_modules/.package-lock.json: frontend/package-lock.json
+	cd frontend && npm ci --include=dev
+
+frontend/dist/index.html: frontend/node_modules/.package-lock.json $(shell find frontend/src frontend/index.html frontend/vite.config.ts)
+	cd frontend && npm run build
+
+$(PYTHON): tests/requirements.txt | packages-test
+	python3 -m venv --clear --copies $(TARGET)/venv
+	$(PYTHON) -m pip install --quiet --requirement $< || { rm -r $(TARGET)/venv; exit 1; }
+	touch $@

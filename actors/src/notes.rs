@@ -1,0 +1,114 @@
+//! Telling the model what happened outside its own calls: buttons, edits, jobs and summaries.
+
+use std::collections::BTreeMap;
+
+use planloop_domain::{
+    event::{Event, EventBody},
+    ids::SessionId,
+    plan::Author,
+    session::{Phase, Session, SessionStatus},
+    task::Task,
+    text,
+};
+use planloop_store::Result;
+
+use crate::{tools::planning, turn::Turn};
+
+fn note(text: &str) -> String {
+    format!("<planloop_note>\n{text}\n</planloop_note>")
+}
+
+/// The entry that begins a turn: notes on `events`, then the message that is the last of them.
+/// Also names the session whose briefing it holds, if any.
+pub(crate) async fn opening_of_turn(turn: &Turn, events: &[Event]) -> Result<(String, Option<SessionId>)> {
+    // Only the last word on each session, plan and task is news.
+    let (mut sessions, mut edits, mut tasks, mut message) = (BTreeMap::new(), BTreeMap::new(), BTreeMap::new(), None);
+    for event in events {
+        match &event.body {
+            EventBody::SessionUpdated { session } => drop(sessions.insert(session.id, session)),
+            EventBody::TaskUpdated { task } => drop(tasks.insert(task.id, task)),
+            EventBody::PlanProposed { session_id, revision, plan, author } => {
+                edits.insert(session_id, (*author == Author::User).then_some((revision, plan)));
+            }
+            EventBody::UserMessage { text, about: Some(step), .. } => {
+                message = Some(format!("On step {} of revision {} of the plan:\n\n{text}", step.step, step.revision));
+            }
+            EventBody::UserMessage { text, .. } => message = Some(text.clone()),
+            _ => {}
+        }
+    }
+    let (mut parts, mut briefed) = (Vec::new(), None);
+    for session in sessions.into_values() {
+        if matches!(session.phase, Some(Phase::Cloning | Phase::Planning)) && session.revision.is_none() {
+            let record = planning::fetched(turn, session.id).await?;
+            if record.session.phase == Some(Phase::Planning) && !record.briefed {
+                parts.push(note(&planning::introduction(&record)));
+                briefed = Some(session.id);
+            }
+            parts.extend(session_news(&record.session).as_deref().map(note));
+        } else {
+            parts.extend(session_news(session).as_deref().map(note));
+        }
+    }
+    for (revision, plan) in edits.into_values().flatten() {
+        parts.push(note(&format!("The user edited the plan. Revision {revision} is now:\n\n{}", plan.to_text())));
+    }
+    parts.extend(tasks.into_values().map(|task| note(&describe_task(task))));
+    parts.push(message.unwrap_or_else(|| {
+        note("The last turn did not finish, and the user pressed Retry. Go on with their request.")
+    }));
+    Ok((parts.join("\n\n"), briefed))
+}
+
+fn session_news(session: &Session) -> Option<String> {
+    let (repo, error) = (&session.repo, session.error.as_deref().unwrap_or_default());
+    match (session.status, session.phase) {
+        (SessionStatus::Approved, _) => {
+            Some(format!("The user approved the plan for {repo}, and its session is over."))
+        }
+        (SessionStatus::Cancelled, _) => Some(format!("The planning session for {repo} was cancelled. {error}")),
+        (_, Some(Phase::Approving)) => Some("The user approved the plan, and its issue is being filed.".into()),
+        _ if !error.is_empty() => Some(format!("The approval failed, and the session is planning again. {error}")),
+        _ => None,
+    }
+}
+
+pub(crate) fn describe_task(task: &Task) -> String {
+    let mut line =
+        format!("Task {} (\"{}\", {}) is {}. Issue: {}", task.id, task.title, task.repo, task.status, task.issue_url);
+    let details = [
+        ("Pull request", task.pr_url.as_deref()),
+        ("Checks", task.checks.map(|checks| checks.as_str())),
+        ("Question", task.question.as_ref().map(|question| question.text.as_str())),
+        ("Error", task.error.as_deref()),
+    ];
+    for (label, detail) in details {
+        line.extend(detail.map(|detail| format!(" {label}: {}", text::one_line(detail, 400))));
+    }
+    line
+}
+
+/// The first entry of a history that starts from a summary. What must not be retold is added word for word.
+pub(crate) async fn opening_of_history(turn: &Turn, summary: &str, message_is_kept: bool) -> Result<String> {
+    let mut parts = vec![format!("The conversation so far, summarised:\n\n{summary}")];
+    let latest = turn.store.latest_session(turn.conversation()).await?;
+    match latest.filter(|record| record.session.status == SessionStatus::Active) {
+        None => parts.push("No planning session is active.".into()),
+        Some(record) => {
+            parts.push(planning::introduction(&record));
+            if let Some(number) = record.session.revision {
+                let state =
+                    if record.session.phase == Some(Phase::Approving) { "is being filed" } else { "is not approved" };
+                let revision = turn.store.revision(record.session.id, number).await?;
+                parts.push(format!("Revision {number} of the plan {state}. Word for word:\n\n{}", revision.text));
+            }
+        }
+    }
+    if !message_is_kept
+        && let Some(Event { body: EventBody::UserMessage { text, .. }, .. }) =
+            turn.store.event(turn.conversation(), turn.state.turn_seq).await?
+    {
+        parts.push(format!("You are in the middle of answering this message from the user:\n\n{text}"));
+    }
+    Ok(note(&parts.join("\n\n")))
+}

@@ -1,0 +1,40 @@
+//! The tools that the model has in a chat.
+
+mod approval;
+pub(crate) mod planning;
+mod tasks;
+
+use planloop_domain::{
+    checklist::PlanTool,
+    history::{ToolCall, ToolSpec},
+    refusal::Refusal,
+};
+use planloop_store::Result;
+
+use crate::turn::Turn;
+
+pub(crate) fn specs() -> Vec<ToolSpec> {
+    let mut specs = Vec::from(planning::specs());
+    specs.push(approval::spec());
+    specs.extend(planloop_repo::tools::specs());
+    specs.extend(tasks::specs());
+    specs.extend(PlanTool::ALL.iter().map(|tool| tool.spec()));
+    specs
+}
+
+/// A refusal is the model's to hear; any other error ends the turn. Every tool is safe to run twice.
+pub(crate) async fn call(turn: &Turn, call: &ToolCall) -> Result<String> {
+    match call.name.as_str() {
+        "start_planning" => planning::start(turn, call).await,
+        "propose_plan" => planning::propose(turn, call).await,
+        "cancel_planning" => planning::cancel(turn).await,
+        "approve_plan" => approval::approve(turn, call.arguments()?).await,
+        "list_tasks" => tasks::list(turn).await,
+        "offer_task_action" => tasks::offer(turn, call.arguments()?).await,
+        name if planloop_repo::tools::is_read_tool(name) => planning::read(turn, call).await,
+        name => {
+            let command = name.parse::<PlanTool>().map_err(Refusal::invalid)?.command(call.input.clone())?;
+            Ok(turn.store.run_plan_tool(turn.state.user, &turn.conversation().to_string(), command).await?.to_text())
+        }
+    }
+}

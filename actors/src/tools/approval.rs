@@ -1,0 +1,105 @@
+//! Approval in words. The chat model has read the repository, so its say-so is never enough.
+
+use planloop_agent::model::{Model, Request, Stop};
+use planloop_domain::{
+    event::{Event, EventBody},
+    history::{Entry, ToolSpec},
+    plan::Revision,
+    refusal::Refusal,
+    session::{Phase, Session},
+};
+use planloop_store::{Result, usage::Purpose};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::planning;
+use crate::{notes::describe_task, turn::Turn};
+
+const PROMPT: &str = include_str!("../../prompts/consent.md");
+/// These answer any question, so no judge is asked about them.
+const BARE_ANSWERS: [&str; 12] = ["", "y", "yes", "yep", "yeah", "yup", "k", "ok", "okay", "sure", "fine", "right"];
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct ApprovePlan {
+    /// The revision that the user approved; the newest by default.
+    revision: Option<i32>,
+    /// Start the implementation at once. Only if the user asked for that.
+    start: Option<bool>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Verdict {
+    approved: bool,
+}
+
+pub(super) fn spec() -> ToolSpec {
+    ToolSpec::new::<ApprovePlan>(
+        "approve_plan",
+        "Record that the user's latest message approves the plan, and file its issue. Returns the issue's URL.",
+    )
+}
+
+pub(super) async fn approve(turn: &Turn, arguments: ApprovePlan) -> Result<String> {
+    let session = planning::current(turn).await?.session;
+    let number = arguments.revision.or(session.revision).unwrap_or(0);
+    session.require_newest(number)?;
+    if session.phase == Some(Phase::Planning) {
+        if let Err(why) = consent(turn, &turn.store.revision(session.id, number).await?).await? {
+            turn.store
+                .emit(turn.conversation(), &EventBody::ApprovalOffered { session_id: session.id, revision: number })
+                .await?;
+            let message = format!(
+                "Not approved: {why}. The user can press Approve on the plan. Do not call this again in this turn."
+            );
+            return Err(Refusal::conflict("no_consent", message).into());
+        }
+        turn.store.approve(session.id, number, arguments.start.unwrap_or(false) || turn.shared.chat.auto_start).await?;
+    }
+    match planning::after_phase(turn, session.id, Phase::Approving).await?.session {
+        Session { task_id: Some(task), .. } => Ok(format!(
+            "The plan is approved and its issue is filed. {}",
+            describe_task(&turn.store.task(task).await?.task)
+        )),
+        Session { phase: Some(Phase::Approving), .. } => {
+            Ok("The plan is approved. Filing its issue is taking long and goes on; the user will see the result."
+                .into())
+        }
+        Session { error: Some(error), .. } => Err(Refusal::conflict(
+            "issue_failed",
+            format!("{error} The plan is kept, and the user can approve it again."),
+        )
+        .into()),
+        session => Err(session.wrong_state().into()),
+    }
+}
+
+/// Whether the message that began this turn approves `revision`, or why not.
+async fn consent(turn: &Turn, revision: &Revision) -> Result<Result<(), &'static str>> {
+    let message = turn.store.event(turn.conversation(), turn.state.turn_seq).await?;
+    let Some(Event { seq, body: EventBody::UserMessage { text, seen_seq, about: None, .. }, .. }) = message else {
+        return Ok(Err("a comment on one step does not approve the plan"));
+    };
+    if revision.seq > seen_seq.unwrap_or(seq).min(seq) {
+        return Ok(Err("the user had not seen this revision when they wrote"));
+    }
+    let unclear = Err("the user's message does not clearly approve the plan");
+    if BARE_ANSWERS.contains(&text.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase().as_str()) {
+        return Ok(unclear);
+    }
+    let tools = [ToolSpec::new::<Verdict>("judge_consent", "Say whether the message approves the plan.")];
+    let entries = [Entry::User { text }];
+    // The call is not forced, because the newest models refuse `tool_choice`. No call counts as no.
+    let Ok(reply) = turn.shared.chat.model.reply(&Request::new(PROMPT, &tools, &entries), &mut |_| {}).await else {
+        return Ok(Err("the check of the user's message could not be made"));
+    };
+    turn.store.record_usage(turn.state.user, Purpose::Turn(turn.conversation(), seq), reply.usage).await?;
+    let answer = Entry::Assistant { blocks: reply.blocks };
+    let mut verdicts = answer
+        .calls()
+        .map(|call| call.name == tools[0].name && call.arguments().is_ok_and(|verdict: Verdict| verdict.approved));
+    Ok(if reply.stop == Stop::Finished && verdicts.next() == Some(true) && verdicts.all(|yes| yes) {
+        Ok(())
+    } else {
+        unclear
+    })
+}

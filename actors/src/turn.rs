@@ -1,0 +1,260 @@
+//! One turn: from a user's message to `turn_ended`, under the conversation's lease.
+
+mod controls;
+
+use std::{
+    panic::AssertUnwindSafe,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use async_trait::async_trait;
+use futures::FutureExt;
+use planloop_agent::{
+    model::{Progress, Request},
+    summary,
+    tool_loop::{self, Ending, Host},
+};
+use planloop_domain::{
+    event::{EventBody, TurnEnd},
+    history::{Entry, ToolCall, ToolOutput, ToolResult},
+    ids::ConversationId,
+    limits, text,
+    usage::Usage,
+};
+use planloop_store::{
+    Error, Result, Store,
+    turns::{LEASE, Lease, Step, TurnState},
+};
+use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
+
+pub(crate) use self::controls::Controls;
+use crate::{Shared, history::History, notes, tools};
+
+const RENEW: Duration = Duration::from_secs(2);
+
+pub(crate) struct Turn {
+    pub shared: Arc<Shared>,
+    /// Fenced by the turn's lease.
+    pub store: Store,
+    pub state: TurnState,
+    pub history: History,
+    controls: Arc<Controls>,
+}
+
+/// Runs the turn that is due, if any. Returns the history for next time, and whether another turn is due.
+pub(crate) async fn run(
+    shared: Arc<Shared>,
+    controls: Arc<Controls>,
+    known: Option<History>,
+    hand_over: CancellationToken,
+) -> (Option<History>, bool) {
+    let store = shared.chat.store.clone();
+    let state = match store.acquire_turn(controls.conversation).await {
+        Ok(Some(state)) => state,
+        Ok(None) => return (known, false),
+        Err(error) => {
+            tracing::warn!(%error, "could not begin a turn");
+            return (known, false);
+        }
+    };
+    if state.stop_requested {
+        controls.stop.cancel();
+    }
+    let lease = state.lease;
+    let span = tracing::info_span!("turn", conversation = %lease.conversation, trace = tracing::field::Empty);
+    let history = known.unwrap_or_default();
+    let mut turn = Turn { shared, store: store.under(lease), state, history, controls: controls.clone() };
+    let finished = tokio::select! {
+        biased;
+        finished = turn.play_to_end().instrument(span) => finished,
+        () = keep_lease(&store, lease, &controls) => Err(Error::Fenced),
+        () = hand_over.cancelled() => Err(Error::Fenced),
+    };
+    match finished {
+        Ok(more) => (Some(turn.history), more),
+        Err(error) => {
+            tracing::warn!(conversation = %lease.conversation, %error, "leaving a turn to be resumed");
+            let _ = store.release_turn(lease).await;
+            (None, false)
+        }
+    }
+}
+
+/// Renews the lease, and passes on a stop. Returns once the lease cannot be relied on.
+async fn keep_lease(store: &Store, lease: Lease, controls: &Controls) {
+    let mut valid_until = Instant::now() + LEASE;
+    loop {
+        let _ = tokio::time::timeout(RENEW, controls.look_now.notified()).await;
+        let asked = Instant::now();
+        match tokio::time::timeout_at(valid_until.into(), store.renew_turn(lease)).await {
+            Ok(Ok(stop)) => {
+                valid_until = asked + LEASE;
+                if stop {
+                    controls.stop.cancel();
+                }
+            }
+            Ok(Err(error)) if error.is_transient() && Instant::now() + RENEW < valid_until => {}
+            Ok(Err(_)) | Err(_) => return,
+        }
+    }
+}
+
+impl Turn {
+    pub fn conversation(&self) -> ConversationId {
+        self.state.lease.conversation
+    }
+
+    /// A failure that would only repeat ends the turn. Any other leaves it to be resumed.
+    async fn play_to_end(&mut self) -> Result<bool> {
+        let (reason, error) = match AssertUnwindSafe(self.play()).catch_unwind().await {
+            Ok(Ok(Ending::Done | Ending::Paused)) => (TurnEnd::Done, None),
+            Ok(Ok(Ending::Stopped)) => (TurnEnd::Stopped, None),
+            Ok(Ok(Ending::Limit(why))) => (TurnEnd::Limit, Some(why)),
+            Ok(Ok(Ending::Failed(error))) => (TurnEnd::Error, Some(error.to_string())),
+            Ok(Err(Error::Refused(refusal))) if refusal.code == "budget_exhausted" => {
+                (TurnEnd::Limit, Some(refusal.message))
+            }
+            Ok(Err(error)) if error.is_transient() || matches!(error, Error::Fenced) || !self.state.in_turn => {
+                return Err(error);
+            }
+            Ok(Err(error)) => (TurnEnd::Error, Some(format!("planloop could not finish this turn: {error}"))),
+            Err(_panic) => (TurnEnd::Error, Some("planloop hit a bug in this turn; its log has the details.".into())),
+        };
+        tracing::info!(%reason, error, "turn ended");
+        let events = [EventBody::TurnEnded { reason, error: error.as_deref().map(text::error_text) }];
+        self.store.record_step(&mut self.state, Step { events: &events, ends: true, ..Step::default() }).await
+    }
+
+    async fn play(&mut self) -> Result<Ending> {
+        self.load_history().await?;
+        if !self.state.in_turn {
+            self.begin().await?;
+        }
+        self.renew_history().await?;
+        self.store.require_daily_budget(self.state.user, self.shared.chat.daily_tokens).await?;
+        let (shared, stop) = (self.shared.clone(), self.controls.stop.clone());
+        tool_loop::run(&shared.chat.model, self, &stop).await
+    }
+
+    /// Moves the next message, and what happened before it, into the history.
+    async fn begin(&mut self) -> Result<()> {
+        let unread = self.store.unread(&self.state).await?;
+        let trigger = unread.events.last().ok_or(Error::Fenced)?;
+        if let Some(trace) = unread.trace {
+            tracing::Span::current().record("trace", tracing::field::display(trace));
+            self.store = self.store.traced(trace);
+        }
+        self.answer_open_calls().await?;
+        if matches!(trigger.body, EventBody::UserMessage { .. }) {
+            self.state.turn_seq = trigger.seq;
+        }
+        let (text, briefed) = notes::opening_of_turn(self, &unread.events).await?;
+        let entry = Entry::User { text };
+        let step = Step { begins: Some(trigger.seq), entry: Some(&entry), ..Step::default() };
+        self.store.record_step(&mut self.state, step).await?;
+        self.history.push(entry);
+        if let Some(session) = briefed {
+            self.store.mark_briefed(session).await?;
+        }
+        Ok(())
+    }
+
+    /// A turn that ended in an internal error can leave calls without results, which no provider accepts.
+    async fn answer_open_calls(&mut self) -> Result<()> {
+        let calls = self.history.entries.last().into_iter().flat_map(Entry::calls);
+        let output = ToolOutput::error("This call did not finish.");
+        let results: Vec<_> = calls
+            .map(|call| ToolResult { call_id: call.id.clone(), name: call.name.clone(), output: output.clone() })
+            .collect();
+        if !results.is_empty() {
+            self.append(Some(Entry::Results { results }), None).await?;
+        }
+        Ok(())
+    }
+
+    async fn append(&mut self, entry: Option<Entry>, usage: Option<Usage>) -> Result<()> {
+        let events = entry.as_ref().map(events_of).unwrap_or_default();
+        self.store
+            .record_step(&mut self.state, Step { entry: entry.as_ref(), events: &events, usage, ..Step::default() })
+            .await?;
+        self.controls.end_stream();
+        entry.into_iter().for_each(|entry| self.history.push(entry));
+        Ok(())
+    }
+
+    /// Names a call for good, so that a resumed turn that runs it again finds what it did.
+    pub fn call_key(&self, call: &ToolCall) -> String {
+        format!("{}:{}", self.state.history_len, call.id)
+    }
+}
+
+/// What the user sees of an entry.
+fn events_of(entry: &Entry) -> Vec<EventBody> {
+    match entry {
+        Entry::User { .. } => Vec::new(),
+        Entry::Assistant { .. } => {
+            let message =
+                Some(entry.spoken()).filter(|text| !text.is_empty()).map(|text| EventBody::AssistantMessage { text });
+            let calls = entry.calls().map(|call| EventBody::ToolCall {
+                call_id: call.id.clone(),
+                name: call.name.clone(),
+                input: call.input.clone(),
+            });
+            message.into_iter().chain(calls).collect()
+        }
+        Entry::Results { results } => (results.iter().cloned())
+            .map(|ToolResult { call_id, name, output }| EventBody::ToolResult {
+                call_id,
+                name,
+                output: output.text,
+                is_error: output.is_error,
+            })
+            .collect(),
+    }
+}
+
+#[async_trait]
+impl Host for Turn {
+    type Error = Error;
+
+    fn request(&self) -> Request<'_> {
+        Request::new(&self.history.head.system, &self.shared.tools, &self.history.entries)
+    }
+
+    fn rounds_left(&self) -> u32 {
+        limits::CHAT_ROUNDS.saturating_sub(self.state.rounds.unsigned_abs())
+    }
+
+    fn is_crowded(&self) -> bool {
+        summary::is_crowded(&self.request(), self.shared.chat.model.settings.context_tokens)
+    }
+
+    fn is_parallel(&self, tool: &str) -> bool {
+        planloop_repo::tools::is_read_tool(tool)
+    }
+
+    fn on_progress(&self, progress: Progress) {
+        self.controls.stream(self.state.last_seq, progress);
+    }
+
+    async fn call(&self, call: &ToolCall) -> Result<ToolOutput> {
+        match tools::call(self, call).await {
+            Ok(text) => Ok(ToolOutput::ok(text)),
+            Err(Error::Refused(refusal)) => Ok(ToolOutput::error(refusal.message)),
+            Err(error) => Err(error),
+        }
+    }
+
+    async fn record(&mut self, entry: Option<Entry>, usage: Option<Usage>) -> Result<()> {
+        let model_is_next = matches!(entry, Some(Entry::Results { .. }));
+        self.append(entry, usage).await?;
+        let limit = self.shared.chat.daily_tokens.filter(|_| model_is_next);
+        self.store.require_daily_budget(self.state.user, limit).await
+    }
+
+    async fn make_room(&mut self) -> Result<bool> {
+        self.compact().await
+    }
+}

@@ -1,0 +1,212 @@
+//! OpenAI's Chat Completions API, as OpenAI, Ollama, vLLM, llama.cpp and others speak it.
+
+use planloop_domain::history::Entry;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::{
+    model::{ModelError, OnProgress, Request, Stop},
+    provider::ModelSettings,
+    stream::{Draft, Part, stream_error, unreadable},
+};
+
+/// Text has no index of its own here; calls count from 0.
+const TEXT: usize = usize::MAX;
+
+#[derive(Serialize)]
+pub(crate) struct Body<'a> {
+    model: &'a str,
+    stream: bool,
+    stream_options: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    max_tokens: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    max_completion_tokens: Option<u32>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tools: Vec<Tool<'a>>,
+    messages: Vec<Message<'a>>,
+    #[serde(flatten)]
+    options: &'a serde_json::Map<String, Value>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", content = "function", rename_all = "snake_case")]
+enum Tool<'a> {
+    Function { name: &'a str, description: &'a str, parameters: &'a Value },
+}
+
+#[derive(Serialize)]
+#[serde(tag = "role", rename_all = "snake_case")]
+enum Message<'a> {
+    System {
+        content: &'a str,
+    },
+    User {
+        content: String,
+    },
+    Assistant {
+        content: Option<String>,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        tool_calls: Vec<Value>,
+    },
+    Tool {
+        tool_call_id: &'a str,
+        content: &'a str,
+    },
+}
+
+pub(crate) fn body<'a>(settings: &'a ModelSettings, request: &'a Request) -> Body<'a> {
+    let mut messages = vec![Message::System { content: &request.system }];
+    for entry in request.entries.iter() {
+        match (entry, messages.last_mut()) {
+            // Many chat templates refuse two user messages in a row.
+            (Entry::User { text }, Some(Message::User { content })) => content.extend(["\n\n", text]),
+            (Entry::User { text }, _) => messages.push(Message::User { content: text.clone() }),
+            (Entry::Assistant { .. }, _) => {
+                let calls = entry.calls().map(|call| {
+                    let function = json!({ "name": call.name, "arguments": call.input.to_string() });
+                    let mut sent = json!({ "id": call.id, "type": "function", "function": function });
+                    if let Some(extra) = &call.extra {
+                        sent["extra_content"] = extra.clone();
+                    }
+                    sent
+                });
+                let content = Some(entry.spoken()).filter(|text| !text.is_empty());
+                messages.push(Message::Assistant { content, tool_calls: calls.collect() });
+            }
+            (Entry::Results { results }, _) => messages.extend(
+                results
+                    .iter()
+                    .map(|result| Message::Tool { tool_call_id: &result.call_id, content: &result.output.text }),
+            ),
+        }
+    }
+    // OpenAI's newer models refuse the old name for the limit, and Ollama knows no other.
+    let new_name =
+        settings.base_url.host_str().is_some_and(|host| host.ends_with("openai.com") || host.ends_with("azure.com"));
+    let tools = request.tools.iter().map(|tool| Tool::Function {
+        name: &tool.name,
+        description: &tool.description,
+        parameters: &tool.schema,
+    });
+    Body {
+        model: &settings.id,
+        stream: true,
+        stream_options: json!({ "include_usage": true }),
+        max_tokens: settings.max_output_tokens.filter(|_| !new_name),
+        max_completion_tokens: settings.max_output_tokens.filter(|_| new_name),
+        tools: tools.collect(),
+        messages,
+        options: &settings.options,
+    }
+}
+
+#[derive(Deserialize)]
+struct Chunk {
+    choices: Option<Vec<Choice>>,
+    usage: Option<Counts>,
+    error: Option<Value>,
+}
+
+#[derive(Deserialize)]
+struct Choice {
+    delta: Option<Delta>,
+    finish_reason: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Delta {
+    content: Option<String>,
+    refusal: Option<String>,
+    tool_calls: Option<Vec<CallDelta>>,
+}
+
+#[derive(Deserialize)]
+struct CallDelta {
+    index: Option<usize>,
+    id: Option<String>,
+    function: Option<Function>,
+    extra_content: Option<Value>,
+}
+
+#[derive(Deserialize, Default)]
+struct Function {
+    name: Option<String>,
+    /// A piece of JSON text, or from some servers the whole object.
+    arguments: Option<Value>,
+}
+
+#[derive(Deserialize)]
+struct Counts {
+    prompt_tokens: Option<u32>,
+    completion_tokens: Option<u32>,
+    prompt_tokens_details: Option<PromptDetails>,
+}
+
+#[derive(Deserialize)]
+struct PromptDetails {
+    cached_tokens: Option<u32>,
+}
+
+pub(crate) fn apply(draft: &mut Draft, data: &str, on_progress: OnProgress) -> Result<(), ModelError> {
+    if data == "[DONE]" {
+        draft.complete = true;
+        return Ok(());
+    }
+    let chunk: Chunk = serde_json::from_str(data).map_err(unreadable)?;
+    if let Some(error) = chunk.error {
+        return Err(stream_error(&error));
+    }
+    if let Some(counts) = chunk.usage {
+        let cached = counts.prompt_tokens_details.and_then(|details| details.cached_tokens).unwrap_or(0);
+        draft.usage.input_tokens = counts.prompt_tokens.unwrap_or(0).saturating_sub(cached).into();
+        draft.usage.cache_read_tokens = cached.into();
+        draft.usage.output_tokens = counts.completion_tokens.unwrap_or(0).into();
+    }
+    let Some(choice) = chunk.choices.into_iter().flatten().next() else { return Ok(()) };
+    if let Some(delta) = choice.delta {
+        for piece in [delta.content, delta.refusal].into_iter().flatten() {
+            draft.admit(&piece)?;
+            draft.add_text(TEXT, &piece, on_progress);
+        }
+        delta.tool_calls.into_iter().flatten().try_for_each(|call| add_to_call(draft, call))?;
+    }
+    match choice.finish_reason.as_deref() {
+        None | Some("") => {}
+        Some("length") => draft.stop = Some(Stop::Cut),
+        Some("error") => return Err(ModelError::transient("The model failed in the middle of its reply.")),
+        Some("content_filter") => draft.stop = Some(Stop::Other("content_filter".into())),
+        // Servers differ on whether a reply with calls ends in `tool_calls` or `stop`.
+        Some(_) => draft.stop = Some(Stop::Finished),
+    }
+    Ok(())
+}
+
+fn add_to_call(draft: &mut Draft, delta: CallDelta) -> Result<(), ModelError> {
+    let Function { name: new_name, arguments: piece } = delta.function.unwrap_or_default();
+    let (new_id, new_name) = (delta.id.unwrap_or_default(), new_name.unwrap_or_default());
+    let piece = match piece {
+        Some(Value::String(piece)) => piece,
+        whole => whole.map(|whole| whole.to_string()).unwrap_or_default(),
+    };
+    draft.admit(&piece)?;
+    // Some servers give every call index 0, or none. A name with another id then marks the next call.
+    let index = delta.index.unwrap_or(0).min(TEXT - 1);
+    let continues = matches!(draft.part(index), Some(Part::Call { id, name, .. })
+        if new_name.is_empty() || name.is_empty() || *id == new_id && !id.is_empty() || new_id.is_empty() && delta.index.is_some());
+    if !continues {
+        let call =
+            Part::Call { id: String::new(), name: String::new(), arguments: String::new(), initial: None, extra: None };
+        draft.parts.push((index, call));
+    }
+    if let Some(Part::Call { id, name, arguments, extra, .. }) = draft.part(index) {
+        for (field, new) in [(id, new_id), (name, new_name)] {
+            if field.is_empty() {
+                *field = new;
+            }
+        }
+        arguments.push_str(&piece);
+        *extra = delta.extra_content.or(extra.take());
+    }
+    Ok(())
+}

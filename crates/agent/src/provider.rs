@@ -1,0 +1,179 @@
+//! The configured model, called over HTTP with time-outs and retries.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use planloop_domain::{history::Entry, job::backoff, text, usage::Price};
+use reqwest::{Response, StatusCode};
+use secrecy::{ExposeSecret, SecretString};
+use serde_json::Value;
+use url::Url;
+
+use crate::{
+    anthropic,
+    model::{Model, ModelError, OnProgress, Progress, Reply, Request},
+    openai, stream,
+};
+
+const ATTEMPTS: i32 = 4;
+/// A provider that asks for a longer wait than this is reported, not waited for.
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+const CALL_LIMIT: Duration = Duration::from_secs(30 * 60);
+const ERROR_BODY_BYTES: usize = 16 * 1024;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Api {
+    Anthropic,
+    OpenAi,
+}
+
+#[derive(Debug, Clone)]
+pub struct ModelSettings {
+    pub api: Api,
+    pub id: String,
+    pub base_url: Url,
+    pub key: Option<SecretString>,
+    pub context_tokens: usize,
+    pub max_output_tokens: Option<u32>,
+    /// More fields for each request's body, such as `thinking`.
+    pub options: serde_json::Map<String, Value>,
+    /// How long the model may send nothing.
+    pub idle_timeout: Duration,
+    pub price: Option<Price>,
+}
+
+#[derive(Clone)]
+pub struct Provider {
+    pub settings: ModelSettings,
+    http: reqwest::Client,
+}
+
+impl Provider {
+    pub fn new(settings: ModelSettings) -> reqwest::Result<Self> {
+        // A redirect would carry `x-api-key` to wherever it points.
+        let http = reqwest::Client::builder()
+            .connect_timeout(Duration::from_secs(15))
+            .timeout(CALL_LIMIT)
+            .redirect(reqwest::redirect::Policy::none())
+            .user_agent(concat!("planloop/", env!("CARGO_PKG_VERSION")))
+            .build()?;
+        Ok(Self { settings, http })
+    }
+
+    /// As `PLANLOOP_MODEL` gives it.
+    pub fn name(&self) -> String {
+        match self.settings.api {
+            Api::Anthropic => format!("anthropic/{}", self.settings.id),
+            Api::OpenAi => format!("openai/{}", self.settings.id),
+        }
+    }
+
+    /// One call, with no retry.
+    pub async fn attempt(&self, request: &Request<'_>, on_progress: OnProgress<'_>) -> Result<Reply, ModelError> {
+        let settings = &self.settings;
+        let (base, key) =
+            (settings.base_url.as_str().trim_end_matches('/'), settings.key.as_ref().map(ExposeSecret::expose_secret));
+        let (call, apply): (_, stream::Apply) = match settings.api {
+            Api::Anthropic => {
+                let call = self.http.post(format!("{}/v1/messages", base.trim_end_matches("/v1")));
+                let call = key.into_iter().fold(call, |call, key| call.header("x-api-key", key));
+                (
+                    call.header("anthropic-version", anthropic::VERSION).json(&anthropic::body(settings, request)),
+                    anthropic::apply,
+                )
+            }
+            Api::OpenAi => {
+                let call = key
+                    .into_iter()
+                    .fold(self.http.post(format!("{base}/chat/completions")), |call, key| call.bearer_auth(key));
+                (call.json(&openai::body(settings, request)), openai::apply)
+            }
+        };
+        let idle = settings.idle_timeout;
+        let response = (tokio::time::timeout(idle, call.send()).await)
+            .map_err(|_| ModelError::transient(format!("The model did not answer within {} seconds.", idle.as_secs())))?
+            .map_err(|error| {
+                ModelError::transient(format!(
+                    "The model could not be reached: {}.",
+                    text::error_chain(&error.without_url())
+                ))
+            })?;
+        if !response.status().is_success() {
+            return Err(self.refusal(response).await);
+        }
+        let mut reply =
+            stream::read(response.bytes_stream(), apply, idle, on_progress).await.map_err(|error| match error {
+                ModelError::Transient { message, .. } => ModelError::transient(self.redact(message)),
+                error => error,
+            })?;
+        // Budgets must also bind with a server that reports no usage.
+        if reply.usage.total() == 0 {
+            reply.usage.input_tokens = request.estimated_tokens() as i64;
+            reply.usage.output_tokens = Entry::Assistant { blocks: reply.blocks.clone() }.weight() as i64 / 3;
+        }
+        reply.usage.cost = settings.price.map(|price| price.of(&reply.usage));
+        Ok(reply)
+    }
+
+    async fn refusal(&self, mut response: Response) -> ModelError {
+        let status = response.status();
+        let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok());
+        let retry_after =
+            header("retry-after").and_then(|seconds| Duration::try_from_secs_f64(seconds.parse().ok()?).ok());
+        let should_retry = header("x-should-retry").map(|value| value == "true");
+        let mut body = Vec::new();
+        while body.len() < ERROR_BODY_BYTES
+            && let Ok(Ok(Some(chunk))) = tokio::time::timeout(Duration::from_secs(5), response.chunk()).await
+        {
+            body.extend_from_slice(&chunk);
+        }
+        let body = String::from_utf8_lossy(&body).into_owned();
+        if status == StatusCode::PAYLOAD_TOO_LARGE
+            || status != StatusCode::TOO_MANY_REQUESTS && stream::says_too_long(&body)
+        {
+            return ModelError::ContextTooLong;
+        }
+        let out_of_money = body.contains("enforced_spend_limit_reached") || body.contains("insufficient_quota");
+        let cause = stream::error_message(&serde_json::from_str(&body).unwrap_or(Value::String(body)));
+        let hint = match (status.as_u16(), self.settings.api) {
+            (401 | 403, Api::Anthropic) => " Check ANTHROPIC_API_KEY.",
+            (401 | 403, Api::OpenAi) => " Check OPENAI_API_KEY.",
+            (404, _) => " Check PLANLOOP_MODEL and the base URL.",
+            _ => "",
+        };
+        let message =
+            self.redact(format!("The model answered {}: {}.{hint}", status.as_u16(), cause.trim_end_matches('.')));
+        match should_retry
+            .unwrap_or(!out_of_money && (status.is_server_error() || matches!(status.as_u16(), 408 | 409 | 429)))
+        {
+            true => ModelError::Transient { message, retry_after },
+            false => ModelError::Permanent(message),
+        }
+    }
+
+    /// Some servers quote the key that they refuse.
+    fn redact(&self, message: String) -> String {
+        let key = self.settings.key.as_ref().map(ExposeSecret::expose_secret).filter(|key| key.len() >= 8);
+        key.into_iter().fold(message, |message, key| message.replace(key, "[key]"))
+    }
+}
+
+#[async_trait]
+impl Model for Provider {
+    async fn reply(&self, request: &Request<'_>, on_progress: OnProgress<'_>) -> Result<Reply, ModelError> {
+        let mut attempt = 1;
+        loop {
+            on_progress(Progress::Begin);
+            match self.attempt(request, on_progress).await {
+                Err(ModelError::Transient { message, retry_after })
+                    if attempt < ATTEMPTS && retry_after <= Some(LONGEST_WAIT) =>
+                {
+                    tracing::warn!(attempt, error = message, "retrying a model call");
+                    tokio::time::sleep(retry_after.unwrap_or_else(|| backoff(attempt, rand::random()))).await;
+                    attempt += 1;
+                }
+                other => return other,
+            }
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! Turning a provider's server-sent events into a reply.
+
+use std::{collections::HashSet, time::Duration};
+
+use bytes::Bytes;
+use futures::{Stream, StreamExt};
+use planloop_domain::{
+    history::{Block, ToolCall},
+    limits, text,
+    usage::Usage,
+};
+use serde_json::{Value, json};
+use sse_stream::SseByteStream;
+
+use crate::model::{ModelError, OnProgress, Progress, Reply, Stop};
+
+/// Events repeat their framing for every token, so the wire carries far more than the reply.
+const WIRE_BYTES: usize = 64 * 1024 * 1024;
+const MAX_PARTS: usize = 1024;
+
+/// A reply while it streams in.
+#[derive(Default)]
+pub(crate) struct Draft {
+    /// In order of arrival, each with the index that the provider gave it.
+    pub parts: Vec<(usize, Part)>,
+    pub stop: Option<Stop>,
+    pub usage: Usage,
+    /// The provider has said that the reply is whole.
+    pub complete: bool,
+    bytes: usize,
+}
+
+pub(crate) enum Part {
+    Text(String),
+    Thinking { text: String, signature: String },
+    RedactedThinking(String),
+    Call { id: String, name: String, arguments: String, initial: Option<Value>, extra: Option<Value> },
+}
+
+/// Applies one event's `data` to the draft.
+pub(crate) type Apply = fn(&mut Draft, &str, OnProgress) -> Result<(), ModelError>;
+
+impl Draft {
+    pub fn part(&mut self, index: usize) -> Option<&mut Part> {
+        self.parts.iter_mut().rev().find(|(other, _)| *other == index).map(|(_, part)| part)
+    }
+
+    /// Counts `piece` against the limit on a reply.
+    pub fn admit(&mut self, piece: &str) -> Result<(), ModelError> {
+        self.bytes += piece.len();
+        if self.bytes > limits::REPLY_BYTES || self.parts.len() > MAX_PARTS {
+            return Err(ModelError::Permanent("The model's reply is larger than planloop accepts.".into()));
+        }
+        Ok(())
+    }
+
+    pub fn add_text(&mut self, index: usize, piece: &str, on_progress: OnProgress) {
+        if piece.is_empty() {
+            return;
+        }
+        let piece = text::storable(piece);
+        on_progress(Progress::Text(&piece));
+        match self.part(index) {
+            Some(Part::Text(text)) => text.push_str(&piece),
+            _ => self.parts.push((index, Part::Text(piece))),
+        }
+    }
+
+    fn finish(self) -> Reply {
+        let mut ids = HashSet::new();
+        let blocks = self.parts.into_iter().filter_map(|(_, part)| match part {
+            // Providers emit blank text, and then refuse it when it is sent back.
+            Part::Text(text) => (!text.trim().is_empty()).then_some(Block::Text { text }),
+            Part::Thinking { text, signature } => Some(Block::Thinking { text, signature }),
+            Part::RedactedThinking(data) => Some(Block::RedactedThinking { data }),
+            Part::Call { id, name, arguments, initial, extra } => {
+                let id = Some(id).filter(|id| is_plain(id) && ids.insert(id.clone()));
+                let (input, fault) = read_arguments(&arguments, initial);
+                Some(Block::Call(ToolCall {
+                    id: id.unwrap_or_else(|| format!("call_{}", uuid::Uuid::new_v4().simple())),
+                    name: if is_plain(&name) { name } else { "unnamed_tool".into() },
+                    input,
+                    fault,
+                    extra,
+                }))
+            }
+        });
+        Reply { blocks: blocks.collect(), stop: self.stop.unwrap_or(Stop::Finished), usage: self.usage }
+    }
+}
+
+/// Whether every provider would take this back as an id or a name.
+fn is_plain(word: &str) -> bool {
+    (1..=64).contains(&word.len()) && word.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_' || b == b'-')
+}
+
+fn read_arguments(arguments: &str, initial: Option<Value>) -> (Value, Option<String>) {
+    let parsed = match arguments.trim() {
+        "" | "null" => Ok(initial.unwrap_or_else(|| json!({}))),
+        arguments => serde_json::from_str(arguments),
+    };
+    match parsed {
+        // What nests deeper could be stored, but not read back from inside a history.
+        Ok(input) if depth(&input) > 32 => (json!({}), Some("The arguments are nested too deeply.".into())),
+        Ok(input @ Value::Object(_)) => (input, None),
+        Ok(_) => (json!({}), Some("The arguments must be a JSON object.".into())),
+        Err(error) => (json!({}), Some(format!("The arguments are not valid JSON: {error}."))),
+    }
+}
+
+fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
+        _ => 0,
+    }
+}
+
+pub(crate) fn unreadable(error: serde_json::Error) -> ModelError {
+    ModelError::transient(format!("The model sent an event that could not be read: {error}."))
+}
+
+/// Providers agree on no code for this, only roughly on the words.
+pub(crate) fn says_too_long(message: &str) -> bool {
+    let message = message.to_lowercase();
+    let signs = [
+        "prompt is too long",
+        "context_length_exceeded",
+        "context length",
+        "context window",
+        "context size",
+        "context limit",
+        "exceeds the maximum number of tokens",
+        "request_too_large",
+    ];
+    signs.iter().any(|sign| message.contains(sign))
+}
+
+/// The human-readable part of an error body, in any provider's shape.
+pub(crate) fn error_message(body: &Value) -> String {
+    let message =
+        [&body["error"]["message"], &body["error"], &body["message"], body].into_iter().find_map(Value::as_str);
+    text::one_line(&message.map_or_else(|| body.to_string(), Into::into), 500)
+}
+
+/// An error that arrived as an event, after HTTP 200.
+pub(crate) fn stream_error(body: &Value) -> ModelError {
+    if says_too_long(&body.to_string()) {
+        return ModelError::ContextTooLong;
+    }
+    ModelError::transient(format!("The model failed in the middle of its reply: {}", error_message(body)))
+}
+
+pub(crate) async fn read<E: std::error::Error>(
+    body: impl Stream<Item = Result<Bytes, E>>,
+    apply: Apply,
+    idle: Duration,
+    on_progress: OnProgress<'_>,
+) -> Result<Reply, ModelError> {
+    let mut received = 0;
+    let bounded = body.map(|chunk| {
+        let chunk = chunk.map_err(|error| std::io::Error::other(text::error_chain(&error)))?;
+        received += chunk.len();
+        if received > WIRE_BYTES { Err(std::io::Error::other("it is too long")) } else { Ok(chunk) }
+    });
+    let mut events = std::pin::pin!(SseByteStream::new(bounded));
+    let mut draft = Draft::default();
+    while !draft.complete {
+        let stalled = |_| ModelError::transient(format!("The model sent nothing for {} seconds.", idle.as_secs()));
+        match tokio::time::timeout(idle, events.next()).await.map_err(stalled)? {
+            Some(Ok(event)) => match event.data.as_deref().map(str::trim) {
+                None | Some("") => {}
+                Some(data) => apply(&mut draft, data, on_progress)?,
+            },
+            Some(Err(error)) => {
+                return Err(ModelError::transient(format!(
+                    "The model's reply broke off: {}.",
+                    text::error_chain(&error)
+                )));
+            }
+            None => return Err(ModelError::transient("The model's reply ended early.")),
+        }
+    }
+    // Reading to the end lets the connection be used again.
+    let _ = tokio::time::timeout(Duration::from_millis(50), events.next()).await;
+    Ok(draft.finish())
+}
+
+#[cfg(test)]
+mod tests;

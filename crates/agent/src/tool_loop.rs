@@ -1,0 +1,186 @@
+//! Ask the model, run the tools that it calls, and repeat until it has no more calls.
+//!
+//! The loop keeps nothing of its own: what to do next follows from the last entry of the history. A turn that
+//! was cut short by a crash is resumed by running the loop again.
+
+use async_trait::async_trait;
+use futures::future::try_join_all;
+use planloop_domain::{
+    history::{Block, Entry, ToolCall, ToolOutput, ToolResult},
+    limits,
+    usage::Usage,
+};
+use tokio_util::sync::CancellationToken;
+
+use crate::model::{Model, ModelError, Progress, Reply, Request, Stop};
+
+/// The owner of a history and of the tools: a chat turn, or a run.
+#[async_trait]
+pub trait Host: Send + Sync {
+    /// A failure that ends the loop without an answer for the model.
+    type Error: Send;
+
+    fn request(&self) -> Request<'_>;
+
+    /// How many more times the model may be asked.
+    fn rounds_left(&self) -> u32;
+
+    /// Whether the history should be shortened before the next request.
+    fn is_crowded(&self) -> bool;
+
+    /// Whether calls of this tool may run at the same time as their neighbours.
+    fn is_parallel(&self, tool: &str) -> bool;
+
+    /// Whether a tool has asked for the loop to end.
+    fn is_paused(&self) -> bool {
+        false
+    }
+
+    fn on_progress(&self, _progress: Progress) {}
+
+    async fn call(&self, call: &ToolCall) -> Result<ToolOutput, Self::Error>;
+
+    /// Appends to the history. A reply with nothing in it has usage, but no entry.
+    async fn record(&mut self, entry: Option<Entry>, usage: Option<Usage>) -> Result<(), Self::Error>;
+
+    /// Replaces the history with a shorter one. Returns whether it could.
+    async fn make_room(&mut self) -> Result<bool, Self::Error>;
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Ending {
+    Done,
+    Stopped,
+    Paused,
+    Limit(String),
+    Failed(ModelError),
+}
+
+/// However it ends, short of an error from the host, every call in the history has its result.
+pub async fn run<H: Host>(model: &dyn Model, host: &mut H, stop: &CancellationToken) -> Result<Ending, H::Error> {
+    let (mut made_room, mut too_long) = (false, false);
+    loop {
+        let request = host.request();
+        let after_user = matches!(request.entries.last(), Some(Entry::User { .. }));
+        if let Some(last @ Entry::Assistant { .. }) = request.entries.last() {
+            let calls: Vec<_> = last.calls().cloned().collect();
+            if calls.is_empty() {
+                return Ok(Ending::Done);
+            }
+            let results = run_calls(host, &calls, stop).await?;
+            host.record(Some(Entry::Results { results }), None).await?;
+        }
+        if stop.is_cancelled() {
+            return Ok(Ending::Stopped);
+        }
+        if host.is_paused() {
+            return Ok(Ending::Paused);
+        }
+        if host.rounds_left() == 0 {
+            return Ok(Ending::Limit(format!(
+                "The turn reached its limit of {} rounds of tool calls.",
+                limits::CHAT_ROUNDS
+            )));
+        }
+        if too_long || !made_room && host.is_crowded() {
+            made_room = true;
+            match stop.run_until_cancelled(host.make_room()).await.transpose()? {
+                None => return Ok(Ending::Stopped),
+                Some(false) if too_long => return Ok(Ending::Failed(ModelError::ContextTooLong)),
+                Some(_) => {}
+            }
+        }
+
+        let mut shown = String::new();
+        let mut on_progress = |progress: Progress| {
+            match progress {
+                Progress::Begin => shown.clear(),
+                Progress::Text(piece) => shown.push_str(piece),
+            }
+            host.on_progress(progress);
+        };
+        let reply = match stop.run_until_cancelled(model.reply(&host.request(), &mut on_progress)).await {
+            Some(Ok(reply)) => reply,
+            Some(Err(ModelError::ContextTooLong)) if !too_long => {
+                too_long = true;
+                continue;
+            }
+            Some(Err(error)) => return Ok(Ending::Failed(error)),
+            None => {
+                // The user has read this much, so the model must know that it said it.
+                if !shown.trim().is_empty() {
+                    host.record(Some(Entry::Assistant { blocks: vec![Block::Text { text: shown }] }), None).await?;
+                }
+                return Ok(Ending::Stopped);
+            }
+        };
+        (made_room, too_long) = (false, false);
+        let usage = reply.usage;
+        let (entry, ending) = settle(reply, after_user);
+        host.record(entry, Some(usage)).await?;
+        if let Some(ending) = ending {
+            return Ok(ending);
+        }
+    }
+}
+
+/// The entry to keep of a reply, and the ending if the loop cannot simply go on from that entry.
+fn settle(Reply { mut blocks, stop, .. }: Reply, after_user: bool) -> (Option<Entry>, Option<Ending>) {
+    if matches!(stop, Stop::Other(_)) {
+        blocks.retain(|block| !matches!(block, Block::Call(_)));
+    }
+    let mut calls = 0;
+    for block in &mut blocks {
+        if let Block::Call(call) = block {
+            calls += 1;
+            if stop == Stop::Cut {
+                call.fault = Some("Not run: the reply reached the output limit. Do less in one reply.".into());
+            } else if calls > limits::CALLS_PER_REPLY {
+                call.fault = Some(format!("Not run: one reply may make {} calls.", limits::CALLS_PER_REPLY));
+            }
+        }
+    }
+    let is_empty = calls == 0 && !blocks.iter().any(|block| matches!(block, Block::Text { .. }));
+    let ending = match stop {
+        Stop::Other(reason) => {
+            Some(Ending::Failed(ModelError::Permanent(format!("The model stopped early ({reason})."))))
+        }
+        Stop::Cut if calls == 0 => Some(Ending::Limit("The reply reached the model's output limit.".into())),
+        Stop::Finished if is_empty && after_user => {
+            Some(Ending::Failed(ModelError::transient("The model sent an empty reply.")))
+        }
+        Stop::Finished if is_empty => Some(Ending::Done),
+        Stop::Finished | Stop::Cut => None,
+    };
+    ((!is_empty).then_some(Entry::Assistant { blocks }), ending)
+}
+
+/// Runs the calls in order, except that neighbours which only read run together.
+async fn run_calls<H: Host>(
+    host: &H,
+    calls: &[ToolCall],
+    stop: &CancellationToken,
+) -> Result<Vec<ToolResult>, H::Error> {
+    let mut results = Vec::new();
+    for group in calls.chunk_by(|a, b| host.is_parallel(&a.name) && host.is_parallel(&b.name)) {
+        results.extend(try_join_all(group.iter().map(|call| run_call(host, call, stop))).await?);
+    }
+    Ok(results)
+}
+
+async fn run_call<H: Host>(host: &H, call: &ToolCall, stop: &CancellationToken) -> Result<ToolResult, H::Error> {
+    let output = if let Some(fault) = &call.fault {
+        ToolOutput::error(fault)
+    } else if !host.request().tools.iter().any(|tool| tool.name == call.name) {
+        let names: Vec<_> = host.request().tools.iter().map(|tool| tool.name.clone()).collect();
+        ToolOutput::error(format!("There is no tool named {}. The tools are {}.", call.name, names.join(", ")))
+    } else if host.is_paused() {
+        ToolOutput::error("Not run: a question was put to the user first.")
+    } else {
+        let finished = stop.run_until_cancelled(host.call(call)).await.transpose()?;
+        finished.unwrap_or_else(|| {
+            ToolOutput::error("Stopped before this call finished. It may have taken effect in part.")
+        })
+    };
+    Ok(ToolResult { call_id: call.id.clone(), name: call.name.clone(), output })
+}

@@ -1,0 +1,143 @@
+//! The `git` program, for what gix cannot do: push, apply a patch, keep a working tree.
+
+use std::{path::Path, process::Stdio, time::Duration};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use planloop_domain::text;
+use secrecy::{ExposeSecret, SecretString};
+use tokio::{
+    io::{AsyncRead, AsyncReadExt, AsyncWriteExt},
+    process::Command,
+};
+
+const TIME_LIMIT: Duration = Duration::from_secs(600);
+const OUTPUT_BYTES: u64 = 64 * 1024 * 1024;
+/// The variables through which an operator sets up the network. No other reaches git.
+const INHERITED: [&str; 12] = [
+    "PATH",
+    "HTTPS_PROXY",
+    "HTTP_PROXY",
+    "NO_PROXY",
+    "https_proxy",
+    "http_proxy",
+    "no_proxy",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "GIT_SSL_CAINFO",
+    "GIT_EXEC_PATH",
+    "TMPDIR",
+];
+const SETTINGS: [&str; 8] = [
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.quotePath=false",
+    "core.protectNTFS=true",
+    "core.protectHFS=true",
+    "safe.directory=*",
+    "gc.auto=0",
+    "http.followRedirects=false",
+];
+
+/// Where a repository is fetched from and pushed to.
+#[derive(Clone)]
+pub struct Remote {
+    pub url: String,
+    pub token: Option<SecretString>,
+}
+
+impl Remote {
+    /// The header that carries the token, which must never be part of a URL, an argument or a file.
+    pub fn authorization(&self) -> Option<SecretString> {
+        let basic = BASE64_STANDARD.encode(format!("x-access-token:{}", self.token.as_ref()?.expose_secret()));
+        Some(format!("Authorization: Basic {basic}").into())
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum GitError {
+    #[error("git could not be run ({0}); is it installed?")]
+    Spawn(#[source] std::io::Error),
+    #[error("git failed: {0}")]
+    Failed(String),
+    #[error("git took longer than {} seconds", TIME_LIMIT.as_secs())]
+    TimedOut,
+    #[error("git's output is larger than {} MB", OUTPUT_BYTES >> 20)]
+    TooMuchOutput,
+}
+
+/// One call of git that reads no user or system configuration, and runs no hook.
+pub struct Git(Command);
+
+impl Git {
+    pub fn new<'a>(folder: &Path, arguments: impl IntoIterator<Item = &'a str>) -> Self {
+        let mut command = Command::new("git");
+        command.env_clear().envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+        command.envs([
+            ("GIT_CONFIG_GLOBAL", "/dev/null"),
+            ("GIT_CONFIG_NOSYSTEM", "1"),
+            ("GIT_TERMINAL_PROMPT", "0"),
+            ("GIT_LITERAL_PATHSPECS", "1"),
+            ("LC_ALL", "C"),
+        ]);
+        command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).args(arguments).current_dir(folder);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+        Self(command)
+    }
+
+    pub fn env(mut self, name: &str, value: impl AsRef<std::ffi::OsStr>) -> Self {
+        self.0.env(name, value);
+        self
+    }
+
+    pub fn authorized(self, remote: &Remote) -> Self {
+        let Some(header) = remote.authorization() else { return self };
+        self.env("GIT_CONFIG_COUNT", "1")
+            .env("GIT_CONFIG_KEY_0", "http.extraHeader")
+            .env("GIT_CONFIG_VALUE_0", header.expose_secret())
+    }
+
+    /// For output that is too large to hold. The process is killed when the child is dropped.
+    pub fn spawn(mut self) -> Result<tokio::process::Child, GitError> {
+        self.0.spawn().map_err(GitError::Spawn)
+    }
+
+    /// The output as text, without its last newline.
+    pub async fn text(self) -> Result<String, GitError> {
+        Ok(String::from_utf8_lossy(&self.feed(&b""[..]).await?).trim_end_matches('\n').to_owned())
+    }
+
+    /// The fields of output that was asked for with `-z`.
+    pub async fn fields(self) -> Result<Vec<String>, GitError> {
+        Ok(self.text().await?.split_terminator('\0').map(Into::into).collect())
+    }
+
+    /// Runs git on `input`, and returns its output.
+    pub async fn feed(self, mut input: impl AsyncRead + Unpin) -> Result<Vec<u8>, GitError> {
+        let mut child = self.spawn()?;
+        let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let write = async {
+            // If git stops reading, its exit status says why.
+            if let Some(mut stdin) = stdin {
+                let _ = tokio::io::copy(&mut input, &mut stdin).await;
+                let _ = stdin.shutdown().await;
+            }
+        };
+        let run = async {
+            let ((), output, errors) = tokio::join!(write, read_bounded(stdout), read_bounded(stderr));
+            match child.wait().await.map_err(GitError::Spawn)? {
+                _ if output.len() as u64 > OUTPUT_BYTES => Err(GitError::TooMuchOutput),
+                status if status.success() => Ok(output),
+                _ => Err(GitError::Failed(text::cut_middle(String::from_utf8_lossy(&errors).trim(), 1200).into())),
+            }
+        };
+        tokio::time::timeout(TIME_LIMIT, run).await.map_err(|_| GitError::TimedOut)?
+    }
+}
+
+async fn read_bounded(pipe: Option<impl AsyncRead + Unpin>) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    if let Some(pipe) = pipe {
+        let _ = pipe.take(OUTPUT_BYTES + 1).read_to_end(&mut bytes).await;
+    }
+    bytes
+}

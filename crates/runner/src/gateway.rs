@@ -1,0 +1,135 @@
+//! The runner's one connection to the world: the gateway's `/runner/v1` routes.
+
+use std::{path::PathBuf, time::Duration};
+
+use anyhow::Context;
+use async_trait::async_trait;
+use futures::TryStreamExt;
+use planloop_agent::model::{Model, ModelError, OnProgress, Reply, Request};
+use planloop_domain::{
+    checklist::{PlanTool, PlanToolResult},
+    job::backoff,
+    run::{Brief, RunResult},
+    text,
+};
+use reqwest::{Method, RequestBuilder, Response};
+use secrecy::{ExposeSecret, SecretString};
+use serde::Deserialize;
+use tokio::io::AsyncRead;
+
+/// With the back-off, about two minutes: long enough for a gateway to restart.
+const ATTEMPTS: i32 = 9;
+
+pub(crate) struct Gateway {
+    http: reqwest::Client,
+    base: String,
+    token: SecretString,
+}
+
+#[derive(Debug, Deserialize)]
+pub(crate) struct Problem {
+    pub code: String,
+    pub detail: String,
+}
+
+impl std::fmt::Display for Problem {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.detail)
+    }
+}
+
+impl std::error::Error for Problem {}
+
+impl Problem {
+    fn unreachable(error: reqwest::Error) -> Self {
+        Self {
+            code: "unreachable".into(),
+            detail: format!("The gateway could not be reached: {}", text::error_chain(&error)),
+        }
+    }
+}
+
+impl Gateway {
+    pub fn new(url: &str, socket: Option<PathBuf>, token: SecretString) -> anyhow::Result<Self> {
+        let mut http = reqwest::Client::builder().no_proxy().connect_timeout(Duration::from_secs(10));
+        if !url.starts_with("https:") {
+            // An image without CA certificates would otherwise fail here.
+            http = http.tls_certs_only([]);
+        }
+        if let Some(socket) = socket {
+            http = http.unix_socket(socket);
+        }
+        Ok(Self { http: http.build()?, base: format!("{}/runner/v1", url.trim_end_matches('/')), token })
+    }
+
+    fn request(&self, method: Method, path: &str, seconds: u64) -> RequestBuilder {
+        let request = self.http.request(method, format!("{}/{path}", self.base));
+        request.bearer_auth(self.token.expose_secret()).timeout(Duration::from_secs(seconds))
+    }
+
+    /// Repeats the request while the gateway is away. A refusal is final.
+    async fn send(&self, request: impl Fn() -> RequestBuilder) -> Result<Response, Problem> {
+        let mut attempt = 0;
+        loop {
+            attempt += 1;
+            let problem = match request().send().await {
+                Ok(response) if response.status().is_success() => return Ok(response),
+                Ok(response) => {
+                    let status = response.status();
+                    let unexplained =
+                        Problem { code: "unreachable".into(), detail: format!("The gateway answered {status}.") };
+                    let problem = response.json().await.unwrap_or(unexplained);
+                    if status.is_client_error() {
+                        return Err(problem);
+                    }
+                    problem
+                }
+                Err(error) => Problem::unreachable(error),
+            };
+            if attempt == ATTEMPTS {
+                return Err(problem);
+            }
+            tokio::time::sleep(backoff(attempt, 1.0)).await;
+        }
+    }
+
+    pub async fn brief(&self) -> anyhow::Result<Brief> {
+        Ok(self.send(|| self.request(Method::GET, "brief", 120)).await?.json().await?)
+    }
+
+    /// A git pack of the base commit.
+    pub async fn snapshot(&self) -> anyhow::Result<impl AsyncRead + Unpin> {
+        let response = self.send(|| self.request(Method::GET, "snapshot", 600)).await?;
+        Ok(tokio_util::io::StreamReader::new(response.bytes_stream().map_err(std::io::Error::other)))
+    }
+
+    pub async fn plan_tool(&self, tool: PlanTool, arguments: &serde_json::Value) -> Result<PlanToolResult, Problem> {
+        let response = self.send(|| self.request(Method::POST, &format!("tools/{tool}"), 60).json(arguments)).await?;
+        response.json().await.map_err(Problem::unreachable)
+    }
+
+    pub async fn log(&self, text: &str) -> Result<(), Problem> {
+        self.send(|| self.request(Method::POST, "log", 60).json(&serde_json::json!({ "text": text }))).await.map(drop)
+    }
+
+    pub async fn upload(&self, result: &RunResult) -> anyhow::Result<()> {
+        match self.send(|| self.request(Method::PUT, "result", 300).json(result)).await {
+            // The token ends with the first result: ours, whose answer was lost, or that of a second start.
+            Err(problem) if problem.code == "invalid_run_token" => Ok(()),
+            sent => sent.map(drop).context("the result could not be uploaded"),
+        }
+    }
+}
+
+#[async_trait]
+impl Model for Gateway {
+    async fn reply(&self, request: &Request<'_>, _: OnProgress<'_>) -> Result<Reply, ModelError> {
+        let response = self.send(|| self.request(Method::POST, "model", 3600).json(request)).await;
+        let reply = async { response?.json().await.map_err(Problem::unreachable) };
+        reply.await.map_err(|Problem { code, detail }| match code.as_str() {
+            "budget_exhausted" => ModelError::OverBudget(detail),
+            "context_too_long" | "too_large" => ModelError::ContextTooLong,
+            _ => ModelError::Permanent(detail),
+        })
+    }
+}

@@ -1,0 +1,156 @@
+//! The scripted model. It speaks both APIs, and refuses what the real ones refuse.
+
+mod persona;
+mod request;
+mod wire;
+
+use std::{
+    collections::{BTreeMap, VecDeque},
+    convert::Infallible,
+    sync::Mutex,
+    time::Duration,
+};
+
+use actix_web::{HttpRequest, HttpResponse, http::StatusCode, web};
+use futures::StreamExt;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::sync::watch;
+
+use self::{
+    request::{Api, Request, Role},
+    wire::Piece,
+};
+use crate::{Journal, Options, lock};
+
+/// A held or stalled reply ends by itself after this long.
+const LONGEST_PAUSE: Duration = Duration::from_secs(300);
+
+pub(crate) struct Model {
+    key: String,
+    pace: Duration,
+    scripts: Mutex<Vec<Script>>,
+    releases: watch::Sender<()>,
+    journal: Journal,
+}
+
+#[derive(Deserialize)]
+struct Script {
+    role: Role,
+    /// Only for requests that contain this text.
+    when: Option<String>,
+    replies: VecDeque<Reply>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Reply {
+    text: String,
+    thinking: Option<String>,
+    calls: Vec<Call>,
+    /// Fail with this HTTP status and `error` instead.
+    status: Option<u16>,
+    error: Option<String>,
+    headers: BTreeMap<String, String>,
+    fault: Option<Fault>,
+    /// Pause after the first piece of text, until `/_control/model/release`.
+    hold: bool,
+    /// In place of the usual stop reason.
+    stop: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Call {
+    name: String,
+    input: Option<Value>,
+    /// The arguments as text, which need not be JSON.
+    raw: Option<String>,
+}
+
+/// What happens after the reply's text, in place of its end.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Fault {
+    ErrorEvent,
+    Cut,
+    Stall,
+}
+
+impl Model {
+    pub fn new(options: &Options) -> Self {
+        let (key, journal) = (options.model_key.clone(), Journal::new(options.control));
+        Self { key, pace: options.pace, scripts: Mutex::default(), releases: watch::Sender::new(()), journal }
+    }
+
+    fn scripted(&self, role: Role, body: &str) -> Option<Reply> {
+        let mut scripts = lock(&self.scripts);
+        scripts.retain(|script| !script.replies.is_empty());
+        let fits =
+            |script: &&mut Script| script.role == role && script.when.as_ref().is_none_or(|text| body.contains(text));
+        scripts.iter_mut().find(fits)?.replies.pop_front()
+    }
+}
+
+pub(crate) fn configure(app: &mut web::ServiceConfig) {
+    app.route("/v1/messages", web::post().to(|model, http, body| answer(Api::Anthropic, model, http, body)));
+    app.route("/v1/chat/completions", web::post().to(|model, http, body| answer(Api::OpenAi, model, http, body)));
+}
+
+pub(crate) fn control(app: &mut web::ServiceConfig) {
+    let script = async |model: web::Data<Model>, script: web::Json<Script>| {
+        lock(&model.scripts).push(script.0);
+        web::Json(json!({}))
+    };
+    let release = async |model: web::Data<Model>| {
+        model.releases.send_replace(());
+        web::Json(json!({}))
+    };
+    app.route("/_control/model/script", web::post().to(script))
+        .route("/_control/model/release", web::post().to(release));
+    app.route("/_control/model/requests", web::get().to(async |model: web::Data<Model>| model.journal.list()));
+}
+
+async fn answer(api: Api, model: web::Data<Model>, http: HttpRequest, text: String) -> HttpResponse {
+    let header = |name| http.headers().get(name).and_then(|value| value.to_str().ok());
+    let key = header("x-api-key")
+        .filter(|_| api == Api::Anthropic)
+        .or(header("authorization").and_then(|value| value.strip_prefix("Bearer ")));
+    if key != Some(&model.key) {
+        return HttpResponse::Unauthorized().json(wire::error(api, "authentication_error", "invalid API key"));
+    }
+    let body: Value = serde_json::from_str(&text).unwrap_or_default();
+    let request = Request::read(api, &body);
+    let refused = request.check(&body, header("anthropic-version")).err();
+    model.journal.record(|| {
+        let mut entry = json!(request);
+        (entry["body"], entry["refused"]) = (body.clone(), json!(refused));
+        entry
+    });
+    if let Some(reason) = refused {
+        return HttpResponse::BadRequest().json(wire::error(api, "invalid_request_error", &reason));
+    }
+    let reply = model.scripted(request.role, &text).unwrap_or_else(|| persona::reply(&request));
+    let mut response = HttpResponse::build(
+        reply.status.and_then(|status| StatusCode::from_u16(status).ok()).unwrap_or(StatusCode::OK),
+    );
+    reply.headers.iter().for_each(|(name, value)| _ = response.insert_header((name.as_str(), value.as_str())));
+    if reply.status.is_some() {
+        return response.json(wire::error(api, "api_error", reply.error.as_deref().unwrap_or("scripted failure")));
+    }
+
+    let (pace, releases) = (model.pace, model.releases.subscribe());
+    let stream = futures::stream::iter(wire::pieces(&request, &reply, text.len())).filter_map(move |piece| {
+        let mut releases = releases.clone();
+        async move {
+            match piece {
+                Piece::Event(event) => return Some(Ok::<_, Infallible>(web::Bytes::from(event))),
+                Piece::Pace if pace.is_zero() => {}
+                Piece::Pace => tokio::time::sleep(pace).await,
+                Piece::Hold => drop(tokio::time::timeout(LONGEST_PAUSE, releases.changed()).await),
+                Piece::Stall => tokio::time::sleep(LONGEST_PAUSE).await,
+            }
+            None
+        }
+    });
+    response.content_type("text/event-stream").streaming(stream)
+}

@@ -1,0 +1,192 @@
+//! Conversations, and the commands that any gateway accepts for them by storing them.
+
+use planloop_domain::{
+    conversation::{Conversation, NewMessage, StepRef},
+    event::{EventBody, TurnEnd},
+    ids::{ConversationId, UserId},
+    input::require_text,
+    limits,
+    refusal::Refusal,
+    text,
+};
+
+use crate::{
+    Result, Store,
+    bus::Signal,
+    events::Batch,
+    paging::{Cursor, PAGE, Paged},
+};
+
+const AUTOMATIC_TITLE: usize = 80;
+
+impl Store {
+    pub async fn create_conversation(&self, user: UserId) -> Result<Conversation> {
+        let created = sqlx::query_as!(
+            Conversation,
+            r#"INSERT INTO conversations (id, user_id) VALUES ($1, $2)
+               RETURNING id, title, last_seq, false AS "busy!", created_at, updated_at"#,
+            ConversationId::generate().0,
+            user.0
+        );
+        Ok(created.fetch_one(&self.pool).await?)
+    }
+
+    pub async fn conversation_of(&self, user: UserId, id: ConversationId) -> Result<Conversation> {
+        let conversation = sqlx::query_as!(
+            Conversation,
+            r#"SELECT id, title, last_seq, in_turn OR asked_seq > read_seq AS "busy!", created_at, updated_at
+               FROM conversations WHERE id = $1 AND user_id = $2"#,
+            id.0,
+            user.0
+        );
+        Ok(conversation.fetch_optional(&self.pool).await?.ok_or_else(|| Refusal::not_found("conversation"))?)
+    }
+
+    /// The user's conversations, latest first. `search` looks in titles and messages.
+    pub async fn conversations(
+        &self,
+        user: UserId,
+        search: Option<&str>,
+        cursor: Cursor,
+    ) -> Result<Paged<Conversation>> {
+        let items = sqlx::query_as!(
+            Conversation,
+            r#"SELECT id, title, last_seq, in_turn OR asked_seq > read_seq AS "busy!", created_at, updated_at
+               FROM conversations c WHERE user_id = $1 AND (updated_at, id) < ($2, $3) AND (
+                   $4::text IS NULL OR strpos(lower(title), lower($4)) > 0 OR EXISTS (
+                       SELECT FROM events WHERE conversation_id = c.id AND CASE
+                           WHEN type IN ('user_message', 'assistant_message')
+                           THEN strpos(lower(body::json ->> 'text'), lower($4)) > 0
+                       END
+                   )
+               ) ORDER BY updated_at DESC, id DESC LIMIT $5"#,
+            user.0,
+            cursor.time,
+            cursor.id,
+            search.map(text::storable),
+            PAGE + 1
+        );
+        Ok(Paged::new(items.fetch_all(&self.pool).await?, |item| Cursor { time: item.updated_at, id: item.id.0 }))
+    }
+
+    pub async fn rename_conversation(&self, user: UserId, id: ConversationId, title: &str) -> Result<Conversation> {
+        require_text("title", title, limits::TITLE)?;
+        let title = text::one_line(title, limits::TITLE);
+        sqlx::query!("UPDATE conversations SET title = $3 WHERE id = $1 AND user_id = $2", id.0, user.0, title)
+            .execute(&self.pool)
+            .await?;
+        self.conversation_of(user, id).await
+    }
+
+    /// Refused while there is still something to do or undo on the forge or in a cluster.
+    pub async fn delete_conversation(&self, id: ConversationId) -> Result<()> {
+        let mut tx = self.begin(id).await?;
+        let pending = sqlx::query!(
+            r#"SELECT
+                   EXISTS (
+                       SELECT FROM tasks WHERE conversation_id = $1 AND status NOT IN ('completed', 'cancelled')
+                   ) AS "task!",
+                   EXISTS (
+                       SELECT FROM jobs WHERE state IN ('queued', 'running') AND (kind, subject) IN (
+                           SELECT 'file_issue', id FROM sessions WHERE conversation_id = $1
+                           UNION ALL SELECT 'close_task', id FROM tasks WHERE conversation_id = $1
+                           UNION ALL SELECT 'execute_run', r.id FROM runs r JOIN tasks t ON t.id = r.task_id
+                               WHERE t.conversation_id = $1
+                       )
+                   ) AS "job!""#,
+            id.0
+        );
+        let pending = pending.fetch_one(tx.db()).await?;
+        if pending.task || pending.job {
+            let message = match pending.task {
+                true => "This conversation has an unfinished task. Finish or cancel that first.",
+                false => "Work on this conversation's issue or run is still finishing. Try again in a minute.",
+            };
+            return Err(Refusal::conflict("conversation_in_use", message).into());
+        }
+        sqlx::query!(
+            "WITH own_checklist AS (DELETE FROM checklists WHERE user_id = $2 AND key = $1::uuid::text)
+             DELETE FROM conversations WHERE id = $1",
+            id.0,
+            tx.user.0
+        )
+        .execute(tx.db())
+        .await?;
+        tx.commit().await?;
+        self.bus.signal(Signal::Stop(id));
+        Ok(())
+    }
+
+    /// Stores a message, which asks for a turn, and returns its `seq`.
+    pub async fn post_message(
+        &self,
+        user: UserId,
+        id: ConversationId,
+        message: NewMessage,
+        about: Option<StepRef>,
+    ) -> Result<i64> {
+        message.validate()?;
+        let NewMessage { text, client_id, seen_seq } = message;
+        let title = text::one_line(&text, AUTOMATIC_TITLE);
+        let mut batch = Batch::new();
+        batch.push(&EventBody::UserMessage { text, client_id: client_id.clone(), seen_seq, about })?;
+        let stored = sqlx::query_scalar!(
+            "WITH asked AS (
+                 UPDATE conversations
+                 SET last_seq = last_seq + 1, asked_seq = last_seq + 1, updated_at = now(), title = coalesce(title, $3)
+                 WHERE id = $1 AND user_id = $2 RETURNING last_seq
+             )
+             INSERT INTO events (conversation_id, seq, type, body, client_id, at, trace_id)
+             SELECT $1, last_seq, 'user_message', $4, $5, $6, $7 FROM asked RETURNING seq",
+            id.0,
+            user.0,
+            title,
+            batch.bodies[0],
+            client_id,
+            batch.at,
+            self.trace
+        );
+        match stored.fetch_optional(&self.pool).await {
+            Ok(Some(seq)) => {
+                batch.publish(&self.bus, id, seq);
+                Ok(seq)
+            }
+            Ok(None) => Err(Refusal::not_found("conversation").into()),
+            Err(sqlx::Error::Database(error)) if error.constraint() == Some("events_client_id") => {
+                let earlier = sqlx::query_scalar!(
+                    "SELECT seq FROM events WHERE conversation_id = $1 AND client_id = $2",
+                    id.0,
+                    client_id
+                );
+                Ok(earlier.fetch_one(&self.pool).await?)
+            }
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    /// Ends the running turn or, if it has not begun yet, the next one. Does nothing if there is neither.
+    pub async fn request_stop(&self, id: ConversationId) -> Result<()> {
+        sqlx::query!("UPDATE conversations SET stop_requested = in_turn OR asked_seq > read_seq WHERE id = $1", id.0)
+            .execute(&self.pool)
+            .await?;
+        self.bus.signal(Signal::Stop(id));
+        Ok(())
+    }
+
+    /// Asks for another turn after one that did not finish.
+    pub async fn request_retry(&self, id: ConversationId) -> Result<()> {
+        let mut tx = self.begin(id).await?;
+        let last = sqlx::query_scalar!(
+            "SELECT body FROM events JOIN conversations c ON c.id = conversation_id
+             WHERE c.id = $1 AND type = 'turn_ended' AND NOT in_turn AND asked_seq = read_seq ORDER BY seq DESC LIMIT 1",
+            id.0
+        );
+        let last = last.fetch_optional(tx.db()).await?.map(|body| serde_json::from_str(&body)).transpose()?;
+        if !matches!(last, Some(EventBody::TurnEnded { reason, .. }) if reason != TurnEnd::Done) {
+            let message = "There is nothing to retry: the last turn finished, or one is running.";
+            return Err(Refusal::conflict("nothing_to_retry", message).into());
+        }
+        tx.emit(&EventBody::RetryRequested)?;
+        tx.commit().await
+    }
+}

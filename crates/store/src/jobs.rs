@@ -1,0 +1,178 @@
+//! The life of a job's row. Redis only carries its id to a worker; all that is known of the job is here.
+
+use std::time::Duration;
+
+use planloop_domain::{
+    ids::JobId,
+    job::{Job, Queue},
+    text,
+};
+use uuid::Uuid;
+
+use crate::{Error, Result, Store, bus::Signal, tx::Fence};
+
+/// How long a worker may be silent before its job goes to another.
+pub const LEASE: Duration = Duration::from_secs(10);
+
+/// A job that this process holds.
+#[derive(Debug, Clone, Copy)]
+pub struct Claim {
+    pub id: JobId,
+    /// `None` if a newer release wrote it.
+    pub job: Option<Job>,
+    /// From 1.
+    pub attempt: i32,
+    pub trace: Uuid,
+    number: i64,
+}
+
+pub enum Outcome {
+    Done,
+    /// It has more to do after this time. Costs no attempt.
+    Wait(Duration),
+    /// Its worker is shutting down. Costs no attempt.
+    Release,
+    Retry {
+        error: String,
+        after: Duration,
+    },
+    Dead {
+        error: String,
+    },
+}
+
+impl Store {
+    /// Marks up to `room` due jobs as pushed, and returns them.
+    pub async fn take_due(&self, queue: Queue, room: i64) -> Result<Vec<JobId>> {
+        // If a crash loses the mark, the job is pushed twice, which its claim makes harmless.
+        let rows = sqlx::query!(
+            "UPDATE jobs SET pushed_at = now() WHERE id = ANY(ARRAY(
+                 SELECT id FROM jobs WHERE queue = $1 AND state = 'queued' AND pushed_at IS NULL AND run_at <= now()
+                     AND NOT EXISTS (SELECT FROM paused_queues WHERE queue = $1)
+                 ORDER BY run_at LIMIT $2 FOR UPDATE SKIP LOCKED
+             )) RETURNING id, run_at, set_config('synchronous_commit', 'off', true)",
+            queue.as_str(),
+            room
+        );
+        let mut rows = rows.fetch_all(&self.pool).await?;
+        rows.sort_by_key(|row| row.run_at);
+        Ok(rows.iter().map(|row| row.id.into()).collect())
+    }
+
+    /// Makes jobs due again whose worker is gone, or that were pushed over `lost_after` ago and never claimed.
+    pub async fn recover_jobs(&self, queue: Queue, lost_after: Duration) -> Result<()> {
+        sqlx::query!(
+            "UPDATE jobs SET state = 'queued', pushed_at = NULL, worker_id = NULL, lease_until = NULL,
+                 errors = CASE state WHEN 'queued' THEN errors ELSE jsonb_path_query_array(errors, '$[last - 18 to last]')
+                     || jsonb_build_object('attempt', attempts, 'at', now(), 'error', 'Its worker stopped answering.') END
+             WHERE id = ANY(ARRAY(
+                 SELECT id FROM jobs WHERE queue = $1 AND (
+                     state = 'running' AND lease_until < now()
+                     OR state = 'queued' AND pushed_at < now() - make_interval(secs => $2)
+                 ) FOR UPDATE SKIP LOCKED
+             ))",
+            queue.as_str(),
+            lost_after.as_secs_f64()
+        )
+        .execute(&self.pool)
+        .await?;
+        Ok(())
+    }
+
+    /// Claims a job if it is due. An id that was delivered twice, or late, claims nothing.
+    pub async fn claim_job(&self, id: JobId, worker: Uuid) -> Result<Option<Claim>> {
+        let row = sqlx::query!(
+            "UPDATE jobs SET state = 'running', claim = claim + 1, attempts = attempts + 1, worker_id = $2,
+                 lease_until = now() + make_interval(secs => $3), pushed_at = NULL, again_at = NULL
+             WHERE id = $1 AND state = 'queued' AND run_at <= now()
+                 AND NOT EXISTS (SELECT FROM paused_queues p WHERE p.queue = jobs.queue)
+             RETURNING kind, subject, attempts, claim, trace_id",
+            id.0,
+            worker,
+            LEASE.as_secs_f64()
+        );
+        Ok(row.fetch_optional(&self.pool).await?.map(|row| Claim {
+            id,
+            job: Job::from_key(&row.kind, row.subject),
+            attempt: row.attempts,
+            trace: row.trace_id,
+            number: row.claim,
+        }))
+    }
+
+    /// A handle whose changes fail with [`Error::Fenced`] once `claim` has passed on.
+    pub fn claiming(&self, claim: Claim) -> Self {
+        self.fenced(Fence::Job { id: claim.id, claim: claim.number }).traced(claim.trace)
+    }
+
+    pub async fn renew_job(&self, claim: Claim) -> Result<()> {
+        let renewed = sqlx::query!(
+            "UPDATE jobs SET lease_until = now() + make_interval(secs => $3)
+             WHERE id = $1 AND claim = $2 AND state = 'running' RETURNING id",
+            claim.id.0,
+            claim.number,
+            LEASE.as_secs_f64()
+        );
+        renewed.fetch_optional(&self.pool).await?.map(drop).ok_or(Error::Fenced)
+    }
+
+    pub async fn finish_job(&self, claim: Claim, outcome: Outcome) -> Result<()> {
+        let (state, attempts, delay, error) = match outcome {
+            Outcome::Done => ("done", claim.attempt, None, None),
+            Outcome::Wait(delay) => ("queued", 0, Some(delay), None),
+            Outcome::Release => ("queued", claim.attempt - 1, Some(Duration::ZERO), None),
+            Outcome::Retry { error, after } => ("queued", claim.attempt, Some(after), Some(error)),
+            Outcome::Dead { error } => ("dead", claim.attempt, None, Some(error)),
+        };
+        let row = sqlx::query!(
+            r#"UPDATE jobs SET
+                   state = CASE WHEN again_at IS NULL THEN $3 ELSE 'queued' END,
+                   attempts = CASE WHEN again_at IS NULL THEN $4 ELSE 0 END,
+                   run_at = coalesce(least(again_at, now() + make_interval(secs => $5)), run_at),
+                   finished_at = CASE WHEN again_at IS NULL AND $3 <> 'queued' THEN now() END,
+                   errors = CASE WHEN $6::text IS NULL THEN errors ELSE jsonb_path_query_array(errors, '$[last - 18 to last]')
+                       || jsonb_build_object('attempt', attempts, 'at', now(), 'error', $6) END,
+                   again_at = NULL, worker_id = NULL, lease_until = NULL
+               WHERE id = $1 AND claim = $2 AND state = 'running'
+               RETURNING state = 'queued' AND run_at <= now() AS "due!""#,
+            claim.id.0,
+            claim.number,
+            state,
+            attempts,
+            delay.map(|delay| delay.as_secs_f64()),
+            error.as_deref().map(text::error_text)
+        );
+        let row = row.fetch_optional(&self.pool).await?.ok_or(Error::Fenced)?;
+        if let Some(job) = claim.job.filter(|_| row.due) {
+            self.bus.signal(Signal::Due(job.queue()));
+        }
+        Ok(())
+    }
+
+    /// Whether the job is queued or running.
+    pub async fn is_pending(&self, job: Job) -> Result<bool> {
+        let (kind, subject) = job.key();
+        let row = sqlx::query!(
+            "SELECT id FROM jobs WHERE kind = $1 AND subject = $2 AND state IN ('queued', 'running')",
+            kind,
+            subject
+        );
+        Ok(row.fetch_optional(&self.pool).await?.is_some())
+    }
+
+    /// Makes the jobs of the first `count` runs that wait for a slot due now.
+    pub async fn wake_queued_runs(&self, count: i64) -> Result<()> {
+        let woken = sqlx::query!(
+            "UPDATE jobs SET run_at = now() WHERE id = ANY(ARRAY(
+                 SELECT id FROM jobs WHERE kind = 'execute_run' AND state = 'queued' AND run_at > now()
+                     AND subject IN (SELECT id FROM runs WHERE state = 'queued' ORDER BY id LIMIT $1)
+                 FOR UPDATE SKIP LOCKED
+             ))",
+            count
+        );
+        if woken.execute(&self.pool).await?.rows_affected() > 0 {
+            self.bus.signal(Signal::Due(Queue::Runs));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,214 @@
+//! The lease on a conversation, and the steps of a turn. Each step is one statement, fenced by the lease.
+
+use std::time::Duration;
+
+use planloop_domain::{
+    event::{Event, EventBody},
+    history::Entry,
+    ids::{ConversationId, UserId},
+    usage::Usage,
+};
+use uuid::Uuid;
+
+use crate::{Error, Result, Store, events::Batch, tx::Fence};
+
+/// How long a holder may be silent. With the sweep's interval, this bounds how late a lost turn resumes.
+pub const LEASE: Duration = Duration::from_secs(6);
+
+/// The right to run one turn.
+#[derive(Debug, Clone, Copy)]
+pub struct Lease {
+    pub conversation: ConversationId,
+    holder: Uuid,
+    epoch: i64,
+}
+
+/// Where a conversation stands when its lease is taken.
+#[derive(Debug, Clone)]
+pub struct TurnState {
+    pub lease: Lease,
+    pub user: UserId,
+    /// An earlier holder began this turn.
+    pub in_turn: bool,
+    pub stop_requested: bool,
+    pub last_seq: i64,
+    pub read_seq: i64,
+    pub turn_seq: i64,
+    pub rounds: i32,
+    pub history_number: i32,
+    pub history_len: i64,
+    pub summarised_len: i64,
+}
+
+/// What one step adds.
+#[derive(Default)]
+pub struct Step<'a> {
+    /// Begins a turn, which reads the events up to this `seq`.
+    pub begins: Option<i64>,
+    pub entry: Option<&'a Entry>,
+    pub events: &'a [EventBody],
+    pub usage: Option<Usage>,
+    /// Ends the turn, and gives up the lease.
+    pub ends: bool,
+}
+
+/// The events that the model has not been told of, up to the first that asks for a turn.
+pub struct Unread {
+    pub events: Vec<Event>,
+    pub trace: Option<Uuid>,
+}
+
+impl Store {
+    /// Takes the lease if a turn is due and nobody holds it.
+    pub async fn acquire_turn(&self, conversation: ConversationId) -> Result<Option<TurnState>> {
+        // Not waiting for the disk is safe: if a crash loses this, every later write names a holder that never was.
+        let holder = Uuid::new_v4();
+        let row = sqlx::query!(
+            "UPDATE conversations
+             SET lease_holder = $2, lease_epoch = lease_epoch + 1, lease_until = now() + make_interval(secs => $3)
+             WHERE id = $1 AND (in_turn OR asked_seq > read_seq) AND (lease_until IS NULL OR lease_until < now())
+             RETURNING user_id, lease_epoch, in_turn, stop_requested, last_seq, read_seq, turn_seq, turn_rounds,
+                 history_number, history_len, summarised_len, set_config('synchronous_commit', 'off', true)",
+            conversation.0,
+            holder,
+            LEASE.as_secs_f64()
+        );
+        Ok(row.fetch_optional(&self.pool).await?.map(|row| TurnState {
+            lease: Lease { conversation, holder, epoch: row.lease_epoch },
+            user: row.user_id.into(),
+            in_turn: row.in_turn,
+            stop_requested: row.stop_requested,
+            last_seq: row.last_seq,
+            read_seq: row.read_seq,
+            turn_seq: row.turn_seq,
+            rounds: row.turn_rounds,
+            history_number: row.history_number,
+            history_len: row.history_len,
+            summarised_len: row.summarised_len,
+        }))
+    }
+
+    /// A handle whose changes fail with [`Error::Fenced`] once `lease` has passed on.
+    pub fn under(&self, lease: Lease) -> Self {
+        self.fenced(Fence::Turn { holder: lease.holder, epoch: lease.epoch })
+    }
+
+    /// Extends the lease, and returns whether the user has asked for a stop.
+    pub async fn renew_turn(&self, lease: Lease) -> Result<bool> {
+        let stop = sqlx::query_scalar!(
+            "UPDATE conversations SET lease_until = now() + make_interval(secs => $4)
+             WHERE id = $1 AND lease_holder = $2 AND lease_epoch = $3 RETURNING stop_requested",
+            lease.conversation.0,
+            lease.holder,
+            lease.epoch,
+            LEASE.as_secs_f64()
+        );
+        stop.fetch_optional(&self.pool).await?.ok_or(Error::Fenced)
+    }
+
+    /// Hands an unfinished turn to whichever gateway sweeps next.
+    pub async fn release_turn(&self, lease: Lease) -> Result<()> {
+        sqlx::query!(
+            "UPDATE conversations SET lease_holder = NULL, lease_until = NULL WHERE id = $1 AND lease_holder = $2",
+            lease.conversation.0,
+            lease.holder
+        )
+        .execute(&self.pool)
+        .await?;
+        Ok(())
+    }
+
+    /// Conversations where a turn is due and nobody is running it.
+    pub async fn unattended(&self) -> Result<Vec<ConversationId>> {
+        let ids = sqlx::query_scalar!(
+            "SELECT id FROM conversations
+             WHERE (in_turn OR asked_seq > read_seq) AND (lease_until IS NULL OR lease_until < now())
+             ORDER BY random() LIMIT 2000"
+        );
+        Ok(ids.fetch_all(&self.pool).await?.into_iter().map(ConversationId).collect())
+    }
+
+    pub async fn unread(&self, state: &TurnState) -> Result<Unread> {
+        let rows = sqlx::query!(
+            "SELECT seq, at, body, trace_id FROM events
+             WHERE conversation_id = $1 AND seq > $2
+                 AND type IN ('user_message', 'retry_requested', 'session_updated', 'task_updated', 'plan_proposed')
+                 AND seq <= (
+                     SELECT min(seq) FROM events
+                     WHERE conversation_id = $1 AND seq > $2 AND type IN ('user_message', 'retry_requested')
+                 )
+             ORDER BY seq DESC LIMIT 200",
+            state.lease.conversation.0,
+            state.read_seq
+        );
+        let rows = rows.fetch_all(&self.pool).await?;
+        let trace = rows.first().and_then(|row| row.trace_id);
+        let events =
+            rows.iter().rev().map(|row| Ok(Event { seq: row.seq, at: row.at, body: serde_json::from_str(&row.body)? }));
+        Ok(Unread { events: events.collect::<Result<_>>()?, trace })
+    }
+
+    /// Stores a step and brings `state` up to date. Returns whether another message waits for a turn.
+    pub async fn record_step(&self, state: &mut TurnState, step: Step<'_>) -> Result<bool> {
+        let mut batch = Batch::new();
+        step.events.iter().try_for_each(|event| batch.push(event))?;
+        let entry = step.entry.map(serde_json::to_string).transpose()?;
+        let rounds = match (step.begins, step.entry) {
+            (Some(_), _) => 0,
+            (None, Some(Entry::Assistant { .. })) => state.rounds + 1,
+            (None, _) => state.rounds,
+        };
+        let usage = step.usage.unwrap_or_default();
+        // A step without events shows nothing to anyone, so it need not wait for the disk. If a crash loses it,
+        // `history_len` no longer matches and the next step is fenced.
+        let row = sqlx::query!(
+            r#"WITH advanced AS (
+                   UPDATE conversations SET
+                       last_seq = last_seq + cardinality($5::text[]),
+                       history_len = history_len + ($8::text IS NOT NULL)::int,
+                       read_seq = coalesce($9, read_seq), turn_seq = $10, turn_rounds = $11,
+                       in_turn = NOT $12, stop_requested = stop_requested AND NOT $12,
+                       lease_holder = CASE WHEN NOT $12 THEN lease_holder END,
+                       lease_until = CASE WHEN NOT $12 THEN lease_until END
+                   WHERE id = $1 AND lease_holder = $2 AND lease_epoch = $3 AND history_len = $4
+                   RETURNING user_id, last_seq, history_len, read_seq, asked_seq
+               ), shown AS (
+                   INSERT INTO events (conversation_id, seq, type, body, at)
+                   SELECT $1, last_seq - cardinality($5) + n, type, body, $7
+                   FROM advanced, unnest($5, $6::text[]) WITH ORDINALITY AS e(type, body, n)
+               ), remembered AS (
+                   INSERT INTO history_entries SELECT $1, $4, $8 FROM advanced WHERE $8 IS NOT NULL
+               ), counted AS (
+                   INSERT INTO usage (user_id, conversation_id, turn_seq,
+                       input_tokens, cache_read_tokens, cache_write_tokens, output_tokens, cost)
+                   SELECT user_id, $1, $10, $14, $15, $16, $17, $18 FROM advanced WHERE $13
+               )
+               SELECT last_seq, history_len, read_seq, asked_seq,
+                   CASE cardinality($5) WHEN 0 THEN set_config('synchronous_commit', 'off', true) END AS lazy
+               FROM advanced"#,
+            state.lease.conversation.0,
+            state.lease.holder,
+            state.lease.epoch,
+            state.history_len,
+            &batch.kinds,
+            &batch.bodies,
+            batch.at,
+            entry,
+            step.begins,
+            state.turn_seq,
+            rounds,
+            step.ends,
+            step.usage.is_some(),
+            usage.input_tokens,
+            usage.cache_read_tokens,
+            usage.cache_write_tokens,
+            usage.output_tokens,
+            usage.cost
+        );
+        let row = row.fetch_optional(&self.pool).await?.ok_or(Error::Fenced)?;
+        (state.last_seq, state.history_len, state.read_seq) = (row.last_seq, row.history_len, row.read_seq);
+        (state.rounds, state.in_turn) = (rounds, !step.ends);
+        batch.publish(&self.bus, state.lease.conversation, row.last_seq);
+        Ok(row.asked_seq > row.read_seq)
+    }
+}

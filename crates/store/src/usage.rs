@@ -1,0 +1,106 @@
+//! What each user, turn and task has spent on the model.
+
+use planloop_domain::{
+    ids::{ConversationId, RunId, TaskId, UserId},
+    refusal::Refusal,
+    usage::Usage,
+};
+
+use crate::{Result, Store};
+
+/// What a model call was for.
+#[derive(Clone, Copy)]
+pub enum Purpose {
+    /// Part of the turn that the message with this `seq` began.
+    Turn(ConversationId, i64),
+    Summary(ConversationId),
+    Run(TaskId, RunId),
+}
+
+impl Store {
+    pub async fn record_usage(&self, user: UserId, purpose: Purpose, usage: Usage) -> Result<()> {
+        let (conversation, turn, task, run) = match purpose {
+            Purpose::Turn(conversation, seq) => (Some(conversation.0), Some(seq), None, None),
+            Purpose::Summary(conversation) => (Some(conversation.0), None, None, None),
+            Purpose::Run(task, run) => (None, None, Some(task.0), Some(run.0)),
+        };
+        sqlx::query!(
+            "WITH spent AS (UPDATE runs SET tokens = tokens + $11 WHERE id = $10)
+             INSERT INTO usage (user_id, conversation_id, turn_seq, task_id,
+                 input_tokens, cache_read_tokens, cache_write_tokens, output_tokens, cost)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
+            user.0,
+            conversation,
+            turn,
+            task,
+            usage.input_tokens,
+            usage.cache_read_tokens,
+            usage.cache_write_tokens,
+            usage.output_tokens,
+            usage.cost,
+            run,
+            usage.total()
+        )
+        .execute(&self.pool)
+        .await?;
+        Ok(())
+    }
+
+    /// Since midnight, UTC.
+    pub async fn usage_today(&self, user: UserId) -> Result<Usage> {
+        let usage = sqlx::query_as!(
+            Usage,
+            r#"SELECT coalesce(sum(input_tokens), 0)::bigint AS "input_tokens!",
+                   coalesce(sum(cache_read_tokens), 0)::bigint AS "cache_read_tokens!",
+                   coalesce(sum(cache_write_tokens), 0)::bigint AS "cache_write_tokens!",
+                   coalesce(sum(output_tokens), 0)::bigint AS "output_tokens!", sum(cost) AS cost
+               FROM usage WHERE user_id = $1 AND at >= date_trunc('day', now(), 'UTC')"#,
+            user.0
+        );
+        Ok(usage.fetch_one(&self.pool).await?)
+    }
+
+    /// Refused once the user has had `limit` tokens today.
+    pub async fn require_daily_budget(&self, user: UserId, limit: Option<i64>) -> Result<()> {
+        match limit {
+            Some(limit) if self.usage_today(user).await?.total() >= limit => Err(Refusal::over_budget(format!(
+                "Today's budget of {limit} tokens is used up (PLANLOOP_DAILY_TOKENS). It is renewed at midnight, UTC."
+            ))
+            .into()),
+            _ => Ok(()),
+        }
+    }
+
+    pub async fn task_usage(&self, task: TaskId) -> Result<Usage> {
+        let usage = sqlx::query_as!(
+            Usage,
+            r#"SELECT coalesce(sum(input_tokens), 0)::bigint AS "input_tokens!",
+                   coalesce(sum(cache_read_tokens), 0)::bigint AS "cache_read_tokens!",
+                   coalesce(sum(cache_write_tokens), 0)::bigint AS "cache_write_tokens!",
+                   coalesce(sum(output_tokens), 0)::bigint AS "output_tokens!", sum(cost) AS cost
+               FROM usage WHERE task_id = $1"#,
+            task.0
+        );
+        Ok(usage.fetch_one(&self.pool).await?)
+    }
+
+    /// The usage of up to `limit` turns after message `after`, by the `seq` of the message that began each.
+    pub async fn turn_usage(&self, conversation: ConversationId, after: i64, limit: i64) -> Result<Vec<(i64, Usage)>> {
+        let rows = sqlx::query!(
+            r#"SELECT turn_seq AS "seq!", sum(input_tokens)::bigint AS "input!", sum(cache_read_tokens)::bigint AS "read!",
+                   sum(cache_write_tokens)::bigint AS "write!", sum(output_tokens)::bigint AS "output!", sum(cost) AS cost
+               FROM usage WHERE conversation_id = $1 AND turn_seq > $2 GROUP BY turn_seq ORDER BY turn_seq LIMIT $3"#,
+            conversation.0,
+            after,
+            limit
+        );
+        let turns = rows.fetch_all(&self.pool).await?.into_iter().map(|row| {
+            let (input_tokens, output_tokens, cost) = (row.input, row.output, row.cost);
+            (
+                row.seq,
+                Usage { input_tokens, cache_read_tokens: row.read, cache_write_tokens: row.write, output_tokens, cost },
+            )
+        });
+        Ok(turns.collect())
+    }
+}

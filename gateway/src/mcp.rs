@@ -1,0 +1,141 @@
+//! The five plan tools over MCP: at `/mcp`, and on standard input and output.
+
+use std::sync::Arc;
+
+use actix_web::{
+    HttpMessage,
+    body::MessageBody,
+    dev::{ServiceRequest, ServiceResponse},
+    http::header,
+    middleware::{Next, from_fn},
+    web,
+};
+use planloop_domain::{
+    checklist::{self, PlanTool, PlanToolResult},
+    ids::UserId,
+    input,
+};
+use planloop_store::Store;
+use rmcp::{
+    ErrorData, RoleServer, ServerHandler, ServiceExt,
+    model::{
+        CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, JsonObject,
+        ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
+    },
+    service::RequestContext,
+};
+use rmcp_actix_web::transport::{LocalSessionManager, StreamableHttpService, on_request_extensions};
+use serde_json::Value;
+
+use crate::{
+    Shared,
+    access::{Caller, bearer, foreign_origin, require_user},
+    problem::Problem,
+};
+
+const INSTRUCTIONS: &str = "Keeps step-by-step plans that outlive your context. Choose one conversation_id for a piece of \
+    work, write the steps with update_plan, and tick them with start_step and complete_step as you go.";
+const TOOL_LIST_MS: u64 = 3_600_000;
+
+#[derive(Clone)]
+struct PlanServer {
+    store: Store,
+    /// Over HTTP each request names its own.
+    user: Option<UserId>,
+}
+
+fn object(schema: Value) -> Arc<JsonObject> {
+    Arc::new(schema.as_object().cloned().unwrap_or_default())
+}
+
+fn describe(tool: PlanTool) -> Tool {
+    let spec = tool.public_spec();
+    let hints = ToolAnnotations::new()
+        .read_only(tool == PlanTool::Status)
+        .destructive(matches!(tool, PlanTool::Update | PlanTool::Delete));
+    Tool::new(spec.name, spec.description, object(spec.schema))
+        .with_raw_output_schema(object(input::schema::<PlanToolResult>()))
+        .with_annotations(hints.idempotent(true).open_world(false))
+}
+
+impl ServerHandler for PlanServer {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("planloop", env!("CARGO_PKG_VERSION")))
+            .with_instructions(INSTRUCTIONS)
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let mut tools = ListToolsResult::with_all_items(PlanTool::ALL.iter().copied().map(describe).collect());
+        (tools.ttl_ms, tools.cache_scope) = (Some(TOOL_LIST_MS), Some(CacheScope::Public));
+        Ok(tools)
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let tool: PlanTool = request
+            .name
+            .parse()
+            .map_err(|choices| ErrorData::invalid_params(format!("Unknown tool; {choices}."), None))?;
+        let user = self.user.or_else(|| on_request_extensions(&context.extensions)?.get().copied());
+        let user = user.ok_or_else(|| ErrorData::internal_error("The request has no user.", None))?;
+        let arguments = Value::Object(request.arguments.unwrap_or_default());
+        let store = self.store.traced(uuid::Uuid::new_v4());
+        let done = async { store.run_plan_tool(user, &checklist::key_of(&arguments)?, tool.command(arguments)?).await };
+        let result = match done.await {
+            Ok(result) => {
+                let mut answer = CallToolResult::success(vec![ContentBlock::text(result.to_text())]);
+                answer.structured_content = Some(serde_json::json!(result));
+                answer
+            }
+            Err(error) => CallToolResult::error(vec![ContentBlock::text(Problem::from(error).detail)]),
+        };
+        Ok(result.into())
+    }
+}
+
+/// Serves `user` until standard input closes.
+pub async fn serve_stdio(store: Store, user: UserId) -> anyhow::Result<()> {
+    PlanServer { store, user: Some(user) }.serve(rmcp::transport::stdio()).await?.waiting().await?;
+    Ok(())
+}
+
+pub(crate) fn configure(app: &mut web::ServiceConfig, gateway: &Shared) {
+    let server = PlanServer { store: gateway.store.clone(), user: None };
+    // Stateless, so that any gateway can answer. Any `Host` will do, since a token is needed whatever the name.
+    let service = StreamableHttpService::builder()
+        .service_factory(Arc::new(move || Ok(server.clone())))
+        .session_manager(Arc::new(LocalSessionManager::default()))
+        .stateful_mode(false)
+        .json_response(true)
+        .allowed_hosts(Vec::new())
+        .max_request_body_bytes(gateway.settings.max_body_bytes)
+        .on_request_fn(|request, extensions| {
+            if let Some(caller) = request.extensions().get::<Caller>() {
+                extensions.insert(caller.user.id);
+            }
+        })
+        .build();
+    app.service(web::scope("/mcp").wrap(from_fn(require_user)).wrap(from_fn(guard)).service(service.scope()));
+}
+
+/// MCP takes no cookie, and no `Origin` but the public one: a match with `Host` could come from DNS rebinding.
+async fn guard(
+    gateway: Shared,
+    request: ServiceRequest,
+    next: Next<impl MessageBody>,
+) -> actix_web::Result<ServiceResponse<impl MessageBody>> {
+    let public = gateway.settings.public_url.origin().ascii_serialization();
+    if request.headers().get(header::ORIGIN).is_some_and(|origin| *origin != *public) {
+        return Err(foreign_origin().into());
+    }
+    bearer(request.request())?;
+    next.call(request).await
+}

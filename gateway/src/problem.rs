@@ -1,0 +1,101 @@
+//! Errors as `application/problem+json`. What went wrong inside the server is logged, never sent.
+
+use actix_web::{
+    HttpResponse, ResponseError,
+    http::{StatusCode, header},
+};
+use planloop_domain::refusal::{Ground, Refusal};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+pub(crate) type Result<T, E = Problem> = std::result::Result<T, E>;
+
+#[derive(Debug, Serialize, ToSchema)]
+pub(crate) struct Problem {
+    #[serde(rename = "type")]
+    kind: &'static str,
+    title: &'static str,
+    status: u16,
+    /// Stable: programs may rely on it.
+    pub code: &'static str,
+    /// A sentence that names the cause.
+    pub detail: String,
+    #[serde(skip)]
+    retry_after: Option<u64>,
+}
+
+impl Problem {
+    pub fn new(status: StatusCode, code: &'static str, detail: impl Into<String>) -> Self {
+        let title = status.canonical_reason().unwrap_or_default();
+        Self { kind: "about:blank", title, status: status.as_u16(), code, detail: detail.into(), retry_after: None }
+    }
+
+    pub fn retry_after(self, seconds: u64) -> Self {
+        Self { retry_after: Some(seconds), ..self }
+    }
+
+    pub fn internal(error: impl std::fmt::Display) -> Self {
+        tracing::error!(%error, "a request failed");
+        Self::new(
+            StatusCode::INTERNAL_SERVER_ERROR,
+            "internal",
+            "Something went wrong in planloop. Its log has the details.",
+        )
+    }
+}
+
+impl std::fmt::Display for Problem {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.detail)
+    }
+}
+
+impl ResponseError for Problem {
+    fn status_code(&self) -> StatusCode {
+        StatusCode::from_u16(self.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
+    }
+
+    fn error_response(&self) -> HttpResponse {
+        let mut response = HttpResponse::build(self.status_code());
+        if let Some(seconds) = self.retry_after {
+            response.insert_header((header::RETRY_AFTER, seconds));
+        }
+        if self.status_code() == StatusCode::UNAUTHORIZED {
+            response.insert_header((header::WWW_AUTHENTICATE, "Bearer"));
+        }
+        response.content_type("application/problem+json").json(self)
+    }
+}
+
+impl From<Refusal> for Problem {
+    fn from(refusal: Refusal) -> Self {
+        let status = match refusal.ground {
+            Ground::Invalid => StatusCode::UNPROCESSABLE_ENTITY,
+            Ground::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+            Ground::NotFound => StatusCode::NOT_FOUND,
+            Ground::Conflict => StatusCode::CONFLICT,
+            Ground::Forbidden => StatusCode::FORBIDDEN,
+            Ground::Unauthenticated => StatusCode::UNAUTHORIZED,
+            Ground::OverBudget => StatusCode::PAYMENT_REQUIRED,
+        };
+        Self::new(status, refusal.code, refusal.message)
+    }
+}
+
+impl From<planloop_store::Error> for Problem {
+    fn from(error: planloop_store::Error) -> Self {
+        match error {
+            planloop_store::Error::Refused(refusal) => refusal.into(),
+            error if error.is_transient() => {
+                tracing::warn!(%error, "the store is unavailable");
+                Self::new(
+                    StatusCode::SERVICE_UNAVAILABLE,
+                    "unavailable",
+                    "The database is not answering. Try again in a moment.",
+                )
+                .retry_after(2)
+            }
+            error => Self::internal(error),
+        }
+    }
+}

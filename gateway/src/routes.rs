@@ -1,0 +1,38 @@
+//! The routes under `/api/v1`. Registering one here also puts it in the OpenAPI document.
+
+mod account;
+mod admin;
+mod conversations;
+mod sessions;
+mod tasks;
+mod tools;
+
+use actix_web::{HttpResponse, middleware::from_fn, web};
+use planloop_domain::refusal::Refusal;
+use utoipa_actix_web::{scope, service_config::ServiceConfig};
+
+use crate::{
+    access::{require_admin, require_user},
+    openapi,
+    problem::Result,
+    socket,
+};
+
+pub(crate) fn configure(app: &mut ServiceConfig) {
+    let api = scope("/api/v1")
+        .wrap(from_fn(require_user))
+        .configure(account::configure)
+        .configure(conversations::configure)
+        .service(socket::open_socket)
+        .configure(sessions::configure)
+        .configure(tasks::configure)
+        .service(tools::call_tool)
+        .service(openapi::get_openapi)
+        .service(scope("/admin").wrap(from_fn(require_admin)).configure(admin::configure))
+        .default_service(web::to(no_route));
+    app.service(account::sign_in).service(api);
+}
+
+pub(crate) async fn no_route() -> Result<HttpResponse> {
+    Err(Refusal::not_found("route").into())
+}

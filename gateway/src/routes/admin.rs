@@ -1,0 +1,123 @@
+//! The queue dashboard and the set-up checks.
+
+use actix_web::{
+    HttpResponse, get, post,
+    web::{self, Path, Query},
+};
+use planloop_domain::{
+    ids::JobId,
+    job::{Diagnosis, JobRecord, JobState, Queue, QueueSample, QueueStatus, Worker},
+    refusal::Refusal,
+};
+use serde::Deserialize;
+use utoipa::IntoParams;
+use utoipa_actix_web::service_config::ServiceConfig;
+use uuid::Uuid;
+
+use crate::{
+    Shared,
+    access::Caller,
+    checks,
+    extract::{List, Page},
+    problem::Result,
+};
+
+const WEEK_MINUTES: u32 = 7 * 24 * 60;
+
+pub(super) fn configure(app: &mut ServiceConfig) {
+    app.service(list_queues).service(queue_history).service(pause_queue).service(resume_queue).service(list_workers);
+    app.service(list_jobs).service(get_job).service(retry_job).service(discard_job).service(run_checks);
+}
+
+#[utoipa::path(responses((status = 200, body = List<QueueStatus>)))]
+#[get("/queues")]
+async fn list_queues(caller: Caller) -> Result<web::Json<List<QueueStatus>>> {
+    Ok(web::Json(caller.store.queue_statuses().await?.into()))
+}
+
+#[derive(Deserialize, IntoParams)]
+struct Span {
+    /// 60 by default, and at most a week.
+    minutes: Option<u32>,
+}
+
+/// One sample for each minute in which a queue had work.
+#[utoipa::path(params(Span), responses((status = 200, body = List<QueueSample>)))]
+#[get("/queues/history")]
+async fn queue_history(caller: Caller, span: Query<Span>) -> Result<web::Json<List<QueueSample>>> {
+    Ok(web::Json(caller.store.queue_history(span.minutes.unwrap_or(60).min(WEEK_MINUTES) as i32).await?.into()))
+}
+
+async fn set_paused(caller: Caller, queue: &str, paused: bool) -> Result<HttpResponse> {
+    caller.store.set_paused(queue.parse().map_err(|_| Refusal::not_found("queue"))?, paused).await?;
+    Ok(HttpResponse::NoContent().finish())
+}
+
+/// Starts no more jobs of this queue. Those that are running finish.
+#[utoipa::path(responses((status = 204)))]
+#[post("/queues/{queue}/pause")]
+async fn pause_queue(caller: Caller, queue: Path<String>) -> Result<HttpResponse> {
+    set_paused(caller, &queue, true).await
+}
+
+#[utoipa::path(responses((status = 204)))]
+#[post("/queues/{queue}/resume")]
+async fn resume_queue(caller: Caller, queue: Path<String>) -> Result<HttpResponse> {
+    set_paused(caller, &queue, false).await
+}
+
+/// The workers that have been heard from in the last 15 seconds.
+#[utoipa::path(responses((status = 200, body = List<Worker>)))]
+#[get("/workers")]
+async fn list_workers(caller: Caller) -> Result<web::Json<List<Worker>>> {
+    Ok(web::Json(caller.store.workers().await?.into()))
+}
+
+#[derive(Deserialize, IntoParams)]
+struct JobFilter {
+    state: Option<JobState>,
+    queue: Option<Queue>,
+}
+
+/// Newest first. Finished jobs are kept for a day, and dead ones until they are retried or discarded.
+#[utoipa::path(params(JobFilter, Page), responses((status = 200, body = List<JobRecord>)))]
+#[get("/jobs")]
+async fn list_jobs(caller: Caller, filter: Query<JobFilter>, page: Query<Page>) -> Result<web::Json<List<JobRecord>>> {
+    Ok(web::Json(caller.store.jobs(filter.state, filter.queue, page.cursor()?).await?.into()))
+}
+
+#[utoipa::path(responses((status = 200, body = JobRecord)))]
+#[get("/jobs/{id}")]
+async fn get_job(caller: Caller, id: Path<Uuid>) -> Result<web::Json<JobRecord>> {
+    Ok(web::Json(caller.store.job(JobId(*id)).await?))
+}
+
+/// Queues a dead job again. If its death failed a task, that task is retried. It never approves a plan.
+#[utoipa::path(responses((status = 204)))]
+#[post("/jobs/{id}/retry")]
+async fn retry_job(caller: Caller, id: Path<Uuid>) -> Result<HttpResponse> {
+    caller.store.retry_job(JobId(*id)).await?;
+    Ok(HttpResponse::NoContent().finish())
+}
+
+#[utoipa::path(responses((status = 204)))]
+#[post("/jobs/{id}/discard")]
+async fn discard_job(caller: Caller, id: Path<Uuid>) -> Result<HttpResponse> {
+    caller.store.discard_job(JobId(*id)).await?;
+    Ok(HttpResponse::NoContent().finish())
+}
+
+/// Checks every configured part. Makes one small model call, and asks the workers about their own parts.
+#[utoipa::path(responses((status = 200, body = List<Diagnosis>)))]
+#[get("/checks")]
+async fn run_checks(gateway: Shared) -> web::Json<List<Diagnosis>> {
+    let chat = &gateway.chat;
+    let (mut found, model, workers) = tokio::join!(
+        checks::stores(&chat.store),
+        checks::model(&chat.model),
+        checks::workers(&chat.store, &chat.cache)
+    );
+    found.push(model);
+    found.extend(workers);
+    web::Json(found.into())
+}

@@ -1,0 +1,193 @@
+use actix_web::{
+    HttpResponse, delete, get, patch, post,
+    web::{self, Path, Query},
+};
+use planloop_domain::{
+    conversation::{Conversation, NewMessage},
+    event::Event,
+    ids::ConversationId,
+    job::Job,
+    refusal::Refusal,
+    session::Session,
+    usage::Usage,
+};
+use planloop_store::paging::PAGE;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use utoipa_actix_web::service_config::ServiceConfig;
+use uuid::Uuid;
+
+use crate::{
+    Shared,
+    access::Caller,
+    extract::{After, Json, List, Page, Sequence},
+    problem::Result,
+};
+
+const EVENTS: i64 = 200;
+const MAX_EVENTS: i64 = 1_000;
+
+pub(super) fn configure(app: &mut ServiceConfig) {
+    app.service(create_conversation).service(list_conversations).service(get_conversation);
+    app.service(rename_conversation).service(delete_conversation).service(send_message).service(list_events);
+    app.service(stop_turn).service(retry_turn).service(compact).service(list_sessions).service(list_turn_usage);
+}
+
+impl Caller {
+    pub(crate) async fn conversation(&self, id: Path<Uuid>) -> Result<Conversation> {
+        Ok(self.store.conversation_of(self.user.id, ConversationId(*id)).await?)
+    }
+}
+
+#[derive(Deserialize, ToSchema)]
+struct NewConversation {}
+
+/// Starts a conversation.
+#[utoipa::path(request_body = NewConversation, responses((status = 201, body = Conversation)))]
+#[post("/conversations")]
+async fn create_conversation(caller: Caller, _body: Json<NewConversation>) -> Result<HttpResponse> {
+    Ok(HttpResponse::Created().json(caller.store.create_conversation(caller.user.id).await?))
+}
+
+#[derive(Deserialize, IntoParams)]
+struct Search {
+    /// Text to look for in titles and messages.
+    q: Option<String>,
+}
+
+/// The user's conversations, latest first.
+#[utoipa::path(params(Search, Page), responses((status = 200, body = List<Conversation>)))]
+#[get("/conversations")]
+async fn list_conversations(
+    caller: Caller,
+    search: Query<Search>,
+    page: Query<Page>,
+) -> Result<web::Json<List<Conversation>>> {
+    let search = search.q.as_deref().map(str::trim).filter(|text| !text.is_empty());
+    Ok(web::Json(caller.store.conversations(caller.user.id, search, page.cursor()?).await?.into()))
+}
+
+#[utoipa::path(responses((status = 200, body = Conversation)))]
+#[get("/conversations/{id}")]
+async fn get_conversation(caller: Caller, id: Path<Uuid>) -> Result<web::Json<Conversation>> {
+    caller.conversation(id).await.map(web::Json)
+}
+
+#[derive(Deserialize, ToSchema)]
+struct Rename {
+    title: String,
+}
+
+#[utoipa::path(request_body = Rename, responses((status = 200, body = Conversation)))]
+#[patch("/conversations/{id}")]
+async fn rename_conversation(caller: Caller, id: Path<Uuid>, body: Json<Rename>) -> Result<web::Json<Conversation>> {
+    Ok(web::Json(caller.store.rename_conversation(caller.user.id, ConversationId(*id), &body.0.title).await?))
+}
+
+/// Deletes a conversation with its sessions and finished tasks. Refused while it has an unfinished task.
+#[utoipa::path(responses((status = 204)))]
+#[delete("/conversations/{id}")]
+async fn delete_conversation(caller: Caller, id: Path<Uuid>) -> Result<HttpResponse> {
+    caller.store.delete_conversation(caller.conversation(id).await?.id).await?;
+    Ok(HttpResponse::NoContent().finish())
+}
+
+#[derive(Serialize, ToSchema)]
+pub(super) struct Accepted {
+    pub seq: i64,
+}
+
+/// Stores a message. Its turn follows those of earlier messages.
+#[utoipa::path(request_body = NewMessage, responses((status = 202, body = Accepted)))]
+#[post("/conversations/{id}/messages")]
+async fn send_message(gateway: Shared, caller: Caller, id: Path<Uuid>, body: Json<NewMessage>) -> Result<HttpResponse> {
+    let seq = caller.store.post_message(caller.user.id, ConversationId(*id), body.0, None).await?;
+    gateway.actors.wake(ConversationId(*id));
+    Ok(HttpResponse::Accepted().json(Accepted { seq }))
+}
+
+#[derive(Deserialize, IntoParams)]
+struct Window {
+    /// Instead of `after`: give the newest events before this `seq`.
+    before: Option<i64>,
+    /// 200 by default, and at most 1000.
+    limit: Option<i64>,
+}
+
+/// A page of events, oldest first.
+#[utoipa::path(params(After, Window), responses((status = 200, body = Sequence<Event>)))]
+#[get("/conversations/{id}/events")]
+async fn list_events(
+    caller: Caller,
+    id: Path<Uuid>,
+    after: Query<After>,
+    window: Query<Window>,
+) -> Result<HttpResponse> {
+    let id = caller.conversation(id).await?.id;
+    let limit = Some(window.limit.unwrap_or(EVENTS)).filter(|limit| *limit > 0);
+    let limit = limit.ok_or_else(|| Refusal::invalid("`limit` must be at least 1."))?.min(MAX_EVENTS);
+    let page = match window.before {
+        Some(before) => caller.store.events_before(id, before, limit).await?,
+        None => caller.store.events_after(id, after.get()?, limit).await?,
+    };
+    let edge = if window.before.is_some() { page.events.first() } else { page.events.last() };
+    let next = serde_json::json!(edge.filter(|_| page.more).map(|event| event.seq));
+    let items: Vec<_> = page.events.iter().map(|event| event.json.as_str()).collect();
+    Ok(HttpResponse::Ok()
+        .content_type("application/json")
+        .body(format!(r#"{{"items":[{}],"next":{next}}}"#, items.join(","))))
+}
+
+/// Ends the running turn.
+#[utoipa::path(responses((status = 202)))]
+#[post("/conversations/{id}/stop")]
+async fn stop_turn(caller: Caller, id: Path<Uuid>) -> Result<HttpResponse> {
+    caller.store.request_stop(caller.conversation(id).await?.id).await?;
+    Ok(HttpResponse::Accepted().json(serde_json::json!({})))
+}
+
+/// Takes up a turn that was stopped, failed or reached a limit.
+#[utoipa::path(responses((status = 202)))]
+#[post("/conversations/{id}/retry")]
+async fn retry_turn(gateway: Shared, caller: Caller, id: Path<Uuid>) -> Result<HttpResponse> {
+    let id = caller.conversation(id).await?.id;
+    caller.store.request_retry(id).await?;
+    gateway.actors.wake(id);
+    Ok(HttpResponse::Accepted().json(serde_json::json!({})))
+}
+
+/// Has the model's history summarised. A notice follows when that is done.
+#[utoipa::path(responses((status = 202)))]
+#[post("/conversations/{id}/compact")]
+async fn compact(caller: Caller, id: Path<Uuid>) -> Result<HttpResponse> {
+    let id = caller.conversation(id).await?.id;
+    caller.store.enqueue(id, Job::Compact(id)).await?;
+    Ok(HttpResponse::Accepted().json(serde_json::json!({})))
+}
+
+/// The conversation's planning sessions, oldest first.
+#[utoipa::path(responses((status = 200, body = List<Session>)))]
+#[get("/conversations/{id}/sessions")]
+async fn list_sessions(caller: Caller, id: Path<Uuid>) -> Result<web::Json<List<Session>>> {
+    Ok(web::Json(caller.store.sessions(caller.conversation(id).await?.id).await?.into()))
+}
+
+#[derive(Serialize, ToSchema)]
+struct TurnUsage {
+    /// The message that began the turn.
+    seq: i64,
+    usage: Usage,
+}
+
+/// What each turn spent, oldest first.
+#[utoipa::path(params(After), responses((status = 200, body = Sequence<TurnUsage>)))]
+#[get("/conversations/{id}/usage")]
+async fn list_turn_usage(
+    caller: Caller,
+    id: Path<Uuid>,
+    after: Query<After>,
+) -> Result<web::Json<Sequence<TurnUsage>>> {
+    let turns = caller.store.turn_usage(caller.conversation(id).await?.id, after.get()?, PAGE).await?;
+    let next = turns.get(PAGE as usize - 1).map(|(seq, _)| *seq);
+    Ok(web::Json(Sequence { items: turns.into_iter().map(|(seq, usage)| TurnUsage { seq, usage }).collect(), next }))
+}

@@ -1,0 +1,184 @@
+use actix_web::{
+    HttpResponse, get, post,
+    web::{self, Path, Query},
+};
+use planloop_domain::{
+    conversation::{NewMessage, StepRef},
+    ids::SessionId,
+    plan::{Plan, Revision},
+    plan_diff::{self, PlanDiff},
+    refusal::Refusal,
+    session::Session,
+    text,
+};
+use planloop_repo::source::Source;
+use planloop_store::sessions::Proposer;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use utoipa_actix_web::service_config::ServiceConfig;
+use uuid::Uuid;
+
+use super::conversations::Accepted;
+use crate::{
+    Shared,
+    access::Caller,
+    extract::Json,
+    problem::{Problem, Result},
+};
+
+const VIEW_BYTES: usize = 512 * 1024;
+
+pub(super) fn configure(app: &mut ServiceConfig) {
+    app.service(get_session).service(approve_session).service(cancel_session).service(get_revision);
+    app.service(edit_plan).service(diff_revisions).service(comment_on_step).service(view_file);
+}
+
+impl Caller {
+    async fn session(&self, id: Uuid) -> Result<Session> {
+        Ok(self.store.session_of(self.user.id, SessionId(id)).await?)
+    }
+}
+
+#[utoipa::path(responses((status = 200, body = Session)))]
+#[get("/sessions/{id}")]
+async fn get_session(caller: Caller, id: Path<Uuid>) -> Result<web::Json<Session>> {
+    caller.session(*id).await.map(web::Json)
+}
+
+#[derive(Deserialize, ToSchema)]
+struct Approval {
+    /// Must be the newest.
+    revision: i32,
+    /// Start the task as soon as it exists.
+    start: Option<bool>,
+}
+
+/// Approves one revision, and queues its issue. Harmless to repeat.
+#[utoipa::path(request_body = Approval, responses((status = 202, body = Session)))]
+#[post("/sessions/{id}/approve")]
+async fn approve_session(
+    gateway: Shared,
+    caller: Caller,
+    id: Path<Uuid>,
+    body: Json<Approval>,
+) -> Result<HttpResponse> {
+    let start = body.0.start.unwrap_or(false) || gateway.chat.auto_start;
+    Ok(HttpResponse::Accepted()
+        .json(caller.store.approve(caller.session(*id).await?.id, body.0.revision, start).await?))
+}
+
+/// Cancels an active session. An issue that was being filed is closed.
+#[utoipa::path(responses((status = 200, body = Session)))]
+#[post("/sessions/{id}/cancel")]
+async fn cancel_session(caller: Caller, id: Path<Uuid>) -> Result<web::Json<Session>> {
+    Ok(web::Json(caller.store.cancel_session(caller.session(*id).await?.id).await?))
+}
+
+#[utoipa::path(responses((status = 200, body = Revision)))]
+#[get("/sessions/{id}/revisions/{revision}")]
+async fn get_revision(caller: Caller, path: Path<(Uuid, i32)>) -> Result<web::Json<Revision>> {
+    Ok(web::Json(caller.store.revision(caller.session(path.0).await?.id, path.1).await?))
+}
+
+#[derive(Deserialize, ToSchema)]
+struct PlanEdit {
+    /// The revision that was edited. Must be the newest.
+    base_revision: i32,
+    plan: Plan,
+}
+
+/// Stores the user's edit as the next revision, if it passes the same checks as the model's plans.
+#[utoipa::path(request_body = PlanEdit, responses((status = 201, body = Revision)))]
+#[post("/sessions/{id}/revisions")]
+async fn edit_plan(gateway: Shared, caller: Caller, id: Path<Uuid>, body: Json<PlanEdit>) -> Result<HttpResponse> {
+    let (session, PlanEdit { base_revision, plan }) = (caller.session(*id).await?, body.0);
+    let plan = gateway.chat.check_plan(&session, plan).await?;
+    Ok(HttpResponse::Created()
+        .json(caller.store.add_revision(session.id, plan, Proposer::User { base_revision }).await?))
+}
+
+#[derive(Deserialize, IntoParams)]
+struct Revisions {
+    from: i32,
+    to: i32,
+}
+
+/// The difference between any two revisions.
+#[utoipa::path(params(Revisions), responses((status = 200, body = PlanDiff)))]
+#[get("/sessions/{id}/diff")]
+async fn diff_revisions(caller: Caller, id: Path<Uuid>, revisions: Query<Revisions>) -> Result<web::Json<PlanDiff>> {
+    let id = caller.session(*id).await?.id;
+    let (from, to) = (caller.store.revision(id, revisions.from).await?, caller.store.revision(id, revisions.to).await?);
+    web::block(move || plan_diff::between(&from, &to)).await.map(web::Json).map_err(Problem::internal)
+}
+
+#[derive(Deserialize, ToSchema)]
+struct StepComment {
+    revision: i32,
+    /// From 1.
+    step: usize,
+    text: String,
+    client_id: String,
+}
+
+/// Sends a message about one step. It never counts as an approval.
+#[utoipa::path(request_body = StepComment, responses((status = 202, body = Accepted)))]
+#[post("/sessions/{id}/comments")]
+async fn comment_on_step(
+    gateway: Shared,
+    caller: Caller,
+    id: Path<Uuid>,
+    body: Json<StepComment>,
+) -> Result<HttpResponse> {
+    let (session, StepComment { revision, step, text, client_id }) = (caller.session(*id).await?, body.0);
+    let steps = caller.store.revision(session.id, revision).await?.plan.steps.len();
+    if !(1..=steps).contains(&step) {
+        return Err(
+            Refusal::invalid(format!("Revision {revision} has no step {step}; its steps are 1 to {steps}.")).into()
+        );
+    }
+    let (message, about) =
+        (NewMessage { text, client_id, seen_seq: None }, StepRef { session_id: session.id, revision, step });
+    let seq = caller.store.post_message(caller.user.id, session.conversation_id, message, Some(about)).await?;
+    gateway.actors.wake(session.conversation_id);
+    Ok(HttpResponse::Accepted().json(Accepted { seq }))
+}
+
+#[derive(Deserialize, IntoParams)]
+struct FileQuery {
+    path: String,
+}
+
+#[derive(Serialize, ToSchema)]
+struct FileView {
+    path: String,
+    commit: String,
+    url: String,
+    text: String,
+    /// The file is longer than `text`.
+    cut: bool,
+}
+
+/// A text file at the session's commit.
+#[utoipa::path(params(FileQuery), responses((status = 200, body = FileView)))]
+#[get("/sessions/{id}/file")]
+async fn view_file(
+    gateway: Shared,
+    caller: Caller,
+    id: Path<Uuid>,
+    query: Query<FileQuery>,
+) -> Result<web::Json<FileView>> {
+    let session = caller.session(*id).await?;
+    let (path, content) =
+        gateway.chat.read_code(&session, move |commit| (commit as &dyn Source).open(&query.0.path)).await?;
+    let (whole, _) = content.text(&path).map_err(Refusal::invalid)?;
+    let commit = session.pinned()?.to_owned();
+    let url = gateway.chat.site.file_url(&session.repo, &commit, &path, None);
+    Ok(web::Json(FileView {
+        path,
+        commit,
+        url,
+        text: text::head(whole, VIEW_BYTES).into(),
+        cut: whole.len() > VIEW_BYTES,
+    }))
+}

@@ -1,0 +1,123 @@
+//! The command line. A wrong setting is reported on one line, without its value, which may be a secret.
+
+use std::{error::Error, net::SocketAddr};
+
+use anyhow::{anyhow, bail};
+use clap::{
+    Arg, CommandFactory, FromArgMatches, Parser, Subcommand,
+    error::{ContextKind, ErrorKind},
+};
+use planloop_domain::job::Queue;
+
+use crate::settings::Settings;
+
+/// Plan a change with a model that reads your repository, approve it, and get a pull request.
+///
+/// Each setting is a flag, an environment variable or a line in ./.env, in that order of precedence.
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run the gateway and the workers, with a private Postgres and Redis unless their URLs are set
+    Up {
+        /// Use a scripted model, a stand-in forge and data of its own
+        #[arg(long)]
+        demo: bool,
+    },
+    /// Serve HTTP, WebSocket and MCP, and run the conversations
+    Gateway,
+    /// Work on the queues
+    Worker {
+        /// Any of repos, forge, runs and summaries [default: all]
+        #[arg(long, env = "PLANLOOP_QUEUES", value_delimiter = ',')]
+        queues: Vec<Queue>,
+        /// Serve /metrics and /healthz on this address, without a token
+        #[arg(long, env = "PLANLOOP_METRICS_LISTEN")]
+        metrics_listen: Option<SocketAddr>,
+    },
+    /// Do one implementation run; started by a worker
+    Runner,
+    /// Serve the plan tools over MCP on standard input and output
+    Mcp {
+        /// Act as this token's user [default: the first user]
+        #[arg(long, env = "PLANLOOP_TOKEN")]
+        token: Option<String>,
+    },
+    /// Bring the database's schema up to date
+    Migrate,
+    /// Check every configured part, and give the fix for each failure
+    Doctor,
+    /// Manage users' access tokens
+    #[command(subcommand)]
+    Token(TokenCommand),
+    /// Print the OpenAPI document
+    Openapi,
+}
+
+#[derive(Subcommand)]
+pub enum TokenCommand {
+    /// Print a new token for a user, who is created if need be
+    Create {
+        user: String,
+        /// Make the user an admin
+        #[arg(long, conflicts_with = "member")]
+        admin: bool,
+        /// Make the user a member, as a new one is by default
+        #[arg(long)]
+        member: bool,
+    },
+    /// Print a link that signs a user in, once
+    Link {
+        #[arg(default_value = planloop_store::tokens::ADMIN_NAME)]
+        user: String,
+    },
+    /// List the tokens that work
+    List,
+    /// Revoke one token by its id, or all of a user's by their name
+    Revoke { id_or_user: String },
+}
+
+/// Names a setting by its variable, hides its value from the help, and takes an empty variable as unset.
+fn as_setting(arg: Arg) -> Arg {
+    let Some(name) = arg.get_env().map(|name| name.to_string_lossy().into_owned()) else { return arg };
+    let is_empty = std::env::var_os(&name).is_some_and(|value| value.is_empty());
+    let arg = arg.hide_env(true).value_name(&*name.leak());
+    if is_empty { arg.env(None) } else { arg }
+}
+
+pub fn parse() -> anyhow::Result<(Command, Settings)> {
+    match dotenvy::from_path(".env") {
+        Err(dotenvy::Error::LineParse(line, _)) => {
+            let name = line
+                .trim_start_matches('\u{FEFF}')
+                .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+                .next()
+                .unwrap_or_default();
+            bail!(
+                "the line of .env that starts with `{name:.24}` cannot be read; write NAME=value, and quote a value that has spaces"
+            )
+        }
+        Err(error) if !error.not_found() => bail!(".env cannot be read ({error}); it must be UTF-8 text"),
+        _ => {}
+    }
+    let command = Cli::command()
+        .mut_args(|arg| as_setting(arg).global(true))
+        .mut_subcommands(|command| command.mut_args(as_setting));
+    let cli = command.try_get_matches().and_then(|matches| Cli::from_arg_matches(&matches)).map_err(|error| {
+        let (ErrorKind::ValueValidation | ErrorKind::InvalidValue, Some(setting)) =
+            (error.kind(), error.get(ContextKind::InvalidArg))
+        else {
+            error.exit()
+        };
+        let choices = error.get(ContextKind::ValidValue).map(|choices| format!("use one of {choices}"));
+        anyhow!("{setting} is not valid: {}", error.source().map(ToString::to_string).or(choices).unwrap_or_default())
+    })?;
+    Ok((cli.command, cli.settings))
+}

@@ -1,0 +1,52 @@
+//! What each command does.
+
+mod doctor;
+mod serve;
+mod token;
+
+use anyhow::Result;
+use planloop_domain::user::Role;
+use planloop_store::tokens::ADMIN_NAME;
+
+use crate::{
+    cli::Command,
+    settings::Settings,
+    stores::{Need, Stores},
+};
+
+pub async fn run(command: Command, settings: Settings) -> Result<()> {
+    let mut stores = Stores::default();
+    let done = dispatch(command, settings, &mut stores).await;
+    stores.close().await;
+    done
+}
+
+async fn dispatch(command: Command, settings: Settings, stores: &mut Stores) -> Result<()> {
+    match command {
+        Command::Up { demo } => serve::up(settings, stores, demo).await,
+        Command::Gateway => serve::gateway(settings, stores).await,
+        Command::Worker { queues, metrics_listen } => serve::worker(settings, stores, queues, metrics_listen).await,
+        Command::Runner => planloop_runner::run().await,
+        Command::Mcp { token } => {
+            let store = stores.open(&settings, Need::Postgres).await?;
+            let user = match token {
+                Some(token) => {
+                    store
+                        .authenticate(&token.into())
+                        .await
+                        .map_err(|error| anyhow::anyhow!("PLANLOOP_TOKEN is not valid: {error}"))?
+                        .0
+                }
+                None => store.ensure_user(ADMIN_NAME, Some(Role::Admin)).await?,
+            };
+            planloop_gateway::mcp::serve_stdio(store, user.id).await
+        }
+        Command::Migrate => stores.open(&settings, Need::Postgres).await.map(|_| println!("The schema is up to date.")),
+        Command::Doctor => doctor::run(&settings, stores).await,
+        Command::Token(command) => token::run(command, &settings, &stores.open(&settings, Need::Postgres).await?).await,
+        Command::Openapi => {
+            println!("{:#}", planloop_gateway::document());
+            Ok(())
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! Checks every part that the settings name, and goes on after a failure.
+
+use anyhow::{Result, ensure};
+use planloop_domain::{job::Diagnosis, text};
+use planloop_gateway::checks;
+
+use crate::{
+    settings::Settings,
+    stores::{Need, Stores},
+};
+
+/// A setting's error already says what to do.
+fn unusable(part: &str, error: anyhow::Error) -> Diagnosis {
+    Diagnosis { part: part.into(), ok: false, detail: text::error_chain(&*error), fix: None }
+}
+
+pub async fn run(settings: &Settings, stores: &mut Stores) -> Result<()> {
+    let mut found = Vec::new();
+    match stores.open(settings, Need::Both).await {
+        Ok(store) => {
+            found.extend(checks::stores(&store).await);
+            // Before the first start there are no workers to ask, and nothing is wrong with that.
+            if !store.workers().await?.is_empty() {
+                found.extend(checks::workers(&store, &settings.cache()?).await);
+            }
+        }
+        Err(error) => found.push(unusable("stores", error)),
+    }
+    found.push(match settings.provider() {
+        Ok(provider) => checks::model(&provider).await,
+        Err(error) => unusable("model", error),
+    });
+    let forge = match settings.forge_client() {
+        Ok(forge) => Some(planloop_workers::diagnose_forge(&*forge).await),
+        // A gateway has no forge token of its own.
+        Err(error) => found.iter().all(|known| known.part != "forge").then(|| unusable("forge", error)),
+    };
+    found.extend(forge);
+    if found.iter().all(|known| known.part != "executor") {
+        found.push(planloop_workers::diagnose_git().await);
+        found.push(match settings.executor().await {
+            Ok(executor) => executor.diagnose().await,
+            Err(error) => unusable("executor", error),
+        });
+    }
+    found.sort_by(|a, b| a.part.cmp(&b.part));
+    found.dedup();
+
+    for Diagnosis { part, ok, detail, fix } in &found {
+        println!("{:<4}  {part:<8}  {detail}", if *ok { "ok" } else { "FAIL" });
+        fix.iter().for_each(|fix| println!("{:<16}Fix: {fix}", ""));
+    }
+    let failed = found.iter().filter(|diagnosis| !diagnosis.ok).count();
+    ensure!(failed == 0, "{} failed", text::count(failed, "check"));
+    Ok(())
+}

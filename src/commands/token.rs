@@ -1,0 +1,49 @@
+use anyhow::{Result, ensure};
+use planloop_domain::{ids::UserId, text, user::Role};
+use planloop_store::{Store, tokens::TokenKind};
+use secrecy::ExposeSecret;
+
+use crate::{cli::TokenCommand, settings::Settings};
+
+pub async fn run(command: TokenCommand, settings: &Settings, store: &Store) -> Result<()> {
+    match command {
+        TokenCommand::Create { user, admin, member } => {
+            let is_plain = |c: char| c.is_alphanumeric() || "-_.@".contains(c);
+            ensure!(
+                (1..=64).contains(&user.len()) && user.chars().all(is_plain),
+                "a user's name has 1 to 64 letters, digits and any of - _ . @"
+            );
+            let user =
+                store.ensure_user(&user, admin.then_some(Role::Admin).or(member.then_some(Role::Member))).await?;
+            println!("{}", store.create_token(user.id, TokenKind::Api, None).await?.expose_secret());
+        }
+        TokenCommand::Link { user } => {
+            println!("{}", sign_in_link(settings, store, store.user_named(&user).await?.id).await?)
+        }
+        TokenCommand::List => {
+            println!("{:<36}  {:<7}  {:<10}  {:<6}  USER", "ID", "KIND", "CREATED", "ROLE");
+            for token in store.tokens().await? {
+                println!(
+                    "{}  {:<7}  {}  {:<6}  {}",
+                    token.id,
+                    token.kind,
+                    token.created_at.date_naive(),
+                    token.role,
+                    token.user
+                );
+            }
+        }
+        TokenCommand::Revoke { id_or_user } => {
+            let revoked = store.revoke_tokens(&id_or_user).await?;
+            ensure!(revoked > 0, "no token has that id or user; `planloop token list` shows them");
+            println!("Revoked {}.", text::count(revoked as usize, "token"));
+        }
+    }
+    Ok(())
+}
+
+/// The code is in the fragment, which browsers do not send, and it works once.
+pub async fn sign_in_link(settings: &Settings, store: &Store, user: UserId) -> Result<String> {
+    let code = store.create_token(user, TokenKind::Link, None).await?;
+    Ok(format!("{}/sign-in#code={}", settings.public_url()?.as_str().trim_end_matches('/'), code.expose_secret()))
+}

@@ -1,0 +1,54 @@
+//! The demo: the real product, with its settings pointed at a scripted model and a stand-in forge.
+
+use std::{fs, net::TcpListener, time::Duration};
+
+use anyhow::Result;
+use planloop_domain::repo_name::ForgeKind;
+use planloop_store::tokens;
+use secrecy::ExposeSecret;
+use url::Url;
+
+use crate::settings::{Model, Runner, Sandbox, Settings};
+
+const REPO: &str = "demo/greeter";
+const BANNER: &str = "This is the demo: the model is scripted and the forge is a stand-in. To connect real ones, set \
+    ANTHROPIC_API_KEY (or PLANLOOP_MODEL with an OpenAI-compatible server) and GITHUB_TOKEN, then start again without --demo.";
+
+/// Starts the stand-ins, and replaces every setting that could lead to a real service or to real data.
+pub fn prepare(settings: &mut Settings) -> Result<()> {
+    settings.data_dir = Some(settings.writable_data_dir()?.join("demo"));
+    let folder = settings.writable_data_dir()?;
+    // Stored links hold the port, so the same one is used again if it is free.
+    let port_file = folder.join("stand-in-port");
+    let earlier = fs::read_to_string(&port_file).ok().and_then(|port| port.parse().ok()).unwrap_or(0);
+    let listener = TcpListener::bind(("127.0.0.1", earlier)).or_else(|_| TcpListener::bind("127.0.0.1:0"))?;
+    fs::write(port_file, listener.local_addr()?.port().to_string())?;
+    let url: Url = format!("http://{}", listener.local_addr()?).parse()?;
+    let (model_key, forge_token) = (tokens::generate("demo"), tokens::generate("demo"));
+    let options = planloop_standins::Options {
+        folder: folder.join("stand-in"),
+        model_key: model_key.expose_secret().into(),
+        forge_token: forge_token.expose_secret().into(),
+        pace: Duration::from_millis(30),
+        control: false,
+        sample_repo: Some(REPO.into()),
+    };
+    actix_web::rt::spawn(planloop_standins::start(listener, options)?);
+
+    let Settings { stores, access, model, forge, runs, .. } = settings;
+    (stores.database_url, stores.redis_url, stores.cache_dir) = (None, None, None);
+    (access.banner, access.suggestion) = (Some(BANNER.into()), Some(format!("Add a --shout option to {REPO}")));
+    *model = Model {
+        model: Some("anthropic/scripted".into()),
+        anthropic_api_key: Some(model_key),
+        anthropic_base_url: Some(url.clone()),
+        ..Model::default()
+    };
+    (forge.forge, forge.github_server_url, forge.github_token) = (ForgeKind::GitHub, url, Some(forge_token));
+    (forge.github_api_url, forge.git_url, forge.github_app_id, forge.github_app_private_key) = (None, None, None, None);
+    (forge.allowed_repos, forge.poll_seconds, forge.checks_wait_seconds) = (Vec::new(), 2, 2);
+    // The script's commands are known, so a machine without a sandbox can run them.
+    (runs.runner, runs.sandbox, runs.runner_gateway_url, runs.environments) =
+        (Runner::Local, Sandbox::Preferred, None, None);
+    Ok(())
+}

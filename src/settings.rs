@@ -1,0 +1,293 @@
+//! Every setting. `docs/configuration.md` describes them; `parts` turns them into what the other crates take.
+
+mod parts;
+
+use std::{net::SocketAddr, path::PathBuf};
+
+use clap::{ArgAction, Args, ValueEnum, builder::BoolishValueParser, value_parser};
+use planloop_domain::{egress::Egress, repo_name::ForgeKind, usage::Price};
+use secrecy::SecretString;
+use url::Url;
+
+#[derive(Args)]
+pub struct Settings {
+    /// Where the repository cache, the private stores and the first token are kept [default: ~/.local/share/planloop]
+    #[arg(long, env = "PLANLOOP_DATA_DIR", help_heading = "Settings")]
+    pub data_dir: Option<PathBuf>,
+    #[arg(long, env = "PLANLOOP_LISTEN", default_value = "127.0.0.1:8080", value_parser = address, help_heading = "Settings")]
+    pub listen: SocketAddr,
+    /// Which log lines to write, as in `RUST_LOG`
+    #[arg(long, env = "PLANLOOP_LOG", default_value = "warn,planloop=info", help_heading = "Settings")]
+    pub log: String,
+    #[arg(long, env = "PLANLOOP_LOG_FORMAT", default_value = "text", help_heading = "Settings")]
+    pub log_format: LogFormat,
+    #[command(flatten)]
+    pub stores: Stores,
+    #[command(flatten)]
+    pub access: Access,
+    #[command(flatten)]
+    pub model: Model,
+    #[command(flatten)]
+    pub forge: Forge,
+    #[command(flatten)]
+    pub runs: Runs,
+    #[command(flatten)]
+    pub kubernetes: Kubernetes,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum LogFormat {
+    Text,
+    Json,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Stores")]
+pub struct Stores {
+    #[arg(long, env = "DATABASE_URL", value_parser = secret)]
+    pub database_url: Option<SecretString>,
+    #[arg(long, env = "REDIS_URL", value_parser = secret)]
+    pub redis_url: Option<SecretString>,
+    /// For each process
+    #[arg(long, env = "PLANLOOP_DATABASE_CONNECTIONS", default_value_t = 16, value_parser = value_parser!(u32).range(2..=1000))]
+    pub database_connections: u32,
+    /// The repository cache, which gateways and workers must share [default: <data dir>/repos]
+    #[arg(long, env = "PLANLOOP_CACHE_DIR")]
+    pub cache_dir: Option<PathBuf>,
+    /// Unused repositories are evicted above this size
+    #[arg(long, env = "PLANLOOP_CACHE_MB", default_value_t = 20_480)]
+    pub cache_mb: u32,
+    /// File contents that a gateway holds in memory
+    #[arg(long, env = "PLANLOOP_MEMORY_CACHE_MB", default_value_t = 256)]
+    pub memory_cache_mb: u32,
+    #[arg(long, env = "PLANLOOP_MAX_REPO_MB", default_value_t = 5_120, value_parser = value_parser!(u32).range(1..))]
+    pub max_repo_mb: u32,
+    /// Jobs at a time for each worker, on the forge and summaries queues
+    #[arg(long, env = "PLANLOOP_CONCURRENCY", default_value_t = 8, value_parser = value_parser!(u16).range(1..))]
+    pub concurrency: u16,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Access")]
+pub struct Access {
+    /// The first user's token [default: generated, and kept in <data dir>/admin-token]
+    #[arg(long, env = "PLANLOOP_ADMIN_TOKEN", value_parser = token)]
+    pub admin_token: Option<SecretString>,
+    /// The gateway's address for people [default: the listen address]
+    #[arg(long, env = "PLANLOOP_PUBLIC_URL", value_parser = http_url)]
+    pub public_url: Option<Url>,
+    /// Requests a minute for one user; 0 turns the limit off
+    #[arg(long, env = "PLANLOOP_RATE_LIMIT", default_value_t = 1200)]
+    pub rate_limit: u32,
+    #[arg(long, env = "PLANLOOP_MAX_REQUEST_KB", default_value_t = 2048, value_parser = value_parser!(u32).range(1..))]
+    pub max_request_kb: u32,
+    /// Text to show on every page
+    #[arg(long, env = "PLANLOOP_BANNER")]
+    pub banner: Option<String>,
+    /// A first message to offer in an empty conversation
+    #[arg(long, env = "PLANLOOP_SUGGESTION")]
+    pub suggestion: Option<String>,
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Model")]
+pub struct Model {
+    /// anthropic/<id> or openai/<id>
+    #[arg(long, env = "PLANLOOP_MODEL")]
+    pub model: Option<String>,
+    #[arg(long, env = "ANTHROPIC_API_KEY", value_parser = token)]
+    pub anthropic_api_key: Option<SecretString>,
+    #[arg(long, env = "ANTHROPIC_BASE_URL", value_parser = http_url)]
+    pub anthropic_base_url: Option<Url>,
+    #[arg(long, env = "OPENAI_API_KEY", value_parser = token)]
+    pub openai_api_key: Option<SecretString>,
+    #[arg(long, env = "OPENAI_BASE_URL", value_parser = http_url)]
+    pub openai_base_url: Option<Url>,
+    /// The model's context window [default: 200000 for anthropic, 128000 for openai]
+    #[arg(long, env = "PLANLOOP_CONTEXT_TOKENS", value_parser = value_parser!(u32).range(2048..))]
+    pub context_tokens: Option<u32>,
+    /// The longest reply [default: 32000 for anthropic, the server's own for openai]
+    #[arg(long, env = "PLANLOOP_MAX_OUTPUT_TOKENS", value_parser = value_parser!(u32).range(1..))]
+    pub max_output_tokens: Option<u32>,
+    /// A JSON object of more fields for each request
+    #[arg(long, env = "PLANLOOP_MODEL_OPTIONS", value_parser = json_object)]
+    pub model_options: Option<serde_json::Map<String, serde_json::Value>>,
+    /// How long the model may send nothing [default: 180]
+    #[arg(long, env = "PLANLOOP_MODEL_TIMEOUT_SECONDS", value_parser = value_parser!(u32).range(1..))]
+    pub model_timeout_seconds: Option<u32>,
+    /// Dollars for a million tokens: input,output[,cache read,cache write]
+    #[arg(long, env = "PLANLOOP_MODEL_PRICE")]
+    pub model_price: Option<Price>,
+    /// Tokens a day for one user; 0 or unset is no limit
+    #[arg(long, env = "PLANLOOP_DAILY_TOKENS", value_parser = value_parser!(i64).range(0..))]
+    pub daily_tokens: Option<i64>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Forge")]
+pub struct Forge {
+    /// github, or gitea for Gitea and Forgejo
+    #[arg(long, env = "PLANLOOP_FORGE", default_value = "github")]
+    pub forge: ForgeKind,
+    #[arg(long, env = "GITHUB_TOKEN", value_parser = token)]
+    pub github_token: Option<SecretString>,
+    #[arg(long, env = "GITHUB_APP_ID")]
+    pub github_app_id: Option<u64>,
+    /// The App's private key, as PEM text or the path of its file
+    #[arg(long, env = "GITHUB_APP_PRIVATE_KEY", value_parser = secret, allow_hyphen_values = true)]
+    pub github_app_private_key: Option<SecretString>,
+    #[arg(long, env = "GITHUB_SERVER_URL", default_value = "https://github.com", value_parser = http_url)]
+    pub github_server_url: Url,
+    /// [default: that of the server]
+    #[arg(long, env = "GITHUB_API_URL", value_parser = http_url)]
+    pub github_api_url: Option<Url>,
+    /// Where git fetches and pushes [default: the server]
+    #[arg(long, env = "PLANLOOP_GIT_URL", value_parser = http_url)]
+    pub git_url: Option<Url>,
+    #[arg(long, env = "PLANLOOP_GIT_AUTHOR", default_value = "planloop <planloop@localhost>", value_parser = author)]
+    pub git_author: (String, String),
+    /// The repositories that users may name, as owner/name or owner/* [default: all]
+    #[arg(long, env = "PLANLOOP_ALLOWED_REPOS", value_delimiter = ',', value_parser = repo_pattern)]
+    pub allowed_repos: Vec<String>,
+    /// Turns on /webhooks/forge
+    #[arg(long, env = "PLANLOOP_WEBHOOK_SECRET", value_parser = secret)]
+    pub webhook_secret: Option<SecretString>,
+    /// How often open pull requests are polled
+    #[arg(long, env = "PLANLOOP_POLL_SECONDS", default_value_t = 60, value_parser = value_parser!(u32).range(1..))]
+    pub poll_seconds: u32,
+    /// How long checks may take to appear before a repository counts as having none
+    #[arg(long, env = "PLANLOOP_CHECKS_WAIT_SECONDS", default_value_t = 180)]
+    pub checks_wait_seconds: u32,
+    /// How long after an unanswered request the forge is searched for a duplicate
+    #[arg(long, env = "PLANLOOP_SETTLE_SECONDS", default_value_t = 60)]
+    pub settle_seconds: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Runner {
+    Local,
+    Kubernetes,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Sandbox {
+    Required,
+    Preferred,
+    Off,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Runs")]
+pub struct Runs {
+    #[arg(long, env = "PLANLOOP_RUNNER", default_value = "local")]
+    pub runner: Runner,
+    /// The gateway's address for runs [default: the listen address with `up`, or else the public one]
+    #[arg(long, env = "PLANLOOP_RUNNER_GATEWAY_URL", value_parser = http_url)]
+    pub runner_gateway_url: Option<Url>,
+    /// Start a task as soon as it is approved
+    #[arg(long, env = "PLANLOOP_AUTO_START", action = ArgAction::Set, value_parser = BoolishValueParser::new())]
+    #[arg(default_value = "false", num_args = 0..=1, default_missing_value = "true")]
+    pub auto_start: bool,
+    /// Runs at a time, across all workers
+    #[arg(long, env = "PLANLOOP_MAX_RUNS", default_value_t = 4, value_parser = value_parser!(u16).range(1..))]
+    pub max_runs: u16,
+    /// Tokens for one run, cached ones included
+    #[arg(long, env = "PLANLOOP_RUN_TOKENS", default_value_t = 20_000_000, value_parser = value_parser!(i64).range(1..))]
+    pub run_tokens: i64,
+    /// Model calls for one run
+    #[arg(long, env = "PLANLOOP_RUN_ROUNDS", default_value_t = 300, value_parser = value_parser!(i32).range(1..))]
+    pub run_rounds: i32,
+    #[arg(long, env = "PLANLOOP_RUN_SECONDS", default_value_t = 3600, value_parser = value_parser!(u32).range(1..))]
+    pub run_seconds: u32,
+    /// A TOML file with each repository's image, set-up command and variables
+    #[arg(long, env = "PLANLOOP_ENVIRONMENTS")]
+    pub environments: Option<PathBuf>,
+    /// Whether a local run needs a sandbox
+    #[arg(long, env = "PLANLOOP_SANDBOX", default_value = "required")]
+    pub sandbox: Sandbox,
+    /// More paths that a local run can read
+    #[arg(long, env = "PLANLOOP_SANDBOX_PATHS", value_delimiter = ',')]
+    pub sandbox_paths: Vec<PathBuf>,
+    /// Where a local run may connect to: public, off, or a list of hosts
+    #[arg(long, env = "PLANLOOP_RUN_NETWORK", default_value = "public")]
+    pub run_network: Egress,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Kubernetes")]
+pub struct Kubernetes {
+    /// Holds planloop-runner, and is the image of runs whose repository has none
+    #[arg(long, env = "PLANLOOP_RUNNER_IMAGE")]
+    pub runner_image: Option<String>,
+    /// [default: that of the kubeconfig or the service account]
+    #[arg(long, env = "PLANLOOP_RUNNER_NAMESPACE")]
+    pub runner_namespace: Option<String>,
+    #[arg(long, env = "PLANLOOP_RUNNER_PULL_POLICY", value_parser = ["Always", "IfNotPresent", "Never"])]
+    pub runner_pull_policy: Option<String>,
+    #[arg(long, env = "PLANLOOP_RUNNER_PULL_SECRETS", value_delimiter = ',')]
+    pub runner_pull_secrets: Vec<String>,
+    #[arg(long, env = "PLANLOOP_RUNNER_RUNTIME_CLASS")]
+    pub runner_runtime_class: Option<String>,
+    #[arg(long, env = "PLANLOOP_RUNNER_CPU", default_value = "2", value_parser = quantity)]
+    pub runner_cpu: String,
+    #[arg(long, env = "PLANLOOP_RUNNER_MEMORY", default_value = "4Gi", value_parser = quantity)]
+    pub runner_memory: String,
+    #[arg(long, env = "PLANLOOP_RUNNER_DISK", default_value = "20Gi", value_parser = quantity)]
+    pub runner_disk: String,
+}
+
+fn secret(text: &str) -> Result<SecretString, &'static str> {
+    Some(text.trim()).filter(|text| !text.is_empty()).map(Into::into).ok_or("it is blank; give it a value or unset it")
+}
+
+/// A secret that travels in an HTTP header.
+fn token(text: &str) -> Result<SecretString, &'static str> {
+    if text.trim().bytes().all(|byte| byte.is_ascii_graphic()) {
+        secret(text)
+    } else {
+        Err("it holds spaces or characters outside ASCII; copy it again")
+    }
+}
+
+fn address(text: &str) -> Result<SocketAddr, &'static str> {
+    text.replacen("localhost:", "127.0.0.1:", 1)
+        .parse()
+        .map_err(|_| "give an address and a port, such as 127.0.0.1:8080")
+}
+
+fn http_url(text: &str) -> Result<Url, &'static str> {
+    match Url::parse(text) {
+        Ok(url) if !url.username().is_empty() || url.password().is_some() => {
+            Err("it must not hold a user name or password; those have settings of their own")
+        }
+        Ok(url) if matches!(url.scheme(), "http" | "https") && url.query().is_none() && url.fragment().is_none() => {
+            Ok(url)
+        }
+        _ => Err("give an http:// or https:// URL with no query"),
+    }
+}
+
+fn json_object(text: &str) -> Result<serde_json::Map<String, serde_json::Value>, String> {
+    serde_json::from_str(text).map_err(|error| format!("give a JSON object ({error})"))
+}
+
+fn author(text: &str) -> Result<(String, String), &'static str> {
+    let parts = text.trim().strip_suffix('>').and_then(|text| text.split_once(" <"));
+    parts.map(|(name, email)| (name.into(), email.into())).ok_or("write it as Name <address>")
+}
+
+fn repo_pattern(text: &str) -> Result<String, &'static str> {
+    let example = text.trim().strip_suffix("/*").map_or_else(|| text.trim().into(), |owner| format!("{owner}/any"));
+    let is_valid = example == "*" || planloop_domain::repo_name::RepoName::try_from(example).is_ok();
+    if is_valid { Ok(text.trim().into()) } else { Err("list repositories as owner/name or owner/*") }
+}
+
+fn quantity(text: &str) -> Result<String, &'static str> {
+    let number = ["Ki", "Mi", "Gi", "Ti", "m", "k", "M", "G", "T", ""]
+        .iter()
+        .find_map(|unit| text.strip_suffix(unit)?.parse::<f64>().ok());
+    number
+        .filter(|number| *number > 0.0)
+        .map(|_| text.into())
+        .ok_or("give a Kubernetes quantity, such as 2, 500m or 4Gi")
+}

@@ -1,0 +1,254 @@
+//! From settings to the parts that they configure. Each error names the setting and the fix.
+
+use std::{
+    fs,
+    net::{Ipv4Addr, SocketAddr},
+    os::unix::fs::DirBuilderExt,
+    path::PathBuf,
+    time::Duration,
+};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use planloop_agent::provider::{Api, ModelSettings, Provider};
+use planloop_domain::{
+    job::Queue,
+    repo_name::{ForgeKind, ForgeSite},
+    run::Environments,
+    usage::Budget,
+};
+use planloop_gateway::GatewaySettings;
+use planloop_repo::cache::{Cache, CacheLimits};
+use planloop_workers::{
+    WorkerSettings,
+    executor::{
+        Executor,
+        kubernetes::{Kubernetes, KubernetesSettings},
+        local::{Isolation, Local, SandboxSettings},
+    },
+    forge::{self, Forge, ForgeAuth},
+};
+use secrecy::ExposeSecret;
+use url::Url;
+
+use super::{Runner, Sandbox, Settings};
+
+const DEFAULT_MODEL: &str = "anthropic/claude-sonnet-5-6";
+
+fn seconds(count: u32) -> Duration {
+    Duration::from_secs(count.into())
+}
+
+impl Settings {
+    pub fn data_dir(&self) -> Result<PathBuf> {
+        let shared = std::env::var_os("XDG_DATA_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+        let default = || Some(shared.or_else(|| Some(std::env::home_dir()?.join(".local/share")))?.join("planloop"));
+        let folder =
+            self.data_dir.clone().or_else(default).context("there is no home folder; set PLANLOOP_DATA_DIR")?;
+        Ok(std::path::absolute(folder)?)
+    }
+
+    /// The data directory, created if need be and then closed to other users.
+    pub fn writable_data_dir(&self) -> Result<PathBuf> {
+        let folder = self.data_dir()?;
+        let created = fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder);
+        created.map_err(|error| {
+            anyhow!(
+                "{} cannot be created ({error}); set PLANLOOP_DATA_DIR to a folder that you can write",
+                folder.display()
+            )
+        })?;
+        Ok(folder)
+    }
+
+    /// The listen address, as a client on this machine reaches it.
+    pub fn own_url(&self) -> Result<Url> {
+        let ip = if self.listen.ip().is_unspecified() { Ipv4Addr::LOCALHOST.into() } else { self.listen.ip() };
+        Ok(format!("http://{}", SocketAddr::new(ip, self.listen.port())).parse()?)
+    }
+
+    pub fn public_url(&self) -> Result<Url> {
+        self.access.public_url.clone().map_or_else(|| self.own_url(), Ok)
+    }
+
+    pub fn provider(&self) -> Result<Provider> {
+        let model = &self.model;
+        let name = model.model.as_deref().or(model.anthropic_api_key.as_ref().map(|_| DEFAULT_MODEL)).context(
+            "no model is configured: set ANTHROPIC_API_KEY, or PLANLOOP_MODEL=openai/<id> with OPENAI_API_KEY or OPENAI_BASE_URL \
+             (`planloop up --demo` needs neither)",
+        )?;
+        let (api, id, key, base_url, vendor, vendor_url, context) =
+            match name.split_once('/').filter(|(_, id)| !id.is_empty()) {
+                Some(("anthropic", id)) => (
+                    Api::Anthropic,
+                    id,
+                    &model.anthropic_api_key,
+                    &model.anthropic_base_url,
+                    "ANTHROPIC",
+                    "https://api.anthropic.com",
+                    200_000,
+                ),
+                Some(("openai", id)) => (
+                    Api::OpenAi,
+                    id,
+                    &model.openai_api_key,
+                    &model.openai_base_url,
+                    "OPENAI",
+                    "https://api.openai.com/v1",
+                    128_000,
+                ),
+                _ => bail!("PLANLOOP_MODEL is not valid: write it as anthropic/<id> or openai/<id>"),
+            };
+        ensure!(
+            key.is_some() || base_url.is_some(),
+            "{vendor}_API_KEY is not set: {name} needs it, or {vendor}_BASE_URL for a server that takes no key"
+        );
+        Ok(Provider::new(ModelSettings {
+            api,
+            id: id.into(),
+            base_url: base_url.clone().map_or_else(|| vendor_url.parse(), Ok)?,
+            key: key.clone(),
+            context_tokens: model.context_tokens.unwrap_or(context) as usize,
+            max_output_tokens: model.max_output_tokens,
+            options: model.model_options.clone().unwrap_or_default(),
+            idle_timeout: seconds(model.model_timeout_seconds.unwrap_or(180)),
+            price: model.model_price,
+        })?)
+    }
+
+    pub fn site(&self) -> ForgeSite {
+        ForgeSite {
+            url: self.forge.github_server_url.clone(),
+            kind: self.forge.forge,
+            allowed: self.forge.allowed_repos.clone(),
+        }
+    }
+
+    pub fn forge_client(&self) -> Result<Box<dyn Forge>> {
+        let forge = &self.forge;
+        let auth = match (forge.github_app_id, &forge.github_app_private_key, &forge.github_token) {
+            (Some(id), Some(key), _) if key.expose_secret().contains("-----BEGIN") => {
+                ForgeAuth::App { id, private_key: key.clone() }
+            }
+            (Some(id), Some(path), _) => {
+                let key = fs::read_to_string(path.expose_secret())
+                    .context("GITHUB_APP_PRIVATE_KEY is neither PEM text nor a readable file")?;
+                ForgeAuth::App { id, private_key: key.into() }
+            }
+            (Some(_), None, _) | (None, Some(_), _) => {
+                bail!("a GitHub App needs both GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY")
+            }
+            (None, None, Some(token)) => ForgeAuth::Token(token.clone()),
+            (None, None, None) => {
+                bail!("GITHUB_TOKEN is not set: give a token that can write contents, issues and pull requests")
+            }
+        };
+        let server = forge.github_server_url.as_str().trim_end_matches('/');
+        let api_url = match (&forge.github_api_url, forge.forge, server == "https://github.com") {
+            (Some(url), ..) => url.clone(),
+            (None, ForgeKind::GitHub, true) => "https://api.github.com".parse()?,
+            (None, ForgeKind::GitHub, false) => format!("{server}/api/v3").parse()?,
+            (None, ForgeKind::Gitea, false) => format!("{server}/api/v1").parse()?,
+            (None, ForgeKind::Gitea, true) => {
+                bail!("GITHUB_SERVER_URL is not set: with PLANLOOP_FORGE=gitea, give your server's address")
+            }
+        };
+        forge::connect(forge.forge, &api_url, auth)
+    }
+
+    pub fn cache(&self) -> Result<Cache> {
+        let (stores, bytes) = (&self.stores, |megabytes: u32| u64::from(megabytes) << 20);
+        let root = stores
+            .cache_dir
+            .as_ref()
+            .map_or_else(|| Ok(self.data_dir()?.join("repos")), |root| anyhow::Ok(std::path::absolute(root)?))?;
+        let limits = CacheLimits {
+            total_bytes: bytes(stores.cache_mb),
+            repo_bytes: bytes(stores.max_repo_mb),
+            memory_bytes: bytes(stores.memory_cache_mb),
+        };
+        Ok(Cache::new(root, limits))
+    }
+
+    fn environments(&self) -> Result<Environments> {
+        let Some(path) = &self.runs.environments else { return Ok(Environments::default()) };
+        let text = fs::read_to_string(path)
+            .with_context(|| format!("PLANLOOP_ENVIRONMENTS names {}, which cannot be read", path.display()))?;
+        toml::from_str(&text).map_err(|error| {
+            let line = error.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1);
+            anyhow!("PLANLOOP_ENVIRONMENTS is not valid: line {line} of {}: {}", path.display(), error.message())
+        })
+    }
+
+    pub async fn executor(&self) -> Result<Box<dyn Executor>> {
+        let (runs, cluster) = (&self.runs, &self.kubernetes);
+        let gateway_url = runs.runner_gateway_url.clone().map_or_else(|| self.public_url(), Ok)?;
+        if runs.runner == Runner::Local {
+            let hidden = [self.data_dir()?, self.cache()?.root().into(), ".env".into()];
+            let key_file = self.forge.github_app_private_key.as_ref().map(|key| key.expose_secret().into());
+            return Ok(Box::new(Local {
+                folder: self.data_dir()?.join("runs"),
+                program: std::env::current_exe()?,
+                gateway_url,
+                isolation: match runs.sandbox {
+                    Sandbox::Required => Isolation::Required,
+                    Sandbox::Preferred => Isolation::Preferred,
+                    Sandbox::Off => Isolation::Off,
+                },
+                egress: runs.run_network.clone(),
+                sandbox: SandboxSettings {
+                    shown: runs.sandbox_paths.iter().map(std::path::absolute).collect::<Result<_, _>>()?,
+                    hidden: hidden.into_iter().chain(key_file).chain(runs.environments.clone()).collect(),
+                },
+            }));
+        }
+        let settings = KubernetesSettings {
+            image: cluster
+                .runner_image
+                .clone()
+                .context("PLANLOOP_RUNNER_IMAGE is not set: PLANLOOP_RUNNER=kubernetes needs planloop's image")?,
+            namespace: cluster.runner_namespace.clone(),
+            gateway_url,
+            pull_policy: cluster.runner_pull_policy.clone(),
+            pull_secrets: cluster.runner_pull_secrets.clone(),
+            runtime_class: cluster.runner_runtime_class.clone(),
+            cpu: cluster.runner_cpu.clone(),
+            memory: cluster.runner_memory.clone(),
+            disk: cluster.runner_disk.clone(),
+            environments: self.environments()?,
+        };
+        Ok(Box::new(
+            Kubernetes::new(settings)
+                .await
+                .context("no cluster is configured: set KUBECONFIG, or run the worker in a Pod")?,
+        ))
+    }
+
+    pub fn for_workers(&self, queues: Vec<Queue>) -> Result<WorkerSettings> {
+        let (forge, runs) = (&self.forge, &self.runs);
+        Ok(WorkerSettings {
+            queues: Queue::ALL.iter().copied().filter(|queue| queues.is_empty() || queues.contains(queue)).collect(),
+            concurrency: self.stores.concurrency.into(),
+            site: self.site(),
+            git_url: forge.git_url.clone().unwrap_or_else(|| forge.github_server_url.clone()),
+            git_author: forge.git_author.clone(),
+            public_url: self.public_url()?,
+            max_runs: runs.max_runs.into(),
+            budget: Budget { tokens: runs.run_tokens, rounds: runs.run_rounds, seconds: runs.run_seconds.into() },
+            poll: seconds(forge.poll_seconds),
+            checks_wait: seconds(forge.checks_wait_seconds),
+            settle: seconds(forge.settle_seconds),
+        })
+    }
+
+    pub fn for_gateway(&self) -> Result<GatewaySettings> {
+        Ok(GatewaySettings {
+            public_url: self.public_url()?,
+            rate_limit: self.access.rate_limit.try_into().ok(),
+            max_body_bytes: self.access.max_request_kb as usize * 1024,
+            webhook_secret: self.forge.webhook_secret.clone(),
+            environments: self.environments()?,
+            banner: self.access.banner.clone(),
+            suggestion: self.access.suggestion.clone(),
+        })
+    }
+}

@@ -1,0 +1,78 @@
+//! Getting commits into the shared cache, and keeping that within its size.
+
+use std::time::Duration;
+
+use planloop_domain::repo_name::RepoName;
+use planloop_repo::{cache::Cache, fetch::Branch, git::Remote};
+
+use crate::{
+    Workers,
+    failure::{Failure, Result},
+};
+
+const LOCK_POLL: Duration = Duration::from_millis(25);
+
+impl Workers {
+    /// Runs `work` on a thread that may block.
+    pub(crate) async fn with_cache<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Cache) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let cache = self.cache.clone();
+        tokio::task::spawn_blocking(move || work(&cache)).await.map_err(Failure::passing)?
+    }
+
+    pub(crate) async fn remote(&self, repo: &RepoName) -> Result<Remote> {
+        let url = format!("{}/{repo}.git", self.settings.git_url.as_str().trim_end_matches('/'));
+        Ok(Remote { url, token: self.forge.token(repo).await? })
+    }
+
+    pub(crate) async fn branches(&self, repo: &RepoName) -> Result<Vec<Branch>> {
+        let remote = self.remote(repo).await?;
+        self.with_cache(move |cache| Ok(cache.branches(&remote)?)).await
+    }
+
+    /// The commit that a branch has on the forge now.
+    pub(crate) async fn head_of(&self, repo: &RepoName, branch: &str) -> Result<Option<String>> {
+        Ok(self.branches(repo).await?.into_iter().find(|found| found.name == branch).map(|found| found.commit))
+    }
+
+    /// Makes sure that the cache holds `commit`. Of many who ask at once, one downloads and the others wait.
+    pub(crate) async fn fetch(&self, repo: &RepoName, commit: &str) -> Result<()> {
+        // The job's own time limit bounds this wait.
+        let lock = loop {
+            match self.cache.try_lock(repo)? {
+                Some(lock) => break lock,
+                None => tokio::time::sleep(LOCK_POLL).await,
+            }
+        };
+        let (remote, commit) = (self.remote(repo).await?, commit.to_owned());
+        if self.with_cache(move |cache| Ok(cache.fetch(&lock, &remote, &commit)?)).await? {
+            self.evict().await?;
+        }
+        Ok(())
+    }
+
+    /// Removes the least recently used repositories that nothing rests on, until the cache is within its limit.
+    pub(crate) async fn evict(&self) -> Result<()> {
+        let contents = self.with_cache(|cache| Ok(cache.contents())).await?;
+        let mut total: u64 = contents.iter().map(|cached| cached.bytes).sum();
+        for cached in contents {
+            if total <= self.cache.limits.total_bytes {
+                return Ok(());
+            }
+            // A session exists before its fetch takes the lock. Asking under the lock therefore misses none.
+            if let Some(lock) = self.cache.try_lock(&cached.repo)?
+                && !self.store.repos_in_use().await?.contains(&cached.repo.key())
+            {
+                self.with_cache(|_| Ok(lock.evict()?)).await?;
+                total -= cached.bytes;
+                tracing::info!(repo = %cached.repo, "evicted from the cache");
+            }
+        }
+        if total > self.cache.limits.total_bytes {
+            tracing::warn!("open sessions and tasks need more than PLANLOOP_CACHE_MB allows");
+        }
+        Ok(())
+    }
+}

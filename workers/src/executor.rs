@@ -1,0 +1,34 @@
+//! Where a runner runs: in a sandbox on this machine, or as a Kubernetes Job.
+
+pub mod kubernetes;
+pub mod local;
+mod proxy;
+mod sandbox;
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use planloop_domain::{ids::RunId, job::Diagnosis, run::Run, task::Task};
+use planloop_store::Store;
+
+use crate::failure::Result;
+
+/// The runner stops itself when its time is up. It then has this long to upload its work before it is killed.
+const UPLOAD_SECONDS: i64 = 120;
+
+pub enum Progress {
+    CheckAfter(Duration),
+    /// The runner is gone. The reason is the run's error if it left no result.
+    Over(String),
+}
+
+#[async_trait]
+pub trait Executor: Send + Sync {
+    /// Starts a running run's runner unless it has one, and reports on it.
+    async fn advance(&self, store: &Store, run: &Run, task: &Task) -> Result<Progress>;
+
+    /// Removes all that is left of a run. Harmless to repeat.
+    async fn clean_up(&self, run: RunId) -> Result<()>;
+
+    async fn diagnose(&self) -> Diagnosis;
+}

@@ -1,0 +1,163 @@
+//! Runs the runner as a Kubernetes Job.
+//!
+//! Nothing is held between two looks at the Job, so any worker can take the next one, even after all were down.
+
+mod manifest;
+mod verdict;
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use k8s_openapi::api::{
+    batch::v1::Job,
+    core::v1::{Event, Pod, Secret},
+};
+use kube::{
+    Api, Client, ResourceExt,
+    api::{DeleteParams, ListParams, PostParams},
+};
+use planloop_domain::{
+    ids::RunId,
+    job::Diagnosis,
+    run::{Environments, Run},
+    task::Task,
+    text,
+};
+use planloop_store::Store;
+use url::Url;
+
+use self::verdict::Verdict;
+use super::{Executor, Progress};
+use crate::failure::{Failure, Result};
+
+const POLL: Duration = Duration::from_secs(2);
+const TIMEOUT: Duration = Duration::from_secs(20);
+
+pub struct KubernetesSettings {
+    /// Holds `planloop-runner`. It is also the image of runs whose repository has none of its own.
+    pub image: String,
+    /// By default, the one that the kubeconfig or the service account names.
+    pub namespace: Option<String>,
+    pub gateway_url: Url,
+    pub pull_policy: Option<String>,
+    pub pull_secrets: Vec<String>,
+    pub runtime_class: Option<String>,
+    pub cpu: String,
+    pub memory: String,
+    pub disk: String,
+    pub environments: Environments,
+}
+
+pub struct Kubernetes {
+    settings: KubernetesSettings,
+    namespace: String,
+    client: Client,
+}
+
+fn failure(error: kube::Error) -> Failure {
+    match error {
+        kube::Error::Api(status) => {
+            let message = format!("Kubernetes answered {}: {}", status.code, status.message);
+            let is_final = matches!(status.code, 400 | 403 | 404 | 422) && !status.message.contains("exceeded quota");
+            if is_final { Failure::Permanent(message) } else { Failure::Passing(message) }
+        }
+        error => Failure::Passing(format!("Kubernetes could not be reached: {}", text::error_chain(&error))),
+    }
+}
+
+fn has_code(error: &kube::Error, code: u16) -> bool {
+    matches!(error, kube::Error::Api(status) if status.code == code)
+}
+
+impl Kubernetes {
+    /// Uses `KUBECONFIG`, or the Pod's service account.
+    pub async fn new(settings: KubernetesSettings) -> anyhow::Result<Self> {
+        let mut config = kube::Config::infer().await?;
+        (config.connect_timeout, config.read_timeout, config.write_timeout) =
+            (Some(TIMEOUT), Some(TIMEOUT), Some(TIMEOUT));
+        let namespace = settings.namespace.clone().unwrap_or_else(|| config.default_namespace.clone());
+        Ok(Self { settings, namespace, client: config.try_into()? })
+    }
+
+    fn api<K: kube::Resource<Scope = k8s_openapi::NamespaceResourceScope, DynamicType = ()>>(&self) -> Api<K> {
+        Api::namespaced(self.client.clone(), &self.namespace)
+    }
+
+    /// Creates the Job and then its Secret, which names the Job as its owner and so goes when that does.
+    async fn launch(&self, store: &Store, run: &Run, task: &Task) -> Result<()> {
+        let (jobs, name) = (self.api::<Job>(), manifest::name(run.id));
+        let job = match jobs.create(&PostParams::default(), &manifest::job(&self.settings, run, &task.repo)?).await {
+            Err(error) if has_code(&error, 409) => jobs.get(&name).await,
+            created => created,
+        };
+        let job = job.map_err(failure)?;
+        if !manifest::is_for(&job, run.id) {
+            return Err(Failure::Permanent(format!("A Job named {name} exists that planloop did not create.")));
+        }
+        // A Secret from an earlier attempt may be in use, so its token stays valid.
+        let secret = manifest::secret(&job, run.id, &store.issue_run_token(run.id, false).await?)?;
+        match self.api::<Secret>().create(&PostParams::default(), &secret).await {
+            Err(error) if !has_code(&error, 409) => Err(failure(error)),
+            _ => Ok(store.mark_launched(run.id).await?),
+        }
+    }
+
+    async fn observe(&self, run: RunId) -> Result<Verdict, kube::Error> {
+        let name = manifest::name(run);
+        // Pods first: one that the deadline removed must be seen with the Job's word on that.
+        let pods = self.api::<Pod>().list(&ListParams::default().labels(&manifest::selector(run))).await?.items;
+        let job = self.api::<Job>().get_opt(&name).await?;
+        let events = match job.as_ref().and_then(ResourceExt::uid).filter(|_| pods.is_empty()) {
+            Some(uid) => {
+                self.api::<Event>()
+                    .list(&ListParams::default().fields(&format!("involvedObject.uid={uid}")).limit(50))
+                    .await?
+                    .items
+            }
+            None => Vec::new(),
+        };
+        Ok(verdict::of(job.as_ref(), &pods, &events, chrono::Utc::now().timestamp()))
+    }
+}
+
+#[async_trait]
+impl Executor for Kubernetes {
+    async fn advance(&self, store: &Store, run: &Run, task: &Task) -> Result<Progress> {
+        if !store.is_launched(run.id).await? {
+            self.launch(store, run, task).await?;
+        }
+        let waiting_for = match self.observe(run.id).await.map_err(failure) {
+            Ok(Verdict::Over(reason)) => return Ok(Progress::Over(reason)),
+            Ok(Verdict::Running) => None,
+            Ok(Verdict::Waiting(reason)) => Some(reason),
+            // The run needs only the gateway, so it may well finish while the API server is away.
+            Err(Failure::Passing(reason)) if run.seconds_left(chrono::Utc::now()) > -super::UPLOAD_SECONDS => {
+                Some(reason)
+            }
+            Err(failure) => return Err(failure),
+        };
+        if waiting_for.as_deref().or(run.activity()) != task.activity.as_deref() {
+            store.set_run_activity(run.id, waiting_for.as_deref()).await?;
+        }
+        Ok(Progress::CheckAfter(POLL))
+    }
+
+    async fn clean_up(&self, run: RunId) -> Result<()> {
+        // Without a propagation policy the API would leave the Pod and the Secret behind.
+        match self.api::<Job>().delete(&manifest::name(run), &DeleteParams::background()).await {
+            Err(error) if !has_code(&error, 404) => Err(failure(error)),
+            _ => Ok(()),
+        }
+    }
+
+    async fn diagnose(&self) -> Diagnosis {
+        let dry_run = PostParams { dry_run: true, ..PostParams::default() };
+        let allowed = async {
+            self.api::<Job>().create(&dry_run, &manifest::trial_job(&self.settings)?).await.map_err(failure)?;
+            self.api::<Pod>().list(&ListParams::default().limit(1)).await.map_err(failure)
+        };
+        let found = allowed.await.map(|_| format!("Runs are Kubernetes Jobs in the namespace {}.", self.namespace));
+        let fix = "Check KUBECONFIG and PLANLOOP_RUNNER_NAMESPACE, and give the worker the Role from the Helm chart.";
+        Diagnosis::new("executor", found.map_err(|failure| failure.to_string()), fix)
+    }
+}

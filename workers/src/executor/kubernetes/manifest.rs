@@ -1,0 +1,119 @@
+//! The Job and the Secret of a run. Neither holds text from a user, a model or a repository.
+
+use k8s_openapi::api::{batch::v1::Job, core::v1::Secret};
+use kube::ResourceExt;
+use planloop_domain::{
+    ids::RunId,
+    repo_name::RepoName,
+    run::{Run, variables},
+};
+use secrecy::{ExposeSecret, SecretString};
+use serde_json::{Value, json};
+
+use super::KubernetesSettings;
+use crate::{
+    executor::UPLOAD_SECONDS,
+    failure::{Failure, Result},
+};
+
+const RUN_LABEL: &str = "planloop/run";
+const RUNNER: &str = "/planloop/runner";
+const USER: u32 = 65532;
+/// planloop deletes the Job as soon as it has seen it end. This is for when it has been down for long.
+const KEEP_SECONDS: u32 = 24 * 3600;
+
+pub(super) fn name(run: RunId) -> String {
+    format!("planloop-run-{}", run.0.simple())
+}
+
+pub(super) fn selector(run: RunId) -> String {
+    format!("{RUN_LABEL}={run}")
+}
+
+pub(super) fn is_for(job: &Job, run: RunId) -> bool {
+    job.labels().get(RUN_LABEL) == Some(&run.to_string())
+}
+
+fn labels(run: RunId) -> Value {
+    json!({ "app.kubernetes.io/name": "planloop-run", "app.kubernetes.io/managed-by": "planloop", RUN_LABEL: run })
+}
+
+pub(super) fn job(settings: &KubernetesSettings, run: &Run, repo: &RepoName) -> Result<Job> {
+    let image = settings.environments.of(repo).image.unwrap_or_else(|| settings.image.clone());
+    build(settings, run.id, &image, run.seconds_left(chrono::Utc::now()).max(0))
+}
+
+/// A Job like any run's, for a dry run.
+pub(super) fn trial_job(settings: &KubernetesSettings) -> Result<Job> {
+    build(settings, RunId::generate(), &settings.image, 0)
+}
+
+fn build(settings: &KubernetesSettings, run: RunId, image: &str, seconds: i64) -> Result<Job> {
+    let security = json!({ "allowPrivilegeEscalation": false, "readOnlyRootFilesystem": true, "capabilities": { "drop": ["ALL"] } });
+    let resources = json!({ "limits": { "cpu": settings.cpu, "memory": settings.memory, "ephemeral-storage": settings.disk },
+        "requests": { "cpu": "100m", "memory": settings.memory, "ephemeral-storage": "64Mi" } });
+    let pod = json!({
+        "restartPolicy": "Never",
+        "automountServiceAccountToken": false,
+        "enableServiceLinks": false,
+        "terminationGracePeriodSeconds": 5,
+        "runtimeClassName": settings.runtime_class,
+        "imagePullSecrets": settings.pull_secrets.iter().map(|name| json!({ "name": name })).collect::<Vec<_>>(),
+        "securityContext": {
+            "runAsNonRoot": true, "runAsUser": USER, "runAsGroup": USER, "fsGroup": USER,
+            "seccompProfile": { "type": "RuntimeDefault" },
+        },
+        "volumes": (["runner", "work", "tmp"].map(|name| json!({ "name": name, "emptyDir": {} }))),
+        "initContainers": [{
+            "name": "install",
+            "image": settings.image,
+            "imagePullPolicy": settings.pull_policy,
+            "command": ["planloop-runner", "install", RUNNER],
+            "volumeMounts": [{ "name": "runner", "mountPath": "/planloop" }],
+            "securityContext": security,
+            "resources": resources,
+            "terminationMessagePolicy": "FallbackToLogsOnError",
+        }],
+        "containers": [{
+            "name": "run",
+            "image": image,
+            "imagePullPolicy": settings.pull_policy,
+            "command": [RUNNER],
+            "workingDir": "/work",
+            "env": [
+                { "name": variables::GATEWAY_URL, "value": settings.gateway_url },
+                { "name": variables::FOLDER, "value": "/work" },
+                { "name": variables::TOKEN, "valueFrom": { "secretKeyRef": { "name": name(run), "key": "token" } } },
+            ],
+            "volumeMounts": [
+                { "name": "runner", "mountPath": "/planloop", "readOnly": true },
+                { "name": "work", "mountPath": "/work" },
+                { "name": "tmp", "mountPath": "/tmp" },
+            ],
+            "securityContext": security,
+            "resources": resources,
+            "terminationMessagePolicy": "FallbackToLogsOnError",
+        }],
+    });
+    let job = json!({
+        "metadata": { "name": name(run), "labels": labels(run) },
+        "spec": {
+            // A second Pod would spend the budget again. Whether to retry is the user's choice.
+            "backoffLimit": 0,
+            "activeDeadlineSeconds": seconds + UPLOAD_SECONDS,
+            "ttlSecondsAfterFinished": KEEP_SECONDS,
+            "template": { "metadata": { "labels": labels(run) }, "spec": pod },
+        },
+    });
+    serde_json::from_value(job).map_err(Failure::passing)
+}
+
+pub(super) fn secret(job: &Job, run: RunId, token: &SecretString) -> Result<Secret> {
+    let owner = json!({ "apiVersion": "batch/v1", "kind": "Job", "name": name(run), "uid": job.uid() });
+    let secret = json!({
+        "metadata": { "name": name(run), "labels": labels(run), "ownerReferences": [owner] },
+        "immutable": true,
+        "stringData": { "token": token.expose_secret() },
+    });
+    serde_json::from_value(secret).map_err(Failure::passing)
+}

@@ -1,0 +1,163 @@
+//! Runs `planloop runner` as a child of the worker, in a sandbox where there is one.
+//!
+//! The job holds the child for as long as it runs. If the worker dies, so does the child, and the worker that
+//! takes over the job starts the run again.
+
+use std::{
+    path::{Path, PathBuf},
+    process::Stdio,
+    time::Duration,
+};
+
+use async_trait::async_trait;
+use planloop_domain::{
+    egress::Egress,
+    ids::RunId,
+    job::Diagnosis,
+    run::{OUT_OF_TIME, Run, RunState, variables},
+    task::Task,
+    text,
+};
+use planloop_store::Store;
+use secrecy::ExposeSecret;
+use tokio::{io::AsyncReadExt, process::Command, task::JoinSet};
+use url::Url;
+
+pub use super::sandbox::SandboxSettings;
+use super::{Executor, Progress, UPLOAD_SECONDS, proxy, sandbox};
+use crate::failure::{Failure, Result};
+
+const FIX: &str = "Install bubblewrap and allow it to create user namespaces, or use PLANLOOP_RUNNER=kubernetes. \
+    PLANLOOP_SANDBOX=off runs the model's commands with no isolation at all.";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Isolation {
+    Required,
+    /// Use the sandbox if this machine has one.
+    Preferred,
+    Off,
+}
+
+pub struct Local {
+    /// Holds a folder for each run.
+    pub folder: PathBuf,
+    /// The `planloop` binary.
+    pub program: PathBuf,
+    pub gateway_url: Url,
+    pub isolation: Isolation,
+    pub egress: Egress,
+    pub sandbox: SandboxSettings,
+}
+
+impl Local {
+    /// Whether runs get a sandbox, or why they must be refused.
+    async fn is_sandboxed(&self) -> Result<bool, String> {
+        match self.isolation {
+            Isolation::Off => Ok(false),
+            Isolation::Preferred => Ok(sandbox::probe(&self.sandbox).await.is_ok()),
+            Isolation::Required => sandbox::probe(&self.sandbox)
+                .await
+                .map(|()| true)
+                .map_err(|why| format!("No sandbox is available: {why}.")),
+        }
+    }
+
+    /// The runner's command. `services` gets the tasks that serve its sockets.
+    fn command(&self, folder: &Path, sandboxed: bool, services: &mut JoinSet<()>) -> Result<Command> {
+        let (work, sockets) = (folder.join("work"), folder.join("sockets"));
+        std::fs::create_dir_all(&work)?;
+        if !sandboxed {
+            let mut command = Command::new(&self.program);
+            command.env_clear().envs(sandbox::toolchain_variables()).env(variables::FOLDER, work);
+            return Ok(command);
+        }
+        sandbox::prepare(&sockets)?;
+        let mut command = sandbox::command(&self.sandbox, Some((&work, &sockets)), &self.program);
+        services.spawn(proxy::serve_gateway(proxy::bind(&sockets, "gateway")?, self.gateway_url.clone()));
+        command
+            .env(variables::FOLDER, sandbox::WORK)
+            .env(variables::GATEWAY_SOCKET, format!("{}/gateway", sandbox::SOCKETS));
+        if self.egress != Egress::Off {
+            services.spawn(proxy::serve_outside(
+                proxy::bind(&sockets, "proxy")?,
+                self.egress.clone(),
+                proxy::refuse_unless_public,
+            ));
+            command.env(variables::PROXY_SOCKET, format!("{}/proxy", sandbox::SOCKETS));
+        }
+        Ok(command)
+    }
+}
+
+#[async_trait]
+impl Executor for Local {
+    async fn advance(&self, store: &Store, run: &Run, task: &Task) -> Result<Progress> {
+        let sandboxed = self.is_sandboxed().await.map_err(|why| Failure::Permanent(format!("{why} {FIX}")))?;
+        // A frozen worker may still have a runner for this run. That one loses its token, and its folder.
+        let token = store.issue_run_token(run.id, true).await?;
+        self.clean_up(run.id).await?;
+        let folder = self.folder.join(run.id.to_string()).join(uuid::Uuid::new_v4().simple().to_string());
+        let mut services = JoinSet::new();
+        let mut command = self.command(&folder, sandboxed, &mut services)?;
+        command
+            .arg("runner")
+            .env(variables::TOKEN, token.expose_secret())
+            .env(variables::GATEWAY_URL, self.gateway_url.as_str());
+        // Its own process group keeps Ctrl-C at the terminal from reaching it before the worker has decided.
+        command.env(variables::WATCH_STDIN, "1").current_dir(&folder).process_group(0);
+        // Closing its input stops the runner and its commands. A sandbox can also simply be killed.
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::piped())
+            .kill_on_drop(sandboxed)
+            .spawn()?;
+        let (input, errors) = (child.stdin.take(), child.stderr.take());
+
+        let exit = async {
+            let mut said = Vec::new();
+            if let Some(errors) = errors {
+                errors.take(64 * 1024).read_to_end(&mut said).await?;
+            }
+            let status = child.wait().await?;
+            Ok::<_, Failure>(format!(
+                "The runner ended without a result ({status}). {}",
+                text::tail(String::from_utf8_lossy(&said).trim(), 1_000)
+            ))
+        };
+        let limit = Duration::from_secs((run.seconds_left(chrono::Utc::now()) + UPLOAD_SECONDS).max(0).unsigned_abs());
+        let has_ended = || async {
+            match store.run(run.id).await {
+                Err(error) if error.is_transient() => Ok(None),
+                run => Ok((run?.state != RunState::Running).then_some(())),
+            }
+        };
+        let reason = tokio::select! {
+            reason = exit => reason?,
+            ended = store.wait_for(task.conversation_id, limit, has_ended) => ended.map(|_| OUT_OF_TIME.into())?,
+        };
+        drop(input);
+        if tokio::time::timeout(Duration::from_secs(2), child.wait()).await.is_err() {
+            child.kill().await?;
+        }
+        Ok(Progress::Over(reason))
+    }
+
+    async fn clean_up(&self, run: RunId) -> Result<()> {
+        let folder = self.folder.join(run.to_string());
+        if tokio::fs::remove_dir_all(&folder).await.is_err() && folder.exists() {
+            // Some package managers leave folders without write permission.
+            let _ = Command::new("chmod").args(["-R", "u+rwX"]).arg(&folder).stderr(Stdio::null()).status().await;
+            tokio::fs::remove_dir_all(&folder).await?;
+        }
+        Ok(())
+    }
+
+    async fn diagnose(&self) -> Diagnosis {
+        let found = self.is_sandboxed().await.map(|sandboxed| match sandboxed {
+            true => "Runs are local, in a bubblewrap sandbox.".into(),
+            false => "Runs are local and have no sandbox, as PLANLOOP_SANDBOX allows.".into(),
+        });
+        Diagnosis::new("executor", found, FIX)
+    }
+}

@@ -1,0 +1,136 @@
+//! The bubblewrap sandbox of a local run.
+//!
+//! It starts from nothing and is given the system's programs and the host's toolchains, read-only. It has no
+//! capabilities, and namespaces of its own for users, processes and the network.
+
+use std::{
+    collections::BTreeSet,
+    ffi::OsString,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use tokio::process::Command;
+
+pub(super) const WORK: &str = "/run/planloop/work";
+pub(super) const SOCKETS: &str = "/run/planloop/sockets";
+const PROGRAM: &str = "/run/planloop/planloop";
+
+const SYSTEM: [&str; 8] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store"];
+/// The rest of `/etc` stays out: a worker that runs as root could read its keys and passwords.
+const FROM_ETC: [&str; 12] = [
+    "alternatives",
+    "ld.so.cache",
+    "ld.so.conf",
+    "ld.so.conf.d",
+    "ssl/certs",
+    "ssl/openssl.cnf",
+    "pki/tls/certs",
+    "pki/ca-trust",
+    "os-release",
+    "localtime",
+    "protocols",
+    "services",
+];
+/// Version managers, whose shims need the whole of their folder.
+const MANAGERS: [(&str, &str); 4] =
+    [("RUSTUP_HOME", ".rustup"), ("PYENV_ROOT", ".pyenv"), ("RBENV_ROOT", ".rbenv"), ("GOROOT", "sdk/go")];
+
+#[derive(Default)]
+pub struct SandboxSettings {
+    /// More paths to show, read-only.
+    pub shown: Vec<PathBuf>,
+    /// Paths to hide even if they lie inside one that is shown: the data folder, the cache, `.env`.
+    pub hidden: Vec<PathBuf>,
+}
+
+fn home() -> PathBuf {
+    std::env::home_dir().unwrap_or_else(|| "/root".into())
+}
+
+fn managers() -> impl Iterator<Item = (&'static str, PathBuf)> {
+    let folder = |(name, default)| (name, std::env::var_os(name).map_or_else(|| home().join(default), PathBuf::from));
+    MANAGERS.into_iter().map(folder).filter(|(_, folder)| folder.is_dir())
+}
+
+/// The only variables of the worker that a runner gets.
+pub(super) fn toolchain_variables() -> Vec<(&'static str, OsString)> {
+    let path = std::env::var_os("PATH").unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".into());
+    [("PATH", path), ("LANG", "C.UTF-8".into())]
+        .into_iter()
+        .chain(managers().map(|(name, folder)| (name, folder.into())))
+        .collect()
+}
+
+/// The folders on `PATH`. One that belongs to an installation with its own `lib`, as nvm's do, brings that along.
+fn toolchains() -> BTreeSet<PathBuf> {
+    let (home, path) = (home(), std::env::var_os("PATH").unwrap_or_default());
+    let folders = std::env::split_paths(&path)
+        .filter(|folder| folder.is_absolute() && folder.is_dir() && !home.starts_with(folder));
+    let with_installation = |folder: PathBuf| {
+        let prefix = folder.parent().filter(|prefix| folder.ends_with("bin") && !home.starts_with(prefix));
+        let parts = prefix.into_iter().flat_map(|prefix| ["lib", "libexec", "include"].map(|part| prefix.join(part)));
+        parts.filter(|part| part.is_dir()).chain([folder.clone()]).collect::<Vec<_>>()
+    };
+    let all = folders.flat_map(with_installation).chain(managers().map(|(_, folder)| folder));
+    all.filter(|folder| !SYSTEM.iter().any(|system| folder.starts_with(system))).collect()
+}
+
+/// Runs `program` in the sandbox. `folders` are the run's work folder, which it may write, and that of its sockets.
+pub(super) fn command(settings: &SandboxSettings, folders: Option<(&Path, &Path)>, program: &Path) -> Command {
+    let mut command = Command::new("bwrap");
+    command.env_clear().envs(toolchain_variables());
+    command.args(["--unshare-all", "--unshare-user", "--uid", "1000", "--gid", "1000", "--cap-drop", "ALL"]);
+    command.args(["--die-with-parent", "--new-session", "--hostname", "planloop-run"]);
+    command.args(["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", "/var/tmp"]);
+
+    let mut shown: BTreeSet<_> = toolchains().into_iter().chain(settings.shown.iter().cloned()).collect();
+    shown.extend(SYSTEM.map(PathBuf::from).into_iter().chain(FROM_ETC.map(|name| Path::new("/etc").join(name))));
+    let mut bound: Vec<&Path> = Vec::new();
+    for path in &shown {
+        if !bound.iter().any(|parent| path.starts_with(parent)) {
+            command.arg("--ro-bind-try").args([path, path]);
+            bound.push(path);
+        }
+    }
+    for hidden in settings.hidden.iter().filter_map(|path| path.canonicalize().ok()) {
+        // A shown path may be a link, and the hidden one then appears under the link's name.
+        let inside = |shown: &&Path| Some(shown.join(hidden.strip_prefix(shown.canonicalize().ok()?).ok()?));
+        for place in bound.iter().filter_map(inside) {
+            command.args(if hidden.is_dir() { &["--tmpfs"][..] } else { &["--ro-bind", "/dev/null"] }).arg(place);
+        }
+    }
+    if let Some((work, sockets)) = folders {
+        command.arg("--bind").arg(work).arg(WORK).arg("--ro-bind").arg(sockets).arg(SOCKETS);
+        for name in IDENTITY.map(|(name, _)| name) {
+            command.arg("--ro-bind").arg(sockets.join(name)).arg(format!("/etc/{name}"));
+        }
+    }
+    command.arg("--ro-bind").arg(program).args([PROGRAM, "--chdir", "/", "--", PROGRAM]);
+    command
+}
+
+/// Files of `/etc` that programs expect, made up for the run so that it learns nothing of the host's.
+const IDENTITY: [(&str, &str); 3] = [
+    ("passwd", "run:x:1000:1000::/run/planloop/work/home:/bin/sh\n"),
+    ("group", "run:x:1000:\n"),
+    ("hosts", "127.0.0.1 localhost planloop-run\n::1 localhost\n"),
+];
+
+/// Fills the folder that `command` is given for sockets.
+pub(super) fn prepare(sockets: &Path) -> std::io::Result<()> {
+    std::fs::create_dir_all(sockets)?;
+    IDENTITY.iter().try_for_each(|(name, content)| std::fs::write(sockets.join(name), content))
+}
+
+/// Starts an empty sandbox, to see whether this machine allows one.
+pub(super) async fn probe(settings: &SandboxSettings) -> Result<(), String> {
+    let mut probe = command(settings, None, "/bin/sh".as_ref());
+    let output = probe.args(["-c", ":"]).stdin(std::process::Stdio::null()).kill_on_drop(true).output();
+    match tokio::time::timeout(Duration::from_secs(10), output).await {
+        Ok(Ok(output)) if output.status.success() => Ok(()),
+        Ok(Ok(output)) => Err(planloop_domain::text::one_line(&String::from_utf8_lossy(&output.stderr), 300)),
+        Ok(Err(error)) => Err(format!("bwrap could not be run ({error})")),
+        Err(_) => Err("bwrap did not answer".into()),
+    }
+}

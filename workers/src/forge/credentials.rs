@@ -1,0 +1,77 @@
+//! A personal token, or a GitHub App whose installation tokens are renewed as they expire.
+
+use anyhow::Context;
+use octocrab::{Octocrab, models::InstallationId};
+use planloop_domain::repo_name::RepoName;
+use secrecy::{ExposeSecret, SecretString};
+use url::Url;
+
+use super::rest::{classify, client};
+use crate::failure::{Failure, Result};
+
+#[derive(Debug, Clone)]
+pub enum ForgeAuth {
+    Token(SecretString),
+    App { id: u64, private_key: SecretString },
+}
+
+pub(super) enum Credentials {
+    Token(SecretString),
+    /// Each installation's client holds its current token.
+    App {
+        app: Box<Octocrab>,
+        installations: quick_cache::sync::Cache<String, Octocrab>,
+    },
+}
+
+impl Credentials {
+    pub fn new(api_url: &Url, auth: ForgeAuth) -> anyhow::Result<Self> {
+        Ok(match auth {
+            ForgeAuth::Token(token) => Self::Token(token),
+            ForgeAuth::App { id, private_key } => {
+                let app = client(api_url.as_str())?.app_from_rsa_pem(id.into(), private_key.expose_secret()).ok();
+                let app = app.context(
+                    "GITHUB_APP_PRIVATE_KEY is not an RSA key in PEM form; use the file that GitHub generated",
+                )?;
+                Self::App { app: app.build()?.into(), installations: quick_cache::sync::Cache::new(1024) }
+            }
+        })
+    }
+
+    pub async fn token(&self, repo: &RepoName) -> Result<SecretString> {
+        let (app, installations) = match self {
+            Self::Token(token) => return Ok(token.clone()),
+            Self::App { app, installations } => (app, installations),
+        };
+        let find = async {
+            let found: serde_json::Value = app.get(format!("/repos/{repo}/installation"), None::<&()>).await?;
+            app.installation(InstallationId(found["id"].as_u64().unwrap_or_default()))
+        };
+        let token = async { installations.get_or_insert_async(&repo.key(), find).await?.installation_token().await };
+        token.await.map_err(|error| {
+            self.forget(repo);
+            from_octocrab(error)
+        })
+    }
+
+    /// Drops a token that was refused. Returns whether the next request will have another.
+    pub fn forget(&self, repo: &RepoName) -> bool {
+        matches!(self, Self::App { installations, .. } if installations.remove(&repo.key()).is_some())
+    }
+}
+
+pub(super) fn from_octocrab(error: octocrab::Error) -> Failure {
+    match error {
+        octocrab::Error::GitHub { source, .. } => {
+            classify(source.status_code, &source.headers.unwrap_or_default(), &source.message)
+        }
+        // octocrab's own messages end in a backtrace, so only their causes are shown.
+        error => {
+            let cause = std::error::Error::source(&error).map(planloop_domain::text::error_chain);
+            Failure::Passing(format!(
+                "The forge could not be reached: {}.",
+                cause.as_deref().unwrap_or("no reason given")
+            ))
+        }
+    }
+}

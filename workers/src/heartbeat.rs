@@ -1,0 +1,66 @@
+//! What a worker does besides jobs: says that it lives, samples the queues, and clears away old records.
+
+use std::{collections::HashMap, time::Duration};
+
+use planloop_domain::job::{Diagnosis, Queue};
+use planloop_store::{bus::Signal, queues::Heartbeat};
+use uuid::Uuid;
+
+use crate::{Workers, failure::Result};
+
+const INTERVAL: Duration = Duration::from_secs(5);
+const BEATS_BETWEEN_TIDYING: u64 = 60;
+
+pub(crate) async fn run(workers: &Workers, id: Uuid) {
+    let (mut signals, mut ticks) = (workers.store.bus().signals(), tokio::time::interval(INTERVAL));
+    ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+    let mut sampled = HashMap::new();
+    for beats in 0.. {
+        let asked = async { while signals.recv().await != Ok(Signal::Diagnose) {} };
+        let diagnoses = tokio::select! {
+            _ = ticks.tick() => None,
+            () = asked => Some(diagnose(workers).await),
+        };
+        if let Err(error) =
+            beat(workers, id, diagnoses.as_deref(), &mut sampled, beats % BEATS_BETWEEN_TIDYING == 0).await
+        {
+            tracing::warn!(%error, "a heartbeat failed");
+        }
+    }
+}
+
+async fn diagnose(workers: &Workers) -> Vec<Diagnosis> {
+    let mut found = vec![crate::diagnose_forge(&*workers.forge).await, crate::diagnose_git().await];
+    if workers.settings.queues.contains(&Queue::Runs) {
+        found.push(workers.executor.diagnose().await);
+    }
+    found
+}
+
+/// `sampled` holds the counts that have already been added to the samples.
+async fn beat(
+    workers: &Workers,
+    id: Uuid,
+    diagnoses: Option<&[Diagnosis]>,
+    sampled: &mut HashMap<Queue, [u64; 2]>,
+    tidy: bool,
+) -> Result<()> {
+    let (store, queues) = (&workers.store, &workers.settings.queues);
+    let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
+    store.worker_alive(Heartbeat { id, host: &host, queues, cache_id: &workers.cache.prepare()?, diagnoses }).await?;
+    for status in store.queue_statuses().await? {
+        let now = [true, false].map(|succeeded| workers.metrics.attempts(status.queue, succeeded).get());
+        let before = sampled.entry(status.queue).or_default();
+        if now != *before || status.depth > 0 {
+            store.sample_queue(&status, (now[0] - before[0]) as i64, (now[1] - before[1]) as i64).await?;
+            *before = now;
+        }
+    }
+    if tidy {
+        store.tidy().await?;
+        if queues.contains(&Queue::Repos) {
+            workers.evict().await?;
+        }
+    }
+    Ok(())
+}
