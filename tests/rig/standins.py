@@ -38,7 +38,7 @@ class Standins(Process):
             "PLANLOOP_CHECKS_WAIT_SECONDS": "1",
         }
 
-    def control(self, path: str, **body: Json) -> Json:
+    def control(self, path: str, /, **body: Json) -> Json:
         """Posts to a control route, as in `control("/forge/close", repo="test/repo", number=2, merge=True)`."""
         return checked(self.http.post(path, json=body))
 
