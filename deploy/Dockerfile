@@ -1,0 +1,39 @@
+# From the repository's root: docker build --file deploy/Dockerfile --tag planloop .
+
+FROM node:22-bookworm-slim AS ui
+WORKDIR /src/frontend
+COPY frontend/package.json frontend/package-lock.json ./
+RUN npm ci --include=dev
+COPY frontend ./
+RUN npm run build
+
+FROM rust:1.95-bookworm AS build
+WORKDIR /src
+COPY . .
+COPY --from=ui /src/frontend/dist frontend/dist
+ENV SQLX_OFFLINE=true PLANLOOP_UI_DIR=/src/frontend/dist
+# The runner is copied into repositories' own images, whose C library is unknown, so it is linked statically.
+# Naming the target keeps that flag away from build scripts and macros.
+RUN --mount=type=cache,target=/usr/local/cargo/registry --mount=type=cache,target=/src/target \
+    host="$(rustc --print host-tuple)" \
+    && cargo build --locked --release --package planloop --bins \
+    && RUSTFLAGS='-C target-feature=+crt-static' \
+        cargo build --locked --release --package planloop-runner --bins --target "$host" \
+    && install -D --target-directory /out target/release/planloop "target/$host/release/planloop-runner"
+
+FROM debian:bookworm-slim
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends bash bubblewrap ca-certificates git tini \
+    && rm -rf /var/lib/apt/lists/* \
+    && groupadd --gid 65532 planloop \
+    && useradd --uid 65532 --gid 65532 --no-log-init --home-dir /home/planloop --create-home planloop \
+    && install -d --owner 65532 --group 65532 --mode 700 /var/lib/planloop
+COPY --from=build /out/ /usr/local/bin/
+# A number, so that Kubernetes can tell that it is not root.
+USER 65532:65532
+WORKDIR /home/planloop
+ENV PLANLOOP_DATA_DIR=/var/lib/planloop PLANLOOP_LISTEN=0.0.0.0:8080
+EXPOSE 8080
+# tini reaps the children that a killed git or a run leaves behind.
+ENTRYPOINT ["tini", "--", "planloop"]
+CMD ["up"]
