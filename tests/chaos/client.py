@@ -1,0 +1,108 @@
+"""One browser tab: it repeats a request until it is answered, and keeps a socket open to either gateway."""
+
+import asyncio
+import random
+import socket
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import aiohttp
+
+from rig import Json
+
+PATIENCE = 120
+"""Seconds without progress after which a conversation counts as stuck."""
+
+
+@dataclass
+class Diary:
+    """What one client was told, with nothing sorted or left out."""
+
+    conversation: str = ""
+    events: list[Json] = field(default_factory=list)
+    # The client_id, the text, and the seq that came back.
+    acknowledged: list[tuple[str, str, int]] = field(default_factory=list)
+    # The sessions that the user approved, by button or in words.
+    approved: set[str] = field(default_factory=set)
+    last_seq: int = 0
+    gave_up: str | None = None
+
+
+class StuckError(Exception):
+    pass
+
+
+class Client:
+    def __init__(self, http: aiohttp.ClientSession, urls: list[str], chance: random.Random) -> None:
+        self.http, self.urls, self.chance = http, urls, chance
+        self.diary = Diary()
+        self.socket: aiohttp.ClientWebSocketResponse | None = None
+        self.news = asyncio.Event()
+
+    def url(self, path: str) -> str:
+        return f"{self.chance.choice(self.urls)}/api/v1{path}"
+
+    async def request(self, method: str, path: str, body: Json = None) -> Json:
+        """Returns None for a conflict, which is what repeating an action that did arrive gives."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(PATIENCE):
+                while True:
+                    with suppress(aiohttp.ClientError, TimeoutError):
+                        async with asyncio.timeout(5), self.http.request(method, self.url(path), json=body) as answer:
+                            if answer.status == 409:
+                                return None
+                            if answer.ok:
+                                return await answer.json(content_type=None)
+                            if answer.status < 500:
+                                raise StuckError(f"{method} {path} gave {answer.status}: {await answer.text()}")
+                    await asyncio.sleep(0.2)
+        raise StuckError(f"{method} {path} was never answered")
+
+    async def send(self, text: str) -> int:
+        """Sends a message, now and then twice at once as an impatient user does, and returns its seq."""
+        diary = self.diary
+        client_id = f"message-{len(diary.acknowledged)}"
+        message = {"text": text, "client_id": client_id, "seen_seq": self.seen}
+        copies = 2 if self.chance.random() < 0.2 else 1
+        path = f"/conversations/{diary.conversation}/messages"
+        answers = await asyncio.gather(*(self.request("POST", path, message) for _ in range(copies)))
+        if None in answers:
+            raise StuckError(f"the message {text!r} was refused")
+        diary.acknowledged += [(client_id, text, answer["seq"]) for answer in answers]
+        return int(answers[0]["seq"])
+
+    @property
+    def seen(self) -> int:
+        return int(self.diary.events[-1]["seq"]) if self.diary.events else 0
+
+    async def listen(self) -> None:
+        """Runs until it is cancelled."""
+        while True:
+            with suppress(aiohttp.ClientError, OSError):
+                async with asyncio.timeout(5):
+                    url = self.url(f"/conversations/{self.diary.conversation}/ws?after={self.seen}")
+                    self.socket = await self.http.ws_connect(url, timeout=aiohttp.ClientWSTimeout(ws_close=1))
+                async with self.socket:
+                    async for frame in self.socket:
+                        if frame.type == aiohttp.WSMsgType.TEXT and "seq" in (event := frame.json()):
+                            self.diary.events.append(event)
+                            self.news.set()
+            await asyncio.sleep(0.2)
+
+    def drop_socket(self) -> bool:
+        """Cuts the connection with no closing handshake. Returns whether there was one."""
+        if self.socket and (connection := self.socket.get_extra_info("socket")):
+            with suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
+                return True
+        return False
+
+    async def until(self, what: str, condition: Callable[[], object]) -> None:
+        try:
+            async with asyncio.timeout(PATIENCE):
+                while not condition():
+                    self.news.clear()
+                    await self.news.wait()
+        except TimeoutError:
+            raise StuckError(f"waited {PATIENCE} s for {what}, having seen {self.seen} events") from None

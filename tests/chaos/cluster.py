@@ -1,0 +1,92 @@
+"""Two gateways and three workers, with their stores and stand-ins."""
+
+import asyncio
+import signal
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+
+from rig import Planloop, Standins, free_port, run_planloop
+
+from .forge_proxy import ForgeProxy
+from .stores import Database, Stores, connect
+
+GATEWAYS, WORKERS = 2, 3
+
+
+class Node:
+    """A gateway or a worker, through its restarts."""
+
+    process: Planloop
+
+    def __init__(self, role: str, index: int, folder: Path, settings: dict[str, str]) -> None:
+        self.role, self.name, self.folder, self.settings = role, f"{role}-{index}", folder, settings
+        self.starts = 0
+        # Held by a fault for as long as it has the process down or frozen.
+        self.troubled = asyncio.Lock()
+
+    @property
+    def life(self) -> str:
+        """Names this start of the process. It is also its role in Postgres, by which the trail knows it."""
+        return f"{self.name}.{self.starts}"
+
+    def start(self) -> None:
+        self.starts += 1
+        with connect(self.settings["DATABASE_URL"]) as database:
+            database.execute(f'CREATE ROLE "{self.life}" SUPERUSER LOGIN')
+        url = self.settings["DATABASE_URL"].replace("//planloop@", f"//{self.life}@")
+        self.process = Planloop(self.role, self.folder, self.settings | {"DATABASE_URL": url}, self.name)
+
+    def signal(self, how: signal.Signals) -> None:
+        self.process.child.send_signal(how)
+
+    def stop(self) -> None:
+        if hasattr(self, "process"):
+            self.process.kill()
+
+
+class Cluster:
+    def __init__(self, folder: Path, stores: Stores, standins: Standins, proxies: list[ForgeProxy]) -> None:
+        self.stores, self.standins = stores, standins
+        self.settings = {
+            **standins.settings(),
+            **stores.new_database("planloop"),
+            "PLANLOOP_POLL_SECONDS": "2",
+            "PLANLOOP_SETTLE_SECONDS": "3",
+            "PLANLOOP_SANDBOX": "preferred",
+            "PLANLOOP_RUN_NETWORK": "off",
+        }
+        addresses = [f"127.0.0.1:{free_port()}" for _ in range(GATEWAYS)]
+        self.urls = [f"http://{address}" for address in addresses]
+        self.settings["PLANLOOP_PUBLIC_URL"] = self.urls[0]
+        self.gateways = [
+            Node("gateway", index, folder, self.settings | {"PLANLOOP_LISTEN": address})
+            for index, address in enumerate(addresses)
+        ]
+        self.proxies: dict[Node, ForgeProxy] = {}
+        for index, proxy in enumerate(proxies):
+            own = {"GITHUB_API_URL": proxy.api_url, "PLANLOOP_RUNNER_GATEWAY_URL": self.urls[index % GATEWAYS]}
+            self.proxies[Node("worker", index, folder, self.settings | own)] = proxy
+        self.workers = list(self.proxies)
+        self.nodes = self.gateways + self.workers
+
+    def database(self) -> Database:
+        return connect(self.settings["DATABASE_URL"])
+
+    def exited(self) -> list[str]:
+        """Says which processes have ended by themselves."""
+        statuses = {node.life: node.process.child.poll() for node in self.nodes}
+        return [f"{life} exited with {status}" for life, status in statuses.items() if status is not None]
+
+
+@asynccontextmanager
+async def running_cluster(folder: Path, look_up: bool = True) -> AsyncIterator[Cluster]:
+    async with AsyncExitStack() as stack:
+        stores, standins = stack.enter_context(Stores(folder)), stack.enter_context(Standins(folder))
+        proxies = [await stack.enter_async_context(ForgeProxy(standins.url, not look_up)) for _ in range(WORKERS)]
+        cluster = Cluster(folder / "planloop", stores, standins, proxies)
+        run_planloop(folder, cluster.settings, "migrate")
+        for node in cluster.nodes:
+            stack.callback(node.stop)
+            node.start()
+        yield cluster

@@ -1,0 +1,90 @@
+"""The run with faults: start the cluster, drive the load, let it settle, and check."""
+
+import asyncio
+import random
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+import aiohttp
+
+from rig import ADMIN_TOKEN
+
+from . import checker
+from .client import PATIENCE, Client, Diary
+from .cluster import Cluster, running_cluster
+from .evidence import Evidence, gather, unfinished
+from .faults import FAULTS, Faults
+from .report import Report
+from .resumption import LIMITS, resumptions
+from .schedule import Schedule
+from .user import User
+
+AT_ONCE = 40
+PER_REPOSITORY = 20
+
+
+async def drive(cluster: Cluster, schedule: Schedule, repos: list[str], count: int, seed: int) -> list[Diary]:
+    seats, clients, diaries = asyncio.Semaphore(AT_ONCE), schedule.faults.clients, []
+
+    async def visit(http: aiohttp.ClientSession, index: int) -> None:
+        await schedule.cues[index * len(schedule.cues) // count].wait()
+        async with seats:
+            client = Client(http, cluster.urls, random.Random(f"{seed}:{index}"))
+            clients.add(client)
+            await User(client, cluster.standins, repos[index % len(repos)], approves_in_words=index % 2 == 1).converse()
+            clients.remove(client)
+        diaries.append(client.diary)
+        if len(diaries) % 50 == 0:
+            print(f"{len(diaries)} of {count} conversations, {len(schedule.strikes)} faults", file=sys.stderr)
+
+    headers = {"Authorization": f"Bearer {ADMIN_TOKEN}"}
+    http = aiohttp.ClientSession(headers=headers, connector=aiohttp.TCPConnector(limit=0))
+    async with http, asyncio.TaskGroup() as group:
+        group.create_task(schedule.run())
+        await asyncio.wait([group.create_task(visit(http, index)) for index in range(count)])
+        schedule.load_ended.set()
+    return diaries
+
+
+async def settle(cluster: Cluster) -> None:
+    """Waits until nothing is unfinished, and has stayed so for longer than a thawed worker needs to ask for more."""
+    cluster.standins.clear_faults()
+    deadline, last_busy = time.monotonic() + PATIENCE, time.monotonic()
+    while time.monotonic() < min(deadline, last_busy + checker.THAW_MARGIN):
+        await asyncio.sleep(0.2)
+        if await asyncio.to_thread(unfinished, cluster):
+            last_busy = time.monotonic()
+
+
+def judge(evidence: Evidence) -> Report:
+    report = Report(figures={**checker.counts(evidence)})
+    report.figures["faults"] = dict(sorted(Counter(strike.name for strike in evidence.strikes).items()))
+    report.breaches = {guarantee: list(check(evidence)) for guarantee, check in checker.CHECKS.items()}
+    for kind, limit in LIMITS.items():
+        found = resumptions(evidence, kind)
+        longest = f"{max(found.seconds):.1f} s of {len(found.seconds)} timed" if found.seconds else "none timed"
+        report.figures[f"longest wait of a killed process's {kind}"] = f"{longest}, {found.overlapped} overlapped"
+        if found.seconds:
+            late = [f"one took {seconds:.1f} s" for seconds in found.seconds if seconds > limit]
+            report.delays[f"A {kind} resumes within {limit} s"] = late
+    return report
+
+
+async def run(folder: Path, count: int, seed: int, faults: Iterable[str] = FAULTS, look_up: bool = True) -> Report:
+    async with running_cluster(folder, look_up) as cluster:
+        with cluster.database() as database:
+            database.execute(Path(__file__).with_name("trail.sql").read_text())
+        repos = [f"chaos/repo-{index}" for index in range(count // PER_REPOSITORY + 1)]
+        for repo in repos:
+            cluster.standins.create_repo(repo)
+        schedule, began = Schedule(Faults(cluster, set()), list(faults), seed), time.monotonic()
+        diaries = await drive(cluster, schedule, repos, count, seed)
+        await settle(cluster)
+        report = judge(gather(cluster, repos, diaries, schedule.strikes))
+        report.breaches["No process exited by itself"] = schedule.faults.exits + cluster.exited()
+    (folder / "faults.log").write_text("".join(f"{strike}\n" for strike in schedule.strikes))
+    report.figures |= {"seed": seed, "seconds": round(time.monotonic() - began)}
+    return report

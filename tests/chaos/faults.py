@@ -1,0 +1,230 @@
+"""The faults. Each waits a little for work that it can hit, so that even a small load is struck in mid-stride."""
+
+import asyncio
+import random
+import signal
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+import psutil
+import psycopg
+
+from .client import Client
+from .cluster import Cluster, Node
+from .stores import number
+
+AIM_SECONDS = 5
+# Longer than a lease (6 s for a turn, 10 s for a job) and the sweep that finds it.
+FROZEN_SECONDS = {"gateway": 8, "worker": 13}
+
+HELD = """SELECT count(*) FROM chaos.trail t WHERE process = %s AND what = 'take' AND subject IN (
+              SELECT id FROM conversations WHERE lease_holder IS NOT NULL
+              UNION ALL SELECT id FROM jobs WHERE state = 'running'
+          ) AND NOT EXISTS (SELECT FROM chaos.trail WHERE subject = t.subject AND id > t.id AND what = 'take')"""
+
+
+@dataclass
+class Strike:
+    """A fault as it happened. `began` stays None if it found nothing to hit."""
+
+    name: str
+    began: float | None = None
+    ended: float = float("inf")
+    victim: str | None = None
+
+    def begin(self, victim: Node | None = None) -> None:
+        self.began, self.victim = time.time(), victim.life if victim else None
+
+
+class Faults:
+    def __init__(self, cluster: Cluster, clients: set[Client]) -> None:
+        self.cluster, self.clients = cluster, clients
+        self.stores, self.standins = cluster.stores, cluster.standins
+        # Held while a store is down. A process does not start without its stores.
+        self.stores_up = asyncio.Lock()
+        self.exits: list[str] = []
+
+    def holds(self, node: Node) -> bool:
+        """Whether the process has the lease of a turn or of a job."""
+        with suppress(psycopg.OperationalError), self.cluster.database() as database:
+            return number(database, HELD, node.life) > 0
+        return False
+
+    async def stop_at_work(self, nodes: list[Node], chance: random.Random) -> Node:
+        """Freezes a process, if possible one that holds a lease, and takes its `troubled` lock."""
+        nodes, deadline = chance.sample(nodes, len(nodes)), time.monotonic() + AIM_SECONDS
+        while time.monotonic() < deadline:
+            for node in nodes:
+                if await asyncio.to_thread(self.holds, node) and not node.troubled.locked():
+                    await node.troubled.acquire()
+                    node.signal(signal.SIGSTOP)
+                    if await asyncio.to_thread(self.holds, node):
+                        return node
+                    node.signal(signal.SIGCONT)
+                    node.troubled.release()
+            await asyncio.sleep(0.02)
+        node = min(nodes, key=lambda node: node.troubled.locked())
+        await node.troubled.acquire()
+        node.signal(signal.SIGSTOP)
+        return node
+
+    async def kill(self, nodes: list[Node], strike: Strike, chance: random.Random) -> None:
+        node = await self.stop_at_work(nodes, chance)
+        try:
+            if (status := node.process.child.poll()) is not None:
+                self.exits.append(f"{node.life} exited with {status}")
+            strike.begin(node)
+            await asyncio.to_thread(node.stop)
+            await asyncio.sleep(chance.uniform(0.5, 3))
+            async with self.stores_up:
+                await asyncio.to_thread(node.start)
+        finally:
+            node.troubled.release()
+
+    async def kill_gateway(self, strike: Strike, chance: random.Random) -> None:
+        await self.kill(self.cluster.gateways, strike, chance)
+
+    async def kill_worker(self, strike: Strike, chance: random.Random) -> None:
+        await self.kill(self.cluster.workers, strike, chance)
+
+    def kill_one_runner(self) -> bool:
+        for worker in self.cluster.workers:
+            with suppress(psutil.Error):
+                for child in psutil.Process(worker.process.pid).children(recursive=True):
+                    if child.cmdline()[1:] == ["runner"]:
+                        child.kill()
+                        return True
+        return False
+
+    async def kill_runner(self, strike: Strike, _: random.Random) -> None:
+        # A run is over in a moment, and the next may be some way off.
+        deadline = time.monotonic() + 4 * AIM_SECONDS
+        while time.monotonic() < deadline:
+            if await asyncio.to_thread(self.kill_one_runner):
+                return strike.begin()
+            await asyncio.sleep(0.03)
+
+    async def thaw_later(self, node: Node, strike: Strike) -> None:
+        strike.begin(node)
+        try:
+            await asyncio.sleep(FROZEN_SECONDS[node.role])
+        finally:
+            node.signal(signal.SIGCONT)
+            node.troubled.release()
+
+    async def freeze_gateway(self, strike: Strike, chance: random.Random) -> None:
+        await self.thaw_later(await self.stop_at_work(self.cluster.gateways, chance), strike)
+
+    async def freeze_worker(self, strike: Strike, chance: random.Random) -> None:
+        """Picks the worst moment: a request for an issue is on its way, and reaches the forge only after the thaw."""
+        caught: asyncio.Future[Node] = asyncio.get_running_loop().create_future()
+        thawed = asyncio.Event()
+
+        async def catch(node: Node) -> None:
+            if not caught.done() and not node.troubled.locked():
+                await node.troubled.acquire()
+                node.signal(signal.SIGSTOP)
+                caught.set_result(node)
+                await thawed.wait()
+
+        for node, proxy in self.cluster.proxies.items():
+            proxy.before_issue = partial(catch, node)
+        try:
+            await asyncio.wait([caught], timeout=AIM_SECONDS)
+            victim = await self.stop_at_work(self.cluster.workers, chance) if caught.cancel() else caught.result()
+            await self.thaw_later(victim, strike)
+        finally:
+            thawed.set()
+
+    async def flush_redis(self, strike: Strike, _: random.Random) -> None:
+        async with self.stores_up:
+            strike.begin()
+            await asyncio.to_thread(self.stores.redis.flushall)
+
+    async def restart_redis(self, strike: Strike, chance: random.Random) -> None:
+        async with self.stores_up:
+            strike.begin()
+            await asyncio.to_thread(self.stores.redis_server.kill)
+            await asyncio.sleep(chance.uniform(0.2, 2))
+            await asyncio.to_thread(self.stores.start_redis)
+
+    async def restart_postgres(self, strike: Strike, chance: random.Random) -> None:
+        async with self.stores_up:
+            strike.begin()
+            # SIGQUIT writes nothing out, so the next start recovers from the log as after a crash.
+            await asyncio.to_thread(self.stores.postgres.stop, signal.SIGQUIT)
+            await asyncio.sleep(chance.uniform(0.2, 2))
+            await asyncio.to_thread(self.stores.start_postgres)
+
+    def drop_store_sockets(self) -> None:
+        self.stores.redis.client_kill_filter(_type="pubsub")
+        self.stores.redis.client_kill_filter(_type="normal", skipme=True)
+        with self.cluster.database() as database:
+            database.execute(
+                "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename ~ '^(gateway|worker)-'"
+            )
+
+    async def drop_sockets(self, strike: Strike, _: random.Random) -> None:
+        """Those of the clients, several times, and those to the stores."""
+        async with self.stores_up:
+            strike.begin()
+            await asyncio.to_thread(self.drop_store_sockets)
+        for _round in range(4):
+            for client in self.clients:
+                client.drop_socket()
+            await asyncio.sleep(0.3)
+
+    async def model_before(self, strike: Strike, chance: random.Random) -> None:
+        """A 400 is not retried, so it fails a turn and a run, which their users must retry."""
+        strike.begin()
+        for role in ("chat", "runner", "judge"):
+            statuses = [400, *chance.choices([429, 500, 529], k=2)]
+            await asyncio.to_thread(self.standins.script, role, *({"status": status} for status in statuses))
+
+    async def model_after(self, strike: Strike, _: random.Random) -> None:
+        strike.begin()
+        begun = {"text": "This reply never ends.", "calls": [{"name": "get_plan_status", "input": {}}]}
+        for role in ("chat", "runner"):
+            replies = [begun | {"fault": fault} for fault in ("cut", "error_event")]
+            await asyncio.to_thread(self.standins.script, role, *replies)
+
+    async def fail_forge(self, method: str, path: str, status: int, times: int, after: bool) -> None:
+        fault = {"method": method, "path": path, "status": status, "times": times, "after": after}
+        await asyncio.to_thread(self.standins.control, "/forge/faults", **fault)
+
+    async def forge_before(self, strike: Strike, chance: random.Random) -> None:
+        """The 422 is not retried, so it fails an approval, which its user must give again."""
+        strike.begin()
+        await self.fail_forge("POST", "/issues", 422, 1, after=False)
+        for path in ("/issues", "/pulls", "/git-receive-pack", "/git-upload-pack"):
+            await self.fail_forge("POST", path, chance.choice([500, 502, 503]), chance.randint(1, 2), after=False)
+        for method in ("GET", "PATCH"):
+            await self.fail_forge(method, "", 502, chance.randint(1, 3), after=False)
+
+    async def forge_after(self, strike: Strike, chance: random.Random) -> None:
+        strike.begin()
+        for method, path in (("POST", "/issues"), ("POST", "/pulls"), ("POST", "/git-receive-pack"), ("PATCH", "")):
+            await self.fail_forge(method, path, chance.choice([500, 502, 504]), chance.randint(1, 3), after=True)
+
+
+FAULTS: dict[str, Callable[[Faults, Strike, random.Random], Awaitable[None]]] = {
+    fault.__name__.replace("_", "-"): fault
+    for fault in (
+        Faults.kill_gateway,
+        Faults.kill_worker,
+        Faults.kill_runner,
+        Faults.freeze_gateway,
+        Faults.freeze_worker,
+        Faults.flush_redis,
+        Faults.restart_redis,
+        Faults.restart_postgres,
+        Faults.drop_sockets,
+        Faults.model_before,
+        Faults.model_after,
+        Faults.forge_before,
+        Faults.forge_after,
+    )
+}

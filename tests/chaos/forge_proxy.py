@@ -1,0 +1,55 @@
+"""Stands between one process and the forge's API, to see its requests for issues and to hold them up."""
+
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Self
+
+import aiohttp
+from aiohttp import web
+
+PASSED_HEADERS = ("authorization", "accept", "content-type", "if-none-match", "etag", "link", "retry-after")
+
+
+@dataclass(frozen=True)
+class IssueRequest:
+    arrived: float
+    body: str
+
+
+class ForgeProxy:
+    def __init__(self, forge_url: str, hide_issues: bool = False) -> None:
+        """With `hide_issues` every listing of issues is empty, so that a look-up before a retry finds nothing."""
+        self.forge_url, self.hide_issues = forge_url, hide_issues
+        self.issue_requests: list[IssueRequest] = []
+        self.before_issue: Callable[[], Awaitable[None]] | None = None
+
+    async def __aenter__(self) -> Self:
+        self.http = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=60))
+        self.runner = web.ServerRunner(web.Server(self.relay, access_log=None), shutdown_timeout=1)
+        await self.runner.setup()
+        await web.TCPSite(self.runner, "127.0.0.1", 0).start()
+        self.api_url = f"http://127.0.0.1:{self.runner.addresses[0][1]}/api/v3"
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.runner.cleanup()
+        await self.http.close()
+
+    async def relay(self, request: web.BaseRequest) -> web.Response:
+        try:
+            body = await request.read()
+        except ConnectionError:
+            return web.Response(status=400)
+        if request.path.endswith("/issues"):
+            if request.method == "GET" and self.hide_issues:
+                return web.json_response([])
+            if request.method == "POST":
+                self.issue_requests.append(IssueRequest(time.time(), body.decode()))
+                if self.before_issue:
+                    await self.before_issue()
+        headers = {name: request.headers[name] for name in PASSED_HEADERS if name in request.headers}
+        url = self.forge_url + request.raw_path
+        async with self.http.request(request.method, url, headers=headers, data=body or None) as answer:
+            headers = {name: answer.headers[name] for name in PASSED_HEADERS if name in answer.headers}
+            return web.Response(status=answer.status, headers=headers, body=await answer.read())
