@@ -1,0 +1,120 @@
+"""A real Gitea on a loopback port, which reaches for nothing outside."""
+
+import os
+import pwd
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import httpx
+
+from rig import Json, Process, checked, conda_program, free_port, run, wait_for
+
+CONFIGURATION = """\
+RUN_USER = {user}
+WORK_PATH = {folder}
+[server]
+HTTP_ADDR = 127.0.0.1
+HTTP_PORT = {port}
+ROOT_URL = http://127.0.0.1:{port}/
+OFFLINE_MODE = true
+DISABLE_SSH = true
+[database]
+DB_TYPE = sqlite3
+PATH = {folder}/gitea.db
+SQLITE_JOURNAL_MODE = WAL
+[security]
+INSTALL_LOCK = true
+[service]
+DISABLE_REGISTRATION = true
+[picture]
+DISABLE_GRAVATAR = true
+ENABLE_FEDERATED_AVATAR = false
+[cron.update_checker]
+ENABLED = false
+[actions]
+ENABLED = false
+[mirror]
+ENABLED = false
+[repository]
+DISABLE_MIGRATIONS = true
+[log]
+LEVEL = Warn
+"""
+
+
+@dataclass(frozen=True)
+class Account:
+    url: str
+    name: str
+    token: str
+
+    def request(self, method: str, path: str, body: Json = None) -> httpx.Response:
+        headers = {"Authorization": f"Bearer {self.token}"}
+        return httpx.request(
+            method, f"{self.url}/api/v1{path}", json=body, headers=headers, timeout=30, trust_env=False
+        )
+
+    def get(self, path: str) -> Json:
+        return checked(self.request("GET", path))
+
+    def post(self, path: str, /, **body: Json) -> Json:
+        return checked(self.request("POST", path, body))
+
+    def put(self, path: str, /, **body: Json) -> Json:
+        return checked(self.request("PUT", path, body))
+
+
+class Gitea:
+    def __init__(self, folder: Path) -> None:
+        # Gitea refuses to run as root. Its git hooks run it by its path, so the other user needs a copy within reach.
+        is_root = os.geteuid() == 0
+        user = pwd.getpwnam("nobody") if is_root else pwd.getpwuid(os.geteuid())
+        self.program = conda_program("gitea", "gitea=1.25.5")
+        self.as_user: dict[str, Any] = {}
+        port = free_port()
+        self.folder, self.url, self.settings = folder, f"http://127.0.0.1:{port}", {"USER": user.pw_name}
+        configuration = folder / "app.ini"
+        configuration.write_text(CONFIGURATION.format(user=user.pw_name, folder=folder, port=port))
+        if is_root:
+            self.program = Path(shutil.copy(self.program, folder))
+            self.as_user = {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": []}
+            for path in folder, configuration, self.program:
+                os.chown(path, user.pw_uid, user.pw_gid)
+        self.command = [str(self.program), "--config", str(configuration), "--work-path", str(folder)]
+
+    def run(self, *arguments: str) -> str:
+        return run([*self.command, *arguments], self.folder, self.settings, **self.as_user)
+
+    def is_healthy(self) -> bool:
+        try:
+            return httpx.get(f"{self.url}/api/healthz", timeout=5, trust_env=False).is_success
+        except httpx.TransportError:
+            return False
+
+    def create_account(self, name: str, scopes: str = "all") -> Account:
+        """An ordinary user, whose token has these scopes."""
+        user = ["--username", name, "--email", f"{name}@example.test", "--must-change-password=false"]
+        token = ["--access-token", "--access-token-scopes", scopes]
+        output = self.run("admin", "user", "create", *user, "--random-password", *token)
+        return Account(self.url, name, next(line for line in output.splitlines() if "Access token" in line).split()[-1])
+
+
+@contextmanager
+def running_gitea() -> Iterator[Gitea]:
+    # pytest's own temporary folders are closed to other users.
+    with tempfile.TemporaryDirectory(prefix="planloop-gitea-") as folder:
+        gitea = Gitea(Path(folder))
+        gitea.run("migrate")
+        with Process("gitea", [*gitea.command, "web"], gitea.folder, gitea.settings, **gitea.as_user) as web:
+
+            def is_up() -> bool:
+                web.require_alive()
+                return gitea.is_healthy()
+
+            wait_for("Gitea to answer", is_up)
+            yield gitea
