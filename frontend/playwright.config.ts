@@ -2,13 +2,12 @@ import { defineConfig } from "@playwright/test";
 import { existsSync } from "node:fs";
 import path from "node:path";
 
-function findChromium(): string {
+/** Without one, Playwright uses the browser that it installed itself. */
+function findChromium(): string | undefined {
   const folders = (process.env.PATH ?? "").split(path.delimiter);
   const names = ["chromium", "chromium-browser", "google-chrome"];
   const onPath = names.flatMap((name) => folders.map((folder) => path.join(folder, name))).find(existsSync);
-  const found = process.env.CHROMIUM ?? onPath;
-  if (!found) throw new Error("Chromium is not on the PATH. Install it, or set CHROMIUM to its executable.");
-  return found;
+  return process.env.CHROMIUM ?? onPath;
 }
 
 export default defineConfig({

@@ -76,13 +76,15 @@ test("the set-up page checks each part on request, and gives the fix for a failu
 }) => {
   await page.goto("/setup");
   await expect(signedIn.button("Run the checks")).toBeVisible();
-  expect(await model.requests("chat")).toEqual([]);
+  const probe = "This is a connection test";
+  expect((await model.requests()).filter(({ system }) => system.includes(probe))).toEqual([]);
 
-  await model.script("chat", [{ status: 401, error: "invalid x-api-key" }]);
+  // The stand-in takes any request without tools for a summary.
+  await model.script("summary", [{ status: 401, error: "invalid x-api-key" }], probe);
   await signedIn.button("Run the checks").click();
   const checks = page.getByRole("list", { name: "Checks" }).getByRole("listitem");
   const failed = checks.filter({ has: page.getByRole("img", { name: "Fails" }) });
-  await expect(failed).toHaveText([/^Model.*ANTHROPIC_API_KEY/s]);
+  await expect(failed).toHaveText([/^Model.*invalid x-api-key.*Check PLANLOOP_MODEL/s]);
   for (const part of ["Postgres", "Redis", "Forge", "Executor"]) {
     await expect(checks.getByText(part, { exact: true })).toBeVisible();
   }

@@ -1,101 +1,3305 @@
-type S=components["schemas"];export interface components{schemas:{Conformance:{commit: string;steps: S["StepConformance"][];untouched: string[];unplanned: string[];verify: S["VerifyConformance"][];};
-StepConformance:{number: number;description: string;status: S["StepStatus"];files: S["FileConformance"][];};
-FileConformance:{path: string;action: S["FileAction"];changed: boolean;};
-VerifyConformance:{command: string;exit_code?: number | null;};
-Conversation:{id: string;title?: string | null;last_seq: number;busy: boolean;created_at: string;updated_at: string;};
-NewMessage:{text: string;client_id: string;seen_seq?: number | null;};
-StepRef:{session_id: string;revision: number;step: number;};
-PlanDiff:{from: number;to: number;steps: S["StepChange"][];unified: string;};
-StepChange:{change: S["Change"];from?: number | null;to?: number | null;};
-Usage:{input_tokens: number;cache_read_tokens: number;cache_write_tokens: number;output_tokens: number;cost?: number | null;};
-Budget:{tokens: number;rounds: number;seconds: number;};
-Event:S["EventBody"] & {seq:number;at:string};
-Delta:{stream: string;offset: number;text: string;};
-User:{id: string;name: string;role: S["Role"];};
-JobRecord:{id: string;queue: S["Queue"];kind: string;subject: string;state: S["JobState"];attempts: number;run_at: string;errors: S["JobError"][];trace_id: string;created_at: string;finished_at?: string | null;};
-JobError:{attempt: number;at: string;error: string;};
-QueueStatus:{queue: S["Queue"];paused: boolean;depth: number;scheduled: number;running: number;dead: number;oldest_wait_seconds: number;};
-QueueSample:{queue: S["Queue"];minute: string;depth: number;oldest_wait_seconds: number;succeeded: number;failed: number;};
-Worker:{id: string;host: string;queues: S["Queue"][];running: number;started_at: string;seen_at: string;};
-Diagnosis:{part: string;ok: boolean;detail: string;fix?: string | null;};
-InboxItem:{id: string;kind: S["InboxKind"];title: string;detail: string;repo: string;conversation_id: string;session_id: string;task_id?: string | null;read: boolean;created_at: string;};
-Plan:{title: string;summary: string;steps: S["Step"][];risks?: string[];verify?: string[];};
-Step:{description: string;files?: S["PlannedFile"][];evidence?: S["Evidence"][];};
-PlannedFile:{path: string;action: S["FileAction"];url?: string | null;};
-Evidence:{path: string;line: number;quote: string;url?: string | null;};
-Revision:{session_id: string;revision: number;plan: S["Plan"];text: string;author: S["Author"];seq: number;created_at: string;};
-Run:{id: string;task_id: string;number: number;kind: S["RunKind"];reason?: string | null;state: S["RunState"];outcome?: S["RunOutcome"] | null;error?: string | null;base_commit?: string | null;resumes?: string | null;commit?: string | null;budget?: S["Budget"] | null;rounds: number;tokens: number;summary?: string | null;verify: S["Verification"][];created_at: string;started_at?: string | null;ended_at?: string | null;};
-Verification:{command: string;exit_code?: number | null;};
-LogChunk:{id: number;run_id: string;at: string;text: string;};
-Checklist:{title: string;status: S["ChecklistStatus"];completed: number;total: number;steps: S["ChecklistStep"][];};
-ChecklistStep:{number: number;description: string;status: S["StepStatus"];completed: boolean;};
-PlanToolResult:{message: string;plan?: S["Checklist"] | null;};
-Session:{id: string;conversation_id: string;status: S["SessionStatus"];phase?: S["Phase"] | null;repo: string;description: string;base_branch?: string | null;commit?: string | null;revision?: number | null;task_id?: string | null;error?: string | null;first_seq: number;last_seq?: number | null;created_at: string;};
-Task:{id: string;conversation_id: string;session_id: string;status: S["TaskStatus"];title: string;repo: string;base_branch: string;commit: string;revision: number;plan_text: string;skip_plan: boolean;issue_url: string;issue_number: number;branch: string;pr_url?: string | null;pr_number?: number | null;checks?: S["ChecksState"] | null;repairs: number;activity?: string | null;question?: S["Question"] | null;error?: string | null;steps_completed: number;steps_total: number;created_at: string;updated_at: string;};
-Question:{text: string;options: string[];kind: S["QuestionKind"];};
-ChecksState:"pending" | "passed" | "failed" | "fails_on_base" | "inconclusive" | "none";
-ForgeKind:"github" | "gitea";
-Change:"unchanged" | "changed" | "added" | "removed";
-TurnEnd:"done" | "stopped" | "error" | "limit";
-Level:"info" | "warning" | "error";
-Role:"admin" | "member";
-Queue:"repos" | "forge" | "runs" | "summaries";
-JobState:"queued" | "running" | "done" | "dead" | "discarded";
-InboxKind:"plan" | "question" | "failure" | "review";
-FileAction:"create" | "modify" | "delete";
-Author:"model" | "user";
-RunKind:"implement" | "repair" | "follow_up";
-RunState:"preparing" | "queued" | "running" | "delivering" | "ended";
-RunOutcome:"delivered" | "no_change" | "question" | "budget" | "undelivered" | "failed" | "cancelled";
-StepStatus:"pending" | "in_progress" | "completed";
-ChecklistStatus:"in_progress" | "completed";
-PlanTool:"update_plan" | "start_step" | "complete_step" | "get_plan_status" | "delete_plan";
-SessionStatus:"active" | "approved" | "cancelled";
-Phase:"cloning" | "planning" | "approving";
-TaskStatus:"ready_to_implement" | "implementing" | "waiting_input" | "under_review" | "completed" | "failed" | "cancelled";
-TaskAction:"start" | "answer" | "follow_up" | "retry" | "cancel";
-QuestionKind:"run" | "drift" | "repairs";
-EventBody:{type:"user_message";text: string;client_id: string;seen_seq?: number | null;about?: S["StepRef"] | null;} | {type:"retry_requested";} | {type:"assistant_message";text: string;} | {type:"tool_call";call_id: string;name: string;input: unknown;} | {type:"tool_result";call_id: string;name: string;output: string;is_error: boolean;} | {type:"turn_ended";reason: S["TurnEnd"];error?: string | null;} | {type:"session_updated";session: S["Session"];} | {type:"task_updated";task: S["Task"];} | {type:"plan_proposed";session_id: string;revision: number;plan: S["Plan"];author: S["Author"];} | {type:"approval_offered";session_id: string;revision: number;} | {type:"action_offered";task_id: string;action: S["TaskAction"];text?: string | null;} | {type:"notice";level: S["Level"];text: string;};
-Me:{user:S["User"];version:string;model:string;forge_url:string;banner?:string|null;suggestion?:string|null;auto_start:boolean}}}
-export interface paths{"/api/v1/sign-in":{post:{parameters:{query?:never;path?:never};requestBody:{content:{"application/json":{token:string}}};responses:{200:{content?:never}}}};
-"/api/v1/sign-out":{post:{parameters:{query?:never;path?:never};requestBody?:never;responses:{200:{content?:never}}}};
-"/api/v1/me":{get:{parameters:{query?:never;path?:never};requestBody?:never;responses:{200:{content:{"application/json":S["Me"]}}}}};
-"/api/v1/conversations":{get:{parameters:{query?:{cursor?:string;q?:string};path?:never};requestBody?:never;responses:{200:{content:{"application/json":{items:S["Conversation"][];next?:string|null}}}}};post:{parameters:{query?:never;path?:never};requestBody:{content:{"application/json":object}};responses:{200:{content:{"application/json":S["Conversation"]}}}}};
-"/api/v1/conversations/{id}":{get:{parameters:{query?:never;path:{id:string;}};requestBody?:never;responses:{200:{content:{"application/json":S["Conversation"]}}}};patch:{parameters:{query?:never;path:{id:string;}};requestBody:{content:{"application/json":{title:string}}};responses:{200:{content:{"application/json":S["Conversation"]}}}};delete:{parameters:{query?:never;path:{id:string;}};requestBody?:never;responses:{200:{content?:never}}}};
-"/api/v1/conversations/{id}/messages":{post:{parameters:{query?:never;path:{id:string;}};requestBody:{content:{"application/json":S["NewMessage"]}};responses:{200:{content:{"application/json":{seq:number}}}}}};
-"/api/v1/conversations/{id}/events":{get:{parameters:{query?:{after?:number;before?:number;limit?:number};path:{id:string;}};requestBody?:never;responses:{200:{content:{"application/json":{items:S["Event"][];next?:string|null}}}}}};
-"/api/v1/conversations/{id}/sessions":{get:{parameters:{query?:never;path:{id:string;}};requestBody?:never;responses:{200:{content:{"application/json":{items:S["Session"][];next?:string|null}}}}}};
-"/api/v1/conversations/{id}/usage":{get:{parameters:{query?:{cursor?:string;};path:{id:string;}};requestBody?:never;responses:{200:{content:{"application/json":{items:{seq:number;usage:S["Usage"]}[];next?:string|null}}}}}};
-"/api/v1/repos":{get:{parameters:{query?:never;path?:never};requestBody?:never;responses:{200:{content:{"application/json":{items:{repo:string}[];next?:string|null}}}}}};
-"/api/v1/conversations/{id}/stop":{post:{parameters:{query?:never;path:{id:string;}};requestBody?:never;responses:{200:{content?:never}}}};
-"/api/v1/conversations/{id}/retry":{post:{parameters:{query?:never;path:{id:string;}};requestBody?:never;responses:{200:{content?:never}}}};
-"/api/v1/conversations/{id}/compact":{post:{parameters:{query?:never;path:{id:string;}};requestBody?:never;responses:{200:{content?:never}}}};
-"/api/v1/sessions/{id}/approve":{post:{parameters:{query?:never;path:{id:string;}};requestBody:{content:{"application/json":{revision:number;start?:boolean}}};responses:{200:{content:{"application/json":S["Session"]}}}}};
-"/api/v1/sessions/{id}/cancel":{post:{parameters:{query?:never;path:{id:string;}};requestBody?:never;responses:{200:{content:{"application/json":S["Session"]}}}}};
-"/api/v1/sessions/{id}/revisions/{n}":{get:{parameters:{query?:never;path:{id:string;n:number;}};requestBody?:never;responses:{200:{content:{"application/json":S["Revision"]}}}}};
-"/api/v1/sessions/{id}/diff":{get:{parameters:{query?:{from:number;to:number};path:{id:string;}};requestBody?:never;responses:{200:{content:{"application/json":S["PlanDiff"]}}}}};
-"/api/v1/sessions/{id}/revisions":{post:{parameters:{query?:never;path:{id:string;}};requestBody:{content:{"application/json":{base_revision:number;plan:S["Plan"]}}};responses:{200:{content:{"application/json":S["Revision"]}}}}};
-"/api/v1/sessions/{id}/comments":{post:{parameters:{query?:never;path:{id:string;}};requestBody:{content:{"application/json":{revision:number;step:number;text:string;client_id:string}}};responses:{200:{content?:never}}}};
-"/api/v1/sessions/{id}/file":{get:{parameters:{query?:{path?:string};path:{id:string;}};requestBody?:never;responses:{200:{content:{"application/json":{path:string;commit:string;url:string;text:string;cut:boolean}}}}}};
-"/api/v1/tasks":{get:{parameters:{query?:{cursor?:string;repo?:string;status?:string;conversation_id?:string};path?:never};requestBody?:never;responses:{200:{content:{"application/json":{items:S["Task"][];next?:string|null}}}}}};
-"/api/v1/tasks/{id}":{get:{parameters:{query?:never;path:{id:string;}};requestBody?:never;responses:{200:{content:{"application/json":S["Task"]}}}}};
-"/api/v1/tasks/{id}/progress":{get:{parameters:{query?:never;path:{id:string;}};requestBody?:never;responses:{200:{content:{"application/json":{checklist:S["Checklist"];runs:S["Run"][];usage:S["Usage"];conformance?:S["Conformance"]|null}}}}}};
-"/api/v1/tasks/{id}/log":{get:{parameters:{query?:{after?:number};path:{id:string;}};requestBody?:never;responses:{200:{content:{"application/json":{items:S["LogChunk"][];next?:string|null}}}}}};
-"/api/v1/tasks/{id}/diff":{get:{parameters:{query?:never;path:{id:string;}};requestBody?:never;responses:{200:{content:{"application/json":{diff:string;cut:boolean}}}}}};
-"/api/v1/tasks/{id}/start":{post:{parameters:{query?:never;path:{id:string;}};requestBody?:never;responses:{200:{content?:never}}}};
-"/api/v1/tasks/{id}/cancel":{post:{parameters:{query?:never;path:{id:string;}};requestBody?:never;responses:{200:{content?:never}}}};
-"/api/v1/tasks/{id}/retry":{post:{parameters:{query?:never;path:{id:string;}};requestBody?:never;responses:{200:{content?:never}}}};
-"/api/v1/tasks/{id}/answer":{post:{parameters:{query?:never;path:{id:string;}};requestBody:{content:{"application/json":{text:string}}};responses:{200:{content?:never}}}};
-"/api/v1/tasks/{id}/follow-up":{post:{parameters:{query?:never;path:{id:string;}};requestBody:{content:{"application/json":{text:string}}};responses:{200:{content?:never}}}};
-"/api/v1/inbox":{get:{parameters:{query?:{cursor?:string;};path?:never};requestBody?:never;responses:{200:{content:{"application/json":{items:S["InboxItem"][];next?:string|null}&{unread:number}}}}}};
-"/api/v1/inbox/read":{post:{parameters:{query?:never;path?:never};requestBody:{content:{"application/json":{ids:string[]}}};responses:{200:{content?:never}}}};
-"/api/v1/usage":{get:{parameters:{query?:never;path?:never};requestBody?:never;responses:{200:{content:{"application/json":{today:S["Usage"];daily_limit?:number|null}}}}}};
-"/api/v1/admin/queues":{get:{parameters:{query?:never;path?:never};requestBody?:never;responses:{200:{content:{"application/json":{items:S["QueueStatus"][];next?:string|null}}}}}};
-"/api/v1/admin/queues/history":{get:{parameters:{query?:{minutes?:number};path?:never};requestBody?:never;responses:{200:{content:{"application/json":{items:S["QueueSample"][];next?:string|null}}}}}};
-"/api/v1/admin/workers":{get:{parameters:{query?:never;path?:never};requestBody?:never;responses:{200:{content:{"application/json":{items:S["Worker"][];next?:string|null}}}}}};
-"/api/v1/admin/jobs":{get:{parameters:{query?:{cursor?:string;state?:string;queue?:string};path?:never};requestBody?:never;responses:{200:{content:{"application/json":{items:S["JobRecord"][];next?:string|null}}}}}};
-"/api/v1/admin/checks":{get:{parameters:{query?:never;path?:never};requestBody?:never;responses:{200:{content:{"application/json":{items:S["Diagnosis"][];next?:string|null}}}}}};
-"/api/v1/admin/queues/{queue}/pause":{post:{parameters:{query?:never;path:{queue:string;}};requestBody?:never;responses:{200:{content?:never}}}};
-"/api/v1/admin/queues/{queue}/resume":{post:{parameters:{query?:never;path:{queue:string;}};requestBody?:never;responses:{200:{content?:never}}}};
-"/api/v1/admin/jobs/{id}/retry":{post:{parameters:{query?:never;path:{id:string;}};requestBody?:never;responses:{200:{content?:never}}}};
-"/api/v1/admin/jobs/{id}/discard":{post:{parameters:{query?:never;path:{id:string;}};requestBody?:never;responses:{200:{content?:never}}}}}
+/**
+ * This file was auto-generated by openapi-typescript.
+ * Do not make direct changes to the file.
+ */
+
+export interface paths {
+    "/api/v1/admin/checks": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Checks every configured part. Makes one small model call, and asks the workers about their own parts. */
+        get: operations["run_checks"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/admin/jobs": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Newest first. Finished jobs are kept for a day, and dead ones until they are retried or discarded. */
+        get: operations["list_jobs"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/admin/jobs/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["get_job"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/admin/jobs/{id}/discard": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post: operations["discard_job"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/admin/jobs/{id}/retry": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Queues a dead job again. If its death failed a task, that task is retried. It never approves a plan. */
+        post: operations["retry_job"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/admin/queues": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["list_queues"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/admin/queues/history": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** One sample for each minute in which a queue had work. */
+        get: operations["queue_history"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/admin/queues/{queue}/pause": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Starts no more jobs of this queue. Those that are running finish. */
+        post: operations["pause_queue"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/admin/queues/{queue}/resume": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post: operations["resume_queue"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/admin/workers": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The workers that have been heard from in the last 15 seconds. */
+        get: operations["list_workers"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/conversations": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The user's conversations, latest first. */
+        get: operations["list_conversations"];
+        put?: never;
+        /** Starts a conversation. */
+        post: operations["create_conversation"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/conversations/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["get_conversation"];
+        put?: never;
+        post?: never;
+        /** Deletes a conversation with its sessions and finished tasks. Refused while it has an unfinished task. */
+        delete: operations["delete_conversation"];
+        options?: never;
+        head?: never;
+        patch: operations["rename_conversation"];
+        trace?: never;
+    };
+    "/api/v1/conversations/{id}/compact": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Has the model's history summarised. A notice follows when that is done. */
+        post: operations["compact"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/conversations/{id}/events": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** A page of events, oldest first. */
+        get: operations["list_events"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/conversations/{id}/messages": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Stores a message. Its turn follows those of earlier messages. */
+        post: operations["send_message"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/conversations/{id}/retry": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Takes up a turn that was stopped, failed or reached a limit. */
+        post: operations["retry_turn"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/conversations/{id}/sessions": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The conversation's planning sessions, oldest first. */
+        get: operations["list_sessions"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/conversations/{id}/stop": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Ends the running turn. */
+        post: operations["stop_turn"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/conversations/{id}/usage": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** What each turn spent, oldest first. */
+        get: operations["list_turn_usage"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/conversations/{id}/ws": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Opens the WebSocket. Sends events and `Frame`s; takes `{type: "send", …NewMessage}` and `{type: "stop"}`. */
+        get: operations["open_socket"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/inbox": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** What waits for the user, newest first. */
+        get: operations["get_inbox"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/inbox/read": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Marks inbox items as read. */
+        post: operations["mark_read"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/me": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The caller, and how this installation is set up. */
+        get: operations["get_me"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/openapi.json": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** This document. */
+        get: operations["get_openapi"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/repos": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The repositories that the user has planned on, latest first. */
+        get: operations["list_repos"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/sessions/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["get_session"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/sessions/{id}/approve": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Approves one revision, and queues its issue. Harmless to repeat. */
+        post: operations["approve_session"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/sessions/{id}/cancel": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Cancels an active session. An issue that was being filed is closed. */
+        post: operations["cancel_session"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/sessions/{id}/comments": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Sends a message about one step. It never counts as an approval. */
+        post: operations["comment_on_step"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/sessions/{id}/diff": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The difference between any two revisions. */
+        get: operations["diff_revisions"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/sessions/{id}/file": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** A text file at the session's commit. */
+        get: operations["view_file"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/sessions/{id}/revisions": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Stores the user's edit as the next revision, if it passes the same checks as the model's plans. */
+        post: operations["edit_plan"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/sessions/{id}/revisions/{revision}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["get_revision"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/sign-in": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Trades a token for the browser's cookie. */
+        post: operations["sign_in"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/sign-out": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Ends the browser's session. */
+        post: operations["sign_out"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/tasks": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The user's tasks, newest first. */
+        get: operations["list_tasks"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/tasks/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["get_task"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/tasks/{id}/answer": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Answers the task's question. */
+        post: operations["answer_task"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/tasks/{id}/cancel": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Stops the task's run, and closes its issue and pull request. */
+        post: operations["cancel_task"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/tasks/{id}/diff": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The diff of the task's branch, as of the last run that was delivered. */
+        get: operations["get_diff"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/tasks/{id}/follow-up": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Queues a run that makes a further change on the task's pull request. */
+        post: operations["follow_up"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/tasks/{id}/log": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The log of the task's runs, oldest first. */
+        get: operations["get_log"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/tasks/{id}/progress": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The task's checklist, runs and usage, and how its diff compares with the plan. */
+        get: operations["get_progress"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/tasks/{id}/retry": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Takes up a failed task, from whatever work it has kept. */
+        post: operations["retry_task"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/tasks/{id}/start": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Queues the first run of a task that is `ready_to_implement`. */
+        post: operations["start_task"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/tools/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Calls a plan tool: `update_plan`, `start_step`, `complete_step`, `get_plan_status` or `delete_plan`. */
+        post: operations["call_tool"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/usage": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** What the user has spent today. */
+        get: operations["get_usage"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+}
+export type webhooks = Record<string, never>;
+export interface components {
+    schemas: {
+        Accepted: {
+            /** Format: int64 */
+            seq: number;
+        };
+        Approval: {
+            /**
+             * Format: int32
+             * @description Must be the newest.
+             */
+            revision: number;
+            /** @description Start the task as soon as it exists. */
+            start?: boolean | null;
+        };
+        /** @enum {string} */
+        Author: "Model" | "User";
+        /** @description What one run may spend. */
+        Budget: {
+            /** Format: int32 */
+            rounds: number;
+            /** Format: int64 */
+            seconds: number;
+            /** Format: int64 */
+            tokens: number;
+        };
+        /** @enum {string} */
+        Change: "Unchanged" | "Changed" | "Added" | "Removed";
+        Checklist: {
+            completed: number;
+            status: components["schemas"]["ChecklistStatus"];
+            steps: components["schemas"]["ChecklistStep"][];
+            title: string;
+            total: number;
+        };
+        /** @enum {string} */
+        ChecklistStatus: "InProgress" | "Completed";
+        ChecklistStep: {
+            completed: boolean;
+            description: string;
+            number: number;
+            status: components["schemas"]["StepStatus"];
+        };
+        /** @enum {string} */
+        ChecksState: "Pending" | "Passed" | "Failed" | "FailsOnBase" | "Inconclusive" | "Absent";
+        Conformance: {
+            /** @description The commit whose diff was compared. */
+            commit: string;
+            steps: components["schemas"]["StepConformance"][];
+            /** @description Files that the diff changes and the plan does not name. */
+            unplanned: string[];
+            /** @description Files that the plan names and the diff leaves alone. */
+            untouched: string[];
+            verify: components["schemas"]["VerifyConformance"][];
+        };
+        Conversation: {
+            /** @description A turn is running, or a message waits for one. */
+            busy: boolean;
+            /** Format: date-time */
+            created_at: string;
+            id: components["schemas"]["ConversationId"];
+            /**
+             * Format: int64
+             * @description The `seq` of the newest event.
+             */
+            last_seq: number;
+            /** @description The start of the first message, until it is renamed. Null while there is no message. */
+            title?: string | null;
+            /**
+             * Format: date-time
+             * @description When the user last wrote.
+             */
+            updated_at: string;
+        };
+        /** Format: uuid */
+        ConversationId: string;
+        /** @description A piece of a reply that is still being written. It is never stored. */
+        Delta: {
+            /** @description How many Unicode code points of this stream come before `text`. */
+            offset: number;
+            /** @description A retried reply has a new id, and replaces the old text. */
+            stream: string;
+            text: string;
+        };
+        /** @description The result of checking one configured part. */
+        Diagnosis: {
+            detail: string;
+            /** @description What to do; null if all is well. */
+            fix?: string | null;
+            ok: boolean;
+            /** @description `postgres`, `redis`, `model`, `forge`, `git`, `cache`, `executor` or `workers`. */
+            part: string;
+        };
+        Event: components["schemas"]["EventBody"] & {
+            /** Format: date-time */
+            at: string;
+            /**
+             * Format: int64
+             * @description Counts from 1 in each conversation, without gaps.
+             */
+            seq: number;
+        };
+        EventBody: {
+            about?: components["schemas"]["StepRef"] | null;
+            client_id: string;
+            /** Format: int64 */
+            seen_seq?: number | null;
+            text: string;
+            /** @enum {string} */
+            type: "user_message";
+        } | {
+            /** @enum {string} */
+            type: "retry_requested";
+        } | {
+            text: string;
+            /** @enum {string} */
+            type: "assistant_message";
+        } | {
+            call_id: string;
+            input: unknown;
+            name: string;
+            /** @enum {string} */
+            type: "tool_call";
+        } | {
+            call_id: string;
+            is_error: boolean;
+            name: string;
+            output: string;
+            /** @enum {string} */
+            type: "tool_result";
+        } | {
+            error?: string | null;
+            reason: components["schemas"]["TurnEnd"];
+            /** @enum {string} */
+            type: "turn_ended";
+        } | {
+            session: components["schemas"]["Session"];
+            /** @enum {string} */
+            type: "session_updated";
+        } | {
+            task: components["schemas"]["Task"];
+            /** @enum {string} */
+            type: "task_updated";
+        } | {
+            author: components["schemas"]["Author"];
+            plan: components["schemas"]["Plan"];
+            /** Format: int32 */
+            revision: number;
+            session_id: components["schemas"]["SessionId"];
+            /** @enum {string} */
+            type: "plan_proposed";
+        } | {
+            /** Format: int32 */
+            revision: number;
+            session_id: components["schemas"]["SessionId"];
+            /** @enum {string} */
+            type: "approval_offered";
+        } | {
+            action: components["schemas"]["TaskAction"];
+            task_id: components["schemas"]["TaskId"];
+            text?: string | null;
+            /** @enum {string} */
+            type: "action_offered";
+        } | {
+            level: components["schemas"]["Level"];
+            text: string;
+            /** @enum {string} */
+            type: "notice";
+        };
+        Evidence: {
+            /** @description Where the quote starts, from 1. */
+            line: number;
+            path: string;
+            /** @description Copied from the file exactly, without line numbers. */
+            quote: string;
+            /** @description The quoted lines on the forge. Set by the server. */
+            url?: string | null;
+        };
+        /** @enum {string} */
+        FileAction: "Create" | "Modify" | "Delete";
+        FileConformance: {
+            action: components["schemas"]["FileAction"];
+            /** @description Whether the diff changes it. */
+            changed: boolean;
+            path: string;
+        };
+        FileView: {
+            commit: string;
+            /** @description The file is longer than `text`. */
+            cut: boolean;
+            path: string;
+            text: string;
+            url: string;
+        };
+        /** @description What a socket carries besides events. */
+        Frame: (components["schemas"]["Delta"] & {
+            /** @enum {string} */
+            type: "delta";
+        }) | {
+            client_id?: string | null;
+            code: string;
+            detail: string;
+            /** @enum {string} */
+            type: "error";
+        };
+        Inbox: {
+            items: components["schemas"]["InboxItem"][];
+            next?: string | null;
+            /** Format: int64 */
+            unread: number;
+        };
+        InboxItem: {
+            conversation_id: components["schemas"]["ConversationId"];
+            /** Format: date-time */
+            created_at: string;
+            detail: string;
+            /**
+             * Format: uuid
+             * @description The id of the session or task that it is about.
+             */
+            id: string;
+            kind: components["schemas"]["InboxKind"];
+            read: boolean;
+            repo: components["schemas"]["RepoName"];
+            session_id: components["schemas"]["SessionId"];
+            task_id?: components["schemas"]["TaskId"] | null;
+            title: string;
+        };
+        /** @enum {string} */
+        InboxKind: "Plan" | "Question" | "Failure" | "Review";
+        JobError: {
+            /** Format: date-time */
+            at: string;
+            /** Format: int32 */
+            attempt: number;
+            error: string;
+        };
+        /** Format: uuid */
+        JobId: string;
+        JobRecord: {
+            /** Format: int32 */
+            attempts: number;
+            /** Format: date-time */
+            created_at: string;
+            /** @description The latest failures, oldest first. */
+            errors: components["schemas"]["JobError"][];
+            /** Format: date-time */
+            finished_at?: string | null;
+            id: components["schemas"]["JobId"];
+            kind: string;
+            queue: components["schemas"]["Queue"];
+            /**
+             * Format: date-time
+             * @description When it is next due.
+             */
+            run_at: string;
+            state: components["schemas"]["JobState"];
+            /**
+             * Format: uuid
+             * @description The id of the session, conversation, run or task that it works on.
+             */
+            subject: string;
+            /**
+             * Format: uuid
+             * @description Shared with the log lines of the request or message that led to it.
+             */
+            trace_id: string;
+        };
+        /** @enum {string} */
+        JobState: "Queued" | "Running" | "Done" | "Dead" | "Discarded";
+        /** @enum {string} */
+        Level: "Info" | "Warning" | "Error";
+        List_Conversation: {
+            items: {
+                /** @description A turn is running, or a message waits for one. */
+                busy: boolean;
+                /** Format: date-time */
+                created_at: string;
+                id: components["schemas"]["ConversationId"];
+                /**
+                 * Format: int64
+                 * @description The `seq` of the newest event.
+                 */
+                last_seq: number;
+                /** @description The start of the first message, until it is renamed. Null while there is no message. */
+                title?: string | null;
+                /**
+                 * Format: date-time
+                 * @description When the user last wrote.
+                 */
+                updated_at: string;
+            }[];
+            /** @description The `cursor` of the next page. */
+            next: string | null;
+        };
+        List_Diagnosis: {
+            items: {
+                detail: string;
+                /** @description What to do; null if all is well. */
+                fix?: string | null;
+                ok: boolean;
+                /** @description `postgres`, `redis`, `model`, `forge`, `git`, `cache`, `executor` or `workers`. */
+                part: string;
+            }[];
+            /** @description The `cursor` of the next page. */
+            next: string | null;
+        };
+        List_JobRecord: {
+            items: {
+                /** Format: int32 */
+                attempts: number;
+                /** Format: date-time */
+                created_at: string;
+                /** @description The latest failures, oldest first. */
+                errors: components["schemas"]["JobError"][];
+                /** Format: date-time */
+                finished_at?: string | null;
+                id: components["schemas"]["JobId"];
+                kind: string;
+                queue: components["schemas"]["Queue"];
+                /**
+                 * Format: date-time
+                 * @description When it is next due.
+                 */
+                run_at: string;
+                state: components["schemas"]["JobState"];
+                /**
+                 * Format: uuid
+                 * @description The id of the session, conversation, run or task that it works on.
+                 */
+                subject: string;
+                /**
+                 * Format: uuid
+                 * @description Shared with the log lines of the request or message that led to it.
+                 */
+                trace_id: string;
+            }[];
+            /** @description The `cursor` of the next page. */
+            next: string | null;
+        };
+        List_QueueSample: {
+            items: {
+                /**
+                 * Format: int64
+                 * @description The highest seen in that minute, like `oldest_wait_seconds`.
+                 */
+                depth: number;
+                /** Format: int64 */
+                failed: number;
+                /** Format: date-time */
+                minute: string;
+                /** Format: double */
+                oldest_wait_seconds: number;
+                queue: components["schemas"]["Queue"];
+                /**
+                 * Format: int64
+                 * @description Attempts that ended well, and that failed.
+                 */
+                succeeded: number;
+            }[];
+            /** @description The `cursor` of the next page. */
+            next: string | null;
+        };
+        List_QueueStatus: {
+            items: {
+                /** Format: int64 */
+                dead: number;
+                /**
+                 * Format: int64
+                 * @description Jobs that are due and not yet running.
+                 */
+                depth: number;
+                /** Format: double */
+                oldest_wait_seconds: number;
+                paused: boolean;
+                queue: components["schemas"]["Queue"];
+                /** Format: int64 */
+                running: number;
+                /**
+                 * Format: int64
+                 * @description Jobs that are due later.
+                 */
+                scheduled: number;
+            }[];
+            /** @description The `cursor` of the next page. */
+            next: string | null;
+        };
+        List_RecentRepo: {
+            items: {
+                repo: components["schemas"]["RepoName"];
+                url: string;
+                /** Format: date-time */
+                used_at: string;
+            }[];
+            /** @description The `cursor` of the next page. */
+            next: string | null;
+        };
+        List_Session: {
+            items: {
+                /** @description Null until the repository is fetched, like `commit`. */
+                base_branch?: string | null;
+                commit?: string | null;
+                conversation_id: components["schemas"]["ConversationId"];
+                /** Format: date-time */
+                created_at: string;
+                /** @description What the user wants done. */
+                description: string;
+                /** @description Why the fetch or the last approval failed. */
+                error?: string | null;
+                /**
+                 * Format: int64
+                 * @description The session's messages are the events from `first_seq` to `last_seq`, which is null while it is active.
+                 */
+                first_seq: number;
+                id: components["schemas"]["SessionId"];
+                /** Format: int64 */
+                last_seq?: number | null;
+                phase?: components["schemas"]["Phase"] | null;
+                repo: components["schemas"]["RepoName"];
+                /**
+                 * Format: int32
+                 * @description The newest revision of the plan; null until there is one.
+                 */
+                revision?: number | null;
+                status: components["schemas"]["SessionStatus"];
+                task_id?: components["schemas"]["TaskId"] | null;
+            }[];
+            /** @description The `cursor` of the next page. */
+            next: string | null;
+        };
+        List_Task: {
+            items: {
+                /** @description What the task is doing or waiting for, in a few words. */
+                activity?: string | null;
+                base_branch: string;
+                branch: string;
+                checks?: components["schemas"]["ChecksState"] | null;
+                /** @description The commit that the plan was checked against. */
+                commit: string;
+                conversation_id: components["schemas"]["ConversationId"];
+                /** Format: date-time */
+                created_at: string;
+                error?: string | null;
+                id: components["schemas"]["TaskId"];
+                /** Format: int64 */
+                issue_number: number;
+                issue_url: string;
+                plan_text: string;
+                /** Format: int64 */
+                pr_number?: number | null;
+                pr_url?: string | null;
+                question?: components["schemas"]["Question"] | null;
+                /**
+                 * Format: int32
+                 * @description Repair runs since a person last stepped in.
+                 */
+                repairs: number;
+                repo: components["schemas"]["RepoName"];
+                /**
+                 * Format: int32
+                 * @description The approved revision, and its text.
+                 */
+                revision: number;
+                session_id: components["schemas"]["SessionId"];
+                /** @description Always true: a run starts from the approved plan and does not plan again. */
+                skip_plan: boolean;
+                status: components["schemas"]["TaskStatus"];
+                /** Format: int32 */
+                steps_completed: number;
+                /** Format: int32 */
+                steps_total: number;
+                title: string;
+                /** Format: date-time */
+                updated_at: string;
+            }[];
+            /** @description The `cursor` of the next page. */
+            next: string | null;
+        };
+        List_Worker: {
+            items: {
+                host: string;
+                /** Format: uuid */
+                id: string;
+                queues: components["schemas"]["Queue"][];
+                /** Format: int64 */
+                running: number;
+                /** Format: date-time */
+                seen_at: string;
+                /** Format: date-time */
+                started_at: string;
+            }[];
+            /** @description The `cursor` of the next page. */
+            next: string | null;
+        };
+        LogChunk: {
+            /** Format: date-time */
+            at: string;
+            /** Format: int64 */
+            id: number;
+            run_id: components["schemas"]["RunId"];
+            text: string;
+        };
+        MarkRead: {
+            ids: string[];
+        };
+        Me: {
+            auto_start: boolean;
+            banner?: string | null;
+            forge_url: string;
+            model: string;
+            suggestion?: string | null;
+            user: components["schemas"]["User"];
+            version: string;
+        };
+        NewConversation: Record<string, never>;
+        NewMessage: {
+            /** @description Chosen by the client. Sending the same one again stores nothing. */
+            client_id: string;
+            /**
+             * Format: int64
+             * @description The newest event that the author had been shown. Without it, all earlier events count as shown.
+             */
+            seen_seq?: number | null;
+            text: string;
+        };
+        /** @enum {string} */
+        Phase: "Cloning" | "Planning" | "Approving";
+        Plan: {
+            /** @description What could go wrong, and what was assumed. */
+            risks?: string[];
+            steps: components["schemas"]["Step"][];
+            /** @description What changes and why, in Markdown. */
+            summary: string;
+            /** @description One line; it becomes the title of the issue and the pull request. */
+            title: string;
+            /** @description Shell commands that show that the change works, run from the repository's root. */
+            verify?: string[];
+        };
+        PlanDiff: {
+            /** Format: int32 */
+            from: number;
+            /** @description The steps of both revisions, in order. */
+            steps: components["schemas"]["StepChange"][];
+            /** Format: int32 */
+            to: number;
+            /** @description A unified diff of the two texts. Empty if they are the same. */
+            unified: string;
+        };
+        PlanEdit: {
+            /**
+             * Format: int32
+             * @description The revision that was edited. Must be the newest.
+             */
+            base_revision: number;
+            plan: components["schemas"]["Plan"];
+        };
+        /** @description What every plan tool answers. */
+        PlanToolResult: {
+            /** @description What happened, in a sentence. */
+            message: string;
+            plan?: components["schemas"]["Checklist"] | null;
+        };
+        PlannedFile: {
+            action: components["schemas"]["FileAction"];
+            /** @description Relative to the repository's root. */
+            path: string;
+            /** @description The file on the forge, if it exists at the plan's commit. Set by the server. */
+            url?: string | null;
+        };
+        Problem: {
+            /** @description Stable: programs may rely on it. */
+            code: string;
+            /** @description A sentence that names the cause. */
+            detail: string;
+            /** Format: int32 */
+            status: number;
+            title: string;
+            type: string;
+        };
+        Question: {
+            kind: components["schemas"]["QuestionKind"];
+            /** @description Suggested answers. A question of kind `drift` accepts no other. */
+            options: string[];
+            text: string;
+        };
+        /** @enum {string} */
+        QuestionKind: "Run" | "Drift" | "Repairs";
+        /** @enum {string} */
+        Queue: "Repos" | "Forge" | "Runs" | "Summaries";
+        /** @description One minute of a queue's past. */
+        QueueSample: {
+            /**
+             * Format: int64
+             * @description The highest seen in that minute, like `oldest_wait_seconds`.
+             */
+            depth: number;
+            /** Format: int64 */
+            failed: number;
+            /** Format: date-time */
+            minute: string;
+            /** Format: double */
+            oldest_wait_seconds: number;
+            queue: components["schemas"]["Queue"];
+            /**
+             * Format: int64
+             * @description Attempts that ended well, and that failed.
+             */
+            succeeded: number;
+        };
+        QueueStatus: {
+            /** Format: int64 */
+            dead: number;
+            /**
+             * Format: int64
+             * @description Jobs that are due and not yet running.
+             */
+            depth: number;
+            /** Format: double */
+            oldest_wait_seconds: number;
+            paused: boolean;
+            queue: components["schemas"]["Queue"];
+            /** Format: int64 */
+            running: number;
+            /**
+             * Format: int64
+             * @description Jobs that are due later.
+             */
+            scheduled: number;
+        };
+        RecentRepo: {
+            repo: components["schemas"]["RepoName"];
+            url: string;
+            /** Format: date-time */
+            used_at: string;
+        };
+        Rename: {
+            title: string;
+        };
+        /** @description `owner/name`. Both parts are safe in a path, a URL and an argument. */
+        RepoName: string;
+        /** @description One version of a session's plan. It never changes once stored. */
+        Revision: {
+            author: components["schemas"]["Author"];
+            /** Format: date-time */
+            created_at: string;
+            plan: components["schemas"]["Plan"];
+            /**
+             * Format: int32
+             * @description From 1.
+             */
+            revision: number;
+            /**
+             * Format: int64
+             * @description The `seq` of the event that showed it.
+             */
+            seq: number;
+            session_id: components["schemas"]["SessionId"];
+            /** @description The plan as Markdown: what the issue and the run are given. */
+            text: string;
+        };
+        /** @enum {string} */
+        Role: "Admin" | "Member";
+        Run: {
+            base_commit?: string | null;
+            budget?: components["schemas"]["Budget"] | null;
+            /** @description The commit made from its result. */
+            commit?: string | null;
+            /** Format: date-time */
+            created_at: string;
+            /** Format: date-time */
+            ended_at?: string | null;
+            error?: string | null;
+            id: components["schemas"]["RunId"];
+            kind: components["schemas"]["RunKind"];
+            /**
+             * Format: int32
+             * @description From 1, within the task.
+             */
+            number: number;
+            outcome?: components["schemas"]["RunOutcome"] | null;
+            /** @description Why this run exists, beyond the plan: an answer, a failing check, a review. */
+            reason?: string | null;
+            resumes?: components["schemas"]["RunId"] | null;
+            /** Format: int32 */
+            rounds: number;
+            /** Format: date-time */
+            started_at?: string | null;
+            state: components["schemas"]["RunState"];
+            /** @description The run's own account of its work. */
+            summary?: string | null;
+            task_id: components["schemas"]["TaskId"];
+            /** Format: int64 */
+            tokens: number;
+            /**
+             * Format: uuid
+             * @description Shared with the log lines of the request that led to it.
+             */
+            trace_id: string;
+            /** @description The run's own report of the plan's `verify` commands. */
+            verify: components["schemas"]["Verification"][];
+        };
+        /** Format: uuid */
+        RunId: string;
+        /** @enum {string} */
+        RunKind: "Implement" | "Repair" | "FollowUp";
+        /** @enum {string} */
+        RunOutcome: "Delivered" | "NoChange" | "Question" | "Budget" | "Undelivered" | "Failed" | "Cancelled";
+        /** @enum {string} */
+        RunState: "Preparing" | "Queued" | "Running" | "Delivering" | "Ended";
+        /** @description A list that is paged by number: `next` goes into `after` or `before`. */
+        Sequence_Event: {
+            items: (components["schemas"]["EventBody"] & {
+                /** Format: date-time */
+                at: string;
+                /**
+                 * Format: int64
+                 * @description Counts from 1 in each conversation, without gaps.
+                 */
+                seq: number;
+            })[];
+            /** Format: int64 */
+            next: number | null;
+        };
+        /** @description A list that is paged by number: `next` goes into `after` or `before`. */
+        Sequence_LogChunk: {
+            items: {
+                /** Format: date-time */
+                at: string;
+                /** Format: int64 */
+                id: number;
+                run_id: components["schemas"]["RunId"];
+                text: string;
+            }[];
+            /** Format: int64 */
+            next: number | null;
+        };
+        /** @description A list that is paged by number: `next` goes into `after` or `before`. */
+        Sequence_TurnUsage: {
+            items: {
+                /**
+                 * Format: int64
+                 * @description The message that began the turn.
+                 */
+                seq: number;
+                usage: components["schemas"]["Usage"];
+            }[];
+            /** Format: int64 */
+            next: number | null;
+        };
+        Session: {
+            /** @description Null until the repository is fetched, like `commit`. */
+            base_branch?: string | null;
+            commit?: string | null;
+            conversation_id: components["schemas"]["ConversationId"];
+            /** Format: date-time */
+            created_at: string;
+            /** @description What the user wants done. */
+            description: string;
+            /** @description Why the fetch or the last approval failed. */
+            error?: string | null;
+            /**
+             * Format: int64
+             * @description The session's messages are the events from `first_seq` to `last_seq`, which is null while it is active.
+             */
+            first_seq: number;
+            id: components["schemas"]["SessionId"];
+            /** Format: int64 */
+            last_seq?: number | null;
+            phase?: components["schemas"]["Phase"] | null;
+            repo: components["schemas"]["RepoName"];
+            /**
+             * Format: int32
+             * @description The newest revision of the plan; null until there is one.
+             */
+            revision?: number | null;
+            status: components["schemas"]["SessionStatus"];
+            task_id?: components["schemas"]["TaskId"] | null;
+        };
+        /** Format: uuid */
+        SessionId: string;
+        /** @enum {string} */
+        SessionStatus: "Active" | "Approved" | "Cancelled";
+        SignIn: {
+            /** @description An access token, or the code of a sign-in link. */
+            token: string;
+        };
+        Step: {
+            description: string;
+            /** @description The existing code that the step rests on. */
+            evidence?: components["schemas"]["Evidence"][];
+            /** @description Every file that the step touches. */
+            files?: components["schemas"]["PlannedFile"][];
+        };
+        StepChange: {
+            change: components["schemas"]["Change"];
+            /** @description The step's number in each revision; null where it is absent. */
+            from?: number | null;
+            to?: number | null;
+        };
+        StepComment: {
+            client_id: string;
+            /** Format: int32 */
+            revision: number;
+            /** @description From 1. */
+            step: number;
+            text: string;
+        };
+        StepConformance: {
+            description: string;
+            files: components["schemas"]["FileConformance"][];
+            number: number;
+            /** @description As the run reported it. */
+            status: components["schemas"]["StepStatus"];
+        };
+        /** @description The step of a plan that a message comments on. */
+        StepRef: {
+            /** Format: int32 */
+            revision: number;
+            session_id: components["schemas"]["SessionId"];
+            /** @description From 1. */
+            step: number;
+        };
+        /** @enum {string} */
+        StepStatus: "Pending" | "InProgress" | "Completed";
+        Task: {
+            /** @description What the task is doing or waiting for, in a few words. */
+            activity?: string | null;
+            base_branch: string;
+            branch: string;
+            checks?: components["schemas"]["ChecksState"] | null;
+            /** @description The commit that the plan was checked against. */
+            commit: string;
+            conversation_id: components["schemas"]["ConversationId"];
+            /** Format: date-time */
+            created_at: string;
+            error?: string | null;
+            id: components["schemas"]["TaskId"];
+            /** Format: int64 */
+            issue_number: number;
+            issue_url: string;
+            plan_text: string;
+            /** Format: int64 */
+            pr_number?: number | null;
+            pr_url?: string | null;
+            question?: components["schemas"]["Question"] | null;
+            /**
+             * Format: int32
+             * @description Repair runs since a person last stepped in.
+             */
+            repairs: number;
+            repo: components["schemas"]["RepoName"];
+            /**
+             * Format: int32
+             * @description The approved revision, and its text.
+             */
+            revision: number;
+            session_id: components["schemas"]["SessionId"];
+            /** @description Always true: a run starts from the approved plan and does not plan again. */
+            skip_plan: boolean;
+            status: components["schemas"]["TaskStatus"];
+            /** Format: int32 */
+            steps_completed: number;
+            /** Format: int32 */
+            steps_total: number;
+            title: string;
+            /** Format: date-time */
+            updated_at: string;
+        };
+        /**
+         * @description What a user can ask of a task.
+         * @enum {string}
+         */
+        TaskAction: "Start" | "Answer" | "FollowUp" | "Retry" | "Cancel";
+        TaskDiff: {
+            cut: boolean;
+            /** @description Empty until a run has been delivered. */
+            diff: string;
+        };
+        /** Format: uuid */
+        TaskId: string;
+        TaskProgress: {
+            checklist: components["schemas"]["Checklist"];
+            conformance?: components["schemas"]["Conformance"] | null;
+            runs: components["schemas"]["Run"][];
+            usage: components["schemas"]["Usage"];
+        };
+        /** @enum {string} */
+        TaskStatus: "ReadyToImplement" | "Implementing" | "WaitingInput" | "UnderReview" | "Completed" | "Failed" | "Cancelled";
+        TaskText: {
+            text: string;
+        };
+        /** @enum {string} */
+        TurnEnd: "Done" | "Stopped" | "Error" | "Limit";
+        TurnUsage: {
+            /**
+             * Format: int64
+             * @description The message that began the turn.
+             */
+            seq: number;
+            usage: components["schemas"]["Usage"];
+        };
+        Usage: {
+            /** Format: int64 */
+            cache_read_tokens: number;
+            /** Format: int64 */
+            cache_write_tokens: number;
+            /**
+             * Format: double
+             * @description In US dollars. Null unless a price is configured.
+             */
+            cost?: number | null;
+            /**
+             * Format: int64
+             * @description Input that was neither read from the provider's cache nor written to it.
+             */
+            input_tokens: number;
+            /** Format: int64 */
+            output_tokens: number;
+        };
+        UsageSummary: {
+            /** Format: int64 */
+            daily_limit?: number | null;
+            /** @description Since midnight, UTC. */
+            today: components["schemas"]["Usage"];
+        };
+        User: {
+            id: components["schemas"]["UserId"];
+            name: string;
+            role: components["schemas"]["Role"];
+        };
+        /** Format: uuid */
+        UserId: string;
+        Verification: {
+            command: string;
+            /**
+             * Format: int32
+             * @description Null if the command timed out or was killed.
+             */
+            exit_code?: number | null;
+        };
+        /** @description One of the plan's `verify` commands, as the run reported it. */
+        VerifyConformance: {
+            command: string;
+            /**
+             * Format: int32
+             * @description Null if the run reported none.
+             */
+            exit_code?: number | null;
+        };
+        Worker: {
+            host: string;
+            /** Format: uuid */
+            id: string;
+            queues: components["schemas"]["Queue"][];
+            /** Format: int64 */
+            running: number;
+            /** Format: date-time */
+            seen_at: string;
+            /** Format: date-time */
+            started_at: string;
+        };
+    };
+    responses: never;
+    parameters: never;
+    requestBodies: never;
+    headers: never;
+    pathItems: never;
+}
+export type $defs = Record<string, never>;
+export interface operations {
+    run_checks: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["List_Diagnosis"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_jobs: {
+        parameters: {
+            query?: {
+                state?: components["schemas"]["JobState"] | null;
+                queue?: components["schemas"]["Queue"] | null;
+                /** @description The `next` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["List_JobRecord"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_job: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["JobRecord"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    discard_job: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    retry_job: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_queues: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["List_QueueStatus"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    queue_history: {
+        parameters: {
+            query?: {
+                /** @description 60 by default, and at most a week. */
+                minutes?: number | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["List_QueueSample"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    pause_queue: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                queue: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    resume_queue: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                queue: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_workers: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["List_Worker"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_conversations: {
+        parameters: {
+            query?: {
+                /** @description Text to look for in titles and messages. */
+                q?: string | null;
+                /** @description The `next` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["List_Conversation"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    create_conversation: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewConversation"];
+            };
+        };
+        responses: {
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Conversation"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_conversation: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Conversation"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    delete_conversation: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    rename_conversation: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Rename"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Conversation"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    compact: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_events: {
+        parameters: {
+            query?: {
+                /** @description Start after this number; 0 by default. */
+                after?: number;
+                /** @description Instead of `after`: give the newest events before this `seq`. */
+                before?: number | null;
+                /** @description 200 by default, and at most 1000. */
+                limit?: number | null;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Sequence_Event"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    send_message: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewMessage"];
+            };
+        };
+        responses: {
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Accepted"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    retry_turn: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_sessions: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["List_Session"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    stop_turn: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_turn_usage: {
+        parameters: {
+            query?: {
+                /** @description Start after this number; 0 by default. */
+                after?: number;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Sequence_TurnUsage"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    open_socket: {
+        parameters: {
+            query?: {
+                /** @description Start after this number; 0 by default. */
+                after?: number;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            101: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_inbox: {
+        parameters: {
+            query?: {
+                /** @description The `next` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Inbox"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    mark_read: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["MarkRead"];
+            };
+        };
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_me: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Me"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_openapi: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": Record<string, never>;
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_repos: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["List_RecentRepo"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_session: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Session"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    approve_session: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Approval"];
+            };
+        };
+        responses: {
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Session"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    cancel_session: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Session"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    comment_on_step: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["StepComment"];
+            };
+        };
+        responses: {
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Accepted"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    diff_revisions: {
+        parameters: {
+            query: {
+                from: number;
+                to: number;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PlanDiff"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    view_file: {
+        parameters: {
+            query: {
+                path: string;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FileView"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    edit_plan: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["PlanEdit"];
+            };
+        };
+        responses: {
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Revision"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_revision: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                revision: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Revision"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    sign_in: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["SignIn"];
+            };
+        };
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    sign_out: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_tasks: {
+        parameters: {
+            query?: {
+                /** @description `owner/name`. */
+                repo?: string | null;
+                status?: components["schemas"]["TaskStatus"] | null;
+                conversation_id?: string | null;
+                /** @description The `next` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["List_Task"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_task: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Task"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    answer_task: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["TaskText"];
+            };
+        };
+        responses: {
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Task"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    cancel_task: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Task"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_diff: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TaskDiff"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    follow_up: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["TaskText"];
+            };
+        };
+        responses: {
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Task"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_log: {
+        parameters: {
+            query?: {
+                /** @description Start after this number; 0 by default. */
+                after?: number;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Sequence_LogChunk"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_progress: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TaskProgress"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    retry_task: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Task"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    start_task: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Task"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    call_tool: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": Record<string, never>;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PlanToolResult"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_usage: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["UsageSummary"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+}

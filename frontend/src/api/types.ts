@@ -33,7 +33,4 @@ export type ThreadEvent = Schemas["Event"];
 export type EventOf<Type extends ThreadEvent["type"]> = Extract<ThreadEvent, { type: Type }>;
 
 /** What the server sends on a conversation's socket. */
-export type Frame =
-  | ThreadEvent
-  | { type: "delta"; stream: string; offset: number; text: string }
-  | { type: "error"; code: string; detail: string };
+export type Frame = ThreadEvent | Schemas["Frame"];

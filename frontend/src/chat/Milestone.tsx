@@ -23,10 +23,7 @@ function Milestone({ tone, icon: Icon, at, children }: Omit<Look, "label"> & { a
 
 export function SessionMilestone({ session, at }: { session: Session; at: string }) {
   const { repo, status, error, base_branch, commit } = session;
-  if (error) {
-    const outcome = status === "cancelled" ? `Planning on ${repo} could not start.` : "The plan is not approved yet.";
-    return <Note level="error" text={`${outcome} ${error}`} />;
-  }
+  if (error) return <Note level="error" text={`Planning on ${repo} could not start. ${error}`} />;
   if (status === "cancelled") {
     return (
       <Milestone tone="neutral" icon={Ban} at={at}>

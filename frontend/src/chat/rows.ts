@@ -6,7 +6,7 @@ export type Row = ToolRow | Exclude<ThreadEvent, { type: "tool_call" | "tool_res
 
 function sessionIsNews(session: Session, before: Session | undefined): boolean {
   if (session.status === "cancelled") return before?.status !== "cancelled";
-  if (session.error) return before?.error !== session.error;
+  // A failed approval, the other thing that can befall a session, comes with a notice of its own.
   return session.phase === "planning" && session.revision == null && before?.phase !== "planning";
 }
 

@@ -11,14 +11,14 @@ const MOST_PAGES = 100;
 
 async function usageOf(id: string): Promise<Usage> {
   const turns: Usage[] = [];
-  let cursor: string | undefined;
+  let after: number | undefined;
   for (let pages = 0; pages < MOST_PAGES; pages++) {
     const page = await body(
-      http.GET("/api/v1/conversations/{id}/usage", { params: { path: { id }, query: { cursor } } }),
+      http.GET("/api/v1/conversations/{id}/usage", { params: { path: { id }, query: { after } } }),
     );
     turns.push(...page.items.map((turn) => turn.usage));
     if (!page.next) break;
-    cursor = page.next;
+    after = page.next;
   }
   const sum = (field: keyof Usage) => turns.reduce((total, usage) => total + (usage[field] ?? 0), 0);
   return {

@@ -3,10 +3,10 @@
 import { queryOptions, useQuery } from "@tanstack/react-query";
 import { body, http } from "../api/client";
 
-export function revisionQuery(id: string, n: number) {
+export function revisionQuery(id: string, revision: number) {
   return queryOptions({
-    queryKey: ["revision", id, n],
-    queryFn: () => body(http.GET("/api/v1/sessions/{id}/revisions/{n}", { params: { path: { id, n } } })),
+    queryKey: ["revision", id, revision],
+    queryFn: () => body(http.GET("/api/v1/sessions/{id}/revisions/{revision}", { params: { path: { id, revision } } })),
     staleTime: Infinity,
   });
 }

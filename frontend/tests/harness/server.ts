@@ -31,7 +31,7 @@ export class Server {
   ) {}
 
   get log(): string {
-    return this.program?.output ?? "";
+    return this.program?.output.replace(/#code=\S+/, "#code=…") ?? "";
   }
 
   /** The first start picks a free port. Later ones take the same, so that open pages find the server again. */

@@ -11,7 +11,7 @@ test("without a repository the model asks for one, and planning starts once it i
   await chat.say("Add user authentication", { text: "Which GitHub repository is this for?" });
 
   await expect(chat.replies).toHaveText(["Which GitHub repository is this for?"]);
-  expect((await model.lastRequest()).system).toMatch(/\bask\b[^.]*\b(repository|which)/i);
+  expect((await model.lastRequest()).system).toMatch(/named none, ask for its URL/);
   expect(await api.sessions(chat.id)).toEqual([]);
   await expect(chat.session).toBeHidden();
 
