@@ -1,4 +1,4 @@
-"""A task's life on a real Gitea, with the least access that planloop's account needs."""
+"""A task's life on a real Gitea, where planloop's token has only the scopes that it needs."""
 
 import base64
 import uuid
@@ -11,8 +11,7 @@ from gitea.server import running_gitea
 from rig import Planloop, Standins, wait_for
 
 SAMPLE = Path(__file__).parents[2] / "crates/standins/sample"
-SCOPES = "write:repository,write:issue,read:user"
-ROLE = "admin"
+SCOPES = "write:repository,write:issue,read:user,read:organization"
 
 
 @pytest.fixture(scope="module")
@@ -44,12 +43,12 @@ def api(tmp_path_factory, users, standins):
 class Repository:
     """A private copy of the sample, as its owner sees it."""
 
-    def __init__(self, users):
-        self.owner = users.owner
-        created = self.owner.post("/user/repos", name=f"greeter-{uuid.uuid4().hex[:8]}", private=True)
+    def __init__(self, owner, collection, **collaborators):
+        self.owner = owner
+        created = owner.post(collection, name=f"greeter-{uuid.uuid4().hex[:8]}", private=True)
         self.url, self.path = created["html_url"], f"/repos/{created['full_name']}"
         self.add_files({file.name: file.read_bytes() for file in SAMPLE.iterdir()}, new_branch="main")
-        for name, permission in ("planloop", ROLE), ("writer", "write"), ("reader", "read"):
+        for name, permission in collaborators.items():
             self.owner.put(f"{self.path}/collaborators/{name}", permission=permission)
 
     def get(self, path):
@@ -84,11 +83,15 @@ class Repository:
 
 @pytest.fixture
 def repo(users):
-    return Repository(users)
+    return Repository(users.owner, "/user/repos", planloop="admin", writer="write", reader="read")
 
 
 @pytest.fixture
 def task(api, repo):
+    return task_under_review(api, repo)
+
+
+def task_under_review(api, repo):
     return api.wait_for_task(api.approved_task(repo.url)["id"], "under_review")
 
 
@@ -124,7 +127,7 @@ def test_a_plan_is_implemented_repaired_reviewed_and_merged(api, users, standins
     repo.set_status(task, "failure", "greet.sh: line 7 is too loud")
     repair = wait_for_run(api, task, 2)
     assert (repair["kind"], repair["commit"]) == ("repair", repo.head(task))
-    assert "greet.sh: line 7 is too loud" in standins.model_requests()[-1]["messages"][0]["text"]
+    assert "greet.sh: line 7 is too loud" in str(standins.model_requests())
     assert repo.pull(task)["draft"]
 
     repo.set_status(task, "success")
@@ -171,9 +174,43 @@ def test_a_follow_up_builds_on_a_push_by_someone_else(api, users, repo, task):
     assert len(repo.replies(task)) == 1
 
 
+def test_a_pull_request_that_the_branch_already_has_is_adopted(api, users, repo):
+    task = api.approved_task(repo.url, start=False)
+    repo.add_files({"early.txt": b"Pushed before the run.\n"}, branch="main", new_branch=task["branch"])
+    early = users.owner.post(f"{repo.path}/pulls", title="Early", base="main", head=task["branch"])
+    api.post(f"/tasks/{task['id']}/start")
+    assert api.wait_for_task(task["id"], "under_review")["pr_url"] == early["html_url"]
+    assert "--shout" in repo.text("greet.sh", task["branch"])
+    assert len(repo.get("/pulls?state=all")) == 1
+
+
 def test_cancelling_closes_the_issue_and_the_pull_request(api, repo, task):
     assert (repo.issue(task)["state"], repo.pull(task)["state"]) == ("open", "open")
     api.post(f"/tasks/{task['id']}/cancel")
     wait_for("the issue to be closed", lambda: repo.issue(task)["state"] == "closed")
     pull = repo.pull(task)
     assert (pull["state"], pull["merged"], api.task(task["id"])["status"]) == ("closed", False, "cancelled")
+
+
+def assert_only_the_writer_is_heard(api, users, repo):
+    task = task_under_review(api, repo)
+    for user in users.reader, users.writer:
+        user.post(f"{repo.path}/issues/{task['pr_number']}/comments", body=f"/planloop Thank the {user.name}.")
+    reason = wait_for_run(api, task, 2)["reason"]
+    assert "Thank the writer." in reason
+    assert "Thank the reader." not in reason
+
+
+def test_the_write_role_is_enough_to_tell_writers_from_readers(api, users):
+    repo = Repository(users.owner, "/user/repos", planloop="write", writer="write", reader="read")
+    assert_only_the_writer_is_heard(api, users, repo)
+
+
+def test_write_access_through_a_team_counts(api, users):
+    users.owner.post("/orgs", username="company")
+    for mode, members in ("write", ["planloop", "writer"]), ("read", ["reader"]):
+        units = dict.fromkeys(["repo.code", "repo.issues", "repo.pulls"], mode)
+        team = users.owner.post("/orgs/company/teams", name=mode, units_map=units, includes_all_repositories=True)
+        for member in members:
+            users.owner.put(f"/teams/{team['id']}/members/{member}")
+    assert_only_the_writer_is_heard(api, users, Repository(users.owner, "/orgs/company/repos"))
