@@ -2,12 +2,13 @@
 
 use std::{error::Error, net::SocketAddr};
 
-use anyhow::{anyhow, bail};
+use anyhow::{Context, anyhow};
 use clap::{
     Arg, CommandFactory, FromArgMatches, Parser, Subcommand,
     error::{ContextKind, ErrorKind},
 };
 use planloop_domain::job::Queue;
+use planloop_repo::content::Content;
 
 use crate::settings::Settings;
 
@@ -92,21 +93,23 @@ fn as_setting(arg: Arg) -> Arg {
     if is_empty { arg.env(None) } else { arg }
 }
 
+/// Adds the lines of `.env` to the environment. Editors on Windows save it with a BOM, CRLF or as UTF-16.
+fn load_env_file() -> anyhow::Result<()> {
+    let content = match std::fs::read(".env") {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(()),
+        bytes => Content::decode(bytes.context(".env cannot be read")?),
+    };
+    let text = content.text(".env").map_err(anyhow::Error::msg)?.0.replace("\r\n", "\n").replace('\r', "\n");
+    dotenvy::from_read(text.as_bytes()).map_err(|error| {
+        // The error quotes the line, which may hold a secret.
+        let quoted = if let dotenvy::Error::LineParse(quoted, _) = &error { quoted.lines().next() } else { None };
+        let number = quoted.and_then(|quoted| text.lines().position(|line| line.contains(quoted))).unwrap_or(0) + 1;
+        anyhow!("line {number} of .env cannot be read; write NAME=value, and quote a value that has spaces")
+    })
+}
+
 pub fn parse() -> anyhow::Result<(Command, Settings)> {
-    match dotenvy::from_path(".env") {
-        Err(dotenvy::Error::LineParse(line, _)) => {
-            let name = line
-                .trim_start_matches('\u{FEFF}')
-                .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
-                .next()
-                .unwrap_or_default();
-            bail!(
-                "the line of .env that starts with `{name:.24}` cannot be read; write NAME=value, and quote a value that has spaces"
-            )
-        }
-        Err(error) if !error.not_found() => bail!(".env cannot be read ({error}); it must be UTF-8 text"),
-        _ => {}
-    }
+    load_env_file()?;
     let command = Cli::command()
         .mut_args(|arg| as_setting(arg).global(true))
         .mut_subcommands(|command| command.mut_args(as_setting));

@@ -1,1 +1,22 @@
+//! Scenarios against the real binary, with real Postgres, Redis and git. Only the model, GitHub and the
+//! Kubernetes API are stand-ins.
 
+#![allow(clippy::unwrap_used)]
+
+mod access;
+mod approval;
+mod cache;
+mod compaction;
+mod conversation;
+mod files;
+mod forge_failures;
+mod harness;
+mod isolation;
+mod kubernetes;
+mod main_path;
+mod plan_tools;
+mod planning;
+mod queues;
+mod review;
+mod runs;
+mod start;

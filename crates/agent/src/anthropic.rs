@@ -161,7 +161,19 @@ struct Counts {
 }
 
 pub(crate) fn apply(draft: &mut Draft, data: &str, on_progress: OnProgress) -> Result<(), ModelError> {
-    let event: Event = serde_json::from_str(data).map_err(unreadable)?;
+    let event: Event = match serde_json::from_str(data) {
+        Ok(event) => event,
+        // An error or a new type of event may use a known field's name for something else.
+        Err(error) => {
+            let event: Value = serde_json::from_str(data).map_err(unreadable)?;
+            match event["type"].as_str().unwrap_or_default() {
+                kind if kind.starts_with("message_") || kind.starts_with("content_block_") => {
+                    return Err(unreadable(error));
+                }
+                kind => Event { kind: kind.to_owned().into(), ..Event::default() },
+            }
+        }
+    };
     // Counts are running totals, so each replaces the last.
     if let Some(counts) = event.usage.or(event.message.and_then(|message| message.usage)) {
         let usage = &mut draft.usage;

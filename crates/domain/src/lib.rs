@@ -26,3 +26,6 @@ pub mod task;
 pub mod text;
 pub mod usage;
 pub mod user;
+
+#[cfg(test)]
+mod tests;

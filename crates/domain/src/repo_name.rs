@@ -121,7 +121,7 @@ impl ForgeSite {
         let found = self.locate(pasted).map_err(|cause| {
             let message = format!(
                 "`{}` is not a repository that planloop can use: {cause}. Give owner/name, or a link such as {}/owner/name.",
-                text::one_line(pasted, 200),
+                text::one_line(&without_credentials(pasted), 200),
                 self.base()
             );
             Refusal::new(Ground::Invalid, "invalid_repository", message)
@@ -219,6 +219,11 @@ impl ForgeSite {
         };
         format!("{}/{view}/{commit}/{}{anchor}", self.repo_url(repo), percent_encode(path))
     }
+}
+
+fn without_credentials(address: &str) -> String {
+    let parts = address.split_once("://").and_then(|(scheme, rest)| Some((scheme, rest.rsplit_once('@')?.1)));
+    parts.map_or_else(|| address.into(), |(scheme, rest)| format!("{scheme}://{rest}"))
 }
 
 fn strip_suffix_ignoring_case<'a>(text: &'a str, suffix: &str) -> Option<&'a str> {

@@ -114,6 +114,7 @@ impl Cache {
         let fetch = connection.prepare_fetch(Discard, Default::default()).map_err(failed)?;
 
         let packs = lock.path.join("objects/pack");
+        let earlier: Vec<_> = children(&packs).collect();
         let (ceiling, deadline) = (size(&packs) + self.limits.repo_bytes, Instant::now() + TIME_LIMIT);
         let (interrupt, too_large) = (&AtomicBool::new(false), &AtomicBool::new(false));
         let (running, ended) = mpsc::channel::<()>();
@@ -129,10 +130,16 @@ impl Cache {
             fetch.with_shallow(Shallow::DepthAtRemote(NonZeroU32::MIN)).receive(Discard, interrupt)
         });
         match received {
-            Ok(_) => Ok(true),
-            Err(_) if too_large.load(Ordering::Relaxed) => {
+            _ if too_large.load(Ordering::Relaxed) || size(&packs) > ceiling => {
+                // A fast download can finish before it is measured. The next request must not find it.
+                let _ = fs::remove_file(lock.path.join(pin(commit)));
+                children(&packs)
+                    .filter(|pack| !earlier.contains(pack))
+                    .try_for_each(fs::remove_file)
+                    .map_err(failed)?;
                 Err(FetchError::TooLarge { repo: lock.repo.clone(), limit: self.limits.repo_bytes })
             }
+            Ok(_) => Ok(true),
             Err(error) => Err(failed(error)),
         }
     }

@@ -183,5 +183,6 @@ impl Forge {
 pub(crate) fn configure(app: &mut web::ServiceConfig) {
     app.route("/api/{path:.*}", web::to(api::handle));
     app.route("/{owner}/{name}.git/{path:.*}", web::to(git::serve));
+    app.route("/{owner}/{name}/logs/{id}", web::get().to(pages::log));
     app.route("/{owner}/{name}{path:(/.*)?}", web::get().to(pages::show));
 }

@@ -56,12 +56,12 @@ pub(super) async fn handle(forge: web::Data<Forge>, http: HttpRequest, body: web
         _ if method == "GET" && status == 200 && header("if-none-match") == Some(&etag) => {
             HttpResponse::NotModified().finish()
         }
-        (_, Value::String(text)) => response.body(text.clone()),
+        (_, Value::String(location)) => response.insert_header(("location", location.as_str())).finish(),
         (_, Value::Null) => response.finish(),
         _ => response.insert_header(("etag", etag)).json(&answer),
     };
     forge.journal.record(|| {
-        let (status, answer) = (response.status().as_u16(), Some(&answer).filter(|_| fault.is_none()));
+        let (status, answer) = (response.status().as_u16(), Some(&answer).filter(|answer| fault.is_none() && !answer.is_string()));
         json!({ "method": method, "path": http.path(), "query": http.query_string(), "body": body, "status": status, "response": answer })
     });
     response
@@ -160,9 +160,7 @@ impl Call<'_> {
                 let field = if kind == "status" { "statuses" } else { "check_runs" };
                 json!({ "total_count": checks.len(), field: self.page(checks.into_iter().map(views::check)) })
             }
-            ["actions", "jobs", id, "logs"] => {
-                repo.checks.iter().find(|check| check.id.to_string() == id)?.output.clone().into()
-            }
+            ["actions", "jobs", id, "logs"] => return Some((302, format!("{}/{name}/logs/{id}", forge.url).into())),
             ["collaborators", login, "permission"] => {
                 let permission = if login.starts_with("stranger") { "read" } else { "write" };
                 json!({ "permission": permission, "role_name": permission })

@@ -58,6 +58,13 @@ fn render(forge: &Forge, name: &str, path: &str) -> Option<(String, String)> {
     })
 }
 
+/// Where the API redirects a request for a job's log.
+pub(super) async fn log(forge: web::Data<Forge>, path: web::Path<(String, String, u64)>) -> Option<String> {
+    let repos = lock(&forge.repos);
+    let checks = &repos.get(&format!("{}/{}", path.0, path.1).to_lowercase())?.checks;
+    checks.iter().find(|check| check.id == path.2).map(|check| check.output.clone())
+}
+
 pub(super) async fn show(forge: web::Data<Forge>, path: web::Path<(String, String, String)>) -> HttpResponse {
     let name = format!("{}/{}", path.0, path.1);
     let Some((title, content)) = render(&forge, &name, &path.2) else {

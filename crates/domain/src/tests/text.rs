@@ -1,0 +1,36 @@
+use proptest::prelude::*;
+
+use crate::{forge_text, text};
+
+proptest! {
+    #![proptest_config(super::seeded())]
+
+    #[test]
+    fn a_cut_keeps_whole_characters_within_its_size_and_says_so(whole in "(\\PC|é|🦀|\n){0,60}", bytes in 0..200usize) {
+        let (head, tail) = (text::head(&whole, bytes), text::tail(&whole, bytes));
+        prop_assert!(whole.starts_with(head) && whole.ends_with(tail));
+        for kept in [head, tail] {
+            prop_assert!(kept.len() <= bytes && kept.len() + 3 >= bytes.min(whole.len()));
+        }
+        for cut in [text::cut(&whole, bytes), text::cut_middle(&whole, bytes)] {
+            let is_right = if whole.len() <= bytes { cut == whole } else { cut.contains("[cut: ") && cut.len() <= bytes + 40 };
+            prop_assert!(is_right);
+        }
+        let line = text::one_line(&whole, bytes + 1);
+        prop_assert!(line.chars().count() <= bytes + 1 && !line.contains('\n'));
+    }
+
+    #[test]
+    fn inert_text_reads_the_same_and_triggers_nothing(outside in "(@|#|1|a|<|!--|!|\\[|&|GH-|/issues/| |\n|é){0,20}") {
+        let inert = forge_text::inert(&outside);
+        prop_assert_eq!(inert.replace('\u{200B}', ""), outside);
+        for live in ["@a", "@1", "#1", "<!--", "<a", "![", "&#1", "GH-1", "/issues/1"] {
+            prop_assert!(!inert.contains(live), "{} in {:?}", live, inert);
+        }
+    }
+}
+
+#[test]
+fn a_value_cannot_add_a_slot_to_a_template() {
+    assert_eq!(text::fill("{{a}} {{b}} {{c}}", &[("a", "{{b}}"), ("b", "2")]), "{{b}} 2 {{c}}");
+}

@@ -1,0 +1,182 @@
+//! Starting and stopping: settings, the private stores, and `doctor`.
+
+use std::{
+    fs,
+    os::unix::{fs::PermissionsExt, process::CommandExt},
+    path::Path,
+};
+
+use rustix::process::Signal;
+
+use crate::harness::*;
+
+/// The private stores keep their folder open, so this finds each of their processes.
+fn processes_in(folder: &Path) -> Vec<String> {
+    let uses = |process: &fs::DirEntry| {
+        fs::read_link(process.path().join("fd/9")).is_ok_and(|target| target.starts_with(folder))
+    };
+    fs::read_dir("/proc")
+        .unwrap()
+        .flatten()
+        .filter(uses)
+        .map(|process| process.file_name().into_string().unwrap())
+        .collect()
+}
+
+#[tokio::test]
+async fn private_stores_keep_their_data_and_leave_no_process() {
+    let mut world = World::new().await;
+    // Deeper than a socket's path may be, in a folder that Postgres's user cannot enter.
+    let data = world.path(&format!("{} with spaces", "long".repeat(30)));
+    world.set("DATABASE_URL", "");
+    world.set("PLANLOOP_DATA_DIR", data.to_str().unwrap());
+    let mut app = world.start("up").await;
+    let chat = app.api.chat().await;
+
+    for (signal, said) in [(Signal::INT, 1), (Signal::KILL, 2)] {
+        chat.via(&app.api).say("Hello").await;
+        assert!(processes_in(&data).len() > 3);
+        assert_eq!(app.process.stop(signal).await, signal == Signal::INT);
+        if signal == Signal::INT {
+            assert_eq!(processes_in(&data), [""; 0]);
+        }
+        app = world.start("up").await;
+        assert_eq!(chat.via(&app.api).events_of("assistant_message").await.len(), said);
+    }
+    for folder in ["", "postgres", "redis"] {
+        assert_eq!(fs::metadata(data.join(folder)).unwrap().permissions().mode() & 0o077, 0);
+    }
+    let (listed, tokens) = world.run(&["token", "list"]).await;
+    assert!(listed && tokens.contains("admin"), "another command uses the running stores: {tokens}");
+    app.process.stop(Signal::KILL).await;
+    until("the stores to stop", async || processes_in(&data).is_empty()).await;
+}
+
+#[tokio::test]
+async fn the_demo_runs_as_an_ordinary_user_and_takes_no_real_setting() {
+    let folder = tempfile::tempdir().unwrap();
+    let program = folder.path().join("planloop");
+    assert!(
+        std::process::Command::new("cp").arg(env!("CARGO_BIN_EXE_planloop")).arg(&program).status().unwrap().success()
+    );
+    let mut command = std::process::Command::new(program);
+    command
+        .args(["up", "--demo", "--listen", "127.0.0.1:0"])
+        .env_clear()
+        .current_dir(&folder)
+        .env("HOME", folder.path());
+    command.envs([
+        ("PATH", "/usr/local/bin:/usr/bin:/bin"),
+        ("PLANLOOP_MODEL", "openai/real"),
+        ("DATABASE_URL", "postgres:///none?host=/nonexistent"),
+    ]);
+    if rustix::process::geteuid().is_root() {
+        std::os::unix::fs::chown(&folder, Some(65534), Some(65534)).unwrap();
+        command.uid(65534).gid(65534);
+    }
+    let mut app = App::listening(Process::start(command, folder.path())).await;
+    assert!(app.process.line_after("Sign in:").await.starts_with(&format!("{}/sign-in#code=", app.api.url)));
+    let api = Api::new(
+        &app.api.url,
+        fs::read_to_string(folder.path().join(".local/share/planloop/demo/admin-token")).unwrap().trim(),
+    );
+
+    let (me, chat) = (api.get("/me").await, api.chat().await);
+    me["banner"].holds("scripted").holds("ANTHROPIC_API_KEY");
+    chat.say(me["suggestion"].text()).await;
+    chat.say("Looks good, go ahead and start").await;
+    let task = chat.task().await.becomes("under_review").await;
+    for (link, shows) in [("issue_url", "Add a --shout option"), ("pr_url", "+shout=false")] {
+        json!(api.http.get(task[link].text()).send().await.unwrap().text().await.unwrap()).holds(shows);
+    }
+    assert!(app.process.stop(Signal::TERM).await);
+}
+
+#[tokio::test]
+async fn a_missing_or_wrong_setting_is_named_on_one_line() {
+    let mut world = World::new().await;
+    let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let (taken, good) = (taken.local_addr().unwrap().to_string(), world.settings.clone());
+    let cases = [
+        ("up", &[("PLANLOOP_MODEL", ""), ("ANTHROPIC_API_KEY", "")][..], "set ANTHROPIC_API_KEY"),
+        ("up", &[("PLANLOOP_MODEL", "gpt")], "PLANLOOP_MODEL is not valid"),
+        ("up", &[("GITHUB_TOKEN", "")], "GITHUB_TOKEN is not set"),
+        ("up", &[("GITHUB_TOKEN", "hunter2 hunter2")], "GITHUB_TOKEN"),
+        ("up", &[("GITHUB_API_URL", "http://me:hunter2@127.0.0.1")], "GITHUB_API_URL"),
+        ("up", &[("DATABASE_URL", "mysql://me:hunter2@127.0.0.1/db")], "DATABASE_URL is not valid"),
+        (
+            "up",
+            &[("DATABASE_URL", "postgres://me:hunter2@localhost/db?host=/nonexistent")],
+            "DATABASE_URL does not work",
+        ),
+        ("up", &[("REDIS_URL", "redis+unix:///nonexistent?pass=hunter2")], "REDIS_URL does not work"),
+        ("up", &[("PLANLOOP_LISTEN", &taken)], "PLANLOOP_LISTEN"),
+        ("up", &[("PLANLOOP_AUTO_START", "maybe")], "PLANLOOP_AUTO_START"),
+        ("up", &[("PLANLOOP_POLL_SECONDS", "0")], "PLANLOOP_POLL_SECONDS"),
+        ("up", &[("PLANLOOP_RUNNER", "docker")], "local, kubernetes"),
+        ("up", &[("PLANLOOP_RUNNER", "kubernetes")], "PLANLOOP_RUNNER_IMAGE is not set"),
+        ("up", &[("PLANLOOP_ENVIRONMENTS", "missing.toml")], "PLANLOOP_ENVIRONMENTS"),
+        ("gateway", &[], "REDIS_URL is not set"),
+        ("worker", &[("PLANLOOP_QUEUES", "clone")], "repos, forge"),
+    ];
+    for (role, changes, expected) in cases {
+        world.settings = good.clone();
+        changes.iter().for_each(|(name, value)| world.set(name, value));
+        let (started, said) = world.run(&[role]).await;
+        assert!(
+            !started && said.lines().count() == 1 && said.contains(expected) && !said.contains("hunter2"),
+            "{changes:?}: {said}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_flag_outranks_a_variable_which_outranks_the_env_file() {
+    let mut world = World::new().await;
+    world.set("PLANLOOP_SUGGESTION", "variable");
+    fs::write(
+        world.path(".env"),
+        "\u{FEFF}# Saved on Windows\r\nPLANLOOP_BANNER=\"from the file\"\r\nPLANLOOP_SUGGESTION=file\r\n",
+    )
+    .unwrap();
+    let app =
+        App::listening(Process::start(world.command(&["up", "--model", "openai/flag"]), world.folder.path())).await;
+    let me = app.api.get("/me").await;
+    assert_eq!(
+        json!([me["model"], me["suggestion"], me["banner"]]),
+        json!(["openai/flag", "variable", "from the file"])
+    );
+}
+
+#[tokio::test]
+async fn several_processes_migrate_an_empty_database_at_once() {
+    let world = World::new().await;
+    let results = futures::future::join_all((0..4).map(|_| world.run(&["migrate"]))).await;
+    assert!(results.iter().all(|(migrated, _)| *migrated), "{results:?}");
+    assert_eq!(world.sql("SELECT count(*) FROM installation").await, [1]);
+}
+
+#[tokio::test]
+async fn doctor_and_the_set_up_checks_give_the_fix_for_each_failure() {
+    let (mut world, app) = World::up().await;
+    let checks = app.api.items("/admin/checks").await;
+    assert_eq!(
+        each(&checks, "part"),
+        json!(["postgres", "redis", "model", "workers", "cache", "executor", "forge", "git"])
+    );
+    assert!(checks.iter().all(|check| check["ok"] == true), "{checks:?}");
+    let (healthy, said) = world.run(&["doctor"]).await;
+    assert!(healthy, "{said}");
+
+    world.set("ANTHROPIC_API_KEY", "wrong-key");
+    world.set("GITHUB_TOKEN", "wrong-token");
+    world.set("PLANLOOP_CACHE_DIR", "elsewhere");
+    let (healthy, said) = world.run(&["doctor"]).await;
+    assert!(!healthy);
+    json!(said)
+        .holds("FAIL  model")
+        .holds("Check ANTHROPIC_API_KEY")
+        .holds("FAIL  forge")
+        .holds("Fix: Check GITHUB_TOKEN")
+        .holds("FAIL  cache");
+}
