@@ -33,10 +33,12 @@ test("a step shows its files and checked evidence, which open at the pinned comm
 test("a comment on a step leads to a revision that shows what changed", async ({ page, planned: chat, api, model }) => {
   await model.script("chat", propose(JWT_PLAN));
   await chat.button("Comment on step 1").click();
-  await page.getByRole("textbox", { name: "Your comment on step 1" }).fill("No state on the server, please");
+  await expect(page.getByRole("textbox", { name: "Your comment on step 1" })).toBeInViewport();
+  await page.keyboard.type("No state on the server, please");
   await chat.button("Comment").click();
 
   await expect(chat.ownMessages.last()).toContainText("On step 1 of revision 1");
+  await expect(chat.replies.nth(1), "the thread moves on to the answer").toBeInViewport();
   await expect(chat.plan(2).getByRole("listitem").first()).toContainText("Changed");
   await expect(chat.plan(2).getByRole("listitem").nth(1)).not.toContainText("Changed");
   await api.idle(chat.id);

@@ -5,6 +5,8 @@ import { useMe } from "../account/me";
 import { ConversationPage } from "../chat/ConversationPage";
 import { NewConversationPage } from "../chat/NewConversationPage";
 import { ConversationsPage } from "../conversations/ConversationsPage";
+import { InboxPage } from "../inbox/InboxPage";
+import { TasksPage } from "../tasks/TasksPage";
 import { Boundary } from "../ui/Boundary";
 import { Button } from "../ui/Button";
 import { Empty } from "../ui/Empty";
@@ -12,11 +14,10 @@ import { Loading } from "../ui/Loaded";
 import { Page } from "../ui/Page";
 
 const AccountPage = lazy(() => import("../account/AccountPage"));
-const InboxPage = lazy(() => import("../inbox/InboxPage"));
+
 const QueuesPage = lazy(() => import("../queues/QueuesPage"));
 const SetupPage = lazy(() => import("../setup/SetupPage"));
 const TaskPage = lazy(() => import("../tasks/TaskPage"));
-const TasksPage = lazy(() => import("../tasks/TasksPage"));
 
 function AdminOnly({ children }: { children: ReactNode }) {
   if (useMe().user.role === "admin") return children;

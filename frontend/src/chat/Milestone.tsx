@@ -1,7 +1,7 @@
-import { Ban, GitBranch, Play } from "lucide-react";
+import { Ban, GitBranch, Info, Play } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import type { Session, Task } from "../api/types";
+import type { EventOf, Session, Task } from "../api/types";
 import { TASK_LOOKS } from "../tasks/looks";
 import { IssueLink, PullLink } from "../tasks/TaskLinks";
 import { shortCommit } from "../text/format";
@@ -18,6 +18,15 @@ function Milestone({ tone, icon: Icon, at, children }: Omit<Look, "label"> & { a
         {children} <Ago time={at} />
       </p>
     </div>
+  );
+}
+
+export function Notice({ notice: { level, text, at } }: { notice: EventOf<"notice"> }) {
+  if (level !== "info") return <Note level={level} text={text} />;
+  return (
+    <Milestone tone="neutral" icon={Info} at={at}>
+      <InlineCode text={text} />
+    </Milestone>
   );
 }
 

@@ -2,8 +2,7 @@ import { memo, useMemo } from "react";
 import type { ThreadEvent } from "../api/types";
 import { PlanCard } from "../plan/PlanCard";
 import { Markdown } from "../text/Markdown";
-import { Note } from "../ui/Note";
-import { SessionMilestone, TaskMilestone } from "./Milestone";
+import { Notice, SessionMilestone, TaskMilestone } from "./Milestone";
 import { ActionOffer, ApprovalOffer } from "./Offers";
 import { toRows, type Row } from "./rows";
 import { ToolCall } from "./ToolCall";
@@ -51,7 +50,7 @@ export const ThreadRows = memo(function ThreadRows({ conversationId, events, wor
       case "action_offered":
         return <ActionOffer offer={row} />;
       case "notice":
-        return <Note level={row.level} text={row.text} />;
+        return <Notice notice={row} />;
     }
   };
 

@@ -46,7 +46,7 @@ function Item({
   );
 }
 
-export default function InboxPage() {
+export function InboxPage() {
   const inbox = useInbox();
   const unread = inbox.data?.items.filter((item) => !item.read).map((item) => item.id) ?? [];
   const readAll = useMutation({ mutationFn: markRead });

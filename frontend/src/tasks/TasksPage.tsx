@@ -47,7 +47,7 @@ const noTasks = (
   </Empty>
 );
 
-export default function TasksPage() {
+export function TasksPage() {
   const [search, setSearch] = useSearchParams();
   const repo = search.get("repo") ?? undefined;
   const status = STATUSES.find(({ value }) => value === search.get("status"))?.value;

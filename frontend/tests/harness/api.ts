@@ -60,8 +60,8 @@ export class Api {
     return only(await this.sessions(id));
   }
 
-  async revision(id: string, n: number) {
-    return body(this.http.GET("/api/v1/sessions/{id}/revisions/{n}", { params: { path: { id, n } } }));
+  async revision(id: string, revision: number) {
+    return body(this.http.GET("/api/v1/sessions/{id}/revisions/{revision}", { params: { path: { id, revision } } }));
   }
 
   async tasks(): Promise<Task[]> {
