@@ -815,7 +815,7 @@ export interface components {
             start?: boolean | null;
         };
         /** @enum {string} */
-        Author: "Model" | "User";
+        Author: "model" | "user";
         /** @description What one run may spend. */
         Budget: {
             /** Format: int32 */
@@ -826,7 +826,7 @@ export interface components {
             tokens: number;
         };
         /** @enum {string} */
-        Change: "Unchanged" | "Changed" | "Added" | "Removed";
+        Change: "unchanged" | "changed" | "added" | "removed";
         Checklist: {
             completed: number;
             status: components["schemas"]["ChecklistStatus"];
@@ -835,7 +835,7 @@ export interface components {
             total: number;
         };
         /** @enum {string} */
-        ChecklistStatus: "InProgress" | "Completed";
+        ChecklistStatus: "in_progress" | "completed";
         ChecklistStep: {
             completed: boolean;
             description: string;
@@ -843,7 +843,7 @@ export interface components {
             status: components["schemas"]["StepStatus"];
         };
         /** @enum {string} */
-        ChecksState: "Pending" | "Passed" | "Failed" | "FailsOnBase" | "Inconclusive" | "Absent";
+        ChecksState: "pending" | "passed" | "failed" | "fails_on_base" | "inconclusive" | "none";
         Conformance: {
             /** @description The commit whose diff was compared. */
             commit: string;
@@ -978,7 +978,7 @@ export interface components {
             url?: string | null;
         };
         /** @enum {string} */
-        FileAction: "Create" | "Modify" | "Delete";
+        FileAction: "create" | "modify" | "delete";
         FileConformance: {
             action: components["schemas"]["FileAction"];
             /** @description Whether the diff changes it. */
@@ -1028,7 +1028,7 @@ export interface components {
             title: string;
         };
         /** @enum {string} */
-        InboxKind: "Plan" | "Question" | "Failure" | "Review";
+        InboxKind: "plan" | "question" | "failure" | "review";
         JobError: {
             /** Format: date-time */
             at: string;
@@ -1068,9 +1068,9 @@ export interface components {
             trace_id: string;
         };
         /** @enum {string} */
-        JobState: "Queued" | "Running" | "Done" | "Dead" | "Discarded";
+        JobState: "queued" | "running" | "done" | "dead" | "discarded";
         /** @enum {string} */
-        Level: "Info" | "Warning" | "Error";
+        Level: "info" | "warning" | "error";
         List_Conversation: {
             items: {
                 /** @description A turn is running, or a message waits for one. */
@@ -1325,7 +1325,7 @@ export interface components {
             text: string;
         };
         /** @enum {string} */
-        Phase: "Cloning" | "Planning" | "Approving";
+        Phase: "cloning" | "planning" | "approving";
         Plan: {
             /** @description What could go wrong, and what was assumed. */
             risks?: string[];
@@ -1385,9 +1385,9 @@ export interface components {
             text: string;
         };
         /** @enum {string} */
-        QuestionKind: "Run" | "Drift" | "Repairs";
+        QuestionKind: "run" | "drift" | "repairs";
         /** @enum {string} */
-        Queue: "Repos" | "Forge" | "Runs" | "Summaries";
+        Queue: "repos" | "forge" | "runs" | "summaries";
         /** @description One minute of a queue's past. */
         QueueSample: {
             /**
@@ -1460,7 +1460,7 @@ export interface components {
             text: string;
         };
         /** @enum {string} */
-        Role: "Admin" | "Member";
+        Role: "admin" | "member";
         Run: {
             base_commit?: string | null;
             budget?: components["schemas"]["Budget"] | null;
@@ -1503,11 +1503,11 @@ export interface components {
         /** Format: uuid */
         RunId: string;
         /** @enum {string} */
-        RunKind: "Implement" | "Repair" | "FollowUp";
+        RunKind: "implement" | "repair" | "follow_up";
         /** @enum {string} */
-        RunOutcome: "Delivered" | "NoChange" | "Question" | "Budget" | "Undelivered" | "Failed" | "Cancelled";
+        RunOutcome: "delivered" | "no_change" | "question" | "budget" | "undelivered" | "failed" | "cancelled";
         /** @enum {string} */
-        RunState: "Preparing" | "Queued" | "Running" | "Delivering" | "Ended";
+        RunState: "preparing" | "queued" | "running" | "delivering" | "ended";
         /** @description A list that is paged by number: `next` goes into `after` or `before`. */
         Sequence_Event: {
             items: (components["schemas"]["EventBody"] & {
@@ -1580,7 +1580,7 @@ export interface components {
         /** Format: uuid */
         SessionId: string;
         /** @enum {string} */
-        SessionStatus: "Active" | "Approved" | "Cancelled";
+        SessionStatus: "active" | "approved" | "cancelled";
         SignIn: {
             /** @description An access token, or the code of a sign-in link. */
             token: string;
@@ -1622,7 +1622,7 @@ export interface components {
             step: number;
         };
         /** @enum {string} */
-        StepStatus: "Pending" | "InProgress" | "Completed";
+        StepStatus: "pending" | "in_progress" | "completed";
         Task: {
             /** @description What the task is doing or waiting for, in a few words. */
             activity?: string | null;
@@ -1671,7 +1671,7 @@ export interface components {
          * @description What a user can ask of a task.
          * @enum {string}
          */
-        TaskAction: "Start" | "Answer" | "FollowUp" | "Retry" | "Cancel";
+        TaskAction: "start" | "answer" | "follow_up" | "retry" | "cancel";
         TaskDiff: {
             cut: boolean;
             /** @description Empty until a run has been delivered. */
@@ -1686,12 +1686,12 @@ export interface components {
             usage: components["schemas"]["Usage"];
         };
         /** @enum {string} */
-        TaskStatus: "ReadyToImplement" | "Implementing" | "WaitingInput" | "UnderReview" | "Completed" | "Failed" | "Cancelled";
+        TaskStatus: "ready_to_implement" | "implementing" | "waiting_input" | "under_review" | "completed" | "failed" | "cancelled";
         TaskText: {
             text: string;
         };
         /** @enum {string} */
-        TurnEnd: "Done" | "Stopped" | "Error" | "Limit";
+        TurnEnd: "done" | "stopped" | "error" | "limit";
         TurnUsage: {
             /**
              * Format: int64
