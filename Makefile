@@ -11,7 +11,7 @@ export PLANLOOP_TOOLS_DIR := $(TARGET)/tools
 export PLANLOOP_STATIC_RUNNER = $(TARGET)/$(HOST)/debug/planloop-runner
 
 .NOTPARALLEL:
-.PHONY: run build release test test-rust test-browser test-interop test-gitea test-kubernetes static-runner \
+.PHONY: run build release test test-rust test-browser test-interop test-gitea test-chaos test-kubernetes static-runner \
 	chaos bench lint dist types sqlx packages-run packages-test packages-lint
 
 run: build ## Install what is missing, build, and start; ARGS go to `planloop up`
@@ -36,6 +36,9 @@ test-interop: build $(PYTHON) ## The official MCP client, and GitHub's OpenAPI d
 
 test-gitea: build $(PYTHON)
 	$(PYTHON) -m pytest tests/gitea
+
+test-chaos: build $(PYTHON) ## A short seeded run of `make chaos`
+	$(PYTHON) -m pytest tests/chaos
 
 test-kubernetes: build static-runner $(PYTHON) ## Needs root
 	$(PYTHON) -m pytest tests/kubernetes

@@ -11,8 +11,8 @@ use url::Url;
 use crate::settings::{Model, Runner, Sandbox, Settings};
 
 const REPO: &str = "demo/greeter";
-const BANNER: &str = "This is the demo: the model is scripted and the forge is a stand-in. To connect real ones, set \
-    ANTHROPIC_API_KEY (or PLANLOOP_MODEL with an OpenAI-compatible server) and GITHUB_TOKEN, then start again without --demo.";
+const BANNER: &str = "Demo: the model is scripted and the forge is a stand-in. For real ones, set `ANTHROPIC_API_KEY` \
+    and `GITHUB_TOKEN`, and restart without `--demo`.";
 
 /// Starts the stand-ins, and replaces every setting that could lead to a real service or to real data.
 pub fn prepare(settings: &mut Settings) -> Result<()> {

@@ -109,7 +109,7 @@ async fn a_permanent_refusal_fails_at_once_with_the_reason_and_approval_can_be_r
     for (status, message) in
         [(401, "Bad credentials"), (410, "Issues are disabled for this repo"), (422, "Validation Failed")]
     {
-        let _once = posting("issues").respond_with(error(status, message)).expect(1).mount_as_scoped(&github).await;
+        posting("issues").respond_with(error(status, message)).up_to_n_times(1).expect(1).mount(&github).await;
         let output =
             chat.results(&world.standins, "Looks good, let's do it", call("approve_plan", json!({}))).await.remove(0);
         output["output"].holds(&format!("{status}: {message}"));

@@ -213,7 +213,7 @@ impl Read for Value {
 
     #[track_caller]
     fn holds(&self, part: &str) -> &Self {
-        assert!(self.text().contains(part), "expected {part:?} in {:.3000}", self.text());
+        assert!(self.text().contains(part), "expected {part:?} in {:.6000}", self.text());
         self
     }
 }

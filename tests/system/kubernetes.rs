@@ -166,6 +166,7 @@ async fn whatever_happens_to_a_job_the_task_ends_with_the_real_reason() {
             "out of memory",
         ),
         (ended("DeadlineExceeded"), vec![], vec![], "passed its deadline"),
+        (ended("PodFailurePolicy"), vec![], vec![], "Pod was evicted"),
         (ended("BackoffLimitExceeded"), vec![], vec![], "Pod was deleted"),
         (Value::Null, vec![], vec![], "Job was deleted"),
     ];

@@ -3,7 +3,11 @@
 use std::time::Duration;
 
 use planloop_domain::repo_name::RepoName;
-use planloop_repo::{cache::Cache, fetch::Branch, git::Remote};
+use planloop_repo::{
+    cache::Cache,
+    fetch::{Branch, FetchError},
+    git::Remote,
+};
 
 use crate::{
     Workers,
@@ -22,6 +26,18 @@ impl Workers {
         tokio::task::spawn_blocking(move || work(&cache)).await.map_err(Failure::passing)?
     }
 
+    /// The same for work that reaches the forge, where a refusal is not final if the token can be renewed.
+    async fn with_remote<T: Send + 'static>(
+        &self,
+        repo: &RepoName,
+        work: impl FnOnce(&Cache) -> Result<T, FetchError> + Send + 'static,
+    ) -> Result<T> {
+        self.with_cache(|cache| Ok(work(cache))).await?.map_err(|error| match error {
+            FetchError::Denied(_) if self.forge.renew_token(repo) => Failure::Passing(error.to_string()),
+            error => error.into(),
+        })
+    }
+
     pub(crate) async fn remote(&self, repo: &RepoName) -> Result<Remote> {
         let url = format!("{}/{repo}.git", self.settings.git_url.as_str().trim_end_matches('/'));
         Ok(Remote { url, token: self.forge.token(repo).await? })
@@ -29,7 +45,7 @@ impl Workers {
 
     pub(crate) async fn branches(&self, repo: &RepoName) -> Result<Vec<Branch>> {
         let remote = self.remote(repo).await?;
-        self.with_cache(move |cache| Ok(cache.branches(&remote)?)).await
+        self.with_remote(repo, move |cache| cache.branches(&remote)).await
     }
 
     /// The commit that a branch has on the forge now.
@@ -47,7 +63,7 @@ impl Workers {
             }
         };
         let (remote, commit) = (self.remote(repo).await?, commit.to_owned());
-        if self.with_cache(move |cache| Ok(cache.fetch(&lock, &remote, &commit)?)).await? {
+        if self.with_remote(repo, move |cache| cache.fetch(&lock, &remote, &commit)).await? {
             self.evict().await?;
         }
         Ok(())

@@ -197,6 +197,20 @@ async fn statuses(rest: &Rest, repo: &RepoName, commit: &str) -> Result<Vec<Chec
     Ok(statuses.into_iter().map(check).collect())
 }
 
+fn allows_writing(permission: &Value) -> bool {
+    matches!(permission.as_str(), Some("write" | "admin" | "owner"))
+}
+
+fn path_part(name: &str) -> String {
+    percent_encode(name).replace('/', "%2F")
+}
+
+async fn is_writer(rest: &Rest, repo: &RepoName, login: &str) -> Result<bool> {
+    let access: Option<Value> =
+        unless_gone(rest.get(repo, &format!("/collaborators/{}/permission", path_part(login))).await)?;
+    Ok(access.is_some_and(|access| allows_writing(&access["permission"])))
+}
+
 #[async_trait]
 pub trait Forge: Send + Sync {
     fn rest(&self) -> &Rest;
@@ -220,6 +234,11 @@ pub trait Forge: Send + Sync {
     /// The token for git.
     async fn token(&self, repo: &RepoName) -> Result<Option<SecretString>> {
         self.rest().credentials.token(repo).await.map(Some)
+    }
+
+    /// Drops a token that git was refused with. Returns whether the next one will be another.
+    fn renew_token(&self, repo: &RepoName) -> bool {
+        self.rest().credentials.forget(repo)
     }
 
     /// Who planloop is on the forge, which shows that its credentials work.
@@ -260,6 +279,11 @@ pub trait Forge: Send + Sync {
         self.rest().change(Method::PATCH, repo, &format!("/pulls/{number}"), json!({ "state": "closed" })).await
     }
 
+    /// Whether [`Self::pull_files`] already describes the pull request's head.
+    async fn has_caught_up(&self, _repo: &RepoName, _pull: &Pull) -> Result<bool> {
+        Ok(true)
+    }
+
     /// Every path that the pull request changes. A rename changes two.
     async fn pull_files(&self, repo: &RepoName, number: i64) -> Result<Vec<String>> {
         let files: Vec<Value> = self.rest().list(repo, &format!("/pulls/{number}/files"), None).await?;
@@ -281,12 +305,7 @@ pub trait Forge: Send + Sync {
     }
 
     async fn can_write(&self, repo: &RepoName, login: &str) -> Result<bool> {
-        if login.is_empty() {
-            return Ok(false);
-        }
-        let path = format!("/collaborators/{}/permission", percent_encode(login).replace('/', "%2F"));
-        let access: Option<Value> = unless_gone(self.rest().get(repo, &path).await)?;
-        Ok(access.is_some_and(|access| matches!(access["permission"].as_str(), Some("write" | "admin" | "owner"))))
+        is_writer(self.rest(), repo, login).await
     }
 
     /// The end of the log of a [`Check::job`].

@@ -42,12 +42,13 @@ pub enum FetchError {
 
 fn failed(error: impl std::error::Error) -> FetchError {
     let chain = text::error_chain(&error);
-    let denied = ["status 401", "status 403", "status 404", "credentials", "not our ref"];
-    if denied.iter().any(|sign| chain.to_lowercase().contains(sign)) {
-        FetchError::Denied(chain)
-    } else {
-        FetchError::Failed(chain)
+    let says = |sign: &str| chain.to_lowercase().contains(sign);
+    // After a 401, gix asks for credentials and reports that it got none.
+    if says("credentials") {
+        return FetchError::Denied("the forge refused the token".into());
     }
+    let is_denied = ["status 401", "status 403", "status 404", "not our ref"].into_iter().any(says);
+    if is_denied { FetchError::Denied(chain) } else { FetchError::Failed(chain) }
 }
 
 pub struct Branch {

@@ -45,7 +45,14 @@ pub fn start(listener: TcpListener, options: Options) -> anyhow::Result<Server> 
             .configure(model::configure)
             .configure(forge::configure)
     };
-    Ok(HttpServer::new(app).workers(2).disable_signals().shutdown_timeout(0).tcp_nodelay(true).listen(listener)?.run())
+    Ok(HttpServer::new(app)
+        .workers(2)
+        .keep_alive(Duration::from_secs(300))
+        .disable_signals()
+        .shutdown_timeout(0)
+        .tcp_nodelay(true)
+        .listen(listener)?
+        .run())
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

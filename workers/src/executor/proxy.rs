@@ -89,7 +89,7 @@ pub(super) async fn serve_outside(listener: UnixListener, egress: Egress, rule: 
 
 /// Reads one request, and connects to its target: a tunnel for CONNECT, or plain HTTP.
 async fn open(client: &mut UnixStream, egress: &Egress, rule: AddressRule) -> io::Result<TcpStream> {
-    let mut received = Vec::new();
+    let mut received = Vec::with_capacity(HEAD_BYTES);
     while !received.windows(4).any(|end| end == b"\r\n\r\n") {
         if received.len() > HEAD_BYTES || client.read_buf(&mut received).await? == 0 {
             return Err(io::Error::other("the request's head is incomplete or too long"));

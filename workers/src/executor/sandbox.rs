@@ -93,7 +93,8 @@ pub(super) fn command(settings: &SandboxSettings, folders: Option<(&Path, &Path)
             bound.push(path);
         }
     }
-    for hidden in settings.hidden.iter().filter_map(|path| path.canonicalize().ok()) {
+    let hidden: BTreeSet<_> = settings.hidden.iter().filter_map(|path| path.canonicalize().ok()).collect();
+    for hidden in hidden.iter().filter(|path| !path.ancestors().skip(1).any(|parent| hidden.contains(parent))) {
         // A shown path may be a link, and the hidden one then appears under the link's name.
         let inside = |shown: &&Path| Some(shown.join(hidden.strip_prefix(shown.canonicalize().ok()?).ok()?));
         for place in bound.iter().filter_map(inside) {

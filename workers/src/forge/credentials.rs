@@ -1,5 +1,7 @@
 //! A personal token, or a GitHub App whose installation tokens are renewed as they expire.
 
+use std::sync::Arc;
+
 use anyhow::Context;
 use octocrab::{Octocrab, models::InstallationId};
 use planloop_domain::repo_name::RepoName;
@@ -17,10 +19,10 @@ pub enum ForgeAuth {
 
 pub(super) enum Credentials {
     Token(SecretString),
-    /// Each installation's client holds its current token.
+    /// Each installation's client holds its current token. A clone of the client would not share that.
     App {
         app: Box<Octocrab>,
-        installations: quick_cache::sync::Cache<String, Octocrab>,
+        installations: quick_cache::sync::Cache<String, Arc<Octocrab>>,
     },
 }
 
@@ -45,7 +47,7 @@ impl Credentials {
         };
         let find = async {
             let found: serde_json::Value = app.get(format!("/repos/{repo}/installation"), None::<&()>).await?;
-            app.installation(InstallationId(found["id"].as_u64().unwrap_or_default()))
+            app.installation(InstallationId(found["id"].as_u64().unwrap_or_default())).map(Arc::new)
         };
         let token = async { installations.get_or_insert_async(&repo.key(), find).await?.installation_token().await };
         token.await.map_err(|error| {

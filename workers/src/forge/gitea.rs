@@ -6,15 +6,25 @@ use planloop_domain::{
     checks::Check,
     repo_name::{RepoName, percent_encode},
 };
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{Feedback, Forge, LineComment, NewPull, Pull, Rest, Review, statuses};
+use super::{
+    Feedback, Forge, LineComment, NewPull, Pull, Rest, Review, allows_writing, is_writer, path_part, statuses,
+};
 use crate::failure::{Result, unless_gone};
 
 /// Gitea has no flag for drafts: a title that starts with this makes one.
 const DRAFT: &str = "WIP: ";
 
 pub(super) struct Gitea(pub Rest);
+
+/// `None` where Gitea will not say, or the question does not apply.
+fn if_told<T>(answer: Result<T>) -> Result<Option<T>> {
+    match answer {
+        Err(refused) if matches!(refused.status(), Some(403..=405)) => Ok(None),
+        other => other.map(Some),
+    }
+}
 
 #[async_trait]
 impl Forge for Gitea {
@@ -29,7 +39,7 @@ impl Forge for Gitea {
     }
 
     async fn find_pull(&self, repo: &RepoName, base: &str, head: &str) -> Result<Option<Pull>> {
-        let path = format!("/pulls/{}/{}", percent_encode(base).replace('/', "%2F"), percent_encode(head));
+        let path = format!("/pulls/{}/{}", path_part(base), percent_encode(head));
         unless_gone(self.0.get(repo, &path).await)
     }
 
@@ -52,6 +62,39 @@ impl Forge for Gitea {
             feedback.extend(review.into_feedback(&comments, |comment| comment.position));
         }
         Ok(feedback)
+    }
+
+    /// The head is read from the branch, but the files from a ref that a queue moves a moment later.
+    async fn has_caught_up(&self, repo: &RepoName, pull: &Pull) -> Result<bool> {
+        let refs: Value = self.0.get(repo, &format!("/git/refs/pull/{}/head", pull.number)).await?;
+        Ok(refs.get(0).unwrap_or(&refs)["object"]["sha"] == pull.head.sha)
+    }
+
+    /// Gitea tells only a repository's admins of another's permission, and leaves out what a team grants.
+    async fn can_write(&self, repo: &RepoName, login: &str) -> Result<bool> {
+        if if_told(is_writer(&self.0, repo, login).await)? == Some(true) {
+            return Ok(true);
+        }
+        match self.0.get::<Vec<Value>>(repo, "/teams").await {
+            // A user's repository has no teams. Its assignees are its writers; an organisation's include readers.
+            Err(refused) if refused.status() == Some(405) => {
+                Ok(self.0.get::<Vec<Value>>(repo, "/assignees").await?.iter().any(|user| user["login"] == login))
+            }
+            teams => {
+                for team in
+                    if_told(teams)?.iter().flatten().filter(|team| allows_writing(&team["units_map"]["repo.code"]))
+                {
+                    let member = self
+                        .0
+                        .get_elsewhere(repo, &format!("/teams/{}/members/{}", team["id"], path_part(login)))
+                        .await;
+                    if if_told(member)?.is_some() {
+                        return Ok(true);
+                    }
+                }
+                Ok(false)
+            }
+        }
     }
 
     async fn close_issue(&self, repo: &RepoName, number: i64, _completed: bool) -> Result<()> {

@@ -177,6 +177,11 @@ impl Rest {
         self.conditional(repo, path).await?.0.json()
     }
 
+    /// A GET of a path that is not under the repository's.
+    pub(super) async fn get_elsewhere(&self, repo: &RepoName, path: &str) -> Result<Value> {
+        self.call(repo, http::Request::get(format!("{}{path}", self.prefix)), &Value::Null).await?.json()
+    }
+
     pub(super) async fn text(&self, repo: &RepoName, path: &str) -> Result<String> {
         Ok(String::from_utf8_lossy(&self.call(repo, self.request(Method::GET, repo, path), &Value::Null).await?.body)
             .into())

@@ -147,7 +147,11 @@ async fn push(context: &Context<'_>, scratch: &Scratch, task: &Task, commit: &st
             let denied =
                 ["error: 401", "error: 403", "Authentication failed", "could not read Username", "[remote rejected]"];
             let message = format!("git push failed: {why}");
-            match denied.iter().any(|sign| why.contains(sign)) && context.attempt >= ATTEMPTS_WHEN_DENIED {
+            let is_denied = denied.iter().any(|sign| why.contains(sign));
+            if is_denied {
+                context.workers.forge.renew_token(&task.repo);
+            }
+            match is_denied && context.attempt >= ATTEMPTS_WHEN_DENIED {
                 true => {
                     Err(Failure::Permanent(format!("{message}. Check that the token can write to the repository.")))
                 }

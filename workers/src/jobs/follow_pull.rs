@@ -78,6 +78,9 @@ async fn note_new_head(context: &Context<'_>, record: &TaskRecord, pull: &Pull) 
     if just_pushed && context.workers.head_of(&task.repo, &task.branch).await?.as_ref() != Some(&pull.head.sha) {
         return Ok(());
     }
+    if !context.workers.forge.has_caught_up(&task.repo, pull).await? {
+        return Ok(());
+    }
     let files = context.workers.forge.pull_files(&task.repo, pull.number).await?;
     Ok(context.store.head_moved(task.id, record.head_commit.as_deref(), &pull.head.sha, &files).await?)
 }
@@ -145,7 +148,10 @@ async fn address_feedback(context: &Context<'_>, task: &Task, number: i64) -> Re
     let (mut can_write, mut keys, mut ignored, mut reason) = (HashMap::new(), Vec::new(), Vec::new(), String::new());
     for item in feedback.into_iter().filter(|item| !handled.contains(&item.key)) {
         if !can_write.contains_key(&item.author) {
-            can_write.insert(item.author.clone(), forge.can_write(&task.repo, &item.author).await?);
+            can_write.insert(
+                item.author.clone(),
+                !item.author.is_empty() && forge.can_write(&task.repo, &item.author).await?,
+            );
         }
         if !can_write[&item.author] {
             ignored.push(item.key);

@@ -90,8 +90,14 @@ impl Turn<'_> {
             .iter()
             .flat_map(|message| message.results.iter().map(|result| &result.text).chain([&message.text]));
         let all = texts.map(String::as_str).collect::<String>();
-        let ends =
-            ["is cancelled", "was cancelled", "its issue is filed", "its session is over"].map(|end| all.rfind(end));
+        let ends = [
+            "It leaves no open issue",
+            "the session is cancelled",
+            "was cancelled",
+            "its issue is filed",
+            "its session is over",
+        ]
+        .map(|end| all.rfind(end));
         all.rfind("Planning session started") > ends.into_iter().max().flatten()
     }
 

@@ -56,6 +56,8 @@ fn build(settings: &KubernetesSettings, run: RunId, image: &str, seconds: i64) -
         "restartPolicy": "Never",
         "automountServiceAccountToken": false,
         "enableServiceLinks": false,
+        // The Pod's own first process then reaps what a repository's tests leave behind.
+        "shareProcessNamespace": true,
         "terminationGracePeriodSeconds": 5,
         "runtimeClassName": settings.runtime_class,
         "imagePullSecrets": settings.pull_secrets.iter().map(|name| json!({ "name": name })).collect::<Vec<_>>(),
@@ -100,6 +102,10 @@ fn build(settings: &KubernetesSettings, run: RunId, image: &str, seconds: i64) -
         "spec": {
             // A second Pod would spend the budget again. Whether to retry is the user's choice.
             "backoffLimit": 0,
+            // An evicted Pod may be gone before it is looked at. This makes the Job keep the reason.
+            "podFailurePolicy": {
+                "rules": [{ "action": "FailJob", "onPodConditions": [{ "type": "DisruptionTarget", "status": "True" }] }],
+            },
             "activeDeadlineSeconds": seconds + UPLOAD_SECONDS,
             "ttlSecondsAfterFinished": KEEP_SECONDS,
             "template": { "metadata": { "labels": labels(run) }, "spec": pod },

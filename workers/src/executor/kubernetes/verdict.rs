@@ -45,7 +45,10 @@ pub(super) fn of(job: Option<&Job>, pods: &[Pod], events: &[Event], now: i64) ->
         .find(|event| event.reason.as_deref() == Some("FailedCreate"))
         .and_then(|event| event.message.as_ref());
     match (ended, refusal) {
-        (Some(_), _) => Verdict::Over("The run's Pod was deleted or evicted.".into()),
+        (Some(ended), _) if ended.reason.as_deref() == Some("PodFailurePolicy") => {
+            Verdict::Over(say("The run's Pod was evicted", ended.message.as_ref()))
+        }
+        (Some(_), _) => Verdict::Over("The run's Pod was deleted.".into()),
         (None, Some(message)) if message.contains("exceeded quota") => {
             Verdict::Waiting(say("Waiting for quota", refusal))
         }
