@@ -4,7 +4,6 @@ HOST = $(shell rustc -vV | sed -n 's/^host: //p')
 VERSION = $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 PYTHON := $(TARGET)/venv/bin/python
 
-export SQLX_OFFLINE := true
 export PLANLOOP_UI_DIR := $(CURDIR)/frontend/dist
 export PLANLOOP_BIN_DIR := $(TARGET)/debug
 export PLANLOOP_TOOLS_DIR := $(TARGET)/tools
