@@ -45,8 +45,8 @@ async def caches(setting: Setting) -> list[Row]:
         ),
         Row(
             f"Repository cache, after fetching them ({mb(disks[0])} the first)",
-            f"at most {mb(max(disks))}",
-            f"its limit of {mb(disk_limit * MIB)}",
+            f"at most {max(disks) / MIB:.2f} MiB",
+            f"its limit of {disk_limit} MiB",
             max(disks) <= disk_limit * MIB,
         ),
     ]

@@ -32,7 +32,8 @@ def sample(folder: Path, size: int) -> Files:
 
 
 def tenths(files: Files) -> list[Files]:
-    items = list(files.items())
+    """Dealt by size, so that they are alike in bytes too."""
+    items = sorted(files.items(), key=lambda item: len(item[1]))
     return [dict(items[start::10]) for start in range(10)]
 
 

@@ -30,7 +30,7 @@ def check_out(folder: Path, files: corpus.Files) -> Path:
 async def warm(setting: Setting, chat: Chat, checkout: Path) -> tuple[dict[str, float], dict[str, float], float]:
     """Returns planloop's and ripgrep's times for each search, and the time of the rest of planloop's turn."""
     ours, theirs = defaultdict(list), defaultdict(list)
-    for _ in range(1 + setting.size(15, 3)):
+    for _ in range(1 + setting.size(25, 3)):
         for name, search in (SEARCHES | {"one file": ONE_FILE}).items():
             found, expected = await planloop_grep(setting, chat, search), ripgrep(checkout, search)
             if found.places != expected.places:
@@ -79,12 +79,14 @@ async def grep(setting: Setting) -> list[Row]:
     (ours, theirs, rest), first = times["whole"], median(firsts)
     whole, tenth, rival = sum(ours.values()), sum(times["tenth"][0].values()), sum(theirs.values())
     growth = corpus.size_of(repos["whole"]) / corpus.size_of(repos["tenth"])
+    # A difference of two times can vanish in a busy machine's noise, which must not pass for speed.
+    is_clear = min(*ours.values(), *theirs.values(), tenth) > 0
     return [
         Row(
             f"Grep on {mb(corpus.size_of(files))} in {len(files):,} files, warm",
             f"{listed(ours)}; {rival / whole:.1f} times as fast in sum (the rest of the turn: {ms(rest)})",
             "5 times faster",
-            whole * 5 <= rival,
+            whole * 5 <= rival if is_clear else None,
             f"ripgrep: {listed(theirs)}",
         ),
         Row(
@@ -98,6 +100,6 @@ async def grep(setting: Setting) -> list[Row]:
             f"Grep, warm, on ten times the files ({growth:.1f} times the bytes)",
             f"{ms(tenth / len(ours))} to {ms(whole / len(ours))}",
             "at most linear",
-            whole <= tenth * max(growth, 10),
+            whole <= tenth * max(growth, 10) if is_clear else None,
         ),
     ]

@@ -4,6 +4,7 @@ import shutil
 import signal
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from . import conversations, many_jobs
@@ -32,11 +33,13 @@ def main() -> int:
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     folder = Path(tempfile.mkdtemp(prefix="planloop-chaos-"))
     print(f"The logs are in {folder}, and are kept if the run fails.", file=sys.stderr)
-    report = asyncio.run(
-        many_jobs.run(folder, options.jobs)
-        if options.jobs
-        else conversations.run(folder, options.conversations, options.seed, faults, not options.without_look_up)
-    )
+    began = time.monotonic()
+    if options.jobs:
+        report = asyncio.run(many_jobs.run(folder, options.jobs))
+    else:
+        run = conversations.run(folder, options.conversations, options.seed, faults, not options.without_look_up)
+        report = conversations.judge(asyncio.run(run))
+        report.figures |= {"seed": options.seed, "seconds": round(time.monotonic() - began)}
     print(report)
     if report.passed:
         shutil.rmtree(folder)

@@ -172,4 +172,5 @@ CHECKS: dict[str, Callable[[Evidence], Iterator[str]]] = {
     "Each approval made one issue, task and pull request": one_issue_task_and_pull_request_for_each_approval,
     "No open issue lacks an approval": no_open_issue_lacks_an_approval,
     "Nothing is stuck": nothing_is_stuck,
+    "No process exited by itself": lambda evidence: iter(evidence.exits),
 }

@@ -22,6 +22,7 @@ class Node:
     def __init__(self, role: str, index: int, folder: Path, settings: dict[str, str]) -> None:
         self.role, self.name, self.folder, self.settings = role, f"{role}-{index}", folder, settings
         self.starts = 0
+        self.exits: set[str] = set()
         # Held by a fault for as long as it has the process down or frozen.
         self.troubled = asyncio.Lock()
 
@@ -40,8 +41,13 @@ class Node:
     def signal(self, how: signal.Signals) -> None:
         self.process.child.send_signal(how)
 
+    def note_exit(self) -> None:
+        if (status := self.process.child.poll()) is not None:
+            self.exits.add(f"{self.life} exited with {status}")
+
     def stop(self) -> None:
         if hasattr(self, "process"):
+            self.note_exit()
             self.process.kill()
 
 
@@ -75,8 +81,9 @@ class Cluster:
 
     def exited(self) -> list[str]:
         """Says which processes have ended by themselves."""
-        statuses = {node.life: node.process.child.poll() for node in self.nodes}
-        return [f"{life} exited with {status}" for life, status in statuses.items() if status is not None]
+        for node in self.nodes:
+            node.note_exit()
+        return sorted(line for node in self.nodes for line in node.exits)
 
 
 @asynccontextmanager

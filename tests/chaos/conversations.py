@@ -73,18 +73,19 @@ def judge(evidence: Evidence) -> Report:
     return report
 
 
-async def run(folder: Path, count: int, seed: int, faults: Iterable[str] = FAULTS, look_up: bool = True) -> Report:
+async def run(
+    folder: Path, count: int, seed: int, faults: Iterable[str] = FAULTS, look_up: bool = True, rounds: int | None = None
+) -> Evidence:
     async with running_cluster(folder, look_up) as cluster:
         with cluster.database() as database:
             database.execute(Path(__file__).with_name("trail.sql").read_text())
         repos = [f"chaos/repo-{index}" for index in range(count // PER_REPOSITORY + 1)]
         for repo in repos:
             cluster.standins.create_repo(repo)
-        schedule, began = Schedule(Faults(cluster, set()), list(faults), seed), time.monotonic()
-        diaries = await drive(cluster, schedule, repos, count, seed)
+        schedule = Schedule(Faults(cluster, set()), list(faults), seed, rounds)
+        try:
+            diaries = await drive(cluster, schedule, repos, count, seed)
+        finally:
+            (folder / "faults.log").write_text("".join(f"{strike}\n" for strike in schedule.strikes))
         await settle(cluster)
-        report = judge(gather(cluster, repos, diaries, schedule.strikes))
-        report.breaches["No process exited by itself"] = schedule.faults.exits + cluster.exited()
-    (folder / "faults.log").write_text("".join(f"{strike}\n" for strike in schedule.strikes))
-    report.figures |= {"seed": seed, "seconds": round(time.monotonic() - began)}
-    return report
+        return gather(cluster, repos, diaries, schedule.strikes)

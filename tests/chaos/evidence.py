@@ -36,6 +36,8 @@ class Evidence:
     # By worker.
     issue_requests: dict[str, list[IssueRequest]]
     unfinished: list[str]
+    # The processes that ended without being killed.
+    exits: list[str]
 
 
 def grouped(rows: Iterable[Json], key: str) -> dict[str, list[Json]]:
@@ -64,4 +66,5 @@ def gather(cluster: Cluster, repos: list[str], diaries: list[Diary], strikes: li
         forge=[issue | {"repo": repo} for repo in repos for issue in cluster.standins.issues(repo)],
         issue_requests={node.name: proxy.issue_requests for node, proxy in cluster.proxies.items()},
         unfinished=unfinished(cluster),
+        exits=cluster.exited(),
     )

@@ -45,7 +45,6 @@ class Faults:
         self.stores, self.standins = cluster.stores, cluster.standins
         # Held while a store is down. A process does not start without its stores.
         self.stores_up = asyncio.Lock()
-        self.exits: list[str] = []
 
     def holds(self, node: Node) -> bool:
         """Whether the process has the lease of a turn or of a job."""
@@ -74,8 +73,6 @@ class Faults:
     async def kill(self, nodes: list[Node], strike: Strike, chance: random.Random) -> None:
         node = await self.stop_at_work(nodes, chance)
         try:
-            if (status := node.process.child.poll()) is not None:
-                self.exits.append(f"{node.life} exited with {status}")
             strike.begin(node)
             await asyncio.to_thread(node.stop)
             await asyncio.sleep(chance.uniform(0.5, 3))

@@ -13,7 +13,9 @@ CALM_AFTER = {"kill-gateway": 10, "kill-worker": 15}
 
 
 class Schedule:
-    def __init__(self, faults: Faults, names: list[str], seed: int) -> None:
+    def __init__(self, faults: Faults, names: list[str], seed: int, rounds: int | None) -> None:
+        """Without `rounds`, the faults last as long as the load."""
+        self.rounds = range(rounds) if rounds else itertools.count()
         self.faults, self.names, self.chance = faults, names, random.Random(seed)
         self.strikes: list[Strike] = []
         # One for each fault of the first round, set as it is dealt. Users wait for these to spread a small load.
@@ -21,10 +23,10 @@ class Schedule:
         self.load_ended = asyncio.Event()
 
     async def run(self) -> None:
-        """Returns once the load has ended and the last fault is mended."""
+        """Returns once the last fault is mended."""
         async with asyncio.TaskGroup() as group:
             ongoing: set[asyncio.Task[None]] = set()
-            for round_number in itertools.count():
+            for round_number in self.rounds:
                 order = self.chance.sample(self.names, len(self.names))
                 if is_timed := round_number % 2 == 0:
                     order.sort(key=lambda name: name not in CALM_AFTER)
