@@ -105,6 +105,7 @@ def install(cluster: Cluster, standins: Standins, stores: dict[str, str]) -> str
         "image": {"repository": images.PLANLOOP, "tag": images.TAG},
         "settings": settings | {"PLANLOOP_RATE_LIMIT": 0, "PLANLOOP_POLL_SECONDS": 60},
         "environments": ENVIRONMENTS,
+        "gateway": {"drainSeconds": 2},
         "runs": {"memory": "128Mi"},
     }
     cluster.helm("install", "--namespace", NAMESPACE, "--wait", "--timeout", "150s", NAME, values=values)

@@ -45,6 +45,15 @@ def test_a_deleted_job(release):
     assert "The run's Kubernetes Job was deleted" in release.failure(task)
 
 
+def test_a_passed_deadline(release):
+    task = release.start_and_linger("test/deadline")
+    (job,) = release.objects(task, "jobs")
+    assert job["spec"]["activeDeadlineSeconds"] >= 3600
+    sooner = json.dumps({"spec": {"activeDeadlineSeconds": 1}})
+    release.cluster.kubectl(RUNS, "patch", "job", job["metadata"]["name"], "--patch", sooner)
+    assert "passed its deadline" in release.failure(task)
+
+
 def test_an_eviction(release):
     task = release.start_and_linger("test/evicted")
     pod = release.pod_name(task)

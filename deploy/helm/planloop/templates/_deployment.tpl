@@ -108,7 +108,7 @@ spec:
             timeoutSeconds: 5
           readinessProbe:
             httpGet: {path: {{ ternary "/readyz" "/healthz" $isGateway }}, port: 8080}
-            periodSeconds: 5
+            periodSeconds: 2
             timeoutSeconds: 3
           {{- if $drain }}
           lifecycle:
