@@ -10,17 +10,20 @@ export PLANLOOP_TOOLS_DIR := $(TARGET)/tools
 export PLANLOOP_STATIC_RUNNER = $(TARGET)/$(HOST)/debug/planloop-runner
 
 .NOTPARALLEL:
-.PHONY: run build release test test-rust test-browser test-interop test-gitea test-chaos test-kubernetes static-runner \
+.PHONY: run build prepare release test test-rust test-browser test-interop test-gitea test-chaos test-kubernetes static-runner \
 	chaos bench lint dist types sqlx packages-run packages-test packages-lint
 
 run: build ## Install what is missing, build, and start; ARGS go to `planloop up`
 	@exec scripts/run $(PLANLOOP_BIN_DIR)/planloop $(ARGS)
 
+# With the tests, whose dependencies turn on features: building without them would compile much of the rest twice.
 build: packages-run frontend/dist/index.html
-	cargo build --locked --workspace
+	cargo build --locked --workspace --all-targets
 
 release: packages-run frontend/dist/index.html
 	cargo build --locked --release --workspace
+
+prepare: packages-lint build $(PYTHON) ## All that the test and lint targets share
 
 test: test-rust test-browser test-interop
 
@@ -49,6 +52,7 @@ chaos: release $(PYTHON) ## ARGS: see --help
 	cd tests && PLANLOOP_BIN_DIR=$(TARGET)/release $(PYTHON) -m chaos $(ARGS)
 
 bench: release $(PYTHON) ## ARGS: see --help
+	@scripts/install-packages test
 	cd tests && PLANLOOP_BIN_DIR=$(TARGET)/release $(PYTHON) -m bench $(ARGS)
 
 lint: packages-lint frontend/dist/index.html $(PYTHON)

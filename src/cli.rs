@@ -109,7 +109,11 @@ fn load_env_file() -> anyhow::Result<()> {
 }
 
 pub fn parse() -> anyhow::Result<(Command, Settings)> {
-    load_env_file()?;
+    // These two start in someone else's project, whose `.env` may name that project's own database.
+    let named = Cli::command().ignore_errors(true).try_get_matches();
+    if !named.is_ok_and(|named| matches!(named.subcommand_name(), Some("mcp" | "runner"))) {
+        load_env_file()?;
+    }
     let command = Cli::command()
         .mut_args(|arg| as_setting(arg).global(true))
         .mut_subcommands(|command| command.mut_args(as_setting));

@@ -56,7 +56,7 @@ pub fn redis(data_dir: &Path) -> Result<(Server, SecretString)> {
     let script = r#"exec "$2" --port 0 --unixsocket "$1/redis.sock" --unixsocketperm 700 --save '' --appendonly no --loglevel warning"#;
     let server = Server {
         name: "redis",
-        folder: private_folder(data_dir, "redis")?,
+        folder: folder(data_dir.join("redis"))?,
         script,
         program,
         stop_signal: "TERM",
@@ -70,8 +70,8 @@ fn on_path(program: &str) -> Option<PathBuf> {
     std::env::split_paths(&std::env::var_os("PATH")?).map(|folder| folder.join(program)).find(|path| path.is_file())
 }
 
-fn private_folder(data_dir: &Path, name: &str) -> Result<PathBuf> {
-    let folder = data_dir.join(name);
+/// Creates a folder that is closed to other users, unless it exists.
+pub fn folder(folder: PathBuf) -> Result<PathBuf> {
     let created = fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder);
     created.map_err(|error| {
         anyhow!(

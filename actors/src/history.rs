@@ -75,9 +75,7 @@ impl Turn {
         let (store, conversation, starts_at) = (&self.store, self.conversation(), self.history.head.starts_at);
         let job = Job::Compact(conversation);
         store.enqueue(conversation, job).await?;
-        store
-            .wait_for(conversation, SUMMARY_WAIT, || async { Ok((!store.is_pending(job).await?).then_some(())) })
-            .await?;
+        self.wait_for(SUMMARY_WAIT, || async { Ok((!store.is_pending(job).await?).then_some(())) }).await?;
         self.state.summarised_len = store.summary(conversation).await?.map_or(0, |(covers, _)| covers);
         let shorter = self.state.summarised_len > starts_at;
         if shorter {

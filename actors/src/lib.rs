@@ -7,14 +7,18 @@ mod registry;
 mod tools;
 mod turn;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use planloop_agent::provider::Provider;
-use planloop_domain::{history::ToolSpec, plan::Plan, refusal::Refusal, repo_name::ForgeSite, session::Session};
+use planloop_domain::{
+    history::ToolSpec, job::Job, plan::Plan, refusal::Refusal, repo_name::ForgeSite, session::Session,
+};
 use planloop_repo::{cache::Cache, commit::Commit};
 use planloop_store::Store;
 
 pub use crate::registry::Registry;
+
+const FETCH_WAIT: Duration = Duration::from_secs(60);
 
 /// What every conversation of a gateway shares.
 pub struct Chat {
@@ -33,11 +37,23 @@ impl Chat {
         session: &Session,
         read: impl FnOnce(&Commit) -> Result<T, Refusal> + Send + 'static,
     ) -> Result<T, Refusal> {
+        if !self.cache.holds(&session.repo, session.pinned()?) {
+            // If that fails, the read says what is wrong.
+            let _ = self.fetch_again(session).await;
+        }
         let (cache, repo, commit) = (self.cache.clone(), session.repo.clone(), session.pinned()?.to_owned());
         let done = tokio::task::spawn_blocking(move || read(&cache.commit(&repo, &commit)?)).await;
         done.unwrap_or_else(|_| {
             Err(Refusal::conflict("code_unavailable", "Reading the repository failed unexpectedly."))
         })
+    }
+
+    /// Has a worker bring back a commit that was evicted, or lost with the cache's volume.
+    async fn fetch_again(&self, session: &Session) -> planloop_store::Result<()> {
+        let (store, job) = (&self.store, Job::FetchRepo(session.id));
+        store.enqueue(session.conversation_id, job).await?;
+        let is_over = || async { Ok((!store.is_pending(job).await?).then_some(())) };
+        store.wait_for(session.conversation_id, FETCH_WAIT, is_over).await.map(drop)
     }
 
     /// The check that every revision passes, whether the model or the user wrote it.

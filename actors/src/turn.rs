@@ -24,7 +24,7 @@ use planloop_domain::{
 };
 use planloop_store::{
     Error, Result, Store,
-    turns::{LEASE, Lease, Step, TurnState},
+    turns::{LEASE, Lease, Step, TurnState, Unread},
 };
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
@@ -106,9 +106,20 @@ impl Turn {
         self.state.lease.conversation
     }
 
+    /// Waits for `check` to give a value, but no longer than `limit` and not past a stop.
+    pub async fn wait_for<T, Check: Future<Output = Result<Option<T>>>>(
+        &self,
+        limit: Duration,
+        check: impl Fn() -> Check,
+    ) -> Result<Option<T>> {
+        let wait = self.store.wait_for(self.conversation(), limit, check);
+        self.controls.stop.run_until_cancelled(wait).await.unwrap_or(Ok(None))
+    }
+
     /// A failure that would only repeat ends the turn. Any other leaves it to be resumed.
     async fn play_to_end(&mut self) -> Result<bool> {
-        let (reason, error) = match AssertUnwindSafe(self.play()).catch_unwind().await {
+        let unread = if self.state.in_turn { None } else { Some(self.store.unread(&self.state).await?) };
+        let (reason, error) = match AssertUnwindSafe(self.play(unread.as_ref())).catch_unwind().await {
             Ok(Ok(Ending::Done | Ending::Paused)) => (TurnEnd::Done, None),
             Ok(Ok(Ending::Stopped)) => (TurnEnd::Stopped, None),
             Ok(Ok(Ending::Limit(why))) => (TurnEnd::Limit, Some(why)),
@@ -116,21 +127,21 @@ impl Turn {
             Ok(Err(Error::Refused(refusal))) if refusal.code == "budget_exhausted" => {
                 (TurnEnd::Limit, Some(refusal.message))
             }
-            Ok(Err(error)) if error.is_transient() || matches!(error, Error::Fenced) || !self.state.in_turn => {
-                return Err(error);
-            }
+            Ok(Err(error)) if error.is_transient() || matches!(error, Error::Fenced) => return Err(error),
             Ok(Err(error)) => (TurnEnd::Error, Some(format!("planloop could not finish this turn: {error}"))),
             Err(_panic) => (TurnEnd::Error, Some("planloop hit a bug in this turn; its log has the details.".into())),
         };
         tracing::info!(%reason, error, "turn ended");
         let events = [EventBody::TurnEnded { reason, error: error.as_deref().map(text::error_text) }];
-        self.store.record_step(&mut self.state, Step { events: &events, ends: true, ..Step::default() }).await
+        // A turn that failed before it began still uses up its message, or it would be tried for ever.
+        let begins = unread.filter(|_| !self.state.in_turn).and_then(|unread| Some(unread.events.last()?.seq));
+        self.store.record_step(&mut self.state, Step { begins, events: &events, ends: true, ..Step::default() }).await
     }
 
-    async fn play(&mut self) -> Result<Ending> {
+    async fn play(&mut self, unread: Option<&Unread>) -> Result<Ending> {
         self.load_history().await?;
-        if !self.state.in_turn {
-            self.begin().await?;
+        if let Some(unread) = unread {
+            self.begin(unread).await?;
         }
         self.renew_history().await?;
         self.store.require_daily_budget(self.state.user, self.shared.chat.daily_tokens).await?;
@@ -139,8 +150,7 @@ impl Turn {
     }
 
     /// Moves the next message, and what happened before it, into the history.
-    async fn begin(&mut self) -> Result<()> {
-        let unread = self.store.unread(&self.state).await?;
+    async fn begin(&mut self, unread: &Unread) -> Result<()> {
         let trigger = unread.events.last().ok_or(Error::Fenced)?;
         if let Some(trace) = unread.trace {
             tracing::Span::current().record("trace", tracing::field::display(trace));

@@ -9,7 +9,7 @@ use std::{
 };
 
 use actix_web::{App, HttpServer, web};
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use planloop_actors::Chat;
 use planloop_domain::job::Queue;
 use planloop_store::{Store, tokens};
@@ -128,6 +128,11 @@ fn bind(address: SocketAddr, setting: &str) -> Result<TcpListener> {
 
 /// Binds the gateway's port, and puts the real one in the settings in case that was 0.
 fn listen(settings: &mut Settings) -> Result<TcpListener> {
+    let is_guessable = settings.access.admin_token.as_ref().is_some_and(|token| token.expose_secret().len() < 16);
+    ensure!(
+        !is_guessable || settings.listen.ip().is_loopback(),
+        "PLANLOOP_ADMIN_TOKEN is too short for a gateway on the network: use 16 or more random characters"
+    );
     // Each WebSocket is a file, and the usual soft limit is 1,024.
     let limit = getrlimit(Resource::Nofile).maximum;
     let _ = setrlimit(
@@ -152,7 +157,8 @@ async fn welcome(settings: &Settings, store: &Store, is_up: bool) -> Result<()> 
 }
 
 fn kept_admin_token(settings: &Settings) -> Result<SecretString> {
-    let path = settings.writable_data_dir()?.join("admin-token");
+    settings.writable_data_dir()?;
+    let path = settings.admin_token_file()?;
     if let Some(kept) = fs::read_to_string(&path).ok().filter(|kept| !kept.trim().is_empty()) {
         return Ok(kept.trim().into());
     }

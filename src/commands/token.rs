@@ -1,6 +1,8 @@
+use std::fs;
+
 use anyhow::{Result, ensure};
 use planloop_domain::{ids::UserId, text, user::Role};
-use planloop_store::{Store, tokens::TokenKind};
+use planloop_store::{Error, Store, tokens::TokenKind};
 use secrecy::ExposeSecret;
 
 use crate::{cli::TokenCommand, settings::Settings};
@@ -37,6 +39,18 @@ pub async fn run(command: TokenCommand, settings: &Settings, store: &Store) -> R
             let revoked = store.revoke_tokens(&id_or_user).await?;
             ensure!(revoked > 0, "no token has that id or user; `planloop token list` shows them");
             println!("Revoked {}.", text::count(revoked as usize, "token"));
+            // Each start sets up the first user's token again, so a revoked one must not stay where it is read from.
+            let is_revoked = async |token| matches!(store.authenticate(&token).await, Err(Error::Refused(_)));
+            if let Ok(kept) = fs::read_to_string(settings.admin_token_file()?)
+                && is_revoked(kept.trim().into()).await
+            {
+                fs::remove_file(settings.admin_token_file()?)?;
+            }
+            if let Some(given) = settings.access.admin_token.clone()
+                && is_revoked(given).await
+            {
+                println!("Change PLANLOOP_ADMIN_TOKEN too, or the next start makes that token valid again.");
+            }
         }
     }
     Ok(())

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use planloop_domain::repo_name::percent_encode;
 use secrecy::SecretString;
 
-use super::{Server, on_path, private_folder};
+use super::{Server, on_path};
 
 /// The cluster is made under another name, so that a start that is killed leaves no half of one. The folder's lock
 /// shows that no server runs, so lock files are stale even if their process id has since been given out again.
@@ -31,7 +31,7 @@ const INSTALLATIONS: [(&str, &str); 4] = [
 ];
 
 pub fn postgres(data_dir: &Path) -> Result<(Server, SecretString)> {
-    let folder = private_folder(data_dir, "postgres")?;
+    let folder = super::folder(data_dir.join("postgres"))?;
     let existing =
         fs::read_to_string(folder.join("data/PG_VERSION")).ok().and_then(|version| version.trim().parse::<u32>().ok());
     let program = installed()

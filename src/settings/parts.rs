@@ -3,7 +3,6 @@
 use std::{
     fs,
     net::{Ipv4Addr, SocketAddr},
-    os::unix::fs::DirBuilderExt,
     path::PathBuf,
     time::Duration,
 };
@@ -31,6 +30,7 @@ use secrecy::ExposeSecret;
 use url::Url;
 
 use super::{Runner, Sandbox, Settings};
+use crate::private;
 
 const DEFAULT_MODEL: &str = "anthropic/claude-sonnet-5-6";
 
@@ -49,15 +49,12 @@ impl Settings {
 
     /// The data directory, created if need be and then closed to other users.
     pub fn writable_data_dir(&self) -> Result<PathBuf> {
-        let folder = self.data_dir()?;
-        let created = fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder);
-        created.map_err(|error| {
-            anyhow!(
-                "{} cannot be created ({error}); set PLANLOOP_DATA_DIR to a folder that you can write",
-                folder.display()
-            )
-        })?;
-        Ok(folder)
+        private::folder(self.data_dir()?)
+    }
+
+    /// Where the first user's token is kept if no setting gives it.
+    pub fn admin_token_file(&self) -> Result<PathBuf> {
+        Ok(self.data_dir()?.join("admin-token"))
     }
 
     /// The listen address, as a client on this machine reaches it.
@@ -139,7 +136,7 @@ impl Settings {
             }
             (None, None, Some(token)) => ForgeAuth::Token(token.clone()),
             (None, None, None) => {
-                bail!("GITHUB_TOKEN is not set: give a token that can write contents, issues and pull requests")
+                bail!("GITHUB_TOKEN is not set: give a token with the permissions that docs/forges.md lists")
             }
         };
         let server = forge.github_server_url.as_str().trim_end_matches('/');

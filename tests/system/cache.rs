@@ -59,9 +59,12 @@ async fn a_repository_that_is_larger_than_the_forge_says_is_refused_too() {
 }
 
 #[tokio::test]
-async fn a_task_runs_after_the_cache_is_lost() {
+async fn a_session_reads_and_its_task_runs_after_the_cache_is_lost() {
     let (world, app) = World::up().await;
-    let task = app.api.planned().await.approve().await;
+    let chat = app.api.planned().await;
+    std::fs::remove_dir_all(world.path("data/repos")).unwrap();
+    chat.tool(&world.standins, "Grep", json!({ "pattern": "POSIX" }), false).await.holds("AGENTS.md:1:");
+    let task = chat.approve().await;
     std::fs::remove_dir_all(world.path("data/repos")).unwrap();
     world.standins.forge("commit", json!({ "branch": "main", "files": { "other.txt": "unrelated" } })).await;
     task.act("start").await;

@@ -243,3 +243,19 @@ async fn a_rust_and_a_node_project_pass_their_own_tests_with_their_settings() {
         );
     }
 }
+
+#[tokio::test]
+async fn a_change_that_is_too_large_goes_back_to_the_model() {
+    let (world, app) = World::up().await;
+    let replies = [
+        bash("echo x > small.txt; yes | head -c 16000000 > output"),
+        say("Done."),
+        bash("echo output > .gitignore"),
+        say("Ignored it."),
+    ];
+    world.standins.script("runner", replies).await;
+    let task = app.api.started().await;
+    task.becomes("under_review").await;
+    world.standins.request("runner", 3).await["messages"][4]["text"].holds("larger than the limit of 20 MB");
+    assert_eq!(world.git(REPO, &["diff", "--name-only", "main", &task.branch().await]), ".gitignore\nsmall.txt\n");
+}

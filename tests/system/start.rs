@@ -111,6 +111,7 @@ async fn a_missing_or_wrong_setting_is_named_on_one_line() {
         ),
         ("up", &[("REDIS_URL", "redis+unix:///nonexistent?pass=hunter2")], "REDIS_URL does not work"),
         ("up", &[("PLANLOOP_LISTEN", &taken)], "PLANLOOP_LISTEN"),
+        ("up", &[("PLANLOOP_LISTEN", "0.0.0.0:0"), ("PLANLOOP_ADMIN_TOKEN", "hunter2")], "too short"),
         ("up", &[("PLANLOOP_AUTO_START", "maybe")], "PLANLOOP_AUTO_START"),
         ("up", &[("PLANLOOP_POLL_SECONDS", "0")], "PLANLOOP_POLL_SECONDS"),
         ("up", &[("PLANLOOP_RUNNER", "docker")], "local, kubernetes"),
@@ -179,4 +180,27 @@ async fn doctor_and_the_set_up_checks_give_the_fix_for_each_failure() {
         .holds("FAIL  forge")
         .holds("Fix: Check GITHUB_TOKEN")
         .holds("FAIL  cache");
+}
+
+#[tokio::test]
+async fn mcp_ignores_the_env_file_of_the_project_that_it_starts_in() {
+    let mut world = World::new().await;
+    world.settings.remove("DATABASE_URL");
+    fs::write(world.path(".env"), format!("DATABASE_URL='{}'\n", world.database_url)).unwrap();
+    world.run(&["mcp"]).await;
+    assert!(world.path("data/postgres/data").exists());
+    assert_eq!(world.sql("SELECT count(*) FROM pg_tables WHERE schemaname = 'public'").await, [0]);
+}
+
+#[tokio::test]
+async fn a_revoked_first_token_does_not_come_back_with_a_restart() {
+    let (world, app) = World::up_with(&[("PLANLOOP_ADMIN_TOKEN", "")]).await;
+    let kept = || fs::read_to_string(world.path("data/admin-token")).unwrap();
+    let leaked = kept();
+    assert!(world.run(&["token", "revoke", "admin"]).await.0);
+    drop(app);
+    let app = world.start("up").await;
+    for (token, status) in [(leaked, 401), (kept(), 200)] {
+        assert_eq!(Api::new(&app.api.url, token.trim()).send(reqwest::Method::GET, "/me", &json!({})).await.0, status);
+    }
 }

@@ -55,7 +55,7 @@ pub(super) fn specs() -> [ToolSpec; 3] {
 pub(super) async fn after_phase(turn: &Turn, id: SessionId, phase: Phase) -> Result<SessionRecord> {
     let check =
         || async { Ok(Some(turn.store.session(id).await?).filter(|record| record.session.phase != Some(phase))) };
-    match turn.store.wait_for(turn.conversation(), JOB_WAIT, check).await? {
+    match turn.wait_for(JOB_WAIT, check).await? {
         Some(record) => Ok(record),
         None => turn.store.session(id).await,
     }

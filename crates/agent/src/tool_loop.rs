@@ -86,7 +86,9 @@ pub async fn run<H: Host>(model: &dyn Model, host: &mut H, stop: &CancellationTo
             made_room = true;
             match stop.run_until_cancelled(host.make_room()).await.transpose()? {
                 None => return Ok(Ending::Stopped),
-                Some(false) if too_long => return Ok(Ending::Failed(ModelError::ContextTooLong)),
+                Some(false) if too_long && !stop.is_cancelled() => {
+                    return Ok(Ending::Failed(ModelError::ContextTooLong));
+                }
                 Some(_) => {}
             }
         }
@@ -177,7 +179,11 @@ async fn run_call<H: Host>(host: &H, call: &ToolCall, stop: &CancellationToken) 
     } else if host.is_paused() {
         ToolOutput::error("Not run: a question was put to the user first.")
     } else {
-        let finished = stop.run_until_cancelled(host.call(call)).await.transpose()?;
+        let finished = tokio::select! {
+            biased;
+            () = stop.cancelled() => None,
+            output = host.call(call) => Some(output?),
+        };
         finished.unwrap_or_else(|| {
             ToolOutput::error("Stopped before this call finished. It may have taken effect in part.")
         })

@@ -51,7 +51,7 @@ pub fn for_task(task: &Task) -> Option<(InboxKind, String)> {
                 ChecksState::Absent => "The repository has no checks.",
                 ChecksState::Failed => "Its checks fail.",
                 ChecksState::FailsOnBase => "Some checks fail, as they do on the base branch.",
-                ChecksState::Inconclusive => "Some checks were cancelled or wait for a person.",
+                ChecksState::Inconclusive => "Some checks were cancelled, wait for a person, or cannot be read.",
             };
             Some((InboxKind::Review, format!("Pull request #{} waits for your review. {checks}", task.pr_number?)))
         }

@@ -18,7 +18,7 @@ use crate::{
 const LINE_BYTES: usize = 400;
 const MAX_CONTEXT: usize = 20;
 /// Files are searched this many at a time, so that a full output ends the search and bounds its memory.
-const BATCH: usize = 1024;
+const BATCH: usize = 2048;
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 
 #[derive(Deserialize, JsonSchema)]
@@ -58,7 +58,7 @@ pub(crate) fn grep(source: &dyn Source, arguments: Grep) -> Result<String, Refus
 
     let (mut output, mut too_large, mut not_text) = (String::new(), 0, 0);
     for batch in files.chunks(BATCH) {
-        let searched = batch.par_iter().with_min_len(32).map_init(
+        let searched = batch.par_iter().with_min_len(8).map_init(
             || source.reader(),
             |read, index| {
                 if Instant::now() > deadline {

@@ -11,6 +11,7 @@ use planloop_agent::{
 };
 use planloop_domain::{
     history::{Entry, ToolCall, ToolOutput, ToolSpec},
+    limits,
     run::{Brief, Checkpoint, OUT_OF_TIME, RunEnding, RunKind, RunResult, Verification},
     text,
     usage::Usage,
@@ -28,8 +29,8 @@ use crate::{
 
 const PROMPT: &str = include_str!("../prompts/runner.md");
 const COMMAND_LIMIT: Duration = Duration::from_secs(30 * 60);
-/// How often failing `verify` commands go back to the model before they are reported as they are.
-const VERIFY_RETURNS: usize = 2;
+/// How often work that fails its `verify` commands, or is too large, goes back to the model before that is reported.
+const RETURNS: usize = 2;
 
 struct Agent<'a> {
     brief: &'a Brief,
@@ -106,10 +107,21 @@ impl Agent<'_> {
         loop {
             let Ok(ending) = tool_loop::run(self.tools.gateway, self, out_of_time).await;
             // Taken before the verify commands run, so that what they leave behind stays out of it.
-            let patch = self.tools.tree.patch().await?;
+            let Some(patch) = self.tools.tree.patch().await? else {
+                let problem = format!("The change is larger than the limit of {} MB.", limits::PATCH_BYTES >> 20);
+                ensure!(
+                    ending == Ending::Done && returns < RETURNS,
+                    "{problem} Build output may be missing from .gitignore."
+                );
+                returns += 1;
+                self.history.push(Entry::User {
+                    text: format!("{problem} Remove build output and other large files from the working tree."),
+                });
+                continue;
+            };
             let ending = match ending {
                 Ending::Done => match out_of_time.run_until_cancelled(self.verify()).await.transpose()? {
-                    Some((_, failures)) if !failures.is_empty() && !patch.is_empty() && returns < VERIFY_RETURNS => {
+                    Some((_, failures)) if !failures.is_empty() && !patch.is_empty() && returns < RETURNS => {
                         returns += 1;
                         let text = format!(
                             "These verify commands fail. Fix the cause if it is in your change; if not, say so.\n{failures}"

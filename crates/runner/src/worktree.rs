@@ -6,12 +6,12 @@ use std::{
     sync::Arc,
 };
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use planloop_domain::{limits, plan_check::tidy_path, refusal::Refusal};
 use planloop_repo::{
     content::Content,
-    git::Git,
+    git::{Git, GitError},
     source::{Reader, Source},
 };
 use tokio::io::AsyncRead;
@@ -56,17 +56,19 @@ impl Worktree {
     }
 
     /// All that differs from the base commit, with modes and binary files, except what `.gitignore` covers.
-    pub async fn patch(&self) -> anyhow::Result<String> {
+    /// `None` if that is over the limit.
+    pub async fn patch(&self) -> anyhow::Result<Option<String>> {
         Git::new(&self.root, ["add", "--all"]).text().await?;
         let arguments = ["diff-index", "--cached", "--patch", "--binary", "--full-index", "--no-renames", &self.base];
-        let patch = Git::new(&self.root, arguments).feed(&b""[..]).await?;
-        ensure!(
-            patch.len() <= limits::PATCH_BYTES,
-            "The change has {} MB, and the limit is {} MB. Build output may be missing from .gitignore.",
-            patch.len() >> 20,
-            limits::PATCH_BYTES >> 20
-        );
-        Ok(BASE64_STANDARD.encode(patch))
+        match Git::new(&self.root, arguments).feed(&b""[..]).await {
+            Ok(patch) if patch.len() <= limits::PATCH_BYTES => Ok(Some(BASE64_STANDARD.encode(patch))),
+            Ok(_) | Err(GitError::TooMuchOutput) => {
+                // Otherwise the files would stay in the index even once they are ignored.
+                Git::new(&self.root, ["reset", "--quiet", "--mixed", &self.base]).text().await?;
+                Ok(None)
+            }
+            Err(error) => Err(error.into()),
+        }
     }
 
     /// The files as they are now.

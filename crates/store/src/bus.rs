@@ -5,7 +5,7 @@
 use std::{
     collections::HashMap,
     sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use futures::StreamExt;
@@ -63,6 +63,22 @@ struct Shared {
     topics: Mutex<HashMap<ConversationId, broadcast::Sender<Arc<Update>>>>,
     signals: broadcast::Sender<Signal>,
     outbox: mpsc::Sender<Message>,
+    solitude: Arc<Solitude>,
+}
+
+/// Remembers for a moment that no other process listens, which spares a lone one from sending every word to Redis.
+/// A process that starts to listen says so, and that ends the moment early.
+#[derive(Default)]
+struct Solitude(Mutex<Option<Instant>>);
+
+impl Solitude {
+    fn set(&self, alone: bool) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = alone.then(Instant::now);
+    }
+
+    fn holds(&self) -> bool {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).is_some_and(|since| since.elapsed() < RECONNECT)
+    }
 }
 
 impl Bus {
@@ -72,9 +88,10 @@ impl Bus {
         let link =
             client.clone().map(|client| Link { client, channel: format!("{prefix}:bus"), origin: Uuid::new_v4() });
         let signals = broadcast::Sender::new(4096);
-        let shared = Arc::new(Shared { client, prefix, topics: Mutex::default(), signals, outbox });
+        let shared =
+            Arc::new(Shared { client, prefix, topics: Mutex::default(), signals, outbox, solitude: Arc::default() });
         if let Some(link) = link {
-            tokio::spawn(link.clone().send(outgoing));
+            tokio::spawn(link.clone().send(outgoing, shared.solitude.clone()));
             tokio::spawn(link.receive(Arc::downgrade(&shared)));
         }
         Self(shared)
@@ -101,7 +118,9 @@ impl Bus {
             Update::Advanced(_) | Update::Delta { .. } => update.clone(),
         };
         self.0.deliver(Message::Update(conversation, update));
-        let _ = self.0.outbox.try_send(Message::Update(conversation, remote));
+        if !self.0.solitude.holds() {
+            let _ = self.0.outbox.try_send(Message::Update(conversation, remote));
+        }
     }
 
     pub(crate) fn publish_here(&self, conversation: ConversationId, update: Update) {
@@ -188,7 +207,7 @@ struct Link {
 }
 
 impl Link {
-    async fn send(self, mut outgoing: mpsc::Receiver<Message>) {
+    async fn send(self, mut outgoing: mpsc::Receiver<Message>, solitude: Arc<Solitude>) {
         let (mut connection, mut batch) = (None, Vec::new());
         while outgoing.recv_many(&mut batch, 1024).await > 0 {
             let mut payload = self.origin.as_bytes().to_vec();
@@ -206,7 +225,8 @@ impl Link {
                     tokio::time::sleep(RECONNECT).await;
                     break;
                 };
-                if open.publish::<_, _, ()>(&self.channel, &payload).await.is_ok() {
+                if let Ok(listeners) = open.publish::<_, _, usize>(&self.channel, &payload).await {
+                    solitude.set(listeners <= 1);
                     break;
                 }
                 connection = None;
@@ -226,6 +246,7 @@ impl Link {
     async fn listen(&self, shared: &Weak<Shared>) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
         let (mut sink, mut messages) = tokio::time::timeout(TIMEOUT, self.client.get_async_pubsub()).await??.split();
         tokio::time::timeout(TIMEOUT, sink.subscribe(&self.channel)).await??;
+        connect(&self.client).await?.publish::<_, _, ()>(&self.channel, self.origin.as_bytes()).await?;
         loop {
             let next = tokio::time::timeout(Duration::from_secs(10), messages.next()).await;
             let Some(shared) = shared.upgrade() else { return Ok(()) };
@@ -237,6 +258,7 @@ impl Link {
                     if let Some((origin, json)) = message.get_payload_bytes().split_first_chunk()
                         && origin != self.origin.as_bytes()
                     {
+                        shared.solitude.set(false);
                         let batch: Vec<Message> = serde_json::from_slice(json).unwrap_or_default();
                         batch.into_iter().for_each(|message| shared.deliver(message));
                     }

@@ -48,6 +48,19 @@ impl From<CheckRun> for Check {
     }
 }
 
+/// Checks that the token may not read must not pass for "no checks".
+fn or_undecided(checks: Result<Vec<Check>>) -> Result<Vec<Check>> {
+    match checks {
+        Err(refused) if refused.status() == Some(403) => Ok(vec![Check {
+            name: "unreadable".into(),
+            result: CheckResult::Undecided,
+            output: refused.to_string(),
+            job: None,
+        }]),
+        checks => checks,
+    }
+}
+
 #[async_trait]
 impl Forge for GitHub {
     fn rest(&self) -> &Rest {
@@ -81,25 +94,10 @@ impl Forge for GitHub {
     }
 
     async fn checks(&self, repo: &RepoName, commit: &str) -> Result<Vec<Check>> {
-        let mut checks = statuses(&self.0, repo, commit).await?;
-        match self
-            .0
-            .list::<CheckRun>(repo, &format!("/commits/{}/check-runs", percent_encode(commit)), Some("check_runs"))
-            .await
-        {
-            Ok(runs) => checks.extend(runs.into_iter().map(Check::from)),
-            // Checks that the token may not read must not pass for "no checks".
-            Err(refused) if refused.status() == Some(403) => {
-                checks.push(Check {
-                    name: "check runs".into(),
-                    result: CheckResult::Undecided,
-                    output: refused.to_string(),
-                    job: None,
-                });
-            }
-            Err(failure) => return Err(failure),
-        }
-        Ok(checks)
+        let path = format!("/commits/{}/check-runs", percent_encode(commit));
+        let runs = self.0.list::<CheckRun>(repo, &path, Some("check_runs")).await;
+        let runs = runs.map(|runs| runs.into_iter().map(Check::from).collect());
+        Ok([or_undecided(statuses(&self.0, repo, commit).await)?, or_undecided(runs)?].concat())
     }
 
     async fn reviews(&self, repo: &RepoName, number: i64) -> Result<Vec<Feedback>> {

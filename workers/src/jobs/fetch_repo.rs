@@ -1,4 +1,4 @@
-//! Pins a new session to the head of its branch.
+//! Pins a new session to the head of its branch, or brings back the commit of one that is pinned.
 
 use planloop_domain::{
     ids::SessionId,
@@ -12,6 +12,9 @@ use crate::failure::{Failure, Result, unless_gone};
 pub(super) async fn run(context: &Context<'_>, id: SessionId) -> Result<Next> {
     let (workers, record) = (context.workers, context.store.session(id).await?);
     if record.session.phase != Some(Phase::Cloning) {
+        if let Some(commit) = &record.session.commit {
+            workers.fetch(&record.session.repo, commit).await?;
+        }
         return Ok(Next::Done);
     }
     let asked = &record.session.repo;

@@ -2,6 +2,9 @@
 //!
 //! One job does both, so that adopting an issue and closing a stray one never race each other.
 
+use std::time::Duration;
+
+use chrono::{TimeDelta, Utc};
 use planloop_domain::{
     checklist::Checklist,
     forge_text,
@@ -11,7 +14,7 @@ use planloop_domain::{
 
 use super::{Context, Next};
 use crate::{
-    failure::{Result, unless_gone},
+    failure::{Failure, Result, unless_gone},
     forge::Issue,
 };
 
@@ -31,16 +34,27 @@ pub(super) async fn run(context: &Context<'_>, id: SessionId) -> Result<Next> {
         return Ok(Next::Done);
     }
     let next = context.once_settled(last_request);
+    match close_strays(context, session).await {
+        // Nobody is waiting for this, so it can outlast an outage that would use up the job's attempts.
+        Err(Failure::Passing(error)) if Utc::now() - last_request < TimeDelta::days(1) => {
+            tracing::warn!(error, "could not look for stray issues");
+            Ok(Next::After(context.workers.settings.settle.max(Duration::from_secs(1))))
+        }
+        closed => closed.map(|()| next),
+    }
+}
+
+async fn close_strays(context: &Context<'_>, session: &Session) -> Result<()> {
     let kept = match session.task_id {
         Some(task) => Some(context.store.task(task).await?.task.issue_number),
         None => None,
     };
-    let listed = unless_gone(open_issues(context, session, &forge_text::session_marker(id)).await)?;
+    let listed = unless_gone(open_issues(context, session, &forge_text::session_marker(session.id)).await)?;
     for stray in listed.into_iter().flatten().filter(|issue| Some(issue.number) != kept) {
         tracing::warn!(issue = stray.html_url, "closing an issue that no task has");
         unless_gone(context.workers.forge.close_issue(&session.repo, stray.number, false).await)?;
     }
-    Ok(next)
+    Ok(())
 }
 
 async fn file(context: &Context<'_>, session: &Session, revision: i32, asked_before: bool) -> Result<()> {
@@ -70,7 +84,7 @@ async fn file(context: &Context<'_>, session: &Session, revision: i32, asked_bef
 
 async fn open_issues(context: &Context<'_>, session: &Session, marker: &str) -> Result<Vec<Issue>> {
     // The margin allows for a difference between our clock and the forge's.
-    let since = session.created_at - chrono::TimeDelta::hours(1);
+    let since = session.created_at - TimeDelta::hours(1);
     let mut issues = context.workers.forge.open_issues(&session.repo, since).await?;
     issues.retain(|issue| issue.body.as_ref().is_some_and(|body| body.starts_with(marker)));
     Ok(issues)
