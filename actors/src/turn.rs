@@ -2,11 +2,7 @@
 
 mod controls;
 
-use std::{
-    panic::AssertUnwindSafe,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use futures::FutureExt;
@@ -84,21 +80,13 @@ pub(crate) async fn run(
 
 /// Renews the lease, and passes on a stop. Returns once the lease cannot be relied on.
 async fn keep_lease(store: &Store, lease: Lease, controls: &Controls) {
-    let mut valid_until = Instant::now() + LEASE;
-    loop {
-        let _ = tokio::time::timeout(RENEW, controls.look_now.notified()).await;
-        let asked = Instant::now();
-        match tokio::time::timeout_at(valid_until.into(), store.renew_turn(lease)).await {
-            Ok(Ok(stop)) => {
-                valid_until = asked + LEASE;
-                if stop {
-                    controls.stop.cancel();
-                }
-            }
-            Ok(Err(error)) if error.is_transient() && Instant::now() + RENEW < valid_until => {}
-            Ok(Err(_)) | Err(_) => return,
+    let renew = || async {
+        if store.renew_turn(lease).await? {
+            controls.stop.cancel();
         }
-    }
+        Ok(())
+    };
+    planloop_store::lease::keep(LEASE, RENEW, &controls.look_now, renew).await;
 }
 
 impl Turn {

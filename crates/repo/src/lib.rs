@@ -14,3 +14,6 @@ pub mod git;
 mod grep;
 pub mod source;
 pub mod tools;
+
+#[cfg(test)]
+mod tests;

@@ -12,6 +12,7 @@ pub mod histories;
 pub mod inbox;
 mod issues;
 pub mod jobs;
+pub mod lease;
 pub mod paging;
 pub mod queues;
 pub mod reviews;
@@ -26,7 +27,7 @@ pub mod usage;
 
 use std::{str::FromStr, time::Duration};
 
-use planloop_domain::refusal::{Ground, Refusal};
+use planloop_domain::refusal::Refusal;
 use secrecy::{ExposeSecret, SecretString};
 use sqlx::{
     ConnectOptions, Connection, PgPool,
@@ -71,10 +72,6 @@ impl Error {
             Self::Redis(_) => true,
             Self::Refused(_) | Self::Fenced | Self::Migration(_) | Self::Json(_) => false,
         }
-    }
-
-    pub fn is_not_found(&self) -> bool {
-        matches!(self, Self::Refused(refusal) if refusal.ground == Ground::NotFound)
     }
 }
 

@@ -37,11 +37,6 @@ impl Store {
         Self { fence: Some(fence), ..self.clone() }
     }
 
-    /// A handle that writes whether or not the lease still holds.
-    pub fn unfenced(&self) -> Self {
-        Self { fence: None, ..self.clone() }
-    }
-
     pub(crate) async fn begin(&self, conversation: ConversationId) -> Result<Tx<'_>> {
         let mut inner = self.pool.begin().await?;
         let row = sqlx::query!(

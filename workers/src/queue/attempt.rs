@@ -1,9 +1,6 @@
 //! One attempt at a job: claim its row, keep the lease, run the handler, and record what is to happen next.
 
-use std::{
-    panic::AssertUnwindSafe,
-    time::{Duration, Instant},
-};
+use std::{panic::AssertUnwindSafe, time::Duration};
 
 use futures::FutureExt;
 use planloop_domain::{
@@ -11,9 +8,11 @@ use planloop_domain::{
     job::{Job, Queue, backoff},
 };
 use planloop_store::{
-    Error, Store,
-    jobs::{Claim, LEASE, Outcome},
+    Error,
+    jobs::{LEASE, Outcome},
+    lease,
 };
+use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 use uuid::Uuid;
@@ -37,10 +36,11 @@ pub(super) async fn run(workers: &Workers, worker: Uuid, queue: Queue, id: JobId
     let span = tracing::info_span!("job", %id, kind, attempt = claim.attempt, trace = %claim.trace);
     let context = Context { workers, store: workers.store.claiming(claim), attempt: claim.attempt };
     let attempt = async {
+        let never = Notify::new();
         let outcome = tokio::select! {
             biased;
             outcome = decide(&context, claim.job) => outcome,
-            () = keep_lease(&workers.store, claim) => None,
+            () = lease::keep(LEASE, RENEW, &never, || workers.store.renew_job(claim)) => None,
             () = release.cancelled() => Some(Outcome::Release),
         };
         match &outcome {
@@ -104,19 +104,5 @@ async fn decide(context: &Context<'_>, job: Option<Job>) -> Option<Outcome> {
         Err(Error::Fenced) => None,
         // The job must not die before its user has been told.
         Err(_) => Some(Outcome::Retry { error, after }),
-    }
-}
-
-/// Returns once the lease cannot be relied on.
-async fn keep_lease(store: &Store, claim: Claim) {
-    let mut valid_until = Instant::now() + LEASE;
-    loop {
-        tokio::time::sleep(RENEW).await;
-        let asked = Instant::now();
-        match tokio::time::timeout_at(valid_until.into(), store.renew_job(claim)).await {
-            Ok(Ok(())) => valid_until = asked + LEASE,
-            Ok(Err(error)) if error.is_transient() && Instant::now() + RENEW < valid_until => {}
-            Ok(Err(_)) | Err(_) => return,
-        }
     }
 }

@@ -1,3 +1,4 @@
+use proptest::prelude::*;
 use serde_json::json;
 
 use crate::{
@@ -52,4 +53,23 @@ fn a_quote_goes_to_its_nearest_occurrence_and_must_be_whole() {
     };
     assert_eq!([line(0, "same"), line(9, "same"), line(1, "same\r\n  end")], [Some(1), Some(3), Some(3)]);
     assert_eq!([line(1, "same\nsame"), line(1, " \n"), line(1, "same other")], [None; 3]);
+}
+
+proptest! {
+    #![proptest_config(super::seeded())]
+
+    #[test]
+    fn a_plan_that_passes_has_tidy_paths_and_passes_again_unchanged(
+        changes in prop::collection::vec(("create|modify|delete", "(a\\.rs|src|/|lib\\.rs|\\.|é|\\.git){1,4}"), 1..4),
+        quote in "(same|other|end|\n|\r| |é){1,4}",
+        line in any::<usize>(),
+    ) {
+        let changes: Vec<_> = changes.iter().map(|(action, path)| (action.as_str(), path.as_str())).collect();
+        for evidence in [json!([]), json!([{ "path": "a.rs", "line": line, "quote": quote }])] {
+            let Ok(plan) = check_steps(&changes, evidence) else { continue };
+            prop_assert!(plan.files().flat_map(|file| file.path.split('/')).all(|part| !["", ".", "..", ".git"].contains(&part)));
+            let again: Vec<_> = plan.files().map(|file| (file.action.as_str(), file.path.as_str())).collect();
+            prop_assert_eq!(check_steps(&again, json!(plan.steps[0].evidence)), Ok(plan.clone()));
+        }
+    }
 }
