@@ -45,7 +45,7 @@ proptest! {
     #[test]
     fn grep_finds_the_lines_that_matching_each_one_finds(
         content in "(a|b|é| |\n|\r\n){0,40}",
-        pattern in "\\^?(a|b|é|\\\\s|\\[^a\\]|\\.|b\\+|a\\*){1,3}\\$?",
+        pattern in "\\^?(a|b|é|\\\\s|\\[\\^a\\]|\\.|b\\+|a\\*){1,3}\\$?",
         context in 0..3usize,
     ) {
         let regex = regex::Regex::new(&pattern).unwrap();
