@@ -12,8 +12,8 @@ from pathlib import Path
 
 import aiohttp
 
-from chaos.stores import Stores, postgres_programs
 from rig import ADMIN_TOKEN, Standins, binary, run
+from rig.stores import Stores, postgres_programs
 
 from . import approve, baseline, caches, grep, growth, sockets, turns, workers
 from .setting import Setting

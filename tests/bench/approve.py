@@ -4,9 +4,9 @@ import asyncio
 import time
 from statistics import median
 
-from chaos.forge_proxy import ForgeProxy
-from chaos.stores import connect, number
 from rig import Planloop, wait_for
+from rig.forge_proxy import ForgeProxy
+from rig.stores import connect, number
 
 from .setting import Setting
 from .table import Row, ms

@@ -1,6 +1,6 @@
 """Fills the tables quickly, with copies of rows that planloop itself wrote."""
 
-from chaos.stores import Database
+from rig.stores import Database
 
 # The copies' ids are made from their number, so that the statements agree without a look-up.
 CONVERSATION, SESSION, TASK = (f"md5('{kind}' || n)::uuid" for kind in ("conversation", "session", "task"))

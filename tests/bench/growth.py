@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from statistics import median
 
-from chaos.stores import connect
 from rig import Json, Planloop
+from rig.stores import connect
 
 from .copies import copy_conversation, lengthen
 from .setting import Setting

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import aiohttp
 
-from chaos.stores import Stores
 from rig import Standins
+from rig.stores import Stores
 
 
 @dataclass

@@ -2,8 +2,8 @@
 
 from contextlib import ExitStack
 
-from chaos.stores import connect, number
 from rig import Planloop, wait_for
+from rig.stores import connect, number
 
 from .copies import copy_conversation
 from .setting import Setting

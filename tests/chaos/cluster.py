@@ -7,9 +7,8 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
 from rig import Planloop, Standins, free_port, run_planloop
-
-from .forge_proxy import ForgeProxy
-from .stores import Database, Stores, connect
+from rig.forge_proxy import ForgeProxy
+from rig.stores import Database, Stores, connect
 
 GATEWAYS, WORKERS = 2, 3
 

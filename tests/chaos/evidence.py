@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from rig import Json
+from rig.forge_proxy import IssueRequest
 
 from .client import Diary
 from .cluster import Cluster
 from .faults import Strike
-from .forge_proxy import IssueRequest
 
 UNFINISHED = """
     SELECT format('conversation %s still owes a turn', id) AS what FROM conversations

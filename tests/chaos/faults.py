@@ -12,9 +12,10 @@ from functools import partial
 import psutil
 import psycopg
 
+from rig.stores import number
+
 from .client import Client
 from .cluster import Cluster, Node
-from .stores import number
 
 AIM_SECONDS = 5
 # Longer than a lease (6 s for a turn, 10 s for a job) and the sweep that finds it.

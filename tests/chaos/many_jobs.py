@@ -4,10 +4,11 @@ import asyncio
 import time
 from pathlib import Path
 
+from rig.stores import Database, number
+
 from .client import PATIENCE
 from .cluster import Cluster, running_cluster
 from .report import Report
-from .stores import Database, number
 
 # Each of the three workers may top the queue up to 256 in the same instant.
 REDIS_BOUND = 1_000

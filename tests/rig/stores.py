@@ -13,7 +13,8 @@ import psycopg
 import redis
 from psycopg.rows import DictRow, dict_row
 
-from rig import Process, free_port, run, wait_for
+from .process import Process, free_port, run
+from .waiting import wait_for
 
 Database = psycopg.Connection[DictRow]
 
