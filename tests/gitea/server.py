@@ -68,6 +68,9 @@ class Account:
     def put(self, path: str, /, **body: Json) -> Json:
         return checked(self.request("PUT", path, body))
 
+    def patch(self, path: str, /, **body: Json) -> Json:
+        return checked(self.request("PATCH", path, body))
+
 
 class Gitea:
     def __init__(self, folder: Path) -> None:

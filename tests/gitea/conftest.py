@@ -1,0 +1,41 @@
+"""One Gitea and one planloop, whose token has only the scopes that it needs. Each test makes its own repository."""
+
+import os
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+from gitea.server import running_gitea
+from rig import Planloop, Standins
+
+SCOPES = "write:repository,write:issue,read:user,read:organization"
+
+
+@pytest.fixture(scope="session")
+def users():
+    with running_gitea() as gitea:
+        people = {name: gitea.create_account(name) for name in ("owner", "writer", "reader")}
+        yield SimpleNamespace(**people, planloop=gitea.create_account("planloop", SCOPES))
+
+
+@pytest.fixture(scope="session")
+def standins(tmp_path_factory):
+    with Standins(tmp_path_factory.mktemp("model")) as standins:
+        yield standins
+
+
+@pytest.fixture(scope="session")
+def api(tmp_path_factory, users, standins):
+    settings = standins.model_settings() | {
+        # Runs get this Python. A version manager's shim would not find its home from the clean environment.
+        "PATH": f"{sys.base_prefix}/bin:{os.environ['PATH']}",
+        "PLANLOOP_SANDBOX": "required",
+        "PLANLOOP_FORGE": "gitea",
+        "GITHUB_SERVER_URL": users.planloop.url,
+        "GITHUB_TOKEN": users.planloop.token,
+        "PLANLOOP_POLL_SECONDS": "1",
+        "PLANLOOP_CHECKS_WAIT_SECONDS": "600",
+    }
+    with Planloop.up(tmp_path_factory.mktemp("planloop"), settings) as server, server.api() as api:
+        yield api

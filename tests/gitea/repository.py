@@ -1,0 +1,87 @@
+"""A repository on Gitea, and what people do to it."""
+
+import base64
+import uuid
+from collections.abc import Mapping
+from pathlib import Path
+
+from gitea.server import Account
+from rig import Json, run, wait_for
+
+Files = Mapping[str, bytes]
+
+
+def sample() -> Files:
+    """The repository that the stand-in model can change without a script."""
+    folder = Path(__file__).parents[2] / "crates/standins/sample"
+    return {file.name: file.read_bytes() for file in folder.iterdir()}
+
+
+class Repository:
+    """A new private repository with `files` on `main`. Its owner acts, unless a method is given someone else."""
+
+    def __init__(self, owner: Account, files: Files, collection: str = "/user/repos", **collaborators: str) -> None:
+        self.owner = owner
+        created = owner.post(collection, name=f"project-{uuid.uuid4().hex[:8]}", private=True)
+        self.url: str = created["html_url"]
+        self.path = f"/repos/{created['full_name']}"
+        self.first_commit = self.commit(files, new_branch="main")
+        for name, permission in collaborators.items():
+            owner.put(f"{self.path}/collaborators/{name}", permission=permission)
+
+    def get(self, path: str) -> Json:
+        return self.owner.get(f"{self.path}{path}")
+
+    def text(self, path: str, branch: str) -> str:
+        return base64.b64decode(self.get(f"/contents/{path}?ref={branch}")["content"]).decode()
+
+    def issue(self, task: Json) -> Json:
+        return self.get(f"/issues/{task['issue_number']}")
+
+    def pull(self, task: Json) -> Json:
+        return self.get(f"/pulls/{task['pr_number']}")
+
+    def head(self, task: Json) -> str:
+        return str(self.get(f"/branches/{task['branch']}")["commit"]["id"])
+
+    def replies(self, task: Json) -> list[str]:
+        comments = self.get(f"/issues/{task['pr_number']}/comments")
+        return [comment["body"] for comment in comments if comment["user"]["login"] == "planloop"]
+
+    def check_out(self, commit: str, folder: Path) -> None:
+        header = f"http.extraHeader=Authorization: Bearer {self.owner.token}"
+        run(["git", "-c", header, "clone", "--quiet", "--no-checkout", self.url, "."], folder)
+        run(["git", "checkout", "--quiet", commit], folder)
+
+    def commit(self, files: Files, by: Account | None = None, **where: str) -> str:
+        """Creates or replaces files, on a `branch` or a `new_branch`. Returns the commit."""
+        changes = [
+            {"operation": "upload", "path": path, "content": base64.b64encode(content).decode()}
+            for path, content in files.items()
+        ]
+        return str((by or self.owner).post(f"{self.path}/contents", files=changes, **where)["commit"]["sha"])
+
+    def set_status(self, commit: str, state: str, description: str = "", context: str = "ci") -> None:
+        self.owner.post(f"{self.path}/statuses/{commit}", context=context, state=state, description=description)
+
+    def describe(self, task: Json, body: str) -> None:
+        self.owner.patch(f"{self.path}/pulls/{task['pr_number']}", body=body)
+
+    def review(self, task: Json, by: Account, event: str, body: str, *line_comments: Json) -> None:
+        by.post(f"{self.path}/pulls/{task['pr_number']}/reviews", event=event, body=body, comments=line_comments)
+
+    def update_branch(self, task: Json) -> str:
+        """Merges the base into the pull request, as the "Update branch" button does. Returns the merge commit."""
+        before = self.head(task)
+        self.owner.post(f"{self.path}/pulls/{task['pr_number']}/update?style=merge")
+        wait_for("the branch to move", lambda: self.head(task) != before)
+        return self.head(task)
+
+    def merge(self, task: Json) -> None:
+        def merged() -> bool:
+            return self.owner.request(
+                "POST", f"{self.path}/pulls/{task['pr_number']}/merge", {"Do": "merge"}
+            ).is_success
+
+        # Gitea refuses a merge while it is still testing the last push for conflicts.
+        wait_for("Gitea to merge", merged, interval=0.5)
