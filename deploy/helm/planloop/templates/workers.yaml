@@ -1,5 +1,6 @@
 {{- $name := include "planloop.name" . }}
-{{- $forRuns := dict
+{{- $settings := dict
+  "PLANLOOP_METRICS_LISTEN" "0.0.0.0:8080"
   "PLANLOOP_RUNNER" "kubernetes"
   "PLANLOOP_RUNNER_NAMESPACE" (include "planloop.runsNamespace" .)
   "PLANLOOP_RUNNER_GATEWAY_URL" (printf "http://%s.%s.svc:%d" $name .Release.Namespace (int .Values.service.port))
@@ -14,17 +15,15 @@
 {{- range $pool, $own := .Values.workers.pools }}
 {{- if $own }}
 {{- $served = concat $served $own.queues }}
-{{- $hasRuns := has "runs" $own.queues }}
-{{- $settings := dict "PLANLOOP_QUEUES" (join "," $own.queues) "PLANLOOP_METRICS_LISTEN" "0.0.0.0:8080" }}
 ---
 {{- include "planloop.deployment" (dict
   "root" $
   "component" (printf "worker-%s" $pool)
   "role" "worker"
   "values" (mergeOverwrite (deepCopy $.Values.workers.defaults) $own)
-  "settings" (mergeOverwrite $settings (ternary $forRuns dict $hasRuns))
+  "settings" (mergeOverwrite (dict "PLANLOOP_QUEUES" (join "," $own.queues)) $settings)
   "secrets" (dict "GITHUB_TOKEN" true "GITHUB_APP_ID" true "GITHUB_APP_PRIVATE_KEY" true)
-  "account" (ternary (printf "%s-runs" $name) "" $hasRuns)) }}
+  "account" (ternary (printf "%s-runs" $name) "" (has "runs" $own.queues))) }}
 {{- end }}
 {{- end }}
 {{- range list "repos" "forge" "runs" "summaries" }}
