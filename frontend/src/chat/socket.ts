@@ -1,6 +1,8 @@
+import ReconnectingWebSocket from "partysocket/ws";
 import type { Frame } from "../api/types";
 
 const MOST_ATTEMPTS = 720;
+const FIRST_PAUSE_MS = 400;
 const LONGEST_PAUSE_MS = 5_000;
 const HANDSHAKE_MS = 10_000;
 
@@ -13,64 +15,61 @@ interface Listener {
 
 /** A conversation's socket. It reconnects by itself, and hands on each event after `after` once, in order. */
 export class ThreadSocket {
-  private socket: WebSocket | undefined;
-  private timer: ReturnType<typeof setTimeout> | undefined;
-  private failures = 0;
+  private socket: ReconnectingWebSocket;
+  private reopening: ReturnType<typeof setTimeout> | undefined;
 
   constructor(
     private readonly conversationId: string,
     private after: number,
     private readonly listener: Listener,
   ) {
-    this.open();
+    this.socket = this.open();
   }
 
-  reconnect() {
-    this.failures = 0;
+  /** Starts over. partysocket's own `reconnect` would sit out a pause that has begun, and otherwise never pauses. */
+  reconnect(pauseMs = 0) {
+    this.close();
     this.listener.connection("reconnecting");
-    this.open();
+    this.reopening = setTimeout(() => (this.socket = this.open()), pauseMs);
   }
 
   close() {
-    clearTimeout(this.timer);
-    if (!this.socket) return;
+    clearTimeout(this.reopening);
     this.socket.onopen = this.socket.onmessage = this.socket.onclose = null;
     this.socket.close();
   }
 
-  private open() {
-    this.close();
+  private url(): string {
     const origin = location.origin.replace(/^http/, "ws");
-    const socket = new WebSocket(`${origin}/api/v1/conversations/${this.conversationId}/ws?after=${this.after}`);
-    this.socket = socket;
-    this.timer = setTimeout(() => this.dropped(), HANDSHAKE_MS);
-    socket.onopen = () => {
-      clearTimeout(this.timer);
-      this.failures = 0;
-      this.listener.connection("live");
-    };
+    return `${origin}/api/v1/conversations/${this.conversationId}/ws?after=${this.after}`;
+  }
+
+  private open(): ReconnectingWebSocket {
+    // The jitter keeps every open tab from returning at the same moment after a restart.
+    const jitter = 0.5 + Math.random() / 2;
+    const socket: ReconnectingWebSocket = new ReconnectingWebSocket(() => this.url(), null, {
+      connectionTimeout: HANDSHAKE_MS,
+      minReconnectionDelay: FIRST_PAUSE_MS * jitter,
+      maxReconnectionDelay: LONGEST_PAUSE_MS * jitter,
+      reconnectionDelayGrowFactor: 2,
+      // With `maxRetries`, partysocket would give up without a sign.
+      shouldReconnectOnClose: () => socket.retryCount + 1 < MOST_ATTEMPTS,
+    });
+    socket.onopen = () => this.listener.connection("live");
     socket.onmessage = ({ data }: MessageEvent<string>) => this.receive(JSON.parse(data) as Frame);
-    socket.onclose = () => this.dropped();
+    socket.onclose = () => this.listener.connection(socket.shouldReconnect ? "reconnecting" : "offline");
+    return socket;
   }
 
   private receive(frame: Frame) {
     if ("seq" in frame) {
       if (frame.seq <= this.after) return;
       if (frame.seq > this.after + 1) {
-        this.dropped();
+        this.reconnect(FIRST_PAUSE_MS);
         return;
       }
       this.after = frame.seq;
     }
     this.listener.frame(frame);
-  }
-
-  private dropped() {
-    this.close();
-    const again = ++this.failures < MOST_ATTEMPTS;
-    this.listener.connection(again ? "reconnecting" : "offline");
-    // The jitter keeps every open tab from returning at the same moment after a restart.
-    const pause = Math.min(200 * 2 ** this.failures, LONGEST_PAUSE_MS) * (0.5 + Math.random() / 2);
-    if (again) this.timer = setTimeout(() => this.open(), pause);
   }
 }
