@@ -1,0 +1,1 @@
+"""Holds today's build to what each earlier release stored and offered. `record.py` adds a release."""

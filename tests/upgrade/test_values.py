@@ -1,0 +1,116 @@
+"""With nothing at work, today's build has every value that a release stored, and answers as that release did."""
+
+import asyncio
+import json
+from contextlib import suppress
+
+import aiohttp
+import pytest
+
+from . import database
+from .answers import ask
+from .installation import Installation
+from .values import lost_values
+
+#: Fields that depend on the time of asking or on the build, and so need only be there.
+PASSING_FIELDS = {
+    "/me": {"version"},
+    "/usage": {"today"},
+    "/admin/queues": {"depth", "scheduled", "oldest_wait_seconds"},
+    "/admin/queues/history": {"items"},
+}
+#: Lists that an upgrade may add to, with the field that names an item.
+GROWING_LISTS = {"/admin/jobs": "id", "/admin/queues": "queue"}
+
+
+@pytest.fixture(scope="module")
+def gateway(release, tmp_path_factory):
+    with Installation(tmp_path_factory.mktemp("at-rest")) as installation:
+        installation.load(release)
+        installation.migrate()
+        yield installation.start_at_rest()
+
+
+def test_migrating_changes_no_column(release, tmp_path):
+    with Installation(tmp_path) as installation:
+        installation.load(release)
+        keys = database.primary_keys(installation.database_url)
+        before = database.rows(installation.database_url, keys)
+        installation.migrate()
+        after = database.rows(installation.database_url, keys)
+
+    assert before["tasks"]
+    assert list(lost_values(with_json_read(before), with_json_read(after), "database")) == []
+
+
+def test_every_route_answers_as_it_did(release, gateway):
+    lost = []
+    for user, token in release.tokens.items():
+        with gateway.api(token) as api:
+            for asked in release.read_json("answers.json.xz"):
+                if asked["user"] == user:
+                    old = lasting(asked["route"], asked["answer"])
+                    new = lasting(asked["route"], ask(api, asked["path"], asked["request"]))
+                    lost += lost_values(old, without_additions(asked["route"], old, new), asked["path"])
+
+    assert lost == []
+
+
+def test_the_socket_replays_every_event(release, gateway):
+    async def replay(path, token, count):
+        url, headers = f"{gateway.url}/api/v1{path}?after=0", {"Authorization": f"Bearer {token}"}
+        events = []
+        async with aiohttp.ClientSession() as http, http.ws_connect(url, headers=headers) as socket:
+            while len(events) < count:
+                frame = await socket.receive_json(timeout=30)
+                if "seq" in frame:
+                    events.append(frame)
+        return events
+
+    lost = []
+    for asked in release.read_json("answers.json.xz"):
+        if asked["route"] == "/conversations/{id}/events":
+            path, events = asked["path"].replace("/events", "/ws"), asked["answer"]["body"]["items"]
+            lost += lost_values(events, asyncio.run(replay(path, release.tokens[asked["user"]], len(events))), path)
+
+    assert lost == []
+
+
+def test_a_conversation_is_still_its_users_alone(release, gateway):
+    for user, token in release.tokens.items():
+        with gateway.api(token) as api:
+            for case in release.cases:
+                status = api.http.get(f"/conversations/{case.conversation}").status_code
+                assert status == (200 if case.user == user else 404), f"{user} asks for {case.name}"
+
+
+def with_json_read(value):
+    """Events and histories are JSON kept as text, which may gain keys like any other."""
+    if isinstance(value, dict):
+        return {key: with_json_read(inner) for key, inner in value.items()}
+    if isinstance(value, str) and value.startswith(("{", "[")):
+        with suppress(ValueError):
+            return json.loads(value)
+    return value
+
+
+def lasting(route, answer):
+    """Blanks the fields that may differ. Programs are told to test an error's `code`, not its sentence."""
+    passing = PASSING_FIELDS.get(route, set()) if answer["status"] == 200 else {"detail"}
+
+    def blanked(value):
+        if isinstance(value, list):
+            return [blanked(item) for item in value]
+        if isinstance(value, dict):
+            return {key: None if key in passing else blanked(inner) for key, inner in value.items()}
+        return value
+
+    return blanked(answer)
+
+
+def without_additions(route, old, new):
+    if route not in GROWING_LISTS or "items" not in new["body"]:
+        return new
+    key = GROWING_LISTS[route]
+    known = {item[key] for item in old["body"]["items"]}
+    return new | {"body": new["body"] | {"items": [item for item in new["body"]["items"] if item.get(key) in known]}}

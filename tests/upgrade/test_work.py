@@ -1,0 +1,111 @@
+"""Today's build finishes what a release left unfinished."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from types import SimpleNamespace
+
+import pytest
+
+from rig import run, wait_for
+
+from . import forge
+from .installation import Installation
+from .owner import Owner
+from .release import releases
+
+
+def each_case(where):
+    cases = [(release, case) for release in releases() for case in release.cases if where(case)]
+    ids = [f"{release.name}-{case.name}" for release, case in cases]
+    return pytest.mark.parametrize(("release", "case"), cases, ids=ids, indirect=["release"], scope="module")
+
+
+@pytest.fixture(scope="module")
+def upgraded(release, tmp_path_factory):
+    """Carries all the cases on at once, since each spends most of its time waiting for a poll."""
+    with Installation(tmp_path_factory.mktemp("at-work")) as installation, ExitStack() as clients:
+        installation.load(release)
+        server = installation.start_where_it_stopped(release)
+        users = {user: clients.enter_context(server.api(token)) for user, token in release.tokens.items()}
+        for queue in users["admin"].get("/admin/queues")["items"]:
+            users["admin"].post(f"/admin/queues/{queue['queue']}/resume")
+
+        standins = installation.standins
+        owners = {case.name: Owner(case, users[case.user], standins) for case in release.cases if case.unfinished}
+        with ThreadPoolExecutor(8) as pool:
+            merges = {name: pool.submit(owner.carry_on) for name, owner in owners.items()}
+        runs = [request for request in standins.model_requests() if request["role"] == "runner"]
+        yield SimpleNamespace(standins=standins, users=users, owners=owners, merges=merges, run_requests=runs)
+
+
+@each_case(lambda case: case.unfinished)
+def test_unfinished_work_is_merged_with_nothing_lost(release, case, upgraded, tmp_path):
+    task = upgraded.merges[case.name].result()
+
+    issue, pull = upgraded.standins.issues(case.repo)
+    assert (issue["number"], pull["number"]) == (task["issue_number"], task["pr_number"])
+    assert pull["pull"]["merged"]
+
+    repo = forge.clone(forge.git_url(upgraded.standins, case.repo), tmp_path)
+    paths = run(["git", "ls-tree", "-r", "--name-only", task["branch"]], repo).splitlines()
+    files = {path: run(["git", "show", f"{task['branch']}:{path}"], repo) for path in paths}
+    assert "--shout" in files["greet.sh"]
+    assert {path: files.get(path) for path in case.kept} == case.kept
+
+    heads = run(["git", "bundle", "list-heads", release.folder.absolute() / f"forge/{case.repo}.bundle"], repo)
+    history = run(["git", "rev-list", task["branch"]], repo).split()
+    assert {line.split()[0] for line in heads.splitlines()} <= set(history), "a pushed commit was dropped"
+
+    wanted = case.unanswered + upgraded.owners[case.name].requests
+    if wanted:
+        last_call = calls_of_runs(upgraded, case)[-1]
+        assert [text for text in wanted if text not in last_call] == []
+
+
+@each_case(lambda case: case.name in ("run-delivering", "failed-undelivered", "checks-pending", "checks-passed"))
+def test_finished_work_is_not_done_again(release, case, upgraded):
+    upgraded.merges[case.name].result()
+
+    assert calls_of_runs(upgraded, case) == []
+
+
+def test_every_conversation_takes_a_new_turn_and_remembers_its_start(release, upgraded):
+    openings = {}
+    for case in release.cases:
+        api, message = upgraded.users[case.user], f"Are you still there, {case.name}?"
+        upgraded.standins.script("chat", {"text": "I am."}, when=message)
+        events = api.say(case.conversation, message)
+        assert [event["text"] for event in events if event["type"] == "assistant_message"] == ["I am."], case.name
+
+        first = next(event for event in api.events(case.conversation) if event["type"] == "user_message")
+        openings[case.name] = first["text"].splitlines()[-1]
+
+    # A build with another prompt has the old history summarised, so it may be the summariser that reads it.
+    requests = upgraded.standins.model_requests()
+    read = "\n".join(as_text(request) for request in requests if request["role"] in ("chat", "summary"))
+    assert [name for name, opening in openings.items() if opening not in read] == []
+    assert [request["refused"] for request in requests if request["refused"]] == []
+
+
+def test_a_dead_job_can_be_retried(release, upgraded):
+    admin = upgraded.users["admin"]
+    [jobs] = [
+        asked["answer"]["body"] for asked in release.read_json("answers.json.xz") if asked["path"] == "/admin/jobs"
+    ]
+    dead = [f"/admin/jobs/{job['id']}" for job in jobs["items"] if job["state"] == "dead"]
+    assert dead
+
+    for path in dead:
+        admin.post(f"{path}/retry")
+
+    wait_for("the jobs to finish", lambda: all(admin.get(path)["state"] in ("done", "discarded") for path in dead))
+
+
+def as_text(request):
+    return json.dumps(request["messages"], ensure_ascii=False)
+
+
+def calls_of_runs(upgraded, case):
+    """The model calls that the case's runs have made since the upgrade."""
+    return [call for call in map(as_text, upgraded.run_requests) if case.repo in call]
