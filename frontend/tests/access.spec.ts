@@ -72,5 +72,6 @@ test("a member sees neither another user's work nor the admin pages", async ({
     await page.goto(path);
     await expect(page.getByRole("heading", { name })).toBeVisible();
   }
+  await expect(page.getByText("Send a message, and it will be listed here.")).toBeVisible();
   await expect(page.getByRole("navigation").getByRole("link")).toHaveText(["New conversation", "Inbox", "Tasks"]);
 });

@@ -2,7 +2,7 @@ import { expect, test } from "./harness/fixtures";
 
 test.use({ role: "admin" });
 
-test("a paused queue holds its jobs until it is resumed", async ({ page, signedIn, api, seedPlan }) => {
+test("a paused queue holds its jobs until it is resumed", async ({ page, signedIn, api, repo, seedPlan }) => {
   const task = await api.approve(await seedPlan());
   await page.goto("/queues");
   const forge = page.getByRole("region", { name: "Queue forge" });
@@ -11,11 +11,15 @@ test("a paused queue holds its jobs until it is resumed", async ({ page, signedI
 
   await api.http.POST("/api/v1/tasks/{id}/cancel", { params: { path: { id: task.id } } });
   await expect(forge).toContainText(/Waiting[1-9]/);
-  await expect(forge).toContainText(/Oldest wait[\d.]+ s/);
+  await expect(forge, "it waits longer than a free queue would let it").toContainText(
+    /Oldest wait([2-9]|\d\d)[\d.]* s/,
+  );
+  expect(await repo.issues()).toMatchObject([{ state: "open" }]);
 
   await signedIn.button("Resume").click();
   await expect(forge).toContainText("Waiting0");
   await expect(forge).not.toContainText("Paused");
+  await expect.poll(() => repo.issues()).toMatchObject([{ state: "closed" }]);
 });
 
 test("the dashboard plots each measure, and lists the live workers", async ({ page, signedIn, seedPlan }) => {

@@ -1,7 +1,6 @@
 import { only } from "./harness/api";
 import { expect, test } from "./harness/fixtures";
 import { call, JWT_PLAN, OLD_LINE, PLAN, propose } from "./harness/sample";
-import { transcript } from "./harness/standins";
 
 test("a step shows its files and checked evidence, which open at the pinned commit", async ({
   page,
@@ -42,7 +41,7 @@ test("a comment on a step leads to a revision that shows what changed", async ({
   await expect(chat.plan(2).getByRole("listitem").first()).toContainText("Changed");
   await expect(chat.plan(2).getByRole("listitem").nth(1)).not.toContainText("Changed");
   await api.idle(chat.id);
-  expect(transcript(await model.lastRequest())).toMatch(/step 1[^]*No state on the server, please/i);
+  expect((await model.heard()).at(-1)).toMatch(/step 1[^]*No state on the server, please/i);
 
   await chat.plan(1).getByRole("button", { name: PLAN.title }).click();
   await expect(chat.plan(1)).toContainText("Add a session store.");

@@ -75,7 +75,12 @@ test("a question waits in the inbox and the tab's title, and its answer resumes 
   await signedIn.button("A day").click();
 
   await expect(page.getByRole("region", { name: "Status" })).toContainText("Under review");
-  expect(transcript(await model.lastRequest("runner"))).toMatch(/"A day"[^]*A day/);
+  const { messages } = await model.lastRequest("runner");
+  const asked = messages.findIndex(({ calls }) => calls.some(({ name }) => name === "ask_user"));
+  expect(asked, "the run has its history back").toBeGreaterThan(0);
+  const answer = transcript({ messages: messages.slice(asked + 1) });
+  expect(answer).toContain("A day");
+  expect(answer).not.toContain("An hour");
   await page.getByRole("link", { name: "Inbox" }).click();
   await expect(inbox.getByRole("listitem")).toHaveText([/waits for your review/]);
 });

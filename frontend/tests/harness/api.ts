@@ -47,10 +47,6 @@ export class Api {
     return (await this.events(id)).filter((event) => event.type === "user_message");
   }
 
-  async toolsCalled(id: string): Promise<string[]> {
-    return (await this.events(id)).filter((event) => event.type === "tool_call").map(({ name }) => name);
-  }
-
   async sessions(id: string): Promise<Session[]> {
     return (await body(this.http.GET("/api/v1/conversations/{id}/sessions", byId(id)))).items;
   }
@@ -71,6 +67,10 @@ export class Api {
   /** The user's only task. */
   async task(): Promise<Task> {
     return only(await this.tasks());
+  }
+
+  async runs(task: string) {
+    return (await body(this.http.GET("/api/v1/tasks/{id}/progress", byId(task)))).runs;
   }
 
   /** Approves a conversation's plan, and gives the task once it has reached `status`. */

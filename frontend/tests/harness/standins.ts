@@ -23,6 +23,8 @@ export interface ModelRequest {
     calls: { id: string; name: string; input: unknown }[];
     results: { id: string; text: string; is_error: boolean }[];
   }[];
+  /** The request as it was sent. */
+  body: { tool_choice?: { type: string } };
   refused: string | null;
 }
 
@@ -53,7 +55,7 @@ async function control<T>(base: string, route: string, body?: object, method = b
 }
 
 /** Everything that a request showed the model, apart from the system prompt. */
-export function transcript({ messages }: ModelRequest): string {
+export function transcript({ messages }: Pick<ModelRequest, "messages">): string {
   const parts = messages.flatMap(({ text, calls, results }) => [
     text,
     ...calls.map(({ input }) => JSON.stringify(input)),
@@ -91,6 +93,12 @@ export class Model {
     const last = (await this.requests(role)).at(-1);
     if (!last) throw new Error(`The model has had no ${role} request`);
     return last;
+  }
+
+  /** The user's messages in the latest request of the chat, with planloop's notes. */
+  async heard(): Promise<string[]> {
+    const { messages } = await this.lastRequest();
+    return messages.filter(({ role, text }) => role === "user" && text).map(({ text }) => text);
   }
 
   /** What the model was told in answer to its latest call of a tool. */
@@ -142,10 +150,15 @@ export class Repo {
     return (await this.issuesAndPulls()).filter((issue) => issue.pull);
   }
 
-  /** The API requests that tried to change it. */
-  async writes(): Promise<ForgeRequest[]> {
+  /** The API requests about it. */
+  async requests(): Promise<ForgeRequest[]> {
     const all = await control<ForgeRequest[]>(this.url, "forge/requests");
-    return all.filter(({ method, path }) => method !== "GET" && path.includes(`/${this.name}/`));
+    return all.filter(({ path }) => `${path}/`.includes(`/${this.name}/`));
+  }
+
+  /** Those that tried to change it. */
+  async writes(): Promise<ForgeRequest[]> {
+    return (await this.requests()).filter(({ method }) => method !== "GET");
   }
 
   async expectUntouched() {

@@ -23,7 +23,6 @@ test("without a repository the model asks for one, and planning starts once it i
     repo: repo.name,
     description: "Add user authentication",
   });
-  const sent = transcript(await model.lastRequest());
-  expect(sent).toContain("Which GitHub repository is this for?");
-  expect(sent).toContain(repo.link);
+  expect(transcript(await model.lastRequest())).toContain("Which GitHub repository is this for?");
+  expect(await model.heard()).toEqual(["Add user authentication", repo.link]);
 });

@@ -8,9 +8,13 @@ test("the model is told the user's recent repositories, and one can be picked wi
   model,
   repo,
   newRepo,
+  newUser,
   seedPlan,
 }) => {
-  const [other, unused] = [await newRepo(), await newRepo()];
+  const [other, foreign] = [await newRepo(), await newRepo()];
+  const stranger = await newUser();
+  await model.script("chat", [startPlanning(foreign.link), { text: "Planning has started." }]);
+  await stranger.say(await stranger.newConversation(), `Add logging to ${foreign.link}`);
   await seedPlan(repo);
   await seedPlan(other);
   await chat.open();
@@ -20,7 +24,7 @@ test("the model is told the user's recent repositories, and one can be picked wi
   const { system } = await model.lastRequest();
   expect(system).toContain(repo.name);
   expect(system).toContain(other.name);
-  expect(system).not.toContain(unused.name);
+  expect(system, "another user's repository is left out").not.toContain(foreign.name);
   await expect(chat.replies).toContainText([other.name]);
   expect(await api.sessions(chat.id)).toEqual([]);
 

@@ -2,18 +2,12 @@ import { only } from "../harness/api";
 import { expect, test } from "../harness/fixtures";
 import { PLAN } from "../harness/sample";
 
-test("approval makes a task that is ready to implement, and shows it", async ({
-  page,
-  planned: chat,
-  api,
-  model,
-  repo,
-}) => {
+test("approval makes a task that is ready to implement, and shows it", async ({ page, planned: chat, api, repo }) => {
   await expect(chat.tasks).toBeHidden();
   await chat.approveInWords();
 
-  const [session, issue] = [await api.session(chat.id), only(await repo.issues())];
-  expect(await api.task()).toMatchObject({
+  const [session, task, issue] = [await api.session(chat.id), await api.task(), only(await repo.issues())];
+  expect(task).toMatchObject({
     conversation_id: chat.id,
     status: "ready_to_implement",
     skip_plan: true,
@@ -22,7 +16,7 @@ test("approval makes a task that is ready to implement, and shows it", async ({
     issue_url: expect.stringContaining(`/${repo.name}/issues/${issue.number}`),
     pr_url: null,
   });
-  expect(await model.requests("runner"), "nothing runs before Start").toEqual([]);
+  expect(await api.runs(task.id), "nothing runs before Start").toEqual([]);
 
   const card = chat.tasks.getByRole("article", { name: PLAN.title });
   await expect(card).toContainText("Ready to implement");

@@ -15,6 +15,7 @@ test("an approved plan is implemented without planning again", async ({ chat, ap
 
   const sent = await model.lastRequest("runner");
   expect(sent.system + transcript(sent)).toContain(ready.plan_text.trim());
+  for (const { description } of PLAN.steps) expect(ready.plan_text).toContain(description);
   expect(sent.tools).toEqual(expect.arrayContaining(["Write", "Edit", "Bash"]));
   expect(sent.tools).not.toContain("propose_plan");
   expect(sent.tools).not.toContain("start_planning");
