@@ -7,7 +7,7 @@ use clap::{
     Arg, CommandFactory, FromArgMatches, Parser, Subcommand,
     error::{ContextKind, ErrorKind},
 };
-use planloop_domain::job::Queue;
+use planloop_domain::{input::one_of, job::Queue};
 use planloop_repo::content::Content;
 
 use crate::settings::Settings;
@@ -37,7 +37,7 @@ pub enum Command {
     /// Work on the queues
     Worker {
         /// Any of repos, forge, runs and summaries [default: all]
-        #[arg(long, env = "PLANLOOP_QUEUES", value_delimiter = ',')]
+        #[arg(long, env = "PLANLOOP_QUEUES", value_delimiter = ',', value_parser = one_of::<Queue>)]
         queues: Vec<Queue>,
         /// Serve /metrics and /healthz on this address, without a token
         #[arg(long, env = "PLANLOOP_METRICS_LISTEN")]
@@ -76,7 +76,7 @@ pub enum TokenCommand {
     },
     /// Print a link that signs a user in, once
     Link {
-        #[arg(default_value = planloop_store::tokens::ADMIN_NAME)]
+        #[arg(default_value = planloop_store::users::ADMIN_NAME)]
         user: String,
     },
     /// List the tokens that work

@@ -6,7 +6,7 @@ mod token;
 
 use anyhow::Result;
 use planloop_domain::user::Role;
-use planloop_store::tokens::ADMIN_NAME;
+use planloop_store::users::ADMIN_NAME;
 
 use crate::{
     cli::Command,
@@ -32,12 +32,13 @@ async fn dispatch(command: Command, settings: Settings, stores: &mut Stores) -> 
             let user = match token {
                 Some(token) => {
                     store
+                        .users()
                         .authenticate(&token.into())
                         .await
                         .map_err(|error| anyhow::anyhow!("PLANLOOP_TOKEN is not valid: {error}"))?
                         .0
                 }
-                None => store.ensure_user(ADMIN_NAME, Some(Role::Admin)).await?,
+                None => store.users().ensure(ADMIN_NAME, Some(Role::Admin)).await?,
             };
             planloop_gateway::mcp::serve_stdio(store, user.id).await
         }

@@ -4,7 +4,7 @@ use std::{fs, net::TcpListener, time::Duration};
 
 use anyhow::Result;
 use planloop_domain::repo_name::ForgeKind;
-use planloop_store::tokens;
+use planloop_store::users;
 use secrecy::ExposeSecret;
 use url::Url;
 
@@ -24,7 +24,7 @@ pub fn prepare(settings: &mut Settings) -> Result<()> {
     let listener = TcpListener::bind(("127.0.0.1", earlier)).or_else(|_| TcpListener::bind("127.0.0.1:0"))?;
     fs::write(port_file, listener.local_addr()?.port().to_string())?;
     let url: Url = format!("http://{}", listener.local_addr()?).parse()?;
-    let (model_key, forge_token) = (tokens::generate("demo"), tokens::generate("demo"));
+    let (model_key, forge_token) = (users::generate("demo"), users::generate("demo"));
     let options = planloop_standins::Options {
         folder: folder.join("stand-in"),
         model_key: model_key.expose_secret().into(),

@@ -50,7 +50,7 @@ pub struct Server {
 }
 
 pub fn redis(data_dir: &Path) -> Result<(Server, SecretString)> {
-    let program = ["redis-server", "valkey-server"].into_iter().find_map(on_path);
+    let program = ["redis-server", "valkey-server"].into_iter().find_map(|name| which::which(name).ok());
     let program = program.context("redis-server is not installed: install it (`make run` does), or set REDIS_URL")?;
     // Nothing is saved: all that matters is in Postgres.
     let script = r#"exec "$2" --port 0 --unixsocket "$1/redis.sock" --unixsocketperm 700 --save '' --appendonly no --loglevel warning"#;
@@ -64,10 +64,6 @@ pub fn redis(data_dir: &Path) -> Result<(Server, SecretString)> {
     };
     let url = format!("redis+unix://{}/redis.sock", percent_encode(&server.socket_folder()?));
     Ok((server, url.into()))
-}
-
-fn on_path(program: &str) -> Option<PathBuf> {
-    std::env::split_paths(&std::env::var_os("PATH")?).map(|folder| folder.join(program)).find(|path| path.is_file())
 }
 
 /// Creates a folder that is closed to other users, unless it exists.

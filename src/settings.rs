@@ -5,7 +5,7 @@ mod parts;
 use std::{net::SocketAddr, path::PathBuf};
 
 use clap::{ArgAction, Args, ValueEnum, builder::BoolishValueParser, value_parser};
-use planloop_domain::{egress::Egress, repo_name::ForgeKind, usage::Price};
+use planloop_domain::{egress::Egress, input::one_of, repo_name::ForgeKind, usage::Price};
 use secrecy::SecretString;
 use url::Url;
 
@@ -127,7 +127,7 @@ pub struct Model {
 #[command(next_help_heading = "Forge")]
 pub struct Forge {
     /// github, or gitea for Gitea and Forgejo
-    #[arg(long, env = "PLANLOOP_FORGE", default_value = "github")]
+    #[arg(long, env = "PLANLOOP_FORGE", default_value = "github", value_parser = one_of::<ForgeKind>)]
     pub forge: ForgeKind,
     #[arg(long, env = "GITHUB_TOKEN", value_parser = token)]
     pub github_token: Option<SecretString>,

@@ -49,7 +49,8 @@ impl Stores {
             (None, Need::Both) => Some(self.supervise(private::redis(&settings.writable_data_dir()?)?)),
             (None, Need::Postgres) => None,
         };
-        let open = || Store::open(&database_url, redis_url.as_ref(), given.database_connections);
+        let open =
+            || Store::open(&database_url, redis_url.as_ref(), given.database_connections, planloop_workers::queue_of);
         let store =
             self.patiently(given.database_url.is_none(), open).await.map_err(|error| match error.downcast_ref() {
                 Some(planloop_store::Error::Redis(_)) => anyhow!("REDIS_URL is not valid: {error}"),

@@ -41,10 +41,10 @@ impl ConversationActor {
     }
 
     fn run_turn(&mut self, context: &mut Context<Self>) {
-        let controls = Arc::new(Controls::new(self.id, self.registry.shared.chat.store.bus().clone()));
+        let controls = Arc::new(Controls::new(self.id, self.registry.assistant.chat.store.bus().clone()));
         (self.running, self.again) = (Some(controls.clone()), false);
-        let Registry { shared, hand_over, turns, .. } = self.registry.clone();
-        let turn = turns.track_future(turn::run(shared, controls, self.history.take(), hand_over));
+        let Registry { assistant, hand_over, turns, .. } = self.registry.clone();
+        let turn = turns.track_future(turn::run(assistant, controls, self.history.take(), hand_over));
         context.spawn(turn.into_actor(self).map(|(history, more), actor, context| {
             (actor.running, actor.history, actor.idle_since) = (None, history, Instant::now());
             if (more || actor.again) && !actor.registry.turns.is_closed() {

@@ -42,14 +42,14 @@ impl Turn {
     /// Reads the history, unless the one in hand is still the stored one.
     pub async fn load_history(&mut self) -> Result<()> {
         if (self.history.number, self.history.len) != (self.state.history_number, self.state.history_len) {
-            let head = self.store.history_head(self.conversation()).await?.unwrap_or_default();
+            let head = self.store.histories().head(self.conversation()).await?.unwrap_or_default();
             self.read_entries(head).await?;
         }
         Ok(())
     }
 
     async fn read_entries(&mut self, head: Head) -> Result<()> {
-        let mut stored = self.store.history_entries(self.conversation(), head.starts_at).await?;
+        let mut stored = self.store.histories().entries(self.conversation(), head.starts_at).await?;
         stored.iter_mut().take((head.fresh_from - head.starts_at) as usize).for_each(Entry::forget_thinking);
         let entries = head.opening.iter().map(|text| Entry::User { text: text.clone() }).chain(stored).collect();
         self.history = History { head, entries, number: self.state.history_number, len: self.state.history_len };
@@ -59,7 +59,7 @@ impl Turn {
     /// Starts a new history if there is none, if a summary waits, or if the prompt, tools or model have changed.
     pub async fn renew_history(&mut self) -> Result<()> {
         let (head, is_first) = (&self.history.head, self.state.history_number == 0);
-        let outdated = head.fingerprint != self.shared.fingerprint;
+        let outdated = head.fingerprint != self.assistant.fingerprint;
         let summary_waits = self.state.summarised_len > head.starts_at && self.state.rounds == 0;
         if outdated && !is_first && self.compact().await? {
             return Ok(());
@@ -72,11 +72,13 @@ impl Turn {
 
     /// Has the history summarised, and waits for that. Returns whether it is now shorter.
     pub async fn compact(&mut self) -> Result<bool> {
-        let (store, conversation, starts_at) = (&self.store, self.conversation(), self.history.head.starts_at);
-        let job = Job::Compact(conversation);
-        store.enqueue(conversation, job).await?;
-        self.wait_for(SUMMARY_WAIT, || async { Ok((!store.is_pending(job).await?).then_some(())) }).await?;
-        self.state.summarised_len = store.summary(conversation).await?.map_or(0, |(covers, _)| covers);
+        let conversation = self.conversation();
+        let starts_at = self.history.head.starts_at;
+        let summarised = self.store.jobs().enqueue_and_wait(conversation, Job::Compact(conversation), SUMMARY_WAIT);
+        self.stop().run_until_cancelled(summarised).await.transpose()?;
+
+        let summary = self.store.histories().summary(conversation).await?;
+        self.state.summarised_len = summary.map_or(0, |(covers, _)| covers);
         let shorter = self.state.summarised_len > starts_at;
         if shorter {
             self.begin_history().await?;
@@ -85,25 +87,25 @@ impl Turn {
     }
 
     async fn begin_history(&mut self) -> Result<()> {
-        let chat = &self.shared.chat;
-        let recent = self.store.recent_repos(self.state.user, RECENT_REPOS).await?;
+        let chat = &self.assistant.chat;
+        let recent = self.store.repos().recent(self.state.user, RECENT_REPOS).await?;
         let recent: Vec<_> = recent.iter().map(|recent| format!("- {}", chat.site.repo_url(&recent.repo))).collect();
         let recent = if recent.is_empty() { "(none yet)".into() } else { recent.join("\n") };
         let mut head = Head {
-            fingerprint: self.shared.fingerprint.clone(),
+            fingerprint: self.assistant.fingerprint.clone(),
             system: text::fill(PROMPT, &[("forge", chat.site.url.as_str()), ("recent", &recent)]),
             fresh_from: self.state.history_len,
             ..Head::default()
         };
         if self.state.summarised_len > 0
-            && let Some((covers, summary)) = self.store.summary(self.conversation()).await?
+            && let Some((covers, summary)) = self.store.histories().summary(self.conversation()).await?
         {
             let kept = self.history.entries.iter().rev().take((self.state.history_len - covers) as usize);
             let message_is_kept = kept.into_iter().any(|entry| matches!(entry, Entry::User { .. }));
             (head.starts_at, head.opening) =
                 (covers, Some(notes::opening_of_history(self, &summary, message_is_kept).await?));
         }
-        self.state.history_number = self.store.begin_history(self.conversation(), &head).await?;
+        self.state.history_number = self.store.histories().begin(self.lease(), &head).await?;
         self.read_entries(head).await
     }
 }

@@ -38,22 +38,18 @@ impl Chat {
         read: impl FnOnce(&Commit) -> Result<T, Refusal> + Send + 'static,
     ) -> Result<T, Refusal> {
         if !self.cache.holds(&session.repo, session.pinned()?) {
-            // If that fails, the read says what is wrong.
-            let _ = self.fetch_again(session).await;
+            // It was evicted, or lost with the cache's volume. If fetching it fails, the read says what is wrong.
+            let _ = self
+                .store
+                .jobs()
+                .enqueue_and_wait(session.conversation_id, Job::FetchRepo(session.id), FETCH_WAIT)
+                .await;
         }
         let (cache, repo, commit) = (self.cache.clone(), session.repo.clone(), session.pinned()?.to_owned());
         let done = tokio::task::spawn_blocking(move || read(&cache.commit(&repo, &commit)?)).await;
         done.unwrap_or_else(|_| {
             Err(Refusal::conflict("code_unavailable", "Reading the repository failed unexpectedly."))
         })
-    }
-
-    /// Has a worker bring back a commit that was evicted, or lost with the cache's volume.
-    async fn fetch_again(&self, session: &Session) -> planloop_store::Result<()> {
-        let (store, job) = (&self.store, Job::FetchRepo(session.id));
-        store.enqueue(session.conversation_id, job).await?;
-        let is_over = || async { Ok((!store.is_pending(job).await?).then_some(())) };
-        store.wait_for(session.conversation_id, FETCH_WAIT, is_over).await.map(drop)
     }
 
     /// The check that every revision passes, whether the model or the user wrote it.
@@ -63,8 +59,8 @@ impl Chat {
     }
 }
 
-/// [`Chat`], with what is derived from it once.
-struct Shared {
+/// [`Chat`], with the tools that the model gets and the fingerprint of its set-up, which are worked out once.
+struct Assistant {
     chat: Arc<Chat>,
     tools: Vec<ToolSpec>,
     fingerprint: String,

@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 
 use planloop_domain::{
-    event::{Event, EventBody},
+    event::{Event, EventBody, SessionSnapshot, TaskSnapshot},
     ids::SessionId,
     plan::Author,
-    session::{Phase, Session, SessionStatus},
-    task::Task,
+    session::{Phase, SessionStatus},
     text,
 };
 use planloop_store::Result;
@@ -40,12 +39,13 @@ pub(crate) async fn opening_of_turn(turn: &Turn, events: &[Event]) -> Result<(St
     let (mut parts, mut briefed) = (Vec::new(), None);
     for session in sessions.into_values() {
         if matches!(session.phase, Some(Phase::Cloning | Phase::Planning)) && session.revision.is_none() {
-            let record = planning::fetched(turn, session.id).await?;
-            if record.session.phase == Some(Phase::Planning) && !record.briefed {
-                parts.push(note(&planning::introduction(&record)));
+            let session = planning::fetched(turn, session.id).await?;
+            let briefing = turn.store.sessions().briefing(session.id).await?;
+            if session.phase == Some(Phase::Planning) && briefing.as_ref().is_some_and(|briefing| !briefing.was_given) {
+                parts.push(note(&planning::introduction(&session, briefing)));
                 briefed = Some(session.id);
             }
-            parts.extend(session_news(&record.session).as_deref().map(note));
+            parts.extend(session_news(&(&session).into()).as_deref().map(note));
         } else {
             parts.extend(session_news(session).as_deref().map(note));
         }
@@ -60,7 +60,7 @@ pub(crate) async fn opening_of_turn(turn: &Turn, events: &[Event]) -> Result<(St
     Ok((parts.join("\n\n"), briefed))
 }
 
-fn session_news(session: &Session) -> Option<String> {
+fn session_news(session: &SessionSnapshot) -> Option<String> {
     let (repo, error) = (&session.repo, session.error.as_deref().unwrap_or_default());
     match (session.status, session.phase) {
         (SessionStatus::Approved, _) => {
@@ -73,13 +73,14 @@ fn session_news(session: &Session) -> Option<String> {
     }
 }
 
-pub(crate) fn describe_task(task: &Task) -> String {
+pub(crate) fn describe_task(task: &TaskSnapshot) -> String {
     let mut line =
         format!("Task {} (\"{}\", {}) is {}. Issue: {}", task.id, task.title, task.repo, task.status, task.issue_url);
     let details = [
         ("Pull request", task.pr_url.as_deref()),
-        ("Checks", task.checks.map(|checks| checks.as_str())),
+        ("Checks", task.checks.map(|checks| checks.into())),
         ("Question", task.question.as_ref().map(|question| question.text.as_str())),
+        ("Note", task.note.as_deref()),
         ("Error", task.error.as_deref()),
     ];
     for (label, detail) in details {
@@ -91,22 +92,21 @@ pub(crate) fn describe_task(task: &Task) -> String {
 /// The first entry of a history that starts from a summary. What must not be retold is added word for word.
 pub(crate) async fn opening_of_history(turn: &Turn, summary: &str, message_is_kept: bool) -> Result<String> {
     let mut parts = vec![format!("The conversation so far, summarised:\n\n{summary}")];
-    let latest = turn.store.latest_session(turn.conversation()).await?;
-    match latest.filter(|record| record.session.status == SessionStatus::Active) {
+    let latest = turn.store.sessions().latest(turn.conversation()).await?;
+    match latest.filter(|session| session.status == SessionStatus::Active) {
         None => parts.push("No planning session is active.".into()),
-        Some(record) => {
-            parts.push(planning::introduction(&record));
-            if let Some(number) = record.session.revision {
-                let state =
-                    if record.session.phase == Some(Phase::Approving) { "is being filed" } else { "is not approved" };
-                let revision = turn.store.revision(record.session.id, number).await?;
+        Some(session) => {
+            parts.push(planning::introduction(&session, turn.store.sessions().briefing(session.id).await?));
+            if let Some(number) = session.revision {
+                let state = if session.phase == Some(Phase::Approving) { "is being filed" } else { "is not approved" };
+                let revision = turn.store.sessions().revision(session.id, number).await?;
                 parts.push(format!("Revision {number} of the plan {state}. Word for word:\n\n{}", revision.text));
             }
         }
     }
     if !message_is_kept
         && let Some(Event { body: EventBody::UserMessage { text, .. }, .. }) =
-            turn.store.event(turn.conversation(), turn.state.turn_seq).await?
+            turn.store.events().get(turn.conversation(), turn.state.turn_seq).await?
     {
         parts.push(format!("You are in the middle of answering this message from the user:\n\n{text}"));
     }

@@ -12,7 +12,7 @@ use planloop_store::bus::Signal;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
-    Chat, Shared,
+    Assistant, Chat,
     actor::{Command, ConversationActor},
     history, tools,
 };
@@ -23,7 +23,7 @@ const GRACE: Duration = Duration::from_secs(2);
 
 #[derive(Clone)]
 pub struct Registry {
-    pub(crate) shared: Arc<Shared>,
+    pub(crate) assistant: Arc<Assistant>,
     actors: Arc<Mutex<HashMap<ConversationId, Addr<ConversationActor>>>>,
     pub(crate) turns: TaskTracker,
     pub(crate) hand_over: CancellationToken,
@@ -33,9 +33,9 @@ impl Registry {
     /// Must be called inside an actix system, like [`Self::wake`].
     pub fn start(chat: Arc<Chat>) -> Self {
         let tools = tools::specs();
-        let shared = Arc::new(Shared { fingerprint: history::fingerprint(&chat, &tools), chat, tools });
+        let assistant = Arc::new(Assistant { fingerprint: history::fingerprint(&chat, &tools), chat, tools });
         let registry =
-            Self { shared, actors: Arc::default(), turns: TaskTracker::new(), hand_over: CancellationToken::new() };
+            Self { assistant, actors: Arc::default(), turns: TaskTracker::new(), hand_over: CancellationToken::new() };
         actix::spawn(registry.clone().sweep());
         actix::spawn(registry.clone().relay_signals());
         registry
@@ -76,7 +76,7 @@ impl Registry {
 
     async fn sweep(self) {
         while !self.turns.is_closed() {
-            match self.shared.chat.store.unattended().await {
+            match self.assistant.chat.store.turns().unattended().await {
                 Ok(due) => due.into_iter().for_each(|id| self.wake(id)),
                 Err(error) => tracing::warn!(%error, "could not look for unattended conversations"),
             }
@@ -85,7 +85,7 @@ impl Registry {
     }
 
     async fn relay_signals(self) {
-        let mut signals = self.shared.chat.store.bus().signals();
+        let mut signals = self.assistant.chat.store.bus().signals();
         while let Some(signal) = self.hand_over.run_until_cancelled(signals.recv()).await {
             let (id, command) = match signal {
                 Ok(Signal::Stop(id)) => (id, Command::Stop),

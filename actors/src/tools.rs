@@ -7,9 +7,11 @@ mod tasks;
 use planloop_domain::{
     checklist::PlanTool,
     history::{ToolCall, ToolSpec},
+    input::one_of,
     refusal::Refusal,
 };
 use planloop_store::Result;
+use strum::VariantArray;
 
 use crate::turn::Turn;
 
@@ -18,7 +20,7 @@ pub(crate) fn specs() -> Vec<ToolSpec> {
     specs.push(approval::spec());
     specs.extend(planloop_repo::tools::specs());
     specs.extend(tasks::specs());
-    specs.extend(PlanTool::ALL.iter().map(|tool| tool.spec()));
+    specs.extend(PlanTool::VARIANTS.iter().map(|tool| tool.spec()));
     specs
 }
 
@@ -33,8 +35,13 @@ pub(crate) async fn call(turn: &Turn, call: &ToolCall) -> Result<String> {
         "offer_task_action" => tasks::offer(turn, call.arguments()?).await,
         name if planloop_repo::tools::is_read_tool(name) => planning::read(turn, call).await,
         name => {
-            let command = name.parse::<PlanTool>().map_err(Refusal::invalid)?.command(call.input.clone())?;
-            Ok(turn.store.run_plan_tool(turn.state.user, &turn.conversation().to_string(), command).await?.to_text())
+            let command = one_of::<PlanTool>(name).map_err(Refusal::invalid)?.command(call.input.clone())?;
+            Ok(turn
+                .store
+                .checklists()
+                .command(turn.state.user, &turn.conversation().to_string(), command)
+                .await?
+                .to_text())
         }
     }
 }

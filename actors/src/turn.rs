@@ -5,6 +5,7 @@ mod controls;
 use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
+use chrono::Utc;
 use futures::FutureExt;
 use planloop_agent::{
     model::{Progress, Request},
@@ -15,7 +16,9 @@ use planloop_domain::{
     event::{EventBody, TurnEnd},
     history::{Entry, ToolCall, ToolOutput, ToolResult},
     ids::ConversationId,
-    limits, text,
+    limits,
+    refusal::{Refusal, RefusalKind},
+    text,
     usage::Usage,
 };
 use planloop_store::{
@@ -26,13 +29,13 @@ use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
 pub(crate) use self::controls::Controls;
-use crate::{Shared, history::History, notes, tools};
+use crate::{Assistant, history::History, notes, tools};
 
 const RENEW: Duration = Duration::from_secs(2);
 
 pub(crate) struct Turn {
-    pub shared: Arc<Shared>,
-    /// Fenced by the turn's lease.
+    pub assistant: Arc<Assistant>,
+    /// Carries the trace id of the turn's message.
     pub store: Store,
     pub state: TurnState,
     pub history: History,
@@ -41,13 +44,13 @@ pub(crate) struct Turn {
 
 /// Runs the turn that is due, if any. Returns the history for next time, and whether another turn is due.
 pub(crate) async fn run(
-    shared: Arc<Shared>,
+    assistant: Arc<Assistant>,
     controls: Arc<Controls>,
     known: Option<History>,
     hand_over: CancellationToken,
 ) -> (Option<History>, bool) {
-    let store = shared.chat.store.clone();
-    let state = match store.acquire_turn(controls.conversation).await {
+    let store = assistant.chat.store.clone();
+    let state = match store.turns().acquire(controls.conversation).await {
         Ok(Some(state)) => state,
         Ok(None) => return (known, false),
         Err(error) => {
@@ -61,7 +64,7 @@ pub(crate) async fn run(
     let lease = state.lease;
     let span = tracing::info_span!("turn", conversation = %lease.conversation, trace = tracing::field::Empty);
     let history = known.unwrap_or_default();
-    let mut turn = Turn { shared, store: store.under(lease), state, history, controls: controls.clone() };
+    let mut turn = Turn { assistant, store: store.clone(), state, history, controls: controls.clone() };
     let finished = tokio::select! {
         biased;
         finished = turn.play_to_end().instrument(span) => finished,
@@ -72,7 +75,7 @@ pub(crate) async fn run(
         Ok(more) => (Some(turn.history), more),
         Err(error) => {
             tracing::warn!(conversation = %lease.conversation, %error, "leaving a turn to be resumed");
-            let _ = store.release_turn(lease).await;
+            let _ = store.turns().release(lease).await;
             (None, false)
         }
     }
@@ -81,7 +84,7 @@ pub(crate) async fn run(
 /// Renews the lease, and passes on a stop. Returns once the lease cannot be relied on.
 async fn keep_lease(store: &Store, lease: Lease, controls: &Controls) {
     let renew = || async {
-        if store.renew_turn(lease).await? {
+        if store.turns().renew(lease).await? {
             controls.stop.cancel();
         }
         Ok(())
@@ -94,25 +97,34 @@ impl Turn {
         self.state.lease.conversation
     }
 
+    pub fn lease(&self) -> &Lease {
+        &self.state.lease
+    }
+
+    /// Cancelled when the user stops the turn.
+    pub fn stop(&self) -> &CancellationToken {
+        &self.controls.stop
+    }
+
     /// Waits for `check` to give a value, but no longer than `limit` and not past a stop.
     pub async fn wait_for<T, Check: Future<Output = Result<Option<T>>>>(
         &self,
         limit: Duration,
         check: impl Fn() -> Check,
     ) -> Result<Option<T>> {
-        let wait = self.store.wait_for(self.conversation(), limit, check);
+        let wait = self.store.events().wait_for(self.conversation(), limit, check);
         self.controls.stop.run_until_cancelled(wait).await.unwrap_or(Ok(None))
     }
 
     /// A failure that would only repeat ends the turn. Any other leaves it to be resumed.
     async fn play_to_end(&mut self) -> Result<bool> {
-        let unread = if self.state.in_turn { None } else { Some(self.store.unread(&self.state).await?) };
+        let unread = if self.state.in_turn { None } else { Some(self.store.turns().unread(&self.state).await?) };
         let (reason, error) = match AssertUnwindSafe(self.play(unread.as_ref())).catch_unwind().await {
             Ok(Ok(Ending::Done | Ending::Paused)) => (TurnEnd::Done, None),
             Ok(Ok(Ending::Stopped)) => (TurnEnd::Stopped, None),
             Ok(Ok(Ending::Limit(why))) => (TurnEnd::Limit, Some(why)),
             Ok(Ok(Ending::Failed(error))) => (TurnEnd::Error, Some(error.to_string())),
-            Ok(Err(Error::Refused(refusal))) if refusal.code == "budget_exhausted" => {
+            Ok(Err(Error::Refused(refusal))) if refusal.kind == RefusalKind::OverBudget => {
                 (TurnEnd::Limit, Some(refusal.message))
             }
             Ok(Err(error)) if error.is_transient() || matches!(error, Error::Fenced) => return Err(error),
@@ -123,7 +135,10 @@ impl Turn {
         let events = [EventBody::TurnEnded { reason, error: error.as_deref().map(text::error_text) }];
         // A turn that failed before it began still uses up its message, or it would be tried for ever.
         let begins = unread.filter(|_| !self.state.in_turn).and_then(|unread| Some(unread.events.last()?.seq));
-        self.store.record_step(&mut self.state, Step { begins, events: &events, ends: true, ..Step::default() }).await
+        self.store
+            .turns()
+            .record_step(&mut self.state, Step { begins, events: &events, ends: true, ..Step::default() })
+            .await
     }
 
     async fn play(&mut self, unread: Option<&Unread>) -> Result<Ending> {
@@ -132,9 +147,9 @@ impl Turn {
             self.begin(unread).await?;
         }
         self.renew_history().await?;
-        self.store.require_daily_budget(self.state.user, self.shared.chat.daily_tokens).await?;
-        let (shared, stop) = (self.shared.clone(), self.controls.stop.clone());
-        tool_loop::run(&shared.chat.model, self, &stop).await
+        self.store.usage().require_daily_budget(self.state.user, self.assistant.chat.daily_tokens).await?;
+        let (assistant, stop) = (self.assistant.clone(), self.controls.stop.clone());
+        tool_loop::run(&assistant.chat.model, self, &stop).await
     }
 
     /// Moves the next message, and what happened before it, into the history.
@@ -144,6 +159,9 @@ impl Turn {
             tracing::Span::current().record("trace", tracing::field::display(trace));
             self.store = self.store.traced(trace);
         }
+        if !matches!(trigger.body, EventBody::UserMessage { .. } | EventBody::RetryRequested) {
+            return Err(Refusal::invalid("its stored message cannot be read. Please send it again.").into());
+        }
         self.answer_open_calls().await?;
         if matches!(trigger.body, EventBody::UserMessage { .. }) {
             self.state.turn_seq = trigger.seq;
@@ -151,10 +169,10 @@ impl Turn {
         let (text, briefed) = notes::opening_of_turn(self, &unread.events).await?;
         let entry = Entry::User { text };
         let step = Step { begins: Some(trigger.seq), entry: Some(&entry), ..Step::default() };
-        self.store.record_step(&mut self.state, step).await?;
+        self.store.turns().record_step(&mut self.state, step).await?;
         self.history.push(entry);
         if let Some(session) = briefed {
-            self.store.mark_briefed(session).await?;
+            self.store.sessions().mark_briefed(self.lease(), session).await?;
         }
         Ok(())
     }
@@ -175,6 +193,7 @@ impl Turn {
     async fn append(&mut self, entry: Option<Entry>, usage: Option<Usage>) -> Result<()> {
         let events = entry.as_ref().map(events_of).unwrap_or_default();
         self.store
+            .turns()
             .record_step(&mut self.state, Step { entry: entry.as_ref(), events: &events, usage, ..Step::default() })
             .await?;
         self.controls.end_stream();
@@ -218,7 +237,7 @@ impl Host for Turn {
     type Error = Error;
 
     fn request(&self) -> Request<'_> {
-        Request::new(&self.history.head.system, &self.shared.tools, &self.history.entries)
+        Request::new(&self.history.head.system, &self.assistant.tools, &self.history.entries)
     }
 
     fn rounds_left(&self) -> u32 {
@@ -226,7 +245,7 @@ impl Host for Turn {
     }
 
     fn is_crowded(&self) -> bool {
-        summary::is_crowded(&self.request(), self.shared.chat.model.settings.context_tokens)
+        summary::is_crowded(&self.request(), self.assistant.chat.model.settings.context_tokens)
     }
 
     fn is_parallel(&self, tool: &str) -> bool {
@@ -234,22 +253,31 @@ impl Host for Turn {
     }
 
     fn on_progress(&self, progress: Progress) {
-        self.controls.stream(self.state.last_seq, progress);
+        match progress {
+            Progress::Begin => self.controls.begin_stream(self.state.last_seq),
+            Progress::Text(piece) => self.controls.stream(piece),
+            Progress::Waiting { error, pause } => {
+                let store = self.store.clone();
+                let lease = self.state.lease;
+                let error = error.to_owned();
+                tokio::spawn(async move { store.waits().turn_waits(&lease, &error, Utc::now() + pause).await });
+            }
+            Progress::Used(_) => {}
+        }
     }
 
     async fn call(&self, call: &ToolCall) -> Result<ToolOutput> {
         match tools::call(self, call).await {
             Ok(text) => Ok(ToolOutput::ok(text)),
-            Err(Error::Refused(refusal)) => Ok(ToolOutput::error(refusal.message)),
-            Err(error) => Err(error),
+            Err(error) => Ok(ToolOutput::error(error.into_refusal()?.message)),
         }
     }
 
     async fn record(&mut self, entry: Option<Entry>, usage: Option<Usage>) -> Result<()> {
         let model_is_next = matches!(entry, Some(Entry::Results { .. }));
         self.append(entry, usage).await?;
-        let limit = self.shared.chat.daily_tokens.filter(|_| model_is_next);
-        self.store.require_daily_budget(self.state.user, limit).await
+        let limit = self.assistant.chat.daily_tokens.filter(|_| model_is_next);
+        self.store.usage().require_daily_budget(self.state.user, limit).await
     }
 
     async fn make_room(&mut self) -> Result<bool> {

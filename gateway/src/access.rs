@@ -8,11 +8,12 @@ use actix_web::{
     dev::{Payload, ServiceRequest, ServiceResponse},
     http::{StatusCode, header},
     middleware::Next,
+    web::Data,
 };
 use governor::clock::{Clock, DefaultClock};
 use planloop_domain::{
     ids::{TokenId, UserId},
-    refusal::{Ground, Refusal},
+    refusal::{Refusal, RefusalKind},
     user::{Role, User},
 };
 use planloop_store::Store;
@@ -21,7 +22,7 @@ use tracing::Instrument;
 use url::Url;
 
 use crate::{
-    Gateway, Shared,
+    Gateway,
     problem::{Problem, Result},
 };
 
@@ -45,7 +46,8 @@ impl FromRequest for Caller {
 }
 
 fn no_token() -> Problem {
-    Refusal::new(Ground::Unauthenticated, "unauthenticated", "Sign in, or send `Authorization: Bearer <token>`.").into()
+    Refusal::new(RefusalKind::Unauthenticated, "unauthenticated", "Sign in, or send `Authorization: Bearer <token>`.")
+        .into()
 }
 
 pub(crate) fn bearer(request: &HttpRequest) -> Result<SecretString> {
@@ -70,7 +72,7 @@ pub(crate) fn check_origin(request: &HttpRequest, gateway: &Gateway, required: b
 
 pub(crate) fn foreign_origin() -> Problem {
     let message = "This request's Origin is not planloop's own. Behind a proxy, set PLANLOOP_PUBLIC_URL.";
-    Refusal::new(Ground::Forbidden, "invalid_origin", message).into()
+    Refusal::new(RefusalKind::Forbidden, "invalid_origin", message).into()
 }
 
 impl Gateway {
@@ -85,7 +87,7 @@ impl Gateway {
 async fn identify(request: &HttpRequest, gateway: &Gateway) -> Result<Caller> {
     let cookie = request.cookie(COOKIE).filter(|_| !request.headers().contains_key(header::AUTHORIZATION));
     let token = cookie.as_ref().map_or_else(|| bearer(request), |cookie| Ok(cookie.value().into()))?;
-    let (user, token) = gateway.store.authenticate(&token).await?;
+    let (user, token) = gateway.store.users().authenticate(&token).await?;
     if !request.method().is_safe() || request.head().upgrade() {
         check_origin(request, gateway, cookie.is_some())?;
     }
@@ -94,7 +96,7 @@ async fn identify(request: &HttpRequest, gateway: &Gateway) -> Result<Caller> {
 }
 
 pub(crate) async fn require_user(
-    gateway: Shared,
+    gateway: Data<Gateway>,
     request: ServiceRequest,
     next: Next<impl MessageBody>,
 ) -> actix_web::Result<ServiceResponse<impl MessageBody>> {
@@ -111,7 +113,9 @@ pub(crate) async fn require_admin(
     next: Next<impl MessageBody>,
 ) -> actix_web::Result<ServiceResponse<impl MessageBody>> {
     if caller.user.role != Role::Admin {
-        return Err(Problem::from(Refusal::new(Ground::Forbidden, "admin_only", "Only an admin can do this.")).into());
+        return Err(
+            Problem::from(Refusal::new(RefusalKind::Forbidden, "admin_only", "Only an admin can do this.")).into()
+        );
     }
     next.call(request).await
 }

@@ -8,7 +8,8 @@ use planloop_domain::{
     job::{Diagnosis, Queue},
 };
 use planloop_repo::cache::Cache;
-use planloop_store::{Store, queues::WorkerHealth};
+use planloop_store::{Store, workers::WorkerHealth};
+use strum::VariantArray;
 
 const MODEL_WAIT: Duration = Duration::from_secs(60);
 const WORKER_WAIT: Duration = Duration::from_secs(10);
@@ -41,10 +42,9 @@ pub async fn workers(store: &Store, cache: &Cache) -> Vec<Diagnosis> {
         Ok(workers) => workers,
         Err(error) => return vec![Diagnosis::new("workers", Err(error.to_string()), fix)],
     };
-    let is_served = |queue: &&str| {
-        workers.iter().any(|worker| worker.diagnoses.is_some() && worker.queues.iter().any(|name| name == queue))
-    };
-    let unserved: Vec<_> = Queue::ALL.iter().map(|queue| queue.as_str()).filter(|queue| !is_served(queue)).collect();
+    let is_served =
+        |queue: &Queue| workers.iter().any(|worker| worker.diagnoses.is_some() && worker.queues.contains(queue));
+    let unserved: Vec<_> = Queue::VARIANTS.iter().filter(|queue| !is_served(queue)).map(Queue::to_string).collect();
     let served = match unserved.is_empty() {
         true => Ok(format!("Every queue is served, by {}.", planloop_domain::text::count(workers.len(), "worker"))),
         false => Err(format!("No worker answers for these queues: {}.", unserved.join(", "))),
@@ -64,8 +64,7 @@ pub async fn workers(store: &Store, cache: &Cache) -> Vec<Diagnosis> {
     };
     found.push(Diagnosis::new("cache", shared, "Give gateways and workers the same volume as PLANLOOP_CACHE_DIR."));
     // One line for each part, and a failure outranks a success.
-    let mut reported: Vec<_> =
-        workers.into_iter().filter_map(|worker| worker.diagnoses).flat_map(|found| found.0).collect();
+    let mut reported: Vec<_> = workers.into_iter().filter_map(|worker| worker.diagnoses).flatten().collect();
     reported.sort_by(|a, b| (&a.part, a.ok).cmp(&(&b.part, b.ok)));
     reported.dedup_by(|later, first| later.part == first.part);
     found.extend(reported);
@@ -73,10 +72,10 @@ pub async fn workers(store: &Store, cache: &Cache) -> Vec<Diagnosis> {
 }
 
 async fn ask_workers(store: &Store) -> planloop_store::Result<Vec<WorkerHealth>> {
-    store.request_diagnoses().await?;
+    store.workers().request_diagnoses().await?;
     let deadline = Instant::now() + WORKER_WAIT;
     loop {
-        let workers = store.worker_health().await?;
+        let workers = store.workers().health().await?;
         if workers.iter().all(|worker| worker.diagnoses.is_some()) || Instant::now() > deadline {
             return Ok(workers);
         }

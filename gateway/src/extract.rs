@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use actix_web::{FromRequest, HttpRequest, dev::Payload, http::StatusCode, web};
+use actix_web::{FromRequest, HttpRequest, dev::Payload, http::StatusCode, web, web::Data};
 use futures::{StreamExt, future::LocalBoxFuture};
 use planloop_domain::{input, refusal::Refusal, text};
 use planloop_store::paging::{Cursor, Paged};
@@ -11,7 +11,7 @@ use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 
 use crate::{
-    Shared,
+    Gateway,
     problem::{Problem, Result},
 };
 
@@ -72,7 +72,7 @@ impl<T: DeserializeOwned> FromRequest for Json<T> {
     type Future = LocalBoxFuture<'static, Result<Self>>;
 
     fn from_request(request: &HttpRequest, payload: &mut Payload) -> Self::Future {
-        let limit = request.app_data::<Shared>().map_or(0, |gateway| gateway.settings.max_body_bytes);
+        let limit = request.app_data::<Data<Gateway>>().map_or(0, |gateway| gateway.settings.max_body_bytes);
         let payload = payload.take();
         Box::pin(async move { parse_json(&read_body(payload, limit).await?).map(Self) })
     }

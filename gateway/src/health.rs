@@ -15,6 +15,7 @@ use actix_web::{
     },
     middleware::{Next, from_fn},
     web,
+    web::Data,
 };
 use prometheus_client::{
     metrics::{
@@ -27,7 +28,7 @@ use prometheus_client::{
 };
 
 use crate::{
-    Shared,
+    Gateway,
     access::{require_admin, require_user},
     problem::{Problem, Result},
 };
@@ -83,18 +84,18 @@ pub(crate) fn configure(app: &mut web::ServiceConfig) {
 }
 
 /// Ready means that Postgres answers. Without Redis, commands are still stored and only take longer.
-async fn ready(gateway: Shared) -> Result<&'static str> {
+async fn ready(gateway: Data<Gateway>) -> Result<&'static str> {
     match tokio::time::timeout(Duration::from_secs(2), gateway.store.ping()).await {
         Ok(Ok(_)) => Ok("ok\n"),
         _ => Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", "Postgres is not answering.")),
     }
 }
 
-async fn metrics(gateway: Shared) -> Result<HttpResponse> {
+async fn metrics(gateway: Data<Gateway>) -> Result<HttpResponse> {
     let metrics = &gateway.metrics;
     metrics.turns.set(gateway.actors.running_turns() as i64);
-    for status in gateway.store.queue_statuses().await? {
-        let queue = ("queue", status.queue.as_str());
+    for status in gateway.store.queues().statuses().await? {
+        let queue = ("queue", status.queue.into());
         for (state, count) in
             [("due", status.depth), ("scheduled", status.scheduled), ("running", status.running), ("dead", status.dead)]
         {
@@ -112,7 +113,7 @@ pub fn render_metrics(registry: &Registry) -> HttpResponse {
 }
 
 pub(crate) async fn observe(
-    gateway: Shared,
+    gateway: Data<Gateway>,
     request: ServiceRequest,
     next: Next<impl MessageBody>,
 ) -> actix_web::Result<ServiceResponse<impl MessageBody>> {

@@ -11,6 +11,7 @@ mod routes;
 mod runner;
 mod socket;
 mod ui;
+mod views;
 mod weak_map;
 mod webhook;
 
@@ -62,8 +63,6 @@ struct Gateway {
     closing: CancellationToken,
 }
 
-type Shared = web::Data<Gateway>;
-
 /// Serves until `shutdown`, and then hands its conversations over. Must run inside an actix system.
 pub async fn serve(
     listener: TcpListener,
@@ -83,11 +82,11 @@ pub async fn serve(
         relays: WeakMap::default(),
         closing: CancellationToken::new(),
     });
-    let shared = gateway.clone();
+    let for_apps = gateway.clone();
     let app = move || {
-        let app = App::new().app_data(shared.clone()).configure(extract::configure);
+        let app = App::new().app_data(for_apps.clone()).configure(extract::configure);
         let app = app.into_utoipa_app().configure(routes::configure).into_app();
-        app.configure(|app| mcp::configure(app, &shared))
+        app.configure(|app| mcp::configure(app, &for_apps))
             .configure(runner::configure)
             .configure(health::configure)
             .service(webhook::receive)
@@ -121,10 +120,10 @@ async fn sweep_sockets(gateway: &Gateway) {
         if tokens.is_empty() {
             continue;
         }
-        if let Ok(live) = gateway.store.live_tokens(&tokens).await {
+        if let Ok(live) = gateway.store.users().live_tokens(&tokens).await {
             let revoked = tokens.iter().zip(sockets).filter(|(token, _)| !live.contains(token));
             revoked.for_each(|(_, sockets)| sockets.cancel());
         }
-        let _ = gateway.store.announce_progress().await;
+        let _ = gateway.store.events().announce_progress().await;
     }
 }

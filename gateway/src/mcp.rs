@@ -9,6 +9,7 @@ use actix_web::{
     http::header,
     middleware::{Next, from_fn},
     web,
+    web::Data,
 };
 use planloop_domain::{
     checklist::{self, PlanTool, PlanToolResult},
@@ -26,9 +27,10 @@ use rmcp::{
 };
 use rmcp_actix_web::transport::{LocalSessionManager, StreamableHttpService, on_request_extensions};
 use serde_json::Value;
+use strum::VariantArray;
 
 use crate::{
-    Shared,
+    Gateway,
     access::{Caller, bearer, foreign_origin, require_user},
     problem::Problem,
 };
@@ -70,7 +72,7 @@ impl ServerHandler for PlanServer {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let mut tools = ListToolsResult::with_all_items(PlanTool::ALL.iter().copied().map(describe).collect());
+        let mut tools = ListToolsResult::with_all_items(PlanTool::VARIANTS.iter().copied().map(describe).collect());
         (tools.ttl_ms, tools.cache_scope) = (Some(TOOL_LIST_MS), Some(CacheScope::Public));
         Ok(tools)
     }
@@ -80,15 +82,14 @@ impl ServerHandler for PlanServer {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let tool: PlanTool = request
-            .name
-            .parse()
+        let tool: PlanTool = input::one_of(&request.name)
             .map_err(|choices| ErrorData::invalid_params(format!("Unknown tool; {choices}."), None))?;
         let user = self.user.or_else(|| on_request_extensions(&context.extensions)?.get().copied());
         let user = user.ok_or_else(|| ErrorData::internal_error("The request has no user.", None))?;
         let arguments = Value::Object(request.arguments.unwrap_or_default());
         let store = self.store.traced(uuid::Uuid::new_v4());
-        let done = async { store.run_plan_tool(user, &checklist::key_of(&arguments)?, tool.command(arguments)?).await };
+        let done =
+            async { store.checklists().command(user, &checklist::key_of(&arguments)?, tool.command(arguments)?).await };
         let result = match done.await {
             Ok(result) => {
                 let mut answer = CallToolResult::success(vec![ContentBlock::text(result.to_text())]);
@@ -107,7 +108,7 @@ pub async fn serve_stdio(store: Store, user: UserId) -> anyhow::Result<()> {
     Ok(())
 }
 
-pub(crate) fn configure(app: &mut web::ServiceConfig, gateway: &Shared) {
+pub(crate) fn configure(app: &mut web::ServiceConfig, gateway: &Data<Gateway>) {
     let server = PlanServer { store: gateway.store.clone(), user: None };
     // Stateless, so that any gateway can answer. Any `Host` will do, since a token is needed whatever the name.
     let service = StreamableHttpService::builder()
@@ -128,7 +129,7 @@ pub(crate) fn configure(app: &mut web::ServiceConfig, gateway: &Shared) {
 
 /// MCP takes no cookie, and no `Origin` but the public one: a match with `Host` could come from DNS rebinding.
 async fn guard(
-    gateway: Shared,
+    gateway: Data<Gateway>,
     request: ServiceRequest,
     next: Next<impl MessageBody>,
 ) -> actix_web::Result<ServiceResponse<impl MessageBody>> {

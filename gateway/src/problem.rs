@@ -4,7 +4,7 @@ use actix_web::{
     HttpResponse, ResponseError,
     http::{StatusCode, header},
 };
-use planloop_domain::refusal::{Ground, Refusal};
+use planloop_domain::refusal::{Refusal, RefusalKind};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -69,14 +69,14 @@ impl ResponseError for Problem {
 
 impl From<Refusal> for Problem {
     fn from(refusal: Refusal) -> Self {
-        let status = match refusal.ground {
-            Ground::Invalid => StatusCode::UNPROCESSABLE_ENTITY,
-            Ground::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
-            Ground::NotFound => StatusCode::NOT_FOUND,
-            Ground::Conflict => StatusCode::CONFLICT,
-            Ground::Forbidden => StatusCode::FORBIDDEN,
-            Ground::Unauthenticated => StatusCode::UNAUTHORIZED,
-            Ground::OverBudget => StatusCode::PAYMENT_REQUIRED,
+        let status = match refusal.kind {
+            RefusalKind::Invalid => StatusCode::UNPROCESSABLE_ENTITY,
+            RefusalKind::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+            RefusalKind::NotFound => StatusCode::NOT_FOUND,
+            RefusalKind::Conflict => StatusCode::CONFLICT,
+            RefusalKind::Forbidden => StatusCode::FORBIDDEN,
+            RefusalKind::Unauthenticated => StatusCode::UNAUTHORIZED,
+            RefusalKind::OverBudget => StatusCode::PAYMENT_REQUIRED,
         };
         Self::new(status, refusal.code, refusal.message)
     }
@@ -84,9 +84,9 @@ impl From<Refusal> for Problem {
 
 impl From<planloop_store::Error> for Problem {
     fn from(error: planloop_store::Error) -> Self {
-        match error {
-            planloop_store::Error::Refused(refusal) => refusal.into(),
-            error if error.is_transient() => {
+        match error.into_refusal() {
+            Ok(refusal) => refusal.into(),
+            Err(error) if error.is_transient() => {
                 tracing::warn!(%error, "the store is unavailable");
                 Self::new(
                     StatusCode::SERVICE_UNAVAILABLE,
@@ -95,7 +95,7 @@ impl From<planloop_store::Error> for Problem {
                 )
                 .retry_after(2)
             }
-            error => Self::internal(error),
+            Err(error) => Self::internal(error),
         }
     }
 }

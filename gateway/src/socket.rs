@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use actix_web::{
     HttpRequest, HttpResponse, get,
     http::StatusCode,
+    web::Data,
     web::{Path, Payload, Query},
 };
 use actix_ws::{AggregatedMessage, AggregatedMessageStream, CloseCode, Session};
@@ -19,10 +20,11 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use crate::{
-    Shared,
+    Gateway,
     access::Caller,
     extract::{After, parse_json},
     problem::{Problem, Result},
+    views::{self, PlanText},
 };
 
 const PING: Duration = Duration::from_secs(20);
@@ -55,10 +57,11 @@ enum Command {
 struct Closed;
 
 struct Socket {
-    gateway: Shared,
+    gateway: Data<Gateway>,
     caller: Caller,
     conversation: ConversationId,
     session: Session,
+    plan_text: PlanText,
     /// The last event sent, and the last that ended a reply.
     sent: i64,
     reply_ended: i64,
@@ -70,13 +73,14 @@ struct Socket {
 }
 
 /// Opens the WebSocket. Sends events and `Frame`s; takes `{type: "send", …NewMessage}` and `{type: "stop"}`.
-#[utoipa::path(params(After), responses((status = 101)))]
+#[utoipa::path(params(After, PlanText), responses((status = 101)))]
 #[get("/conversations/{id}/ws")]
 pub(crate) async fn open_socket(
-    gateway: Shared,
+    gateway: Data<Gateway>,
     caller: Caller,
     id: Path<Uuid>,
     after: Query<After>,
+    plan_text: Query<PlanText>,
     request: HttpRequest,
     payload: Payload,
 ) -> Result<HttpResponse> {
@@ -91,6 +95,7 @@ pub(crate) async fn open_socket(
         caller,
         conversation: conversation.id,
         session,
+        plan_text: *plan_text,
         sent,
         reply_ended: 0,
         stream: Default::default(),
@@ -173,7 +178,7 @@ impl Socket {
 
     async fn catch_up(&mut self) -> Result<(), Closed> {
         loop {
-            let page = Box::pin(self.gateway.store.events_after(self.conversation, self.sent, CATCH_UP_PAGE))
+            let page = Box::pin(self.gateway.store.events().after(self.conversation, self.sent, CATCH_UP_PAGE))
                 .await
                 .map_err(|_| Closed)?;
             self.send_events(&page.events).await?;
@@ -185,11 +190,13 @@ impl Socket {
 
     async fn send_events(&mut self, events: &[RawEvent]) -> Result<(), Closed> {
         self.flush().await?;
-        for event in events {
+        let rendered =
+            Box::pin(views::events(&self.gateway.store, events, self.plan_text)).await.map_err(|_| Closed)?;
+        for (event, json) in events.iter().zip(rendered) {
             if event.seq > self.sent {
-                in_time(self.session.text(event.json.as_str())).await?;
+                in_time(self.session.text(json.get())).await?;
                 self.sent = event.seq;
-                self.reply_ended = if event.ends_reply { event.seq } else { self.reply_ended };
+                self.reply_ended = if event.ends_reply() { event.seq } else { self.reply_ended };
             }
         }
         Ok(())
@@ -242,10 +249,11 @@ impl Socket {
             self.gateway.count_request(user)?;
             match parse_json(frame)? {
                 Command::Send(message) => store
+                    .conversations()
                     .post_message(user, self.conversation, message, None)
                     .await
                     .map(|_| self.gateway.actors.wake(self.conversation))?,
-                Command::Stop => store.request_stop(self.conversation).await?,
+                Command::Stop => store.conversations().request_stop(self.conversation).await?,
             }
             Ok(())
         };

@@ -1,20 +1,27 @@
 //! The forge's webhook. Nothing in it is believed: a delivery that is signed only makes the next poll happen now.
 
-use actix_web::{HttpRequest, HttpResponse, post, web};
+use actix_web::{HttpRequest, HttpResponse, post, web, web::Data};
 use hmac::{Hmac, KeyInit, Mac};
-use planloop_domain::refusal::{Ground, Refusal};
+use planloop_domain::{
+    job::Job,
+    refusal::{Refusal, RefusalKind},
+};
 use secrecy::ExposeSecret;
 use serde_json::Value;
 use sha2::Sha256;
 
 use crate::{
-    Shared,
+    Gateway,
     extract::{parse_json, read_body},
     problem::{Problem, Result},
 };
 
 #[post("/webhooks/forge")]
-pub(crate) async fn receive(gateway: Shared, request: HttpRequest, payload: web::Payload) -> Result<HttpResponse> {
+pub(crate) async fn receive(
+    gateway: Data<Gateway>,
+    request: HttpRequest,
+    payload: web::Payload,
+) -> Result<HttpResponse> {
     let secret = gateway
         .settings
         .webhook_secret
@@ -26,7 +33,7 @@ pub(crate) async fn receive(gateway: Shared, request: HttpRequest, payload: web:
     let mac = Hmac::<Sha256>::new_from_slice(secret.expose_secret().as_bytes()).map_err(Problem::internal)?;
     if mac.chain_update(&body).verify_slice(&signature).is_err() {
         return Err(Refusal::new(
-            Ground::Unauthenticated,
+            RefusalKind::Unauthenticated,
             "invalid_signature",
             "X-Hub-Signature-256 does not match PLANLOOP_WEBHOOK_SECRET.",
         )
@@ -35,7 +42,10 @@ pub(crate) async fn receive(gateway: Shared, request: HttpRequest, payload: web:
     let event: Value = parse_json(&body)?;
     if let Some(repo) = event["repository"]["full_name"].as_str() {
         let number = event["pull_request"]["number"].as_i64().or(event["issue"]["number"].as_i64());
-        gateway.store.traced(uuid::Uuid::new_v4()).poll_now(repo, number).await?;
+        let store = gateway.store.traced(uuid::Uuid::new_v4());
+        for task in store.tasks().with_open_pull(repo, number).await? {
+            store.jobs().enqueue(task.conversation_id, Job::FollowPull(task.id)).await?;
+        }
     }
     Ok(HttpResponse::NoContent().finish())
 }

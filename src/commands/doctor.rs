@@ -20,7 +20,7 @@ pub async fn run(settings: &Settings, stores: &mut Stores) -> Result<()> {
         Ok(store) => {
             found.extend(checks::stores(&store).await);
             // Before the first start there are no workers to ask, and nothing is wrong with that.
-            if !store.workers().await?.is_empty() {
+            if !store.workers().list().await?.is_empty() {
                 found.extend(checks::workers(&store, &settings.cache()?).await);
             }
         }

@@ -12,7 +12,7 @@ use actix_web::{App, HttpServer, web};
 use anyhow::{Result, anyhow, ensure};
 use planloop_actors::Chat;
 use planloop_domain::job::Queue;
-use planloop_store::{Store, tokens};
+use planloop_store::{Store, users};
 use planloop_workers::{Metrics, Workers};
 use prometheus_client::registry::Registry;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -78,10 +78,7 @@ pub async fn worker(
         actix_web::rt::spawn(server.run());
     }
     let shutdown = on_signal()?;
-    println!(
-        "Working on {}",
-        workers.settings.queues.iter().map(|queue| queue.as_str()).collect::<Vec<_>>().join(", ")
-    );
+    println!("Working on {}", workers.settings.queues.iter().map(Queue::to_string).collect::<Vec<_>>().join(", "));
     workers.run(shutdown).await;
     Ok(())
 }
@@ -93,16 +90,20 @@ async fn workers(
     queues: Vec<Queue>,
     metrics: &mut Registry,
 ) -> Result<Arc<Workers>> {
-    let (model, forge, executor, cache) =
-        (settings.provider()?, settings.forge_client()?, settings.executor().await?, settings.cache()?);
-    if settings.stores.cache_dir.is_none() || settings.runs.runner == Runner::Local {
+    let for_workers = settings.for_workers(queues)?;
+    let takes_runs = for_workers.queues.contains(&Queue::Runs);
+    let model = settings.provider()?;
+    let forge = settings.forge_client()?;
+    let executor = if takes_runs { Some(settings.executor().await?) } else { None };
+    let cache = settings.cache()?;
+    if settings.stores.cache_dir.is_none() || takes_runs && settings.runs.runner == Runner::Local {
         settings.writable_data_dir()?;
     }
     cache
         .prepare()
         .map_err(|error| anyhow!("{} cannot be written ({error}); set PLANLOOP_CACHE_DIR", cache.root().display()))?;
     let (store, metrics) = (stores.open(settings, need).await?, Metrics::register(metrics));
-    Ok(Arc::new(Workers { store, cache, model, forge, executor, metrics, settings: settings.for_workers(queues)? }))
+    Ok(Arc::new(Workers { store, cache, model, forge, executor, metrics, settings: for_workers }))
 }
 
 fn chat(settings: &Settings, store: Store) -> Result<Arc<Chat>> {
@@ -148,7 +149,7 @@ fn listen(settings: &mut Settings) -> Result<TcpListener> {
 async fn welcome(settings: &Settings, store: &Store, is_up: bool) -> Result<()> {
     let given = settings.access.admin_token.clone();
     let replace = is_up || given.is_some();
-    let admin = store.set_admin_token(&given.map_or_else(|| kept_admin_token(settings), Ok)?, replace).await?;
+    let admin = store.users().set_admin_token(&given.map_or_else(|| kept_admin_token(settings), Ok)?, replace).await?;
     println!("Listening on {}", settings.own_url()?.as_str().trim_end_matches('/'));
     if is_up {
         println!("Sign in: {}", sign_in_link(settings, store, admin.id).await?);
@@ -162,7 +163,7 @@ fn kept_admin_token(settings: &Settings) -> Result<SecretString> {
     if let Some(kept) = fs::read_to_string(&path).ok().filter(|kept| !kept.trim().is_empty()) {
         return Ok(kept.trim().into());
     }
-    let token = tokens::generate("pl");
+    let token = users::generate("pl");
     let file = fs::File::options().create(true).write(true).truncate(true).mode(0o600).open(&path);
     let written = file.and_then(|mut file| writeln!(file, "{}", token.expose_secret()));
     written.map_err(|error| {

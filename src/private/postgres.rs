@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use planloop_domain::repo_name::percent_encode;
 use secrecy::SecretString;
 
-use super::{Server, on_path};
+use super::Server;
 
 /// The cluster is made under another name, so that a start that is killed leaves no half of one. The folder's lock
 /// shows that no server runs, so lock files are stale even if their process id has since been given out again.
@@ -64,7 +64,7 @@ fn installed() -> impl Iterator<Item = (u32, PathBuf)> {
             .filter(move |entry| entry.file_name().to_string_lossy().starts_with(prefix))
             .map(|entry| entry.path().join("bin"))
     });
-    let on_path = on_path("initdb").and_then(|initdb| Some(initdb.canonicalize().ok()?.parent()?.to_owned()));
+    let on_path = which::which("initdb").ok().and_then(|initdb| Some(initdb.canonicalize().ok()?.parent()?.to_owned()));
     packaged.chain(on_path).filter_map(|folder| {
         let version = output(Command::new(folder.join("postgres")).arg("--version"))?;
         let major = version.split(|c: char| !c.is_ascii_digit()).find(|digits| !digits.is_empty())?.parse().ok()?;

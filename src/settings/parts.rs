@@ -8,6 +8,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use etcetera::BaseStrategy;
 use planloop_agent::provider::{Api, ModelSettings, Provider};
 use planloop_domain::{
     job::Queue,
@@ -15,6 +16,7 @@ use planloop_domain::{
     run::Environments,
     usage::Budget,
 };
+use planloop_forge::{Forge, ForgeAuth};
 use planloop_gateway::GatewaySettings;
 use planloop_repo::cache::{Cache, CacheLimits};
 use planloop_workers::{
@@ -24,9 +26,9 @@ use planloop_workers::{
         kubernetes::{Kubernetes, KubernetesSettings},
         local::{Isolation, Local, SandboxSettings},
     },
-    forge::{self, Forge, ForgeAuth},
 };
 use secrecy::ExposeSecret;
+use strum::VariantArray;
 use url::Url;
 
 use super::{Runner, Sandbox, Settings};
@@ -40,8 +42,7 @@ fn seconds(count: u32) -> Duration {
 
 impl Settings {
     pub fn data_dir(&self) -> Result<PathBuf> {
-        let shared = std::env::var_os("XDG_DATA_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-        let default = || Some(shared.or_else(|| Some(std::env::home_dir()?.join(".local/share")))?.join("planloop"));
+        let default = || Some(etcetera::choose_base_strategy().ok()?.data_dir().join("planloop"));
         let folder =
             self.data_dir.clone().or_else(default).context("there is no home folder; set PLANLOOP_DATA_DIR")?;
         Ok(std::path::absolute(folder)?)
@@ -149,7 +150,7 @@ impl Settings {
                 bail!("GITHUB_SERVER_URL is not set: with PLANLOOP_FORGE=gitea, give your server's address")
             }
         };
-        forge::connect(forge.forge, &api_url, auth)
+        planloop_forge::connect(forge.forge, &api_url, auth)
     }
 
     pub fn cache(&self) -> Result<Cache> {
@@ -223,7 +224,11 @@ impl Settings {
     pub fn for_workers(&self, queues: Vec<Queue>) -> Result<WorkerSettings> {
         let (forge, runs) = (&self.forge, &self.runs);
         Ok(WorkerSettings {
-            queues: Queue::ALL.iter().copied().filter(|queue| queues.is_empty() || queues.contains(queue)).collect(),
+            queues: Queue::VARIANTS
+                .iter()
+                .copied()
+                .filter(|queue| queues.is_empty() || queues.contains(queue))
+                .collect(),
             concurrency: self.stores.concurrency.into(),
             site: self.site(),
             git_url: forge.git_url.clone().unwrap_or_else(|| forge.github_server_url.clone()),

@@ -25,7 +25,6 @@ ROUTES = {
     "POST /pulls",
     "GET /pulls/{pull_number}",
     "PATCH /pulls/{pull_number}",
-    "GET /pulls/{pull_number}/files",
     "GET /pulls/{pull_number}/reviews",
     "GET /pulls/{pull_number}/comments",
     "GET /commits/{ref}/status",

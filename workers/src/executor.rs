@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use planloop_domain::{ids::RunId, job::Diagnosis, run::Run, task::Task};
-use planloop_store::Store;
+use planloop_store::{Store, jobs::Claim};
 
 use crate::failure::Result;
 
@@ -25,7 +25,7 @@ pub enum Progress {
 #[async_trait]
 pub trait Executor: Send + Sync {
     /// Starts a running run's runner unless it has one, and reports on it.
-    async fn advance(&self, store: &Store, run: &Run, task: &Task) -> Result<Progress>;
+    async fn advance(&self, store: &Store, claim: &Claim, run: &Run, task: &Task) -> Result<Progress>;
 
     /// Removes all that is left of a run. Harmless to repeat.
     async fn clean_up(&self, run: RunId) -> Result<()>;

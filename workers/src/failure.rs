@@ -4,24 +4,22 @@ use std::time::Duration;
 
 use planloop_agent::model::ModelError;
 use planloop_domain::text;
+use planloop_forge::ForgeError;
 use planloop_repo::{commit::CommitError, fetch::FetchError, git::GitError};
 
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
-/// Each message is shown to the user if the job dies of it.
+/// Each message is shown to the user, while the job waits and if it dies.
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
     /// May pass: try again after a back-off.
     #[error("{0}")]
     Passing(String),
-    /// A rate limit, which costs no attempt.
-    #[error("The forge's rate limit is used up for another {} seconds.", .0.as_secs())]
-    Limited(Duration),
+    /// Will pass after this long, like a rate limit. Costs no attempt.
+    #[error("{reason}")]
+    HeldUp { reason: String, after: Duration },
     #[error("{0}")]
     Permanent(String),
-    /// The forge answered with this client error, which some callers can make sense of. Otherwise permanent.
-    #[error("{message}")]
-    Rejected { status: u16, message: String },
     #[error(transparent)]
     Store(#[from] planloop_store::Error),
 }
@@ -30,20 +28,29 @@ impl Failure {
     pub(crate) fn passing(error: impl std::error::Error) -> Self {
         Self::Passing(text::error_chain(&error))
     }
+}
 
-    pub(crate) fn status(&self) -> Option<u16> {
-        match self {
-            Self::Rejected { status, .. } => Some(*status),
-            _ => None,
+/// Turns "its subject has moved on" into `None`, for a job that has more to do even then.
+pub(crate) fn unless_moved_on<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(Failure::Store(error)) if error.has_moved_on() => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+impl From<ForgeError> for Failure {
+    fn from(error: ForgeError) -> Self {
+        match error {
+            ForgeError::Passing(message) => Self::Passing(message),
+            ForgeError::Limited(after) => Self::HeldUp { reason: error.to_string(), after },
+            ForgeError::Rejected { message, .. } | ForgeError::Permanent(message) => Self::Permanent(message),
         }
     }
 }
 
-/// Turns "it is not there" into `None`.
-pub(crate) fn unless_gone<T>(result: Result<T>) -> Result<Option<T>> {
-    match result {
-        Err(failure) if matches!(failure.status(), Some(404 | 410)) => Ok(None),
-        other => other.map(Some),
+impl From<planloop_domain::forge_text::TemplateError> for Failure {
+    fn from(error: planloop_domain::forge_text::TemplateError) -> Self {
+        Self::Permanent(format!("planloop could not write its text for the forge: {error}"))
     }
 }
 
@@ -66,7 +73,7 @@ impl From<FetchError> for Failure {
             FetchError::Denied(_) => {
                 Self::Permanent(format!("{error}. Check that the token can read the repository's contents."))
             }
-            FetchError::TooLarge { .. } => Self::Permanent(error.to_string()),
+            FetchError::CommitGone | FetchError::TooLarge { .. } => Self::Permanent(error.to_string()),
         }
     }
 }

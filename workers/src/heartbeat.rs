@@ -3,7 +3,7 @@
 use std::{collections::HashMap, time::Duration};
 
 use planloop_domain::job::{Diagnosis, Queue};
-use planloop_store::{bus::Signal, queues::Heartbeat};
+use planloop_store::{bus::Signal, workers::Heartbeat};
 use uuid::Uuid;
 
 use crate::{Workers, failure::Result};
@@ -31,8 +31,8 @@ pub(crate) async fn run(workers: &Workers, id: Uuid) {
 
 async fn diagnose(workers: &Workers) -> Vec<Diagnosis> {
     let mut found = vec![crate::diagnose_forge(&*workers.forge).await, crate::diagnose_git().await];
-    if workers.settings.queues.contains(&Queue::Runs) {
-        found.push(workers.executor.diagnose().await);
+    if let Some(executor) = &workers.executor {
+        found.push(executor.diagnose().await);
     }
     found
 }
@@ -47,12 +47,12 @@ async fn beat(
 ) -> Result<()> {
     let (store, queues) = (&workers.store, &workers.settings.queues);
     let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
-    store.worker_alive(Heartbeat { id, host: &host, queues, cache_id: &workers.cache.prepare()?, diagnoses }).await?;
-    for status in store.queue_statuses().await? {
+    store.workers().beat(Heartbeat { id, host: &host, queues, cache_id: &workers.cache.prepare()?, diagnoses }).await?;
+    for status in store.queues().statuses().await? {
         let now = [true, false].map(|succeeded| workers.metrics.attempts(status.queue, succeeded).get());
         let before = sampled.entry(status.queue).or_default();
         if now != *before || status.depth > 0 {
-            store.sample_queue(&status, (now[0] - before[0]) as i64, (now[1] - before[1]) as i64).await?;
+            store.queues().sample(&status, (now[0] - before[0]) as i64, (now[1] - before[1]) as i64).await?;
             *before = now;
         }
     }

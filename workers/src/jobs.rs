@@ -12,24 +12,68 @@ mod prepare_run;
 
 use std::time::Duration;
 
+use async_trait::async_trait;
 use chrono::{DateTime, Utc};
-use planloop_domain::{
-    event::{EventBody, Level},
-    job::Job,
-    text,
-};
-use planloop_store::{Store, delivery::Remedy};
+use planloop_domain::job::{Job, Queue};
+use planloop_store::{Store, jobs::Claim};
 
 use crate::{Workers, failure::Result};
 
-pub(crate) struct Context<'a> {
-    pub workers: &'a Workers,
-    /// Fenced by the job's claim.
-    pub store: Store,
-    pub attempt: i32,
+pub(crate) fn handler(job: Job) -> Box<dyn Handler> {
+    match job {
+        Job::FetchRepo(session) => Box::new(fetch_repo::FetchRepo(session)),
+        Job::FileIssue(session) => Box::new(file_issue::FileIssue(session)),
+        Job::Compact(conversation) => Box::new(compact::Compact(conversation)),
+        Job::PrepareRun(run) => Box::new(prepare_run::PrepareRun(run)),
+        Job::ExecuteRun(run) => Box::new(execute_run::ExecuteRun(run)),
+        Job::DeliverRun(run) => Box::new(deliver_run::DeliverRun(run)),
+        Job::FollowPull(task) => Box::new(follow_pull::FollowPull(task)),
+        Job::MirrorTask(task) => Box::new(mirror_task::MirrorTask(task)),
+        Job::CloseTask(task) => Box::new(close_task::CloseTask(task)),
+    }
 }
 
-pub enum Next {
+pub fn queue_of(job: Job) -> Queue {
+    handler(job).policy().queue
+}
+
+#[async_trait]
+pub(crate) trait Handler: Send + Sync {
+    fn policy(&self) -> Policy;
+
+    async fn run(&self, context: &Context<'_>) -> Result<Next>;
+
+    /// The job is about to die of `error`: leave its subject in a true state, and tell the user.
+    async fn last_words(&self, context: &Context<'_>, error: &str) -> planloop_store::Result<()>;
+
+    /// This worker has lost the job, and may have sent a request after its successor last looked.
+    async fn after_losing(&self, _store: &Store) -> planloop_store::Result<()> {
+        Ok(())
+    }
+}
+
+pub(crate) struct Policy {
+    pub queue: Queue,
+    /// Few where a person is waiting for the answer, more where nobody is.
+    pub attempts: i32,
+    pub time_limit: TimeLimit,
+}
+
+/// For one attempt.
+pub(crate) enum TimeLimit {
+    Minutes(u64),
+    /// On top of the time that a run is allowed.
+    MinutesAfterRun(u64),
+}
+
+pub(crate) struct Context<'a> {
+    pub workers: &'a Workers,
+    /// Carries the job's trace id.
+    pub store: Store,
+    pub claim: Claim,
+}
+
+pub(crate) enum Next {
     Done,
     /// Run the job again after this time.
     After(Duration),
@@ -39,61 +83,5 @@ impl Context<'_> {
     /// A request sent at `sent` may still land. Look again when that time is over.
     fn once_settled(&self, sent: DateTime<Utc>) -> Next {
         (sent + self.workers.settings.settle - Utc::now()).to_std().map_or(Next::Done, Next::After)
-    }
-}
-
-pub(crate) async fn run(context: &Context<'_>, job: Job) -> Result<Next> {
-    match job {
-        Job::FetchRepo(session) => fetch_repo::run(context, session).await,
-        Job::FileIssue(session) => file_issue::run(context, session).await,
-        Job::Compact(conversation) => compact::run(context, conversation).await,
-        Job::PrepareRun(run) => prepare_run::run(context, run).await,
-        Job::ExecuteRun(run) => execute_run::run(context, run).await,
-        Job::DeliverRun(run) => deliver_run::run(context, run).await,
-        Job::FollowPull(task) => follow_pull::run(context, task).await,
-        Job::MirrorTask(task) => mirror_task::run(context, task).await,
-        Job::CloseTask(task) => close_task::run(context, task).await,
-    }
-}
-
-/// Leaves the job's subject in a true state, and tells its user.
-pub(crate) async fn give_up(context: &Context<'_>, job: Job, error: &str) -> planloop_store::Result<()> {
-    let store = &context.store;
-    let warning =
-        |what: &str| EventBody::Notice { level: Level::Warning, text: text::error_text(&format!("{what} {error}")) };
-    match job {
-        Job::FetchRepo(session) => store.session_fetch_failed(session, error).await,
-        Job::FileIssue(session) => store.issue_failed(session, error).await,
-        Job::Compact(conversation) => {
-            store.emit(conversation, &warning("Earlier messages could not be summarised.")).await
-        }
-        Job::PrepareRun(run) | Job::ExecuteRun(run) => store.run_failed(run, error).await,
-        Job::DeliverRun(run) => {
-            let error =
-                format!("The result could not be delivered. {error} The work is kept, and a retry pushes it again.");
-            store.delivery_failed(run, &error, Remedy::PushAgain).await
-        }
-        Job::FollowPull(task) => store.set_follow_trouble(task, Some(error)).await,
-        Job::MirrorTask(task) | Job::CloseTask(task) => {
-            let task = store.task(task).await?.task;
-            store
-                .emit(
-                    task.conversation_id,
-                    &warning(&format!("{} or its pull request could not be updated.", task.issue_url)),
-                )
-                .await
-        }
-    }
-}
-
-/// A worker that lost its job may have sent a request after its successor last looked. Have the forge looked at again.
-pub(crate) async fn after_losing(store: &Store, job: Job) -> planloop_store::Result<()> {
-    match job {
-        Job::FileIssue(session) => store.look_for_late_issue(session).await,
-        Job::DeliverRun(run) => {
-            let task = store.task(store.run(run).await?.task_id).await?.task;
-            store.enqueue(task.conversation_id, Job::CloseTask(task.id)).await
-        }
-        _ => Ok(()),
     }
 }

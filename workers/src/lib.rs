@@ -1,9 +1,8 @@
-//! The queue workers: one module for each job, the forge clients and the executors.
+//! The queue workers: one module for each job, and the executors.
 
-mod code;
 pub mod executor;
 mod failure;
-pub mod forge;
+mod fetching;
 mod heartbeat;
 mod jobs;
 mod metrics;
@@ -18,13 +17,14 @@ use planloop_domain::{
     repo_name::ForgeSite,
     usage::Budget,
 };
+use planloop_forge::Forge;
 use planloop_repo::{cache::Cache, git::Git};
 use planloop_store::Store;
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
-pub use crate::metrics::Metrics;
-use crate::{executor::Executor, forge::Forge};
+use crate::executor::Executor;
+pub use crate::{jobs::queue_of, metrics::Metrics};
 
 /// What the jobs of one worker process share.
 pub struct Workers {
@@ -32,7 +32,8 @@ pub struct Workers {
     pub cache: Cache,
     pub model: Provider,
     pub forge: Box<dyn Forge>,
-    pub executor: Box<dyn Executor>,
+    /// Only for a worker that serves the `runs` queue.
+    pub executor: Option<Box<dyn Executor>>,
     pub metrics: Metrics,
     pub settings: WorkerSettings,
 }
@@ -66,7 +67,7 @@ impl Workers {
             .iter()
             .map(|queue| tokio::spawn(queue::serve(self.clone(), id, *queue, shutdown.clone())));
         tokio::join!(join_all(queues), shutdown.run_until_cancelled(heartbeat::run(&self, id)));
-        let _ = tokio::time::timeout(Duration::from_secs(2), self.store.worker_left(id)).await;
+        let _ = tokio::time::timeout(Duration::from_secs(2), self.store.workers().leave(id)).await;
     }
 
     /// A page of the web app.

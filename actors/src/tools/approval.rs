@@ -1,12 +1,14 @@
 //! Approval in words. The chat model has read the repository, so its say-so is never enough.
 
-use planloop_agent::model::{Model, Request, Stop};
+use planloop_agent::model::{Model, Reply, Request, Stop, meter};
 use planloop_domain::{
     event::{Event, EventBody},
     history::{Entry, ToolSpec},
     plan::Revision,
     refusal::Refusal,
     session::{Phase, Session},
+    usage::Usage,
+    workflow::session::Command,
 };
 use planloop_store::{Result, usage::Purpose};
 use schemars::JsonSchema;
@@ -16,6 +18,7 @@ use super::planning;
 use crate::{notes::describe_task, turn::Turn};
 
 const PROMPT: &str = include_str!("../../prompts/consent.md");
+const JUDGE_TOOL: &str = "judge_consent";
 /// These answer any question, so no judge is asked about them.
 const BARE_ANSWERS: [&str; 12] = ["", "y", "yes", "yep", "yeah", "yup", "k", "ok", "okay", "sure", "fine", "right"];
 
@@ -40,25 +43,30 @@ pub(super) fn spec() -> ToolSpec {
 }
 
 pub(super) async fn approve(turn: &Turn, arguments: ApprovePlan) -> Result<String> {
-    let session = planning::current(turn).await?.session;
+    let session = planning::current(turn).await?;
     let number = arguments.revision.or(session.revision).unwrap_or(0);
     session.require_newest(number)?;
     if session.phase == Some(Phase::Planning) {
-        if let Err(why) = consent(turn, &turn.store.revision(session.id, number).await?).await? {
+        if let Err(why) = consent(turn, &turn.store.sessions().revision(session.id, number).await?).await? {
             turn.store
-                .emit(turn.conversation(), &EventBody::ApprovalOffered { session_id: session.id, revision: number })
+                .events()
+                .emit(turn.lease(), &EventBody::ApprovalOffered { session_id: session.id, revision: number })
                 .await?;
             let message = format!(
                 "Not approved: {why}. The user can press Approve on the plan. Do not call this again in this turn."
             );
             return Err(Refusal::conflict("no_consent", message).into());
         }
-        turn.store.approve(session.id, number, arguments.start.unwrap_or(false) || turn.shared.chat.auto_start).await?;
+        let start = arguments.start.unwrap_or(false) || turn.assistant.chat.auto_start;
+        turn.store
+            .sessions()
+            .command_in_turn(turn.lease(), session.id, Command::Approve { revision: number, start })
+            .await?;
     }
-    match planning::after_phase(turn, session.id, Phase::Approving).await?.session {
+    match planning::after_phase(turn, session.id, Phase::Approving).await? {
         Session { task_id: Some(task), .. } => Ok(format!(
             "The plan is approved and its issue is filed. {}",
-            describe_task(&turn.store.task(task).await?.task)
+            describe_task(&(&turn.store.tasks().get(task).await?).into())
         )),
         Session { phase: Some(Phase::Approving), .. } => {
             Ok("The plan is approved. Filing its issue is taking long and goes on; the user will see the result."
@@ -75,7 +83,7 @@ pub(super) async fn approve(turn: &Turn, arguments: ApprovePlan) -> Result<Strin
 
 /// Whether the message that began this turn approves `revision`, or why not.
 async fn consent(turn: &Turn, revision: &Revision) -> Result<Result<(), &'static str>> {
-    let message = turn.store.event(turn.conversation(), turn.state.turn_seq).await?;
+    let message = turn.store.events().get(turn.conversation(), turn.state.turn_seq).await?;
     let Some(Event { seq, body: EventBody::UserMessage { text, seen_seq, about: None, .. }, .. }) = message else {
         return Ok(Err("a comment on one step does not approve the plan"));
     };
@@ -86,20 +94,37 @@ async fn consent(turn: &Turn, revision: &Revision) -> Result<Result<(), &'static
     if BARE_ANSWERS.contains(&text.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase().as_str()) {
         return Ok(unclear);
     }
-    let tools = [ToolSpec::new::<Verdict>("judge_consent", "Say whether the message approves the plan.")];
-    let entries = [Entry::User { text }];
-    // The call is not forced, because the newest models refuse `tool_choice`. No call counts as no.
-    let Ok(reply) = turn.shared.chat.model.reply(&Request::new(PROMPT, &tools, &entries), &mut |_| {}).await else {
+    let Some(reply) = ask_judge(turn, seq, text).await? else {
         return Ok(Err("the check of the user's message could not be made"));
     };
-    turn.store.record_usage(turn.state.user, Purpose::Turn(turn.conversation(), seq), reply.usage).await?;
     let answer = Entry::Assistant { blocks: reply.blocks };
     let mut verdicts = answer
         .calls()
-        .map(|call| call.name == tools[0].name && call.arguments().is_ok_and(|verdict: Verdict| verdict.approved));
+        .map(|call| call.name == JUDGE_TOOL && call.arguments().is_ok_and(|verdict: Verdict| verdict.approved));
     Ok(if reply.stop == Stop::Finished && verdicts.next() == Some(true) && verdicts.all(|yes| yes) {
         Ok(())
     } else {
         unclear
     })
+}
+
+/// The call has a task of its own, so that it is counted even when a stop drops the tool that made it.
+async fn ask_judge(turn: &Turn, seq: i64, text: String) -> Result<Option<Reply>> {
+    let chat = turn.assistant.chat.clone();
+    let stop = turn.stop().clone();
+    let user = turn.state.user;
+    let purpose = Purpose::Turn(turn.conversation(), seq);
+    let judged = tokio::spawn(async move {
+        let tools = [ToolSpec::new::<Verdict>(JUDGE_TOOL, "Say whether the message approves the plan.")];
+        let entries = [Entry::User { text }];
+        // The call is not forced, because the newest models refuse `tool_choice`. No call counts as no.
+        let request = Request::new(PROMPT, &tools, &entries);
+        let mut used = Usage::default();
+        let reply = stop.run_until_cancelled(chat.model.reply(&request, &mut meter(&mut used))).await;
+        if used.total() > 0 {
+            chat.store.usage().record(user, purpose, used).await?;
+        }
+        Ok(reply.and_then(Result::ok))
+    });
+    judged.await.unwrap_or(Ok(None))
 }

@@ -2,7 +2,6 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use planloop_agent::model::Progress;
 use planloop_domain::{event::Delta, ids::ConversationId};
 use planloop_store::bus::{Bus, Update};
 use tokio::sync::Notify;
@@ -35,19 +34,16 @@ impl Controls {
     }
 
     /// `after` is the last event that the turn stored.
-    pub(super) fn stream(&self, after: i64, progress: Progress) {
+    pub(super) fn begin_stream(&self, after: i64) {
+        let id = format!("{:08x}", uuid::Uuid::new_v4().as_fields().0);
+        *self.reply() = Streamed { id, after, ..Default::default() };
+    }
+
+    pub(super) fn stream(&self, piece: &str) {
         let mut reply = self.reply();
-        match progress {
-            Progress::Begin => {
-                *reply =
-                    Streamed { id: format!("{:08x}", uuid::Uuid::new_v4().as_fields().0), after, ..Default::default() }
-            }
-            Progress::Text(piece) => {
-                self.publish(&reply, reply.chars, piece);
-                reply.text.push_str(piece);
-                reply.chars += piece.chars().count();
-            }
-        }
+        self.publish(&reply, reply.chars, piece);
+        reply.text.push_str(piece);
+        reply.chars += piece.chars().count();
     }
 
     pub(super) fn end_stream(&self) {

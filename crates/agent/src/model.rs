@@ -70,9 +70,25 @@ pub enum Progress<'a> {
     /// An attempt begins. Text from any earlier one is void.
     Begin,
     Text(&'a str),
+    /// What the call has used so far, over all its attempts. The last of these counts, however the call ends.
+    Used(Usage),
+    /// An attempt has failed, and the next follows after a pause.
+    Waiting {
+        error: &'a str,
+        pause: Duration,
+    },
 }
 
 pub type OnProgress<'a> = &'a mut (dyn FnMut(Progress) + Send);
+
+/// For a caller that only wants to know what a call has used.
+pub fn meter(used: &mut Usage) -> impl FnMut(Progress) + Send {
+    move |progress| {
+        if let Progress::Used(so_far) = progress {
+            *used = so_far;
+        }
+    }
+}
 
 #[async_trait]
 pub trait Model: Send + Sync {

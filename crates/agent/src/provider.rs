@@ -3,8 +3,13 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use planloop_domain::{history::Entry, job::backoff, text, usage::Price};
-use reqwest::{Response, StatusCode};
+use backon::{BackoffBuilder, ExponentialBuilder};
+use planloop_domain::{
+    history::Entry,
+    text,
+    usage::{Price, Usage},
+};
+use reqwest::{RequestBuilder, Response, StatusCode};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use url::Url;
@@ -15,7 +20,8 @@ use crate::{
     openai, stream,
 };
 
-const ATTEMPTS: i32 = 4;
+const RETRIES: ExponentialBuilder =
+    ExponentialBuilder::new().with_min_delay(Duration::from_millis(250)).with_jitter().with_max_times(3);
 /// A provider that asks for a longer wait than this is reported, not waited for.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 const CALL_LIMIT: Duration = Duration::from_secs(30 * 60);
@@ -68,51 +74,100 @@ impl Provider {
         }
     }
 
+    /// Like [`Model::reply`], waiting up to `longest_wait` at a time if the provider asks for that.
+    pub async fn reply_within(
+        &self,
+        longest_wait: Duration,
+        request: &Request<'_>,
+        on_progress: OnProgress<'_>,
+    ) -> Result<Reply, ModelError> {
+        let mut pauses = RETRIES.build();
+        let mut used = Usage::default();
+        loop {
+            on_progress(Progress::Begin);
+            let earlier = used;
+            let mut add_up = |progress: Progress| match progress {
+                Progress::Used(this_attempt) => {
+                    used = earlier + this_attempt;
+                    on_progress(Progress::Used(used));
+                }
+                other => on_progress(other),
+            };
+            match (self.attempt(request, &mut add_up).await, pauses.next()) {
+                (Err(ModelError::Transient { message, retry_after }), Some(pause))
+                    if retry_after <= Some(longest_wait) =>
+                {
+                    let pause = retry_after.unwrap_or(pause);
+                    tracing::warn!(error = message, "retrying a model call");
+                    on_progress(Progress::Waiting { error: &message, pause });
+                    tokio::time::sleep(pause).await;
+                }
+                (result, _) => return result.map(|reply| Reply { usage: used, ..reply }),
+            }
+        }
+    }
+
     /// One call, with no retry.
     pub async fn attempt(&self, request: &Request<'_>, on_progress: OnProgress<'_>) -> Result<Reply, ModelError> {
-        let settings = &self.settings;
-        let (base, key) =
-            (settings.base_url.as_str().trim_end_matches('/'), settings.key.as_ref().map(ExposeSecret::expose_secret));
-        let (call, apply): (_, stream::Apply) = match settings.api {
-            Api::Anthropic => {
-                let call = self.http.post(format!("{}/v1/messages", base.trim_end_matches("/v1")));
-                let call = key.into_iter().fold(call, |call, key| call.header("x-api-key", key));
-                (
-                    call.header("anthropic-version", anthropic::VERSION).json(&anthropic::body(settings, request)),
-                    anthropic::apply,
-                )
+        // Budgets must also bind with a server that reports no usage, or is cut off before it does.
+        let estimate = request.estimated_tokens() as i64;
+        let filled_in = |mut usage: Usage| {
+            if usage.total() == usage.output_tokens {
+                usage.input_tokens = estimate;
             }
-            Api::OpenAi => {
-                let call = key
-                    .into_iter()
-                    .fold(self.http.post(format!("{base}/chat/completions")), |call, key| call.bearer_auth(key));
-                (call.json(&openai::body(settings, request)), openai::apply)
-            }
+            Usage { cost: self.settings.price.map(|price| price.of(&usage)), ..usage }
         };
-        let idle = settings.idle_timeout;
-        let response = (tokio::time::timeout(idle, call.send()).await)
-            .map_err(|_| ModelError::transient(format!("The model did not answer within {} seconds.", idle.as_secs())))?
-            .map_err(|error| {
-                ModelError::transient(format!(
-                    "The model could not be reached: {}.",
-                    text::error_chain(&error.without_url())
-                ))
-            })?;
-        if !response.status().is_success() {
-            return Err(self.refusal(response).await);
-        }
-        let mut reply =
-            stream::read(response.bytes_stream(), apply, idle, on_progress).await.map_err(|error| match error {
-                ModelError::Transient { message, .. } => ModelError::transient(self.redact(message)),
-                error => error,
-            })?;
-        // Budgets must also bind with a server that reports no usage.
+
+        on_progress(Progress::Used(filled_in(Usage::default())));
+        let (call, apply) = self.call(request);
+        let response = self.send(call).await.inspect_err(|_| on_progress(Progress::Used(Usage::default())))?;
+
+        let mut fill_in = |progress: Progress| match progress {
+            Progress::Used(usage) => on_progress(Progress::Used(filled_in(usage))),
+            other => on_progress(other),
+        };
+        let read = stream::read(response.bytes_stream(), apply, self.settings.idle_timeout, &mut fill_in).await;
+        let mut reply = read.map_err(|error| match error {
+            ModelError::Transient { message, .. } => ModelError::transient(self.redact(message)),
+            error => error,
+        })?;
+
         if reply.usage.total() == 0 {
-            reply.usage.input_tokens = request.estimated_tokens() as i64;
             reply.usage.output_tokens = Entry::Assistant { blocks: reply.blocks.clone() }.weight() as i64 / 3;
         }
-        reply.usage.cost = settings.price.map(|price| price.of(&reply.usage));
+        reply.usage = filled_in(reply.usage);
+        on_progress(Progress::Used(reply.usage));
         Ok(reply)
+    }
+
+    /// The HTTP request, and how to read the events that answer it.
+    fn call(&self, request: &Request<'_>) -> (RequestBuilder, stream::Apply) {
+        let settings = &self.settings;
+        let base = settings.base_url.as_str().trim_end_matches('/');
+        let key = settings.key.iter().map(ExposeSecret::expose_secret);
+        match settings.api {
+            Api::Anthropic => {
+                let call = self.http.post(format!("{}/v1/messages", base.trim_end_matches("/v1")));
+                let call = key.fold(call, |call, key| call.header("x-api-key", key));
+                let call = call.header("anthropic-version", anthropic::VERSION);
+                (call.json(&anthropic::body(settings, request)), anthropic::apply)
+            }
+            Api::OpenAi => {
+                let call = key.fold(self.http.post(format!("{base}/chat/completions")), RequestBuilder::bearer_auth);
+                (call.json(&openai::body(settings, request)), openai::apply)
+            }
+        }
+    }
+
+    /// The response, if it is the start of a reply.
+    async fn send(&self, call: RequestBuilder) -> Result<Response, ModelError> {
+        let idle = self.settings.idle_timeout;
+        let silent = |_| ModelError::transient(format!("The model did not answer within {} seconds.", idle.as_secs()));
+        let response = tokio::time::timeout(idle, call.send()).await.map_err(silent)?.map_err(|error| {
+            let cause = text::error_chain(&error.without_url());
+            ModelError::transient(format!("The model could not be reached: {cause}."))
+        })?;
+        if response.status().is_success() { Ok(response) } else { Err(self.refusal(response).await) }
     }
 
     async fn refusal(&self, mut response: Response) -> ModelError {
@@ -161,19 +216,6 @@ impl Provider {
 #[async_trait]
 impl Model for Provider {
     async fn reply(&self, request: &Request<'_>, on_progress: OnProgress<'_>) -> Result<Reply, ModelError> {
-        let mut attempt = 1;
-        loop {
-            on_progress(Progress::Begin);
-            match self.attempt(request, on_progress).await {
-                Err(ModelError::Transient { message, retry_after })
-                    if attempt < ATTEMPTS && retry_after <= Some(LONGEST_WAIT) =>
-                {
-                    tracing::warn!(attempt, error = message, "retrying a model call");
-                    tokio::time::sleep(retry_after.unwrap_or_else(|| backoff(attempt, rand::random()))).await;
-                    attempt += 1;
-                }
-                other => return other,
-            }
-        }
+        self.reply_within(LONGEST_WAIT, request, on_progress).await
     }
 }

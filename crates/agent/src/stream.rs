@@ -66,6 +66,11 @@ impl Draft {
         }
     }
 
+    /// Output is reported at the end, if at all, so until then it is estimated.
+    fn usage_so_far(&self) -> Usage {
+        Usage { output_tokens: self.usage.output_tokens.max(self.bytes as i64 / 3), ..self.usage }
+    }
+
     fn finish(self) -> Reply {
         let mut ids = HashSet::new();
         let blocks = self.parts.into_iter().filter_map(|(_, part)| match part {
@@ -170,7 +175,10 @@ pub(crate) async fn read<E: std::error::Error>(
         match tokio::time::timeout(idle, events.next()).await.map_err(stalled)? {
             Some(Ok(event)) => match event.data.as_deref().map(str::trim) {
                 None | Some("") => {}
-                Some(data) => apply(&mut draft, data, on_progress)?,
+                Some(data) => {
+                    apply(&mut draft, data, on_progress)?;
+                    on_progress(Progress::Used(draft.usage_so_far()));
+                }
             },
             Some(Err(error)) => {
                 return Err(ModelError::transient(format!(

@@ -8,7 +8,7 @@ use planloop_domain::{
     usage::Usage,
 };
 
-use crate::model::{Model, ModelError, Request};
+use crate::model::{Model, ModelError, Request, meter};
 
 const PROMPT: &str = include_str!("../prompts/summary.md");
 const TOOL_TEXT_BYTES: usize = 1_500;
@@ -20,7 +20,7 @@ pub fn is_crowded(request: &Request, context_tokens: usize) -> bool {
 }
 
 /// Folds `entries` into `earlier`, a part at a time, so that a history of any length fits the model.
-/// `spent` gets the usage of each call, including those before a failure.
+/// `spent` gets the usage of each call, including one that fails.
 pub async fn summarise(
     model: &dyn Model,
     earlier: Option<&str>,
@@ -34,9 +34,11 @@ pub async fn summarise(
     while !rest.is_empty() {
         let part = text::head(rest, part_bytes);
         let text = format!("<summary_so_far>\n{summary}\n</summary_so_far>\n\n<transcript>\n{part}\n</transcript>");
-        match model.reply(&Request::new(PROMPT, &[], &[Entry::User { text }]), &mut |_| {}).await {
+        let mut used = Usage::default();
+        let reply = model.reply(&Request::new(PROMPT, &[], &[Entry::User { text }]), &mut meter(&mut used)).await;
+        spent.extend((used.total() > 0).then_some(used));
+        match reply {
             Ok(reply) => {
-                spent.push(reply.usage);
                 let text = Entry::Assistant { blocks: reply.blocks }.spoken();
                 if text.is_empty() {
                     return Err(ModelError::transient("The model sent an empty summary."));

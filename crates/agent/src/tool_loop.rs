@@ -40,7 +40,7 @@ pub trait Host: Send + Sync {
 
     async fn call(&self, call: &ToolCall) -> Result<ToolOutput, Self::Error>;
 
-    /// Appends to the history. A reply with nothing in it has usage, but no entry.
+    /// Appends to the history. A call that gave nothing has usage, but no entry.
     async fn record(&mut self, entry: Option<Entry>, usage: Option<Usage>) -> Result<(), Self::Error>;
 
     /// Replaces the history with a shorter one. Returns whether it could.
@@ -94,25 +94,32 @@ pub async fn run<H: Host>(model: &dyn Model, host: &mut H, stop: &CancellationTo
         }
 
         let mut shown = String::new();
+        let mut used = None;
         let mut on_progress = |progress: Progress| {
             match progress {
                 Progress::Begin => shown.clear(),
                 Progress::Text(piece) => shown.push_str(piece),
+                Progress::Used(so_far) => used = Some(so_far).filter(|usage| usage.total() > 0),
+                Progress::Waiting { .. } => {}
             }
             host.on_progress(progress);
         };
         let reply = match stop.run_until_cancelled(model.reply(&host.request(), &mut on_progress)).await {
             Some(Ok(reply)) => reply,
-            Some(Err(ModelError::ContextTooLong)) if !too_long => {
+            Some(Err(error)) => {
+                if used.is_some() {
+                    host.record(None, used).await?;
+                }
+                if error != ModelError::ContextTooLong || too_long {
+                    return Ok(Ending::Failed(error));
+                }
                 too_long = true;
                 continue;
             }
-            Some(Err(error)) => return Ok(Ending::Failed(error)),
             None => {
                 // The user has read this much, so the model must know that it said it.
-                if !shown.trim().is_empty() {
-                    host.record(Some(Entry::Assistant { blocks: vec![Block::Text { text: shown }] }), None).await?;
-                }
+                let said = Some(shown).filter(|text| !text.trim().is_empty());
+                host.record(said.map(|text| Entry::Assistant { blocks: vec![Block::Text { text }] }), used).await?;
                 return Ok(Ending::Stopped);
             }
         };

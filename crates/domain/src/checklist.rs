@@ -9,19 +9,52 @@ use crate::{
     history::{NoArguments, ToolSpec},
     input::{self, require_at_most, require_text},
     limits,
-    names::named,
     refusal::Refusal,
     text,
 };
 
-named!(
-    #[derive(JsonSchema)]
-    StepStatus { Pending = "pending", InProgress = "in_progress", Completed = "completed" }
-);
-named!(
-    #[derive(JsonSchema)]
-    ChecklistStatus { InProgress = "in_progress", Completed = "completed" }
-);
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    ToSchema,
+    strum::Display,
+    strum::EnumString,
+    strum::IntoStaticStr,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum StepStatus {
+    Pending,
+    InProgress,
+    Completed,
+}
+
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    ToSchema,
+    strum::Display,
+    strum::EnumString,
+    strum::IntoStaticStr,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum ChecklistStatus {
+    InProgress,
+    Completed,
+}
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema, ToSchema)]
 pub struct Checklist {
@@ -59,6 +92,20 @@ impl Checklist {
         Self::new(plan.title.clone(), plan.steps.iter().map(|step| (step.description.clone(), StepStatus::Pending)))
     }
 
+    /// The numbers of the steps that are completed.
+    pub fn completed_steps(&self) -> Vec<i32> {
+        self.steps.iter().filter(|step| step.completed).map(|step| step.number as i32).collect()
+    }
+
+    /// The same steps, with these completed and none in progress.
+    pub fn with_only(&self, completed: &[i32]) -> Self {
+        let restate = |step: &ChecklistStep| {
+            let is_completed = completed.contains(&(step.number as i32));
+            (step.description.clone(), if is_completed { StepStatus::Completed } else { StepStatus::Pending })
+        };
+        Self::new(self.title.clone(), self.steps.iter().map(restate))
+    }
+
     fn with_step(self, number: i64, status: StepStatus) -> Result<Self, Refusal> {
         if !(1..=self.total as i64).contains(&number) {
             return Err(Refusal::invalid(format!("There is no step {number}; the steps are 1 to {}.", self.total)));
@@ -76,13 +123,35 @@ impl Checklist {
     }
 }
 
-named!(PlanTool {
-    Update = "update_plan",
-    StartStep = "start_step",
-    CompleteStep = "complete_step",
-    Status = "get_plan_status",
-    Delete = "delete_plan",
-});
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    strum::Display,
+    strum::EnumString,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum PlanTool {
+    #[serde(rename = "update_plan")]
+    #[strum(serialize = "update_plan")]
+    Update,
+    StartStep,
+    CompleteStep,
+    #[serde(rename = "get_plan_status")]
+    #[strum(serialize = "get_plan_status")]
+    Status,
+    #[serde(rename = "delete_plan")]
+    #[strum(serialize = "delete_plan")]
+    Delete,
+}
 
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize, JsonSchema)]
 pub struct Outline {
@@ -129,7 +198,7 @@ impl PlanTool {
 
     /// The tool for a caller whose `conversation_id` the server supplies.
     pub fn spec(self) -> ToolSpec {
-        let name = self.as_str();
+        let name = self.into();
         match self {
             Self::Update => ToolSpec::new::<Outline>(
                 name,
@@ -199,6 +268,15 @@ impl Outline {
 }
 
 impl Command {
+    /// Like [`Self::apply`], for a task's checklist.
+    pub fn apply_to_approved(self, current: Checklist) -> Result<PlanToolResult, Refusal> {
+        if matches!(self, Self::Update(_) | Self::Delete) {
+            let message = "These are a task's approved steps. They can be ticked, but not rewritten or deleted.";
+            return Err(Refusal::conflict("plan_is_approved", message));
+        }
+        self.apply(Some(current))
+    }
+
     /// The checklist after this command, and what to tell the caller.
     pub fn apply(self, current: Option<Checklist>) -> Result<PlanToolResult, Refusal> {
         let (message, plan) = match (self, current) {
@@ -221,7 +299,7 @@ impl Command {
             }
             (Self::Start(_) | Self::Complete(_), None) => {
                 let message = "There is no plan here. Create one with update_plan first.";
-                return Err(Refusal::new(crate::refusal::Ground::NotFound, "no_plan", message));
+                return Err(Refusal::new(crate::refusal::RefusalKind::NotFound, "no_plan", message));
             }
             (Self::Status, Some(plan)) => {
                 (format!("Plan \"{}\" is {}: {}.", plan.title, plan.status, plan.progress()), Some(plan))

@@ -1,19 +1,58 @@
 //! What a pull request's checks mean for its task.
 
-use crate::names::named;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
-named!(ChecksState {
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    strum::Display,
+    strum::EnumString,
+    strum::IntoStaticStr,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum ChecksState {
     /// Some are running, or none has appeared yet.
-    Pending = "pending",
-    Passed = "passed",
-    Failed = "failed",
+    Pending,
+    Passed,
+    Failed,
     /// The only failing checks fail on the base branch too.
-    FailsOnBase = "fails_on_base",
+    FailsOnBase,
     /// None failed, but some were cancelled or wait for a person.
-    Inconclusive = "inconclusive",
+    Inconclusive,
     /// None appeared in the time allowed: the repository has no checks.
-    Absent = "none",
-});
+    #[serde(rename = "none")]
+    #[strum(serialize = "none")]
+    Absent,
+}
+
+impl ChecksState {
+    /// Whether the checks leave nothing to wait for.
+    pub fn lets_pass(self) -> bool {
+        matches!(self, Self::Passed | Self::Absent)
+    }
+
+    pub fn needs_no_repair(self) -> bool {
+        self.lets_pass() || self == Self::FailsOnBase
+    }
+}
+
+/// The failing checks of a commit.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Failures {
+    /// Changes whenever the output may have.
+    pub fingerprint: String,
+    pub names: Vec<String>,
+    /// Their output, for a repair run.
+    pub report: String,
+}
 
 /// One check run or commit status.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -8,7 +8,8 @@ use utoipa::ToSchema;
 use crate::{
     checklist::{Checklist, StepStatus},
     plan::{FileAction, Plan},
-    run::Verification,
+    run::{Run, RunOutcome, Verification},
+    task::PullRequest,
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, ToSchema)]
@@ -49,6 +50,17 @@ pub struct VerifyConformance {
 }
 
 impl Conformance {
+    /// The comparison for a pull request's head. `runs` are its task's runs.
+    pub fn of_pull(plan: &Plan, checklist: &Checklist, pull: &PullRequest, runs: &[Run]) -> Self {
+        // After someone else's push, no run has verified the head.
+        let reported = runs.iter().rev().find(|run| match run.outcome {
+            Some(RunOutcome::Delivered) => run.commit.as_ref() == Some(&pull.head),
+            Some(RunOutcome::NoChange) => run.base_commit.as_ref() == Some(&pull.head),
+            _ => false,
+        });
+        Self::new(plan, checklist, &pull.head, &pull.changed_files, reported.map_or(&[], |run| &run.verify))
+    }
+
     pub fn new(plan: &Plan, checklist: &Checklist, commit: &str, changed: &[String], verify: &[Verification]) -> Self {
         let changed: BTreeSet<_> = changed.iter().map(String::as_str).collect();
         let planned: BTreeSet<_> = plan.files().map(|file| file.path.as_str()).collect();

@@ -9,10 +9,10 @@ use crate::{
     refusal::Refusal,
 };
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Conversation {
     pub id: ConversationId,
-    /// The start of the first message, until it is renamed. Null while there is no message.
+    /// The start of the first message, until it is renamed.
     pub title: Option<String>,
     /// The `seq` of the newest event.
     pub last_seq: i64,

@@ -1,21 +1,49 @@
 //! The log of a conversation: all that its user sees.
 
+mod snapshots;
+
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use utoipa::ToSchema;
+use utoipa::{ToSchema, openapi::Ref};
 
+pub use self::snapshots::{QuestionSnapshot, SessionSnapshot, TaskSnapshot};
 use crate::{
     conversation::StepRef,
-    ids::{SessionId, TaskId},
-    names::named,
+    ids::{QuestionId, SessionId, TaskId},
     plan::{Author, Plan},
-    session::Session,
-    task::{Task, TaskAction},
+    task::TaskAction,
 };
 
-named!(TurnEnd { Done = "done", Stopped = "stopped", Error = "error", Limit = "limit" });
-named!(Level { Info = "info", Warning = "warning", Error = "error" });
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    strum::Display,
+    strum::EnumString,
+    strum::IntoStaticStr,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum TurnEnd {
+    Done,
+    Stopped,
+    Error,
+    Limit,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Level {
+    Info,
+    Warning,
+    Error,
+}
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Event {
@@ -26,8 +54,9 @@ pub struct Event {
     pub body: EventBody,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema, strum::IntoStaticStr, strum::VariantNames)]
 #[serde(tag = "type", rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum EventBody {
     UserMessage {
         text: String,
@@ -58,10 +87,12 @@ pub enum EventBody {
         error: Option<String>,
     },
     SessionUpdated {
-        session: Box<Session>,
+        #[schema(schema_with = session_in_api)]
+        session: Box<SessionSnapshot>,
     },
     TaskUpdated {
-        task: Box<Task>,
+        #[schema(schema_with = task_in_api)]
+        task: Box<TaskSnapshot>,
     },
     PlanProposed {
         session_id: SessionId,
@@ -79,6 +110,9 @@ pub enum EventBody {
         task_id: TaskId,
         action: TaskAction,
         text: Option<String>,
+        /// The question that an answer is meant for.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        question_id: Option<QuestionId>,
     },
     Notice {
         level: Level,
@@ -86,24 +120,13 @@ pub enum EventBody {
     },
 }
 
-impl EventBody {
-    /// The value of `type`.
-    pub fn kind(&self) -> &'static str {
-        match self {
-            Self::UserMessage { .. } => "user_message",
-            Self::RetryRequested => "retry_requested",
-            Self::AssistantMessage { .. } => "assistant_message",
-            Self::ToolCall { .. } => "tool_call",
-            Self::ToolResult { .. } => "tool_result",
-            Self::TurnEnded { .. } => "turn_ended",
-            Self::SessionUpdated { .. } => "session_updated",
-            Self::TaskUpdated { .. } => "task_updated",
-            Self::PlanProposed { .. } => "plan_proposed",
-            Self::ApprovalOffered { .. } => "approval_offered",
-            Self::ActionOffered { .. } => "action_offered",
-            Self::Notice { .. } => "notice",
-        }
-    }
+// The gateway sends each snapshot in the form that its routes have.
+fn session_in_api() -> Ref {
+    Ref::from_schema_name("Session")
+}
+
+fn task_in_api() -> Ref {
+    Ref::from_schema_name("Task")
 }
 
 /// A piece of a reply that is still being written. It is never stored.

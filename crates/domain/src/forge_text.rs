@@ -3,18 +3,23 @@
 //! Each body starts with a marker made from our ids, by which it is found again. Outside text passes through
 //! [`inert`], so it can notify nobody, close nothing and forge no marker.
 
-use std::fmt::Write;
+mod description;
 
+use std::sync::LazyLock;
+
+use minijinja::{Environment, UndefinedBehavior, Value, context, syntax::SyntaxConfig, value::Serde};
+
+pub use self::description::Description;
 use crate::{
-    checklist::{Checklist, StepStatus},
+    checklist::Checklist,
     conformance::Conformance,
-    ids::{RunId, SessionId, TaskId},
+    ids::{RunId, SessionId},
     plan::code_span,
     task::Task,
     text,
 };
 
-/// GitHub allows 65,536 characters. Bytes are counted here, which is never fewer.
+/// Less than a forge allows, which leaves people room to add to a description.
 const BODY_BYTES: usize = 60_000;
 const MARKER: &str = "<!-- planloop:";
 
@@ -25,10 +30,6 @@ pub fn session_marker(session: SessionId) -> String {
 
 pub fn issue_marker(session: SessionId, revision: i32) -> String {
     format!("{}{revision} -->", session_marker(session))
-}
-
-pub fn pull_marker(task: TaskId) -> String {
-    format!("{MARKER}pull:{task} -->")
 }
 
 pub fn reply_marker(run: RunId) -> String {
@@ -69,6 +70,28 @@ pub fn title(plan_title: &str) -> String {
     text::one_line(&inert(plan_title), 240)
 }
 
+/// A template is wrong, which no input can cause.
+pub type TemplateError = minijinja::Error;
+
+fn render(template: &str, values: Value) -> Result<String, TemplateError> {
+    static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
+        let code = |outside: &str| code_span(&inert(&text::one_line(outside, 300)));
+        let mut environment = Environment::new();
+        environment.set_undefined_behavior(UndefinedBehavior::Strict);
+        environment.set_syntax(SyntaxConfig::builder().trim_blocks(true).build().unwrap_or_default());
+        environment.add_filter("inert", inert);
+        environment.add_filter("line", |outside: &str, chars| inert(&text::one_line(outside, chars)));
+        environment.add_filter("head", |whole: &str, bytes| text::head(whole, bytes).to_owned());
+        environment.add_filter("code", code);
+        environment.add_filter("paths", move |paths: Vec<String>| match paths.is_empty() {
+            true => "none".into(),
+            false => text::list(paths.iter().map(|path| code(path)), 50),
+        });
+        environment
+    });
+    ENVIRONMENT.render_str(template, values)
+}
+
 pub struct Issue<'a> {
     pub session: SessionId,
     pub revision: i32,
@@ -81,78 +104,28 @@ pub struct Issue<'a> {
 
 impl Issue<'_> {
     /// Our own lines come before the plan, so that an unclosed code fence in it cannot swallow them.
-    pub fn body(&self) -> String {
-        let mut body = format!(
-            "{}\nRevision {} of this plan was approved in [planloop]({}), checked against {}.\n\n**Progress, as the run reports it**\n\n",
-            issue_marker(self.session, self.revision),
-            self.revision,
-            self.link,
-            self.commit
-        );
-        for step in &self.checklist.steps {
-            let tick = if step.completed { 'x' } else { ' ' };
-            let line = inert(&text::one_line(&step.description, 120));
-            let _ = writeln!(body, "- [{tick}] {}", text::head(&line, 160));
-        }
-        let plan = inert(self.plan_text);
-        let room = BODY_BYTES.saturating_sub(body.len());
-        if plan.len() > room {
-            let _ = write!(
-                body,
-                "\nThe plan is too long for an issue, and is cut below. [Read all of it]({}).\n",
-                self.link
-            );
-        }
-        body + "\n---\n\n" + text::head(&plan, room)
-    }
-}
-
-pub fn pull_body(task: &Task, report: &Conformance, summary: &str, link: &str) -> String {
-    let path = |path: &str| code_span(&inert(&text::one_line(path, 300)));
-    let mut body = format!(
-        "{}\nCloses #{}\n\n## Plan and diff\n\nComputed by [planloop]({link}) from the diff at {}. Ticks and exit statuses are the run's own report.\n\n",
-        pull_marker(task.id),
-        task.issue_number,
-        report.commit
-    );
-    for (heading, paths) in
-        [("Planned, but untouched", &report.untouched), ("Changed outside the plan", &report.unplanned)]
-    {
-        let mut names: Vec<_> = paths.iter().take(50).map(|name| path(name)).collect();
-        if paths.len() > names.len() {
-            names.push(format!("and {} more", paths.len() - names.len()));
-        }
-        let _ = write!(body, "**{heading}:** {}\n\n", if names.is_empty() { "none".into() } else { names.join(", ") });
-    }
-    for check in &report.verify {
-        let status = check.exit_code.map_or("no exit status reported".into(), |code| format!("exit status {code}"));
-        let _ = write!(body, "**Verify** {}: {status}\n\n", path(&check.command));
-    }
-    for step in &report.steps {
-        let (tick, state) = match step.status {
-            StepStatus::Completed => ('x', ""),
-            StepStatus::InProgress => (' ', " (in progress)"),
-            StepStatus::Pending => (' ', " (not started)"),
+    pub fn description(&self) -> Result<Description, TemplateError> {
+        let with = |plan: &str, is_cut: bool| {
+            let Self { revision, commit, link, checklist, .. } = *self;
+            let values = context! { revision, commit, link, plan, is_cut, checklist => Serde(checklist) };
+            render(include_str!("../templates/issue.md"), values)
         };
-        let _ = writeln!(
-            body,
-            "- [{tick}] Step {}{state}: {}",
-            step.number,
-            inert(&text::one_line(&step.description, 200))
-        );
-        for file in &step.files {
-            let state = if file.changed { "changed" } else { "**untouched**" };
-            let _ = writeln!(body, "  - {} {}: {state}", file.action, path(&file.path));
-        }
+        let plan = inert(self.plan_text);
+        let room = BODY_BYTES.saturating_sub(with("", true)?.len());
+        let text = with(text::head(&plan, room), plan.len() > room)?;
+        Ok(Description { marker: issue_marker(self.session, self.revision), text })
     }
-    if !summary.trim().is_empty() {
-        let _ = write!(body, "\n## The run's summary\n\n{}\n", inert(summary.trim()));
-    }
-    text::cut(&body, BODY_BYTES).into_owned()
 }
 
-/// The one answer to the review that a run addressed.
-pub fn reply_body(run: RunId, commit: Option<&str>, summary: &str) -> String {
-    let lead = commit.map_or("No change was made.".into(), |commit| format!("Addressed in {commit}."));
-    format!("{}\n{lead}\n\n{}", reply_marker(run), text::cut(&inert(summary.trim()), BODY_BYTES))
+pub fn pull(task: &Task, report: &Conformance, summary: &str, link: &str) -> Result<Description, TemplateError> {
+    let values = context! { link, issue => task.issue.number, report => Serde(report), summary => summary.trim() };
+    let text = render(include_str!("../templates/pull.md"), values)?;
+    Ok(Description { marker: format!("{MARKER}pull:{} -->", task.id), text: text::cut(&text, BODY_BYTES).into() })
+}
+
+/// The one answer to the requests that the task's latest run took.
+pub fn reply(task: &Task, run: RunId, commit: Option<&str>, summary: &str) -> Result<String, TemplateError> {
+    let requests: Vec<_> = task.backlog.taken_requests().map(|(from, words)| from.quote(words)).collect();
+    let text = render(include_str!("../templates/reply.md"), context! { commit, requests, summary => summary.trim() })?;
+    Ok(format!("{}\n{}", reply_marker(run), text::cut(&text, BODY_BYTES)))
 }

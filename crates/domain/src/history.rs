@@ -66,6 +66,26 @@ impl Entry {
     }
 }
 
+/// A history that every provider accepts, from one in which some stored entries could not be read.
+pub fn fill_gaps(stored: Vec<Option<Entry>>) -> Vec<Entry> {
+    const LOST: &str = "A part of the history was lost here.";
+    let mut entries: Vec<Entry> = Vec::with_capacity(stored.len());
+    for entry in stored {
+        let calls: Vec<_> = entries.last().into_iter().flat_map(Entry::calls).collect();
+        let lost = |call: &&ToolCall| ToolResult {
+            call_id: call.id.clone(),
+            name: call.name.clone(),
+            output: ToolOutput::error(LOST),
+        };
+        entries.push(match entry {
+            None | Some(Entry::Results { .. }) if calls.is_empty() => Entry::User { text: LOST.into() },
+            None => Entry::Results { results: calls.iter().map(lost).collect() },
+            Some(entry) => entry,
+        });
+    }
+    entries
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Block {

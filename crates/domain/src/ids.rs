@@ -45,4 +45,4 @@ macro_rules! ids {
     )+};
 }
 
-ids!(UserId, TokenId, ConversationId, SessionId, TaskId, RunId, JobId);
+ids!(UserId, TokenId, ConversationId, SessionId, TaskId, RunId, QuestionId, JobId);

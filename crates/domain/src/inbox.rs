@@ -8,13 +8,34 @@ use uuid::Uuid;
 use crate::{
     checks::ChecksState,
     ids::{ConversationId, SessionId, TaskId},
-    names::named,
+    plan::code_span,
     repo_name::RepoName,
     session::{Phase, Session},
-    task::{Task, TaskStatus},
+    task::{PullRequest, Stage, Task},
+    text,
 };
 
-named!(InboxKind { Plan = "plan", Question = "question", Failure = "failure", Review = "review" });
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    strum::Display,
+    strum::EnumString,
+    strum::IntoStaticStr,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum InboxKind {
+    Plan,
+    Question,
+    Failure,
+    Review,
+}
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct InboxItem {
@@ -31,30 +52,63 @@ pub struct InboxItem {
     pub created_at: DateTime<Utc>,
 }
 
-/// The kind and detail of the item that a session calls for.
-pub fn for_session(session: &Session) -> Option<(InboxKind, String)> {
+/// What a session or a task puts in its user's inbox.
+#[derive(Debug, Clone, PartialEq)]
+pub struct InboxEntry {
+    pub kind: InboxKind,
+    pub title: String,
+    pub detail: String,
+    pub repo: RepoName,
+    pub session_id: SessionId,
+    pub task_id: Option<TaskId>,
+}
+
+pub fn for_session(session: &Session) -> Option<InboxEntry> {
     let revision = session.revision.filter(|_| session.phase == Some(Phase::Planning))?;
-    Some(match &session.error {
+    let (kind, detail) = match &session.error {
         Some(error) => (InboxKind::Failure, error.clone()),
         None => (InboxKind::Plan, format!("Revision {revision} waits for your approval.")),
+    };
+    let title = session.plan_title.clone().unwrap_or_default();
+    Some(InboxEntry { kind, title, detail, repo: session.repo.clone(), session_id: session.id, task_id: None })
+}
+
+pub fn for_task(task: &Task) -> Option<InboxEntry> {
+    let (kind, detail) = match &task.stage {
+        Stage::Asking(question) => (InboxKind::Question, question.text.clone()),
+        Stage::Failed { error } => (InboxKind::Failure, error.clone()),
+        Stage::UnderReview => {
+            let note = task.note.as_ref().map(|note| format!(" {note}")).unwrap_or_default();
+            (InboxKind::Review, review(task.pull.as_ref()?)? + &note)
+        }
+        Stage::Ready | Stage::Implementing | Stage::Completed | Stage::Cancelled { .. } => return None,
+    };
+    Some(InboxEntry {
+        kind,
+        title: task.title.clone(),
+        detail,
+        repo: task.repo.clone(),
+        session_id: task.session_id,
+        task_id: Some(task.id),
     })
 }
 
-pub fn for_task(task: &Task) -> Option<(InboxKind, String)> {
-    match task.status {
-        TaskStatus::WaitingInput => Some((InboxKind::Question, task.question.as_ref()?.text.clone())),
-        TaskStatus::Failed => Some((InboxKind::Failure, task.error.clone()?)),
-        TaskStatus::UnderReview => {
-            let checks = match task.checks? {
-                ChecksState::Pending => return None,
-                ChecksState::Passed => "Its checks pass.",
-                ChecksState::Absent => "The repository has no checks.",
-                ChecksState::Failed => "Its checks fail.",
-                ChecksState::FailsOnBase => "Some checks fail, as they do on the base branch.",
-                ChecksState::Inconclusive => "Some checks were cancelled, wait for a person, or cannot be read.",
-            };
-            Some((InboxKind::Review, format!("Pull request #{} waits for your review. {checks}", task.pr_number?)))
-        }
-        TaskStatus::ReadyToImplement | TaskStatus::Implementing | TaskStatus::Completed | TaskStatus::Cancelled => None,
+/// `None` while there is nothing to do but wait for its checks.
+fn review(pull: &PullRequest) -> Option<String> {
+    let number = pull.link.number;
+    if !pull.failed_verify.is_empty() {
+        let commands = text::list(pull.failed_verify.iter().map(|command| code_span(command)), 3);
+        return Some(format!(
+            "Pull request #{number} is not ready, and a draft stays one: verify still fails ({commands})."
+        ));
     }
+    let checks = match pull.checks {
+        ChecksState::Pending => return None,
+        ChecksState::Passed => "Its checks pass.",
+        ChecksState::Absent => "The repository has no checks.",
+        ChecksState::Failed => "Its checks fail.",
+        ChecksState::FailsOnBase => "Some checks fail, as they do on the base branch.",
+        ChecksState::Inconclusive => "Some checks were cancelled, wait for a person, or cannot be read.",
+    };
+    Some(format!("Pull request #{number} waits for your review. {checks}"))
 }

@@ -1,8 +1,11 @@
 //! Reading JSON that a user, a model or a run sent.
 
+use std::{fmt::Display, str::FromStr};
+
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use strum::VariantArray;
 
 use crate::{refusal::Refusal, text};
 
@@ -25,6 +28,14 @@ fn make_storable(value: &mut Value) {
         Value::Object(fields) => fields.values_mut().for_each(make_storable),
         _ => {}
     }
+}
+
+/// Reads the name of a variant. The error lists the names.
+pub fn one_of<T: FromStr + Display + VariantArray>(name: &str) -> Result<T, String> {
+    name.parse().map_err(|_| {
+        let names: Vec<_> = T::VARIANTS.iter().map(T::to_string).collect();
+        format!("use one of {}", names.join(", "))
+    })
 }
 
 /// Refuses text that is blank, or longer than `max` characters.

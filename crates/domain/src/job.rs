@@ -1,31 +1,46 @@
 //! Slow work that is queued, and what the dashboard shows of it.
 
-use std::time::Duration;
-
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use crate::{
-    ids::{ConversationId, JobId, RunId, SessionId, TaskId},
-    names::named,
-};
+use crate::ids::{ConversationId, JobId, RunId, SessionId, TaskId};
 
-named!(Queue {
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Hash,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    strum::Display,
+    strum::EnumString,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Queue {
     /// Fetches into the repository cache.
-    Repos = "repos",
+    Repos,
     /// Issues, pushes, pull requests and polling.
-    Forge = "forge",
+    Forge,
     /// Local sandboxes and Kubernetes Jobs.
-    Runs = "runs",
+    Runs,
     /// Summaries of model history.
-    Summaries = "summaries",
-});
+    Summaries,
+}
 
 /// A job holds ids alone. Its handler reads the present state and does what that calls for, so repeating it is safe.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, strum::IntoStaticStr, strum::VariantNames)]
 #[serde(tag = "kind", content = "subject", rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Job {
     FetchRepo(SessionId),
     FileIssue(SessionId),
@@ -39,59 +54,56 @@ pub enum Job {
 }
 
 impl Job {
-    /// The kind and subject. At most one job with the same two is unfinished.
-    pub fn key(self) -> (&'static str, Uuid) {
+    pub fn kind(self) -> &'static str {
+        self.into()
+    }
+
+    /// At most one job with the same kind and subject is unfinished.
+    pub fn subject(self) -> Uuid {
         match self {
-            Self::FetchRepo(id) => ("fetch_repo", id.0),
-            Self::FileIssue(id) => ("file_issue", id.0),
-            Self::Compact(id) => ("compact", id.0),
-            Self::PrepareRun(id) => ("prepare_run", id.0),
-            Self::ExecuteRun(id) => ("execute_run", id.0),
-            Self::DeliverRun(id) => ("deliver_run", id.0),
-            Self::FollowPull(id) => ("follow_pull", id.0),
-            Self::MirrorTask(id) => ("mirror_task", id.0),
-            Self::CloseTask(id) => ("close_task", id.0),
+            Self::Compact(id) => id.0,
+            Self::FetchRepo(id) | Self::FileIssue(id) => id.0,
+            Self::PrepareRun(id) | Self::ExecuteRun(id) | Self::DeliverRun(id) => id.0,
+            Self::FollowPull(id) | Self::MirrorTask(id) | Self::CloseTask(id) => id.0,
         }
     }
 
-    /// The inverse of [`Self::key`].
-    pub fn from_key(kind: &str, subject: Uuid) -> Option<Self> {
+    /// `None` for a kind that this release does not know.
+    pub fn of(kind: &str, subject: Uuid) -> Option<Self> {
         serde_json::from_value(serde_json::json!({ "kind": kind, "subject": subject })).ok()
     }
 
-    pub fn queue(self) -> Queue {
+    /// The run that it works on, if any.
+    pub fn run(self) -> Option<RunId> {
         match self {
-            Self::FetchRepo(_) | Self::PrepareRun(_) => Queue::Repos,
-            Self::ExecuteRun(_) => Queue::Runs,
-            Self::Compact(_) => Queue::Summaries,
-            Self::FileIssue(_)
-            | Self::DeliverRun(_)
-            | Self::FollowPull(_)
-            | Self::MirrorTask(_)
-            | Self::CloseTask(_) => Queue::Forge,
-        }
-    }
-
-    /// Few where a person is waiting for the answer, more where nobody is.
-    pub fn max_attempts(self) -> i32 {
-        match self {
-            Self::FetchRepo(_) | Self::Compact(_) => 5,
-            Self::FileIssue(_) => 6,
-            Self::PrepareRun(_) | Self::ExecuteRun(_) => 8,
-            Self::DeliverRun(_) => 12,
-            Self::FollowPull(_) | Self::MirrorTask(_) | Self::CloseTask(_) => 20,
+            Self::PrepareRun(run) | Self::ExecuteRun(run) | Self::DeliverRun(run) => Some(run),
+            _ => None,
         }
     }
 }
 
-/// The wait after failed attempt number `attempt`: doubling from half a second up to five minutes.
-/// `jitter`, from 0 to 1, picks a point in the upper half of that.
-pub fn backoff(attempt: i32, jitter: f64) -> Duration {
-    let ceiling = (0.25 * 2f64.powi(attempt.clamp(1, 16))).min(300.0);
-    Duration::from_secs_f64(ceiling * (0.5 + jitter.clamp(0.0, 1.0) / 2.0))
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    strum::Display,
+    strum::EnumString,
+    strum::IntoStaticStr,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum JobState {
+    Queued,
+    Running,
+    Done,
+    Dead,
+    Discarded,
 }
-
-named!(JobState { Queued = "queued", Running = "running", Done = "done", Dead = "dead", Discarded = "discarded" });
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct JobRecord {

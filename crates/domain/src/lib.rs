@@ -1,4 +1,4 @@
-//! planloop's types, state machines and plan checks. Nothing here does I/O.
+//! planloop's types, workflow and plan checks. Nothing here does I/O.
 
 pub mod checklist;
 pub mod checks;
@@ -6,6 +6,7 @@ pub mod conformance;
 pub mod conversation;
 pub mod egress;
 pub mod event;
+pub mod feedback;
 pub mod forge_text;
 pub mod history;
 pub mod ids;
@@ -13,7 +14,6 @@ pub mod inbox;
 pub mod input;
 pub mod job;
 pub mod limits;
-mod names;
 pub mod plan;
 pub mod plan_check;
 pub mod plan_diff;
@@ -26,6 +26,8 @@ pub mod task;
 pub mod text;
 pub mod usage;
 pub mod user;
+pub mod waiting;
+pub mod workflow;
 
 #[cfg(test)]
 mod tests;

@@ -25,5 +25,10 @@ pub const CHAT_ROUNDS: u32 = 60;
 pub const PATCH_BYTES: usize = 20 * 1024 * 1024;
 pub const RUN_LOG_BYTES: i64 = 2 * 1024 * 1024;
 pub const REPAIRS: i32 = 5;
+/// Runs that reviews may start with no word from the task's owner.
+pub const UNATTENDED_RUNS: i32 = 5;
+/// The unanswered requests of one task, and their text together.
+pub const OPEN_REQUESTS: usize = 100;
+pub const OPEN_REQUEST_TEXT: usize = 4 * MESSAGE;
 
 pub const ERROR_BYTES: usize = 2_000;

@@ -11,7 +11,6 @@ use crate::{
     ids::SessionId,
     input::{require_at_most, require_text},
     limits,
-    names::named,
     refusal::Refusal,
 };
 
@@ -52,10 +51,27 @@ pub struct PlannedFile {
     pub url: Option<String>,
 }
 
-named!(
-    #[derive(JsonSchema)]
-    FileAction { Create = "create", Modify = "modify", Delete = "delete" }
-);
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    ToSchema,
+    strum::Display,
+    strum::EnumString,
+    strum::IntoStaticStr,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum FileAction {
+    Create,
+    Modify,
+    Delete,
+}
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema, ToSchema)]
 pub struct Evidence {
@@ -70,7 +86,25 @@ pub struct Evidence {
     pub url: Option<String>,
 }
 
-named!(Author { Model = "model", User = "user" });
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    strum::Display,
+    strum::EnumString,
+    strum::IntoStaticStr,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Author {
+    Model,
+    User,
+}
 
 /// One version of a session's plan. It never changes once stored.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]

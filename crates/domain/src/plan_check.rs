@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use crate::{
     plan::{Evidence, FileAction, Plan, PlannedFile},
-    refusal::{Ground, Refusal},
+    refusal::{Refusal, RefusalKind},
     text,
 };
 
@@ -62,7 +62,7 @@ pub fn check(mut plan: Plan, code: &Code) -> Result<Plan, Refusal> {
         return Ok(plan);
     }
     let message = format!("The plan does not match the code, so it was not saved:\n{}", problems.join("\n"));
-    Err(Refusal::new(Ground::Invalid, "plan_check_failed", message))
+    Err(Refusal::new(RefusalKind::Invalid, "plan_check_failed", message))
 }
 
 fn check_file(file: &mut PlannedFile, code: &Code, changed: &mut HashMap<String, bool>) -> Result<(), String> {

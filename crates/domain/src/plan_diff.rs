@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use similar::{Algorithm, DiffTag, TextDiff};
 use utoipa::ToSchema;
 
-use crate::{names::named, plan::Revision};
+use crate::plan::Revision;
 
 #[derive(Debug, PartialEq, Serialize, ToSchema)]
 pub struct PlanDiff {
@@ -26,7 +26,14 @@ pub struct StepChange {
     pub to: Option<usize>,
 }
 
-named!(Change { Unchanged = "unchanged", Changed = "changed", Added = "added", Removed = "removed" });
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Change {
+    Unchanged,
+    Changed,
+    Added,
+    Removed,
+}
 
 pub fn between(old: &Revision, new: &Revision) -> PlanDiff {
     let (old_steps, new_steps) = (&old.plan.steps, &new.plan.steps);

@@ -2,7 +2,7 @@
 
 /// Why, in the terms that decide an HTTP status.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Ground {
+pub enum RefusalKind {
     Invalid,
     TooLarge,
     NotFound,
@@ -16,34 +16,34 @@ pub enum Ground {
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
 pub struct Refusal {
-    pub ground: Ground,
+    pub kind: RefusalKind,
     pub code: &'static str,
     pub message: String,
 }
 
 impl Refusal {
-    pub fn new(ground: Ground, code: &'static str, message: impl Into<String>) -> Self {
-        Self { ground, code, message: message.into() }
+    pub fn new(kind: RefusalKind, code: &'static str, message: impl Into<String>) -> Self {
+        Self { kind, code, message: message.into() }
     }
 
     pub fn invalid(message: impl Into<String>) -> Self {
-        Self::new(Ground::Invalid, "invalid_input", message)
+        Self::new(RefusalKind::Invalid, "invalid_input", message)
     }
 
     pub fn too_large(message: impl Into<String>) -> Self {
-        Self::new(Ground::TooLarge, "too_large", message)
+        Self::new(RefusalKind::TooLarge, "too_large", message)
     }
 
     /// Also the answer for what belongs to another user, so that ids reveal nothing.
     pub fn not_found(what: &str) -> Self {
-        Self::new(Ground::NotFound, "not_found", format!("There is no such {what}."))
+        Self::new(RefusalKind::NotFound, "not_found", format!("There is no such {what}."))
     }
 
     pub fn conflict(code: &'static str, message: impl Into<String>) -> Self {
-        Self::new(Ground::Conflict, code, message)
+        Self::new(RefusalKind::Conflict, code, message)
     }
 
     pub fn over_budget(message: impl Into<String>) -> Self {
-        Self::new(Ground::OverBudget, "budget_exhausted", message)
+        Self::new(RefusalKind::OverBudget, "budget_exhausted", message)
     }
 }

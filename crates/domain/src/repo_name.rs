@@ -5,7 +5,7 @@ use url::Url;
 use utoipa::ToSchema;
 
 use crate::{
-    refusal::{Ground, Refusal},
+    refusal::{Refusal, RefusalKind},
     text,
 };
 
@@ -53,6 +53,14 @@ impl TryFrom<String> for RepoName {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl std::str::FromStr for RepoName {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
         let (owner, name) = text.split_once('/').ok_or("a repository is named owner/name")?;
         Self::new(owner, name)
     }
@@ -113,7 +121,28 @@ pub struct ForgeSite {
     pub allowed: Vec<String>,
 }
 
-crate::names::named!(ForgeKind { GitHub = "github", Gitea = "gitea" });
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    strum::Display,
+    strum::EnumString,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum ForgeKind {
+    #[serde(rename = "github")]
+    #[strum(serialize = "github")]
+    GitHub,
+    Gitea,
+}
 
 impl ForgeSite {
     /// Finds the repository in a name, a clone address or a link.
@@ -124,7 +153,7 @@ impl ForgeSite {
                 text::one_line(&without_credentials(pasted), 200),
                 self.base()
             );
-            Refusal::new(Ground::Invalid, "invalid_repository", message)
+            Refusal::new(RefusalKind::Invalid, "invalid_repository", message)
         })?;
         self.allow(&found.repo)?;
         Ok(found)
@@ -135,7 +164,7 @@ impl ForgeSite {
             return Ok(());
         }
         let message = format!("{repo} is not on the allow-list. An operator can add it to PLANLOOP_ALLOWED_REPOS.");
-        Err(Refusal::new(Ground::Forbidden, "repository_not_allowed", message))
+        Err(Refusal::new(RefusalKind::Forbidden, "repository_not_allowed", message))
     }
 
     fn locate(&self, pasted: &str) -> Result<RepoRef, String> {

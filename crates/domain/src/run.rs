@@ -10,38 +10,86 @@ use crate::{
     history::Entry,
     ids::{RunId, TaskId},
     limits,
-    names::named,
     refusal::Refusal,
     repo_name::RepoName,
     text,
     usage::Budget,
 };
 
-named!(RunKind { Implement = "implement", Repair = "repair", FollowUp = "follow_up" });
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    strum::Display,
+    strum::EnumString,
+    strum::IntoStaticStr,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum RunKind {
+    Implement,
+    Repair,
+    FollowUp,
+}
 
-named!(RunState {
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    strum::Display,
+    strum::EnumString,
+    strum::IntoStaticStr,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum RunState {
     /// Its base commit is being fetched.
-    Preparing = "preparing",
+    Preparing,
     /// It waits for a free slot.
-    Queued = "queued",
-    Running = "running",
+    Queued,
+    Running,
     /// Its result is stored, and is being committed and pushed.
-    Delivering = "delivering",
-    Ended = "ended",
-});
+    Delivering,
+    Ended,
+}
 
-named!(RunOutcome {
-    Delivered = "delivered",
-    NoChange = "no_change",
-    Question = "question",
-    Budget = "budget",
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    strum::Display,
+    strum::EnumString,
+    strum::IntoStaticStr,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum RunOutcome {
+    Delivered,
+    NoChange,
+    Question,
+    Budget,
     /// The work is done and kept, but could not be pushed. A retry pushes it again.
-    Undelivered = "undelivered",
-    Failed = "failed",
-    Cancelled = "cancelled",
-});
+    Undelivered,
+    Failed,
+    Cancelled,
+}
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Run {
     pub id: RunId,
     pub task_id: TaskId,
@@ -65,6 +113,14 @@ pub struct Run {
     pub summary: Option<String>,
     /// The run's own report of the plan's `verify` commands.
     pub verify: Vec<Verification>,
+    /// A slot or a Pod, while it has none.
+    pub waiting_for: Option<String>,
+    /// How often a local runner has been started for it.
+    pub runner_starts: i32,
+    /// Its Kubernetes Job is known to have existed, so that one deleted by hand is not made again.
+    pub is_launched: bool,
+    /// The steps that were completed when it began, and so stay completed if its work is lost.
+    pub steps_done_before: Vec<i32>,
     /// Shared with the log lines of the request that led to it.
     pub trace_id: uuid::Uuid,
     pub created_at: DateTime<Utc>,
@@ -74,8 +130,8 @@ pub struct Run {
 
 impl Run {
     /// What its task shows while the run is in this state.
-    pub fn activity(&self) -> Option<&'static str> {
-        Some(match (self.state, self.kind) {
+    pub fn activity(&self) -> Option<String> {
+        let usual = match (self.state, self.kind) {
             (RunState::Preparing, _) => "Fetching the code",
             (RunState::Queued, _) => "Starting",
             (RunState::Running, RunKind::Implement) => "Implementing the plan",
@@ -83,7 +139,14 @@ impl Run {
             (RunState::Running, RunKind::FollowUp) => "Addressing feedback",
             (RunState::Delivering, _) => "Pushing the result",
             (RunState::Ended, _) => return None,
-        })
+        };
+        Some(self.waiting_for.clone().unwrap_or_else(|| usual.into()))
+    }
+
+    /// The `verify` commands that did not end well.
+    pub fn failed_verify(&self) -> Vec<String> {
+        let failed = self.verify.iter().filter(|report| report.exit_code != Some(0));
+        failed.map(|report| text::one_line(&report.command, 300)).collect()
     }
 
     /// Negative once the time is up. The clock starts when the run gets its slot.
@@ -92,7 +155,7 @@ impl Run {
         self.budget.map_or(0, |budget| budget.seconds) - elapsed
     }
 
-    /// Refuses another model call once the run's tokens or time are spent.
+    /// Refuses a model call once the run's tokens or time are spent.
     pub fn require_budget(&self, now: DateTime<Utc>) -> Result<(), Refusal> {
         match self.budget {
             Some(budget) if self.tokens >= budget.tokens => Err(Refusal::over_budget(format!(

@@ -1,113 +1,65 @@
-//! The planning session and its state machine.
-//!
-//! ```text
-//! cloning → planning ⇄ approving → approved
-//! any active phase → cancelled
-//! ```
+//! A planning session. [`crate::workflow::session`] decides how it changes.
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    ids::{ConversationId, SessionId, TaskId},
-    limits,
-    names::named,
+    ids::{ConversationId, SessionId, TaskId, UserId},
     refusal::Refusal,
-    repo_name::RepoName,
+    repo_name::{BranchChoice, RepoName},
 };
 
-named!(SessionStatus { Active = "active", Approved = "approved", Cancelled = "cancelled" });
-named!(Phase { Cloning = "cloning", Planning = "planning", Approving = "approving" });
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display, strum::EnumString)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum SessionStatus {
+    Active,
+    Approved,
+    Cancelled,
+}
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display, strum::EnumString)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Phase {
+    Cloning,
+    Planning,
+    Approving,
+}
+
+#[derive(Debug, Clone, PartialEq)]
 pub struct Session {
     pub id: SessionId,
     pub conversation_id: ConversationId,
+    pub user_id: UserId,
     pub status: SessionStatus,
-    /// Null unless the session is active.
+    /// Only while the session is active.
     pub phase: Option<Phase>,
     pub repo: RepoName,
+    pub branch_choice: BranchChoice,
     /// What the user wants done.
     pub description: String,
-    /// Null until the repository is fetched, like `commit`.
+    /// Known once the repository is fetched, like `commit`.
     pub base_branch: Option<String>,
     pub commit: Option<String>,
-    /// The newest revision of the plan; null until there is one.
+    /// The newest revision of the plan, and its title.
     pub revision: Option<i32>,
+    pub plan_title: Option<String>,
     pub task_id: Option<TaskId>,
+    pub start_when_approved: bool,
+    /// Requests for an issue, counted before each is sent so that a crash cannot hide one.
+    pub issue_requests: i32,
+    pub issue_requested_at: Option<DateTime<Utc>>,
     /// Why the fetch or the last approval failed.
     pub error: Option<String>,
-    /// The session's messages are the events from `first_seq` to `last_seq`, which is null while it is active.
+    /// The session's messages are the events from `first_seq` to `last_seq`.
     pub first_seq: i64,
     pub last_seq: Option<i64>,
     pub created_at: DateTime<Utc>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
-pub enum SessionEvent {
-    Fetched { repo: RepoName, branch: String, commit: String },
-    FetchFailed(String),
-    Proposed,
-    Approve { revision: i32 },
-    IssueFiled(TaskId),
-    IssueFailed(String),
-    Cancel,
-}
-
 impl Session {
-    pub fn new(conversation_id: ConversationId, repo: RepoName, description: String, first_seq: i64) -> Self {
-        Self {
-            id: SessionId::generate(),
-            conversation_id,
-            status: SessionStatus::Active,
-            phase: Some(Phase::Cloning),
-            repo,
-            description,
-            base_branch: None,
-            commit: None,
-            revision: None,
-            task_id: None,
-            error: None,
-            first_seq,
-            last_seq: None,
-            created_at: Utc::now(),
-        }
-    }
-
-    /// Returns whether anything changed: repeating an approval or a cancellation is harmless.
-    pub fn apply(&mut self, event: SessionEvent) -> Result<bool, Refusal> {
-        use {Phase::*, SessionEvent::*};
-        match (self.phase, event) {
-            (Some(Cloning), Fetched { repo, branch, commit }) => {
-                (self.repo, self.base_branch, self.commit) = (repo, Some(branch), Some(commit));
-                self.phase = Some(Planning);
-            }
-            (Some(Cloning), FetchFailed(error)) => self.end(SessionStatus::Cancelled, Some(error)),
-            (Some(Planning), Proposed) => {
-                let next = self.revision.unwrap_or(0) + 1;
-                crate::input::require_at_most("revisions", next as usize, limits::REVISIONS as usize)?;
-                (self.revision, self.error) = (Some(next), None);
-            }
-            (_, Approve { revision }) if self.status != SessionStatus::Cancelled => {
-                self.require_newest(revision)?;
-                if self.phase != Some(Planning) {
-                    return Ok(false);
-                }
-                (self.phase, self.error) = (Some(Approving), None);
-            }
-            (Some(Approving), IssueFiled(task)) => {
-                self.task_id = Some(task);
-                self.end(SessionStatus::Approved, None);
-            }
-            (Some(Approving), IssueFailed(error)) => (self.phase, self.error) = (Some(Planning), Some(error)),
-            (Some(_), Cancel) => self.end(SessionStatus::Cancelled, None),
-            (None, Cancel) if self.status == SessionStatus::Cancelled => return Ok(false),
-            _ => return Err(self.wrong_state()),
-        }
-        Ok(true)
-    }
-
     pub fn require_newest(&self, revision: i32) -> Result<(), Refusal> {
         match self.revision {
             Some(newest) if newest == revision => Ok(()),
@@ -133,9 +85,5 @@ impl Session {
             (SessionStatus::Active, Some(Phase::Planning) | None) => "The session is still planning.",
         };
         Refusal::conflict("session_state", message)
-    }
-
-    fn end(&mut self, status: SessionStatus, error: Option<String>) {
-        (self.status, self.phase, self.error) = (status, None, error);
     }
 }

@@ -1,27 +1,164 @@
-//! A task: an approved plan on its way to a merge.
+//! A task: an approved plan on its way to a merge. [`crate::workflow::task`] decides how it changes.
+
+pub mod branch;
+pub mod question;
+pub mod reason;
 
 use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::VariantArray;
 use utoipa::ToSchema;
 
+use self::{question::Question, reason::Backlog};
 use crate::{
-    checks::ChecksState,
-    ids::{ConversationId, SessionId, TaskId},
-    names::named,
+    checks::{ChecksState, Failures},
+    ids::{ConversationId, RunId, SessionId, TaskId, UserId},
     refusal::Refusal,
     repo_name::RepoName,
 };
 
-named!(TaskStatus {
-    ReadyToImplement = "ready_to_implement",
-    Implementing = "implementing",
-    WaitingInput = "waiting_input",
-    UnderReview = "under_review",
-    Completed = "completed",
-    Failed = "failed",
-    Cancelled = "cancelled",
-});
+#[derive(Debug, Clone, PartialEq)]
+pub struct Task {
+    pub id: TaskId,
+    pub conversation_id: ConversationId,
+    pub session_id: SessionId,
+    pub user_id: UserId,
+    pub stage: Stage,
+    pub title: String,
+    pub repo: RepoName,
+    pub base_branch: String,
+    /// The approved revision, and the commit that it was checked against.
+    pub revision: i32,
+    pub commit: String,
+    /// Drift is measured from here: the plan's commit, or a later one that the user accepted.
+    pub accepted_commit: String,
+    /// The commit of the base branch that the work rests on. With a pull request, that is its merge base.
+    pub base_commit: String,
+    pub issue: Link,
+    pub branch: String,
+    pub pull: Option<PullRequest>,
+    /// Requests for a pull request, counted before each is sent.
+    pub pull_requests: i32,
+    /// Repair runs since a person last stepped in.
+    pub repairs: i32,
+    /// Runs that reviews have started since the task's owner last did anything.
+    pub unattended_runs: i32,
+    /// The run whose saved work is not on the branch yet. The next run goes on from it.
+    pub kept_work: Option<RunId>,
+    /// All that the next run must be told.
+    pub backlog: Backlog,
+    /// What the task is doing, or what keeps it from following or closing its pull request.
+    pub activity: Option<String>,
+    /// Something that the user should know of the latest run, and that is no error.
+    pub note: Option<String>,
+    pub steps_completed: i32,
+    pub steps_total: i32,
+    pub created_at: DateTime<Utc>,
+    pub updated_at: DateTime<Utc>,
+}
+
+/// Where a task stands, with what belongs to that alone.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Stage {
+    Ready,
+    Implementing,
+    Asking(Question),
+    UnderReview,
+    Failed { error: String },
+    Completed,
+    Cancelled { reason: Option<String> },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display, strum::EnumString)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum TaskStatus {
+    ReadyToImplement,
+    Implementing,
+    WaitingInput,
+    UnderReview,
+    Completed,
+    Failed,
+    Cancelled,
+}
+
+/// What a user can ask of a task.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, ToSchema, VariantArray)]
+#[serde(rename_all = "snake_case")]
+pub enum TaskAction {
+    Start,
+    Answer,
+    FollowUp,
+    Retry,
+    Cancel,
+    Discard,
+}
+
+/// An issue or a pull request on the forge.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Link {
+    pub number: i64,
+    pub url: String,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct PullRequest {
+    pub link: Link,
+    pub head: String,
+    pub head_seen_at: DateTime<Utc>,
+    /// What the head changes, against the merge base.
+    pub changed_files: Vec<String>,
+    /// False for a head that release 1 measured, which knew of no merge base.
+    pub is_measured: bool,
+    pub checks: ChecksState,
+    /// The newest failing output. It outlives its commit, until the checks pass.
+    pub failures: Option<Failures>,
+    /// The present failure has had its repair or its question.
+    pub failure_handled: bool,
+    /// The user has taken over the checks, until planloop next pushes.
+    pub repairs_off: bool,
+    /// The plan's `verify` commands that fail on the head, as its run reported.
+    pub failed_verify: Vec<String>,
+    pub is_marked_ready: bool,
+}
+
+impl PullRequest {
+    /// Whether it should stop being a draft now, if its checks are in this state.
+    pub fn is_due_ready(&self, checks: ChecksState) -> bool {
+        checks.lets_pass() && self.failed_verify.is_empty() && !self.is_marked_ready
+    }
+}
+
+impl Stage {
+    pub fn status(&self) -> TaskStatus {
+        match self {
+            Self::Ready => TaskStatus::ReadyToImplement,
+            Self::Implementing => TaskStatus::Implementing,
+            Self::Asking(_) => TaskStatus::WaitingInput,
+            Self::UnderReview => TaskStatus::UnderReview,
+            Self::Failed { .. } => TaskStatus::Failed,
+            Self::Completed => TaskStatus::Completed,
+            Self::Cancelled { .. } => TaskStatus::Cancelled,
+        }
+    }
+
+    pub fn question(&self) -> Option<&Question> {
+        match self {
+            Self::Asking(question) => Some(question),
+            _ => None,
+        }
+    }
+
+    /// Why the task failed or was cancelled.
+    pub fn error(&self) -> Option<&str> {
+        match self {
+            Self::Failed { error } => Some(error),
+            Self::Cancelled { reason } => reason.as_deref(),
+            _ => None,
+        }
+    }
+}
 
 impl TaskStatus {
     pub fn is_finished(self) -> bool {
@@ -29,124 +166,48 @@ impl TaskStatus {
     }
 }
 
-named!(
-    /// What a user can ask of a task.
-    #[derive(JsonSchema)]
-    TaskAction { Start = "start", Answer = "answer", FollowUp = "follow_up", Retry = "retry", Cancel = "cancel" }
-);
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Task {
-    pub id: TaskId,
-    pub conversation_id: ConversationId,
-    pub session_id: SessionId,
-    pub status: TaskStatus,
-    pub title: String,
-    pub repo: RepoName,
-    pub base_branch: String,
-    /// The commit that the plan was checked against.
-    pub commit: String,
-    /// The approved revision, and its text.
-    pub revision: i32,
-    pub plan_text: String,
-    /// Always true: a run starts from the approved plan and does not plan again.
-    pub skip_plan: bool,
-    pub issue_url: String,
-    pub issue_number: i64,
-    pub branch: String,
-    pub pr_url: Option<String>,
-    pub pr_number: Option<i64>,
-    /// The checks on the pull request's newest commit; null until there is one.
-    pub checks: Option<ChecksState>,
-    /// Repair runs since a person last stepped in.
-    pub repairs: i32,
-    /// What the task is doing or waiting for, in a few words.
-    pub activity: Option<String>,
-    /// Null unless the task is `waiting_input`.
-    pub question: Option<Question>,
-    pub error: Option<String>,
-    pub steps_completed: i32,
-    pub steps_total: i32,
-    pub created_at: DateTime<Utc>,
-    pub updated_at: DateTime<Utc>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct Question {
-    pub text: String,
-    /// Suggested answers. A question of kind `drift` accepts no other.
-    pub options: Vec<String>,
-    pub kind: QuestionKind,
-}
-
-impl Question {
-    pub fn about_repairs(situation: &str) -> Self {
-        let text = format!("{situation}\n\nTry again, with a hint if you have one, or leave it to you?");
-        Self { text, options: vec![TRY_AGAIN.into(), LEAVE_IT.into()], kind: QuestionKind::Repairs }
-    }
-}
-
-named!(QuestionKind {
-    /// The run asked.
-    Run = "run",
-    /// Files of the plan changed on the base branch.
-    Drift = "drift",
-    /// The checks still fail after the last repair.
-    Repairs = "repairs",
-});
-
-pub const GO_ON: &str = "Go on";
-pub const PLAN_AGAIN: &str = "Plan again";
-pub const TRY_AGAIN: &str = "Try again";
-pub const LEAVE_IT: &str = "Leave it to me";
-
-/// Whether `answer` picks `option`, however it is typed.
-pub fn picks(answer: &str, option: &str) -> bool {
-    answer.trim().trim_end_matches(['.', '!']).replace(['_', '-'], " ").eq_ignore_ascii_case(option)
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub enum TaskEvent {
-    /// A run is queued, because of this action.
-    Run(TaskAction),
-    Asked(Question),
-    /// The pull request holds all the work that there is.
-    Delivered,
-    Failed(String),
-    Merged,
-    Cancelled {
-        reason: Option<String>,
-    },
-}
-
 impl Task {
-    pub fn apply(&mut self, event: TaskEvent) -> Result<(), Refusal> {
-        use TaskStatus::*;
-        let (status, question, error) = match (self.status, event) {
-            (_, TaskEvent::Run(action)) => self.allow(action).map(|()| (Implementing, None, None))?,
-            (Implementing | UnderReview, TaskEvent::Asked(question)) => (WaitingInput, Some(question), None),
-            (Implementing | WaitingInput, TaskEvent::Delivered) if self.pr_number.is_some() => {
-                (UnderReview, None, None)
-            }
-            (Implementing, TaskEvent::Failed(error)) => (Failed, None, Some(error)),
-            (status, TaskEvent::Merged) if !status.is_finished() => (Completed, None, None),
-            (status, TaskEvent::Cancelled { reason }) if !status.is_finished() => (Cancelled, None, reason),
-            (status, _) => return Err(Refusal::conflict("task_state", format!("The task is {status}."))),
-        };
-        (self.status, self.question, self.error, self.activity) = (status, question, error, None);
-        Ok(())
+    pub fn is_finished(&self) -> bool {
+        self.stage.status().is_finished()
     }
 
-    /// Refuses an action that the task's status rules out, naming the status.
-    pub fn allow(&self, action: TaskAction) -> Result<(), Refusal> {
+    pub fn standing(&self) -> Standing {
+        Standing {
+            status: self.stage.status(),
+            has_pull: self.pull.is_some(),
+            has_leftovers: self.kept_work.is_some() || self.backlog.requests().next().is_some(),
+        }
+    }
+}
+
+/// All that decides what a user may do with a task.
+#[derive(Debug, Clone, Copy)]
+pub struct Standing {
+    pub status: TaskStatus,
+    pub has_pull: bool,
+    /// It has kept work or unanswered requests.
+    pub has_leftovers: bool,
+}
+
+impl Standing {
+    pub fn actions(self) -> Vec<TaskAction> {
+        TaskAction::VARIANTS.iter().copied().filter(|action| self.allow(*action).is_ok()).collect()
+    }
+
+    /// Refuses an action that is ruled out, naming the status.
+    pub fn allow(self, action: TaskAction) -> Result<(), Refusal> {
         use TaskStatus::*;
+        let is_at_rest = self.has_pull && matches!(self.status, UnderReview | Failed);
         let (allowed, needs) = match action {
             TaskAction::Start => (self.status == ReadyToImplement, "only one that is ready_to_implement can start"),
             TaskAction::Retry => (self.status == Failed, "only a failed one can be retried"),
             TaskAction::Answer => (self.status == WaitingInput, "it has no open question"),
-            TaskAction::FollowUp => (
-                matches!(self.status, UnderReview | Failed) && self.pr_number.is_some(),
-                "a follow-up needs an open pull request, with no run or question pending",
+            TaskAction::FollowUp => {
+                (is_at_rest, "a follow-up needs an open pull request, with no run or question pending")
+            }
+            TaskAction::Discard => (
+                is_at_rest && self.has_leftovers,
+                "discarding needs an open pull request and kept work or requests, with no run or question pending",
             ),
             TaskAction::Cancel => (!self.status.is_finished(), "there is nothing left to cancel"),
         };
@@ -155,12 +216,4 @@ impl Task {
         }
         Err(Refusal::conflict("task_state", format!("The task is {}: {needs}.", self.status)))
     }
-}
-
-/// The task's own branch: readable, and unique through the task's id.
-pub fn branch_name(id: TaskId, title: &str) -> String {
-    let title = title.to_ascii_lowercase();
-    let words = title.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-    let slug: String = words.take(6).flat_map(|word| [crate::text::head(word, 16), "-"]).collect();
-    format!("planloop/{slug}{}", id.short())
 }

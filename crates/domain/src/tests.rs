@@ -1,7 +1,10 @@
+mod description;
 mod egress;
+mod fixtures;
 mod plan_check;
 mod repo_name;
 mod session;
+mod task;
 mod text;
 
 /// The same cases on every run.

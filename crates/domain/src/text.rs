@@ -69,6 +69,16 @@ pub fn count(n: usize, noun: &str) -> String {
     format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
 }
 
+/// "a, b, and 3 more".
+pub fn list(mut items: impl Iterator<Item = String>, most: usize) -> String {
+    let mut shown: Vec<_> = items.by_ref().take(most).collect();
+    match items.count() {
+        0 => {}
+        more => shown.push(format!("and {more} more")),
+    }
+    shown.join(", ")
+}
+
 /// Fills the `{{name}}` slots of a template in one pass, so that a value cannot add a slot.
 pub fn fill(template: &str, values: &[(&str, &str)]) -> String {
     let mut parts = template.split("{{");

@@ -36,6 +36,8 @@ pub enum FetchError {
     /// The forge answered, and said no.
     #[error("git clone failed: {0}")]
     Denied(String),
+    #[error("git clone failed: the forge no longer has a commit that this rests on, as after a force-push.")]
+    CommitGone,
     #[error("git clone failed: {0}")]
     Failed(String),
 }
@@ -47,7 +49,10 @@ fn failed(error: impl std::error::Error) -> FetchError {
     if says("credentials") {
         return FetchError::Denied("the forge refused the token".into());
     }
-    let is_denied = ["status 401", "status 403", "status 404", "not our ref"].into_iter().any(says);
+    if says("not our ref") {
+        return FetchError::CommitGone;
+    }
+    let is_denied = ["status 401", "status 403", "status 404"].into_iter().any(says);
     if is_denied { FetchError::Denied(chain) } else { FetchError::Failed(chain) }
 }
 

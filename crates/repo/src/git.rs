@@ -57,8 +57,11 @@ impl Remote {
 pub enum GitError {
     #[error("git could not be run ({0}); is it installed?")]
     Spawn(#[source] std::io::Error),
-    #[error("git failed: {0}")]
-    Failed(String),
+    /// `code` is `None` if a signal ended it.
+    #[error("git failed: {}", if code.is_none() && message.is_empty() { "it was killed" } else { message })]
+    Failed { code: Option<i32>, message: String },
+    #[error("a scratch repository could not be made ({0})")]
+    Scratch(#[source] std::io::Error),
     #[error("git took longer than {} seconds", TIME_LIMIT.as_secs())]
     TimedOut,
     #[error("git's output is larger than {} MB", OUTPUT_BYTES >> 20)]
@@ -89,9 +92,11 @@ impl Git {
         self
     }
 
+    /// For a command that reaches the forge. It gives up on a connection that has been silent for a minute.
     pub fn authorized(self, remote: &Remote) -> Self {
-        let Some(header) = remote.authorization() else { return self };
-        self.env("GIT_CONFIG_COUNT", "1")
+        let git = self.env("GIT_HTTP_LOW_SPEED_LIMIT", "1").env("GIT_HTTP_LOW_SPEED_TIME", "60");
+        let Some(header) = remote.authorization() else { return git };
+        git.env("GIT_CONFIG_COUNT", "1")
             .env("GIT_CONFIG_KEY_0", "http.extraHeader")
             .env("GIT_CONFIG_VALUE_0", header.expose_secret())
     }
@@ -127,7 +132,10 @@ impl Git {
             match child.wait().await.map_err(GitError::Spawn)? {
                 _ if output.len() as u64 > OUTPUT_BYTES => Err(GitError::TooMuchOutput),
                 status if status.success() => Ok(output),
-                _ => Err(GitError::Failed(text::cut_middle(String::from_utf8_lossy(&errors).trim(), 1200).into())),
+                status => {
+                    let message = text::cut_middle(String::from_utf8_lossy(&errors).trim(), 1200).into();
+                    Err(GitError::Failed { code: status.code(), message })
+                }
             }
         };
         tokio::time::timeout(TIME_LIMIT, run).await.map_err(|_| GitError::TimedOut)?

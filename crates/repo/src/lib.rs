@@ -1,6 +1,6 @@
 //! The repository cache, and Read, Glob and Grep over a commit or a working tree.
 //!
-//! Apart from [`git`], everything here blocks: call it from a thread that may.
+//! Whatever is not `async` here blocks: call it from a thread that may.
 
 pub mod briefing;
 #[cfg(feature = "cache")]
@@ -12,6 +12,10 @@ pub mod content;
 pub mod fetch;
 pub mod git;
 mod grep;
+#[cfg(feature = "cache")]
+pub mod merge_base;
+#[cfg(feature = "cache")]
+pub mod scratch;
 pub mod source;
 pub mod tools;
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use planloop_domain::{
     plan_check::{suggest_paths, tidy_path},
-    refusal::{Ground, Refusal},
+    refusal::{Refusal, RefusalKind},
 };
 
 use crate::content::Content;
@@ -64,6 +64,6 @@ impl dyn Source + '_ {
             let paths: Vec<_> = self.paths().iter().map(String::as_str).collect();
             format!("`{path}` does not exist.{}", suggest_paths(path, &paths))
         });
-        Refusal::new(Ground::NotFound, "not_found", message)
+        Refusal::new(RefusalKind::NotFound, "not_found", message)
     }
 }

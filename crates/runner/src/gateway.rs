@@ -4,11 +4,11 @@ use std::{path::PathBuf, time::Duration};
 
 use anyhow::Context;
 use async_trait::async_trait;
+use backon::{ExponentialBuilder, Retryable};
 use futures::TryStreamExt;
 use planloop_agent::model::{Model, ModelError, OnProgress, Reply, Request};
 use planloop_domain::{
     checklist::{PlanTool, PlanToolResult},
-    job::backoff,
     run::{Brief, RunResult},
     text,
 };
@@ -17,8 +17,9 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use tokio::io::AsyncRead;
 
-/// With the back-off, about two minutes: long enough for a gateway to restart.
-const ATTEMPTS: i32 = 9;
+/// About two minutes in all: long enough for a gateway to restart.
+const RETRIES: ExponentialBuilder =
+    ExponentialBuilder::new().with_min_delay(Duration::from_millis(500)).with_max_times(8);
 
 pub(crate) struct Gateway {
     http: reqwest::Client,
@@ -30,6 +31,9 @@ pub(crate) struct Gateway {
 pub(crate) struct Problem {
     pub code: String,
     pub detail: String,
+    /// The gateway understood the request, and turned it down.
+    #[serde(skip)]
+    is_refusal: bool,
 }
 
 impl std::fmt::Display for Problem {
@@ -45,6 +49,18 @@ impl Problem {
         Self {
             code: "unreachable".into(),
             detail: format!("The gateway could not be reached: {}", text::error_chain(&error)),
+            is_refusal: false,
+        }
+    }
+
+    async fn of(response: Response) -> Self {
+        let status = response.status();
+        let is_refusal = status.is_client_error();
+        match response.json().await {
+            Ok(problem) => Self { is_refusal, ..problem },
+            Err(_) => {
+                Self { code: "unreachable".into(), detail: format!("The gateway answered {status}."), is_refusal }
+            }
         }
     }
 }
@@ -69,28 +85,11 @@ impl Gateway {
 
     /// Repeats the request while the gateway is away. A refusal is final.
     async fn send(&self, request: impl Fn() -> RequestBuilder) -> Result<Response, Problem> {
-        let mut attempt = 0;
-        loop {
-            attempt += 1;
-            let problem = match request().send().await {
-                Ok(response) if response.status().is_success() => return Ok(response),
-                Ok(response) => {
-                    let status = response.status();
-                    let unexplained =
-                        Problem { code: "unreachable".into(), detail: format!("The gateway answered {status}.") };
-                    let problem = response.json().await.unwrap_or(unexplained);
-                    if status.is_client_error() {
-                        return Err(problem);
-                    }
-                    problem
-                }
-                Err(error) => Problem::unreachable(error),
-            };
-            if attempt == ATTEMPTS {
-                return Err(problem);
-            }
-            tokio::time::sleep(backoff(attempt, 1.0)).await;
-        }
+        let attempt = || async {
+            let response = request().send().await.map_err(Problem::unreachable)?;
+            if response.status().is_success() { Ok(response) } else { Err(Problem::of(response).await) }
+        };
+        attempt.retry(RETRIES).when(|problem| !problem.is_refusal).await
     }
 
     pub async fn brief(&self) -> anyhow::Result<Brief> {
@@ -126,7 +125,7 @@ impl Model for Gateway {
     async fn reply(&self, request: &Request<'_>, _: OnProgress<'_>) -> Result<Reply, ModelError> {
         let response = self.send(|| self.request(Method::POST, "model", 3600).json(request)).await;
         let reply = async { response?.json().await.map_err(Problem::unreachable) };
-        reply.await.map_err(|Problem { code, detail }| match code.as_str() {
+        reply.await.map_err(|Problem { code, detail, .. }| match code.as_str() {
             "budget_exhausted" => ModelError::OverBudget(detail),
             "context_too_long" | "too_large" => ModelError::ContextTooLong,
             _ => ModelError::Permanent(detail),

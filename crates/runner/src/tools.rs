@@ -7,6 +7,7 @@ use std::{sync::OnceLock, time::Duration};
 use planloop_domain::{
     checklist::PlanTool,
     history::{ToolCall, ToolOutput, ToolSpec},
+    input::one_of,
     input::require_text,
     limits,
     refusal::Refusal,
@@ -100,7 +101,7 @@ impl Tools<'_> {
                     .map_err(|error| failed(&error))?
             }
             name => {
-                let ticked = self.gateway.plan_tool(name.parse().map_err(Refusal::invalid)?, &call.input).await;
+                let ticked = self.gateway.plan_tool(one_of(name).map_err(Refusal::invalid)?, &call.input).await;
                 Ok(ticked.map_err(|problem| failed(&problem))?.to_text())
             }
         }

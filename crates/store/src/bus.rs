@@ -10,7 +10,10 @@ use std::{
 
 use futures::StreamExt;
 use planloop_domain::{event::Delta, ids::ConversationId, job::Queue};
-use redis::{AsyncCommands, AsyncConnectionConfig, RedisResult, aio::MultiplexedConnection};
+use redis::{
+    AsyncCommands, RedisResult,
+    aio::{ConnectionManager, ConnectionManagerConfig},
+};
 use serde::{Deserialize, Serialize};
 use tokio::sync::{broadcast, mpsc};
 use uuid::Uuid;
@@ -55,46 +58,51 @@ enum Message {
 }
 
 #[derive(Clone)]
-pub struct Bus(Arc<Shared>);
+pub struct Bus(Arc<Hub>);
 
-struct Shared {
-    client: Option<redis::Client>,
+/// What all clones of a bus share.
+struct Hub {
+    redis: Option<ConnectionManager>,
     prefix: String,
     topics: Mutex<HashMap<ConversationId, broadcast::Sender<Arc<Update>>>>,
     signals: broadcast::Sender<Signal>,
     outbox: mpsc::Sender<Message>,
-    solitude: Arc<Solitude>,
+    audience: Arc<Audience>,
 }
 
 /// Remembers for a moment that no other process listens, which spares a lone one from sending every word to Redis.
 /// A process that starts to listen says so, and that ends the moment early.
 #[derive(Default)]
-struct Solitude(Mutex<Option<Instant>>);
+struct Audience(Mutex<Option<Instant>>);
 
-impl Solitude {
-    fn set(&self, alone: bool) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = alone.then(Instant::now);
+impl Audience {
+    fn set_empty(&self, is_empty: bool) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = is_empty.then(Instant::now);
     }
 
-    fn holds(&self) -> bool {
+    fn is_empty(&self) -> bool {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).is_some_and(|since| since.elapsed() < RECONNECT)
     }
 }
 
 impl Bus {
-    pub(crate) fn start(client: Option<redis::Client>, installation: Uuid) -> Self {
+    pub(crate) fn start(client: Option<redis::Client>, installation: Uuid) -> RedisResult<Self> {
         let (outbox, outgoing) = mpsc::channel(16_384);
         let prefix = format!("planloop:{}", installation.simple());
-        let link =
-            client.clone().map(|client| Link { client, channel: format!("{prefix}:bus"), origin: Uuid::new_v4() });
-        let signals = broadcast::Sender::new(4096);
-        let shared =
-            Arc::new(Shared { client, prefix, topics: Mutex::default(), signals, outbox, solitude: Arc::default() });
+        let link = client.map(|client| Link::new(client, format!("{prefix}:bus"))).transpose()?;
+        let hub = Arc::new(Hub {
+            redis: link.as_ref().map(|link| link.redis.clone()),
+            prefix,
+            topics: Mutex::default(),
+            signals: broadcast::Sender::new(4096),
+            outbox,
+            audience: Arc::default(),
+        });
         if let Some(link) = link {
-            tokio::spawn(link.clone().send(outgoing, shared.solitude.clone()));
-            tokio::spawn(link.receive(Arc::downgrade(&shared)));
+            tokio::spawn(link.clone().send(outgoing, hub.audience.clone()));
+            tokio::spawn(link.receive(Arc::downgrade(&hub)));
         }
-        Self(shared)
+        Ok(Self(hub))
     }
 
     /// The start of every Redis key of this installation.
@@ -102,13 +110,16 @@ impl Bus {
         &self.0.prefix
     }
 
-    /// A new connection to Redis, with time-outs.
-    pub async fn connect(&self) -> RedisResult<MultiplexedConnection> {
-        connect(self.0.client.as_ref().ok_or((redis::ErrorKind::InvalidClientConfig, "REDIS_URL is not set"))?).await
+    /// This process's connection to Redis. It has time-outs, and reconnects by itself after a command has failed.
+    pub fn redis(&self) -> RedisResult<ConnectionManager> {
+        Ok(self.0.redis.clone().ok_or((redis::ErrorKind::InvalidClientConfig, "REDIS_URL is not set"))?)
     }
 
     pub async fn ping(&self) -> RedisResult<()> {
-        redis::cmd("PING").exec_async(&mut self.connect().await?).await
+        let mut redis = self.redis()?;
+        // The first may only find out that the connection broke while it was idle.
+        let _ = redis.ping::<()>().await;
+        redis.ping().await
     }
 
     pub fn publish(&self, conversation: ConversationId, update: Update) {
@@ -118,7 +129,7 @@ impl Bus {
             Update::Advanced(_) | Update::Delta { .. } => update.clone(),
         };
         self.0.deliver(Message::Update(conversation, update));
-        if !self.0.solitude.holds() {
+        if !self.0.audience.is_empty() {
             let _ = self.0.outbox.try_send(Message::Update(conversation, remote));
         }
     }
@@ -148,7 +159,7 @@ impl Bus {
     }
 }
 
-impl Shared {
+impl Hub {
     fn topics(&self) -> MutexGuard<'_, HashMap<ConversationId, broadcast::Sender<Arc<Update>>>> {
         self.topics.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -193,22 +204,33 @@ impl Drop for Subscription {
     }
 }
 
-async fn connect(client: &redis::Client) -> RedisResult<MultiplexedConnection> {
-    let config = AsyncConnectionConfig::new().set_connection_timeout(Some(TIMEOUT)).set_response_timeout(Some(TIMEOUT));
-    client.get_multiplexed_async_connection_with_config(&config).await
-}
-
 /// This process's end of the Redis channel. A payload is the sender's id, then a JSON list of messages.
 #[derive(Clone)]
 struct Link {
     client: redis::Client,
+    redis: ConnectionManager,
     channel: String,
     origin: Uuid,
 }
 
 impl Link {
-    async fn send(self, mut outgoing: mpsc::Receiver<Message>, solitude: Arc<Solitude>) {
-        let (mut connection, mut batch) = (None, Vec::new());
+    fn new(client: redis::Client, channel: String) -> RedisResult<Self> {
+        // A command that times out does not make the manager reconnect, so the kernel must end a dead connection.
+        #[cfg(target_os = "linux")]
+        let client = {
+            let tcp = redis::io::tcp::TcpSettings::default().set_user_timeout(TIMEOUT * 3);
+            redis::Client::open(client.get_connection_info().clone().set_tcp_settings(tcp))?
+        };
+        let config = ConnectionManagerConfig::new()
+            .set_connection_timeout(Some(TIMEOUT))
+            .set_response_timeout(Some(TIMEOUT))
+            .set_number_of_retries(0);
+        let redis = ConnectionManager::new_lazy_with_config(client.clone(), config)?;
+        Ok(Self { client, redis, channel, origin: Uuid::new_v4() })
+    }
+
+    async fn send(mut self, mut outgoing: mpsc::Receiver<Message>, audience: Arc<Audience>) {
+        let mut batch = Vec::new();
         while outgoing.recv_many(&mut batch, 1024).await > 0 {
             let mut payload = self.origin.as_bytes().to_vec();
             let encoded = serde_json::to_writer(&mut payload, &batch);
@@ -217,39 +239,33 @@ impl Link {
                 continue;
             }
             // A second try covers a connection that broke while it was idle.
-            for _ in 0..2 {
-                if connection.is_none() {
-                    connection = connect(&self.client).await.ok();
-                }
-                let Some(open) = &mut connection else {
-                    tokio::time::sleep(RECONNECT).await;
-                    break;
-                };
-                if let Ok(listeners) = open.publish::<_, _, usize>(&self.channel, &payload).await {
-                    solitude.set(listeners <= 1);
-                    break;
-                }
-                connection = None;
+            let mut sent = self.redis.publish::<_, _, usize>(&self.channel, &payload).await;
+            if sent.is_err() {
+                sent = self.redis.publish(&self.channel, &payload).await;
+            }
+            match sent {
+                Ok(listeners) => audience.set_empty(listeners <= 1),
+                Err(_) => tokio::time::sleep(RECONNECT).await,
             }
         }
     }
 
-    async fn receive(self, shared: Weak<Shared>) {
-        while shared.strong_count() > 0 {
-            if let Err(error) = self.listen(&shared).await {
+    async fn receive(self, hub: Weak<Hub>) {
+        while hub.strong_count() > 0 {
+            if let Err(error) = self.listen(&hub).await {
                 tracing::debug!(%error, "not subscribed to Redis");
             }
             tokio::time::sleep(RECONNECT).await;
         }
     }
 
-    async fn listen(&self, shared: &Weak<Shared>) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
+    async fn listen(&self, hub: &Weak<Hub>) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
         let (mut sink, mut messages) = tokio::time::timeout(TIMEOUT, self.client.get_async_pubsub()).await??.split();
         tokio::time::timeout(TIMEOUT, sink.subscribe(&self.channel)).await??;
-        connect(&self.client).await?.publish::<_, _, ()>(&self.channel, self.origin.as_bytes()).await?;
+        self.redis.clone().publish::<_, _, ()>(&self.channel, self.origin.as_bytes()).await?;
         loop {
             let next = tokio::time::timeout(Duration::from_secs(10), messages.next()).await;
-            let Some(shared) = shared.upgrade() else { return Ok(()) };
+            let Some(hub) = hub.upgrade() else { return Ok(()) };
             match next {
                 // Silence may be a connection that died without a word.
                 Err(_) => tokio::time::timeout(TIMEOUT, sink.ping::<redis::Value>()).await??,
@@ -258,9 +274,9 @@ impl Link {
                     if let Some((origin, json)) = message.get_payload_bytes().split_first_chunk()
                         && origin != self.origin.as_bytes()
                     {
-                        shared.solitude.set(false);
+                        hub.audience.set_empty(false);
                         let batch: Vec<Message> = serde_json::from_slice(json).unwrap_or_default();
-                        batch.into_iter().for_each(|message| shared.deliver(message));
+                        batch.into_iter().for_each(|message| hub.deliver(message));
                     }
                     continue;
                 }

@@ -3,20 +3,63 @@
 use planloop_domain::{
     checklist::{Checklist, Command, PlanToolResult},
     ids::{TaskId, UserId},
-    refusal::Refusal,
+    workflow::task::Input,
 };
-use sqlx::types::Json;
+use sqlx::{PgConnection, PgExecutor, types::Json};
 
-use crate::{Result, Store};
+use crate::{Entity, Error, Result, Store, runs::RunPass, tasks, tx::Writer};
 
-struct Stored {
+#[derive(Clone, Copy)]
+pub struct Checklists<'a>(pub(crate) &'a Store);
+
+struct ChecklistRow {
     checklist: Json<Checklist>,
     task_id: Option<uuid::Uuid>,
 }
 
-async fn load(db: impl sqlx::PgExecutor<'_>, user: UserId, key: &str) -> Result<Option<Stored>> {
+impl Checklists<'_> {
+    pub async fn of_task(self, task: TaskId) -> Result<Checklist> {
+        load_of_task(&self.0.pool, task).await
+    }
+
+    pub async fn command(self, user: UserId, key: &str, command: Command) -> Result<PlanToolResult> {
+        let stored = load(&self.0.pool, user, key).await?;
+        if command == Command::Status {
+            return Ok(command.apply(stored.map(|stored| stored.checklist.0))?);
+        }
+        if let Some(task) = stored.and_then(|stored| stored.task_id) {
+            return self.tick(Writer::Request, task.into(), command).await;
+        }
+
+        let mut tx = self.0.pool.begin().await?;
+        // A row lock would not cover two callers that both create the checklist.
+        sqlx::query!("SELECT pg_advisory_xact_lock(hashtextextended($1::uuid::text || $2, 0))", user.0, key)
+            .execute(&mut *tx)
+            .await?;
+        let result = command.apply(load(&mut *tx, user, key).await?.map(|stored| stored.checklist.0))?;
+        save(&mut tx, user, key, result.plan.as_ref()).await?;
+        tx.commit().await?;
+        Ok(result)
+    }
+
+    pub async fn command_in_run(self, pass: &RunPass, command: Command) -> Result<PlanToolResult> {
+        self.tick(Writer::Runner(pass), pass.run.task_id, command).await
+    }
+
+    async fn tick(self, writer: Writer<'_>, task: TaskId, command: Command) -> Result<PlanToolResult> {
+        let (mut tx, state) = self.0.tasks().open(writer, task).await?;
+        let result = command.apply_to_approved(state.checklist.clone())?;
+        if let Some(checklist) = result.plan.clone() {
+            tasks::apply(&mut tx, &state, Input::Ticked(checklist)).await?;
+        }
+        tx.commit().await?;
+        Ok(result)
+    }
+}
+
+async fn load(db: impl PgExecutor<'_>, user: UserId, key: &str) -> Result<Option<ChecklistRow>> {
     let stored = sqlx::query_as!(
-        Stored,
+        ChecklistRow,
         r#"SELECT checklist AS "checklist: _", task_id FROM checklists WHERE user_id = $1 AND key = $2"#,
         user.0,
         key
@@ -24,9 +67,15 @@ async fn load(db: impl sqlx::PgExecutor<'_>, user: UserId, key: &str) -> Result<
     Ok(stored.fetch_optional(db).await?)
 }
 
-async fn apply(db: &mut sqlx::PgConnection, user: UserId, key: &str, command: Command) -> Result<PlanToolResult> {
-    let result = command.apply(load(&mut *db, user, key).await?.map(|stored| stored.checklist.0))?;
-    let write = match &result.plan {
+pub(crate) async fn load_of_task(db: impl PgExecutor<'_>, task: TaskId) -> Result<Checklist> {
+    let row =
+        sqlx::query_scalar!(r#"SELECT checklist AS "c: Json<Checklist>" FROM checklists WHERE task_id = $1"#, task.0);
+    Ok(row.fetch_optional(db).await?.ok_or(Error::NotFound(Entity::Task))?.0)
+}
+
+/// `None` deletes it.
+pub(crate) async fn save(db: &mut PgConnection, user: UserId, key: &str, checklist: Option<&Checklist>) -> Result<()> {
+    let write = match checklist {
         Some(checklist) => sqlx::query!(
             "INSERT INTO checklists (user_id, key, checklist) VALUES ($1, $2, $3)
              ON CONFLICT (user_id, key) DO UPDATE SET checklist = $3",
@@ -37,47 +86,5 @@ async fn apply(db: &mut sqlx::PgConnection, user: UserId, key: &str, command: Co
         None => sqlx::query!("DELETE FROM checklists WHERE user_id = $1 AND key = $2", user.0, key),
     };
     write.execute(db).await?;
-    Ok(result)
-}
-
-impl Store {
-    pub async fn run_plan_tool(&self, user: UserId, key: &str, command: Command) -> Result<PlanToolResult> {
-        let stored = load(&self.pool, user, key).await?;
-        match (command, stored.as_ref().and_then(|stored| stored.task_id)) {
-            (Command::Status, _) => Ok(Command::Status.apply(stored.map(|stored| stored.checklist.0))?),
-            (Command::Update(_) | Command::Delete, Some(_)) => {
-                let message = "These are a task's approved steps. They can be ticked, but not rewritten or deleted.";
-                Err(Refusal::conflict("plan_is_approved", message).into())
-            }
-            (command, Some(task)) => self.tick_task(task.into(), key, command).await,
-            (command, None) => {
-                let mut tx = self.pool.begin().await?;
-                // A row lock would not cover two callers that both create the checklist.
-                sqlx::query!("SELECT pg_advisory_xact_lock(hashtextextended($1::uuid::text || $2, 0))", user.0, key)
-                    .execute(&mut *tx)
-                    .await?;
-                let result = apply(&mut tx, user, key, command).await?;
-                tx.commit().await?;
-                Ok(result)
-            }
-        }
-    }
-
-    async fn tick_task(&self, task: TaskId, key: &str, command: Command) -> Result<PlanToolResult> {
-        let (mut tx, mut record) = self.open_task(task).await?;
-        let result = apply(tx.db(), record.user_id, key, command).await?;
-        record.task.steps_completed = result.plan.as_ref().map_or(0, |checklist| checklist.completed as i32);
-        tx.save_task(&mut record).await?;
-        tx.mirror(task).await?;
-        tx.commit().await?;
-        Ok(result)
-    }
-
-    pub async fn task_checklist(&self, task: TaskId) -> Result<Checklist> {
-        let row = sqlx::query_scalar!(
-            r#"SELECT checklist AS "c: Json<Checklist>" FROM checklists WHERE task_id = $1"#,
-            task.0
-        );
-        crate::found(row.fetch_optional(&self.pool).await?, "task")
-    }
+    Ok(())
 }

@@ -11,16 +11,20 @@ use planloop_domain::{
 };
 
 use crate::{
-    Result, Store,
+    Entity, Error, Result, Store,
     bus::Signal,
-    events::Batch,
+    events::{Batch, decode_body},
     paging::{Cursor, PAGE, Paged},
+    tx::Writer,
 };
 
 const AUTOMATIC_TITLE: usize = 80;
 
-impl Store {
-    pub async fn create_conversation(&self, user: UserId) -> Result<Conversation> {
+#[derive(Clone, Copy)]
+pub struct Conversations<'a>(pub(crate) &'a Store);
+
+impl Conversations<'_> {
+    pub async fn create(self, user: UserId) -> Result<Conversation> {
         let created = sqlx::query_as!(
             Conversation,
             r#"INSERT INTO conversations (id, user_id) VALUES ($1, $2)
@@ -28,10 +32,10 @@ impl Store {
             ConversationId::generate().0,
             user.0
         );
-        Ok(created.fetch_one(&self.pool).await?)
+        Ok(created.fetch_one(&self.0.pool).await?)
     }
 
-    pub async fn conversation_of(&self, user: UserId, id: ConversationId) -> Result<Conversation> {
+    pub async fn get_own(self, user: UserId, id: ConversationId) -> Result<Conversation> {
         let conversation = sqlx::query_as!(
             Conversation,
             r#"SELECT id, title, last_seq, in_turn OR asked_seq > read_seq AS "busy!", created_at, updated_at
@@ -39,48 +43,47 @@ impl Store {
             id.0,
             user.0
         );
-        Ok(conversation.fetch_optional(&self.pool).await?.ok_or_else(|| Refusal::not_found("conversation"))?)
+        conversation.fetch_optional(&self.0.pool).await?.ok_or(Error::NotFound(Entity::Conversation))
     }
 
     /// The user's conversations, latest first. `search` looks in titles and messages.
-    pub async fn conversations(
-        &self,
-        user: UserId,
-        search: Option<&str>,
-        cursor: Cursor,
-    ) -> Result<Paged<Conversation>> {
+    pub async fn list(self, user: UserId, search: Option<&str>, cursor: Cursor) -> Result<Paged<Conversation>> {
+        let search = search.map(text::storable);
+        // Only a body that holds the text as JSON spells it is worth parsing.
+        let quoted = search.as_ref().map(serde_json::to_string).transpose()?;
         let items = sqlx::query_as!(
             Conversation,
             r#"SELECT id, title, last_seq, in_turn OR asked_seq > read_seq AS "busy!", created_at, updated_at
                FROM conversations c WHERE user_id = $1 AND (updated_at, id) < ($2, $3) AND (
                    $4::text IS NULL OR strpos(lower(title), lower($4)) > 0 OR EXISTS (
                        SELECT FROM events WHERE conversation_id = c.id AND CASE
-                           WHEN type IN ('user_message', 'assistant_message')
-                           THEN strpos(lower(body::json ->> 'text'), lower($4)) > 0
+                           WHEN type IN ('user_message', 'assistant_message') AND strpos(lower(body), lower($6)) > 0
+                           THEN strpos(lower(event_text(body)), lower($4)) > 0
                        END
                    )
                ) ORDER BY updated_at DESC, id DESC LIMIT $5"#,
             user.0,
             cursor.time,
             cursor.id,
-            search.map(text::storable),
-            PAGE + 1
+            search,
+            PAGE + 1,
+            quoted.as_deref().map(|quoted| &quoted[1..quoted.len() - 1])
         );
-        Ok(Paged::new(items.fetch_all(&self.pool).await?, |item| Cursor { time: item.updated_at, id: item.id.0 }))
+        Ok(Paged::new(items.fetch_all(&self.0.pool).await?, |item| Cursor { time: item.updated_at, id: item.id.0 }))
     }
 
-    pub async fn rename_conversation(&self, user: UserId, id: ConversationId, title: &str) -> Result<Conversation> {
+    pub async fn rename(self, user: UserId, id: ConversationId, title: &str) -> Result<Conversation> {
         require_text("title", title, limits::TITLE)?;
         let title = text::one_line(title, limits::TITLE);
         sqlx::query!("UPDATE conversations SET title = $3 WHERE id = $1 AND user_id = $2", id.0, user.0, title)
-            .execute(&self.pool)
+            .execute(&self.0.pool)
             .await?;
-        self.conversation_of(user, id).await
+        self.get_own(user, id).await
     }
 
     /// Refused while there is still something to do or undo on the forge or in a cluster.
-    pub async fn delete_conversation(&self, id: ConversationId) -> Result<()> {
-        let mut tx = self.begin(id).await?;
+    pub async fn delete(self, id: ConversationId) -> Result<()> {
+        let mut tx = self.0.begin(id, Writer::Request).await?;
         let pending = sqlx::query!(
             r#"SELECT
                    EXISTS (
@@ -113,13 +116,13 @@ impl Store {
         .execute(tx.db())
         .await?;
         tx.commit().await?;
-        self.bus.signal(Signal::Stop(id));
+        self.0.bus.signal(Signal::Stop(id));
         Ok(())
     }
 
     /// Stores a message, which asks for a turn, and returns its `seq`.
     pub async fn post_message(
-        &self,
+        self,
         user: UserId,
         id: ConversationId,
         message: NewMessage,
@@ -144,44 +147,44 @@ impl Store {
             batch.bodies[0],
             client_id,
             batch.at,
-            self.trace
+            self.0.trace
         );
-        match stored.fetch_optional(&self.pool).await {
+        match stored.fetch_optional(&self.0.pool).await {
             Ok(Some(seq)) => {
-                batch.publish(&self.bus, id, seq);
+                batch.publish(&self.0.bus, id, seq);
                 Ok(seq)
             }
-            Ok(None) => Err(Refusal::not_found("conversation").into()),
+            Ok(None) => Err(Error::NotFound(Entity::Conversation)),
             Err(sqlx::Error::Database(error)) if error.constraint() == Some("events_client_id") => {
                 let earlier = sqlx::query_scalar!(
                     "SELECT seq FROM events WHERE conversation_id = $1 AND client_id = $2",
                     id.0,
                     client_id
                 );
-                Ok(earlier.fetch_one(&self.pool).await?)
+                Ok(earlier.fetch_one(&self.0.pool).await?)
             }
             Err(error) => Err(error.into()),
         }
     }
 
     /// Ends the running turn or, if it has not begun yet, the next one. Does nothing if there is neither.
-    pub async fn request_stop(&self, id: ConversationId) -> Result<()> {
+    pub async fn request_stop(self, id: ConversationId) -> Result<()> {
         sqlx::query!("UPDATE conversations SET stop_requested = in_turn OR asked_seq > read_seq WHERE id = $1", id.0)
-            .execute(&self.pool)
+            .execute(&self.0.pool)
             .await?;
-        self.bus.signal(Signal::Stop(id));
+        self.0.bus.signal(Signal::Stop(id));
         Ok(())
     }
 
     /// Asks for another turn after one that did not finish.
-    pub async fn request_retry(&self, id: ConversationId) -> Result<()> {
-        let mut tx = self.begin(id).await?;
+    pub async fn request_retry(self, id: ConversationId) -> Result<()> {
+        let mut tx = self.0.begin(id, Writer::Request).await?;
         let last = sqlx::query_scalar!(
             "SELECT body FROM events JOIN conversations c ON c.id = conversation_id
              WHERE c.id = $1 AND type = 'turn_ended' AND NOT in_turn AND asked_seq = read_seq ORDER BY seq DESC LIMIT 1",
             id.0
         );
-        let last = last.fetch_optional(tx.db()).await?.map(|body| serde_json::from_str(&body)).transpose()?;
+        let last = last.fetch_optional(tx.db()).await?.as_deref().map(decode_body);
         if !matches!(last, Some(EventBody::TurnEnded { reason, .. }) if reason != TurnEnd::Done) {
             let message = "There is nothing to retry: the last turn finished, or one is running.";
             return Err(Refusal::conflict("nothing_to_retry", message).into());

@@ -3,13 +3,12 @@
 //! Entries are numbered from 0 and never change. A history is a [`Head`] and the entries from `starts_at` on.
 
 use planloop_domain::{
-    event::Level,
-    history::Entry,
+    event::{EventBody, Level},
+    history::{self, Entry},
     ids::{ConversationId, UserId},
-    refusal::Refusal,
 };
 
-use crate::{Result, Store};
+use crate::{Entity, Error, Result, Store, jobs::Claim, turns::Lease, tx::Writer};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Head {
@@ -31,28 +30,33 @@ pub struct Unsummarised {
     pub entries: Vec<Entry>,
 }
 
-impl Store {
-    pub async fn history_head(&self, conversation: ConversationId) -> Result<Option<Head>> {
+#[derive(Clone, Copy)]
+pub struct Histories<'a>(pub(crate) &'a Store);
+
+impl Histories<'_> {
+    pub async fn head(self, conversation: ConversationId) -> Result<Option<Head>> {
         let head = sqlx::query_as!(
             Head,
             "SELECT fingerprint, system, opening, starts_at, fresh_from FROM history_heads WHERE conversation_id = $1",
             conversation.0
         );
-        Ok(head.fetch_optional(&self.pool).await?)
+        Ok(head.fetch_optional(&self.0.pool).await?)
     }
 
-    pub async fn history_entries(&self, conversation: ConversationId, from: i64) -> Result<Vec<Entry>> {
+    pub async fn entries(self, conversation: ConversationId, from: i64) -> Result<Vec<Entry>> {
         let bodies = sqlx::query_scalar!(
             "SELECT body FROM history_entries WHERE conversation_id = $1 AND position >= $2 ORDER BY position",
             conversation.0,
             from
         );
-        bodies.fetch_all(&self.pool).await?.iter().map(|body| Ok(serde_json::from_str(body)?)).collect()
+        let bodies = bodies.fetch_all(&self.0.pool).await?;
+        Ok(history::fill_gaps(bodies.iter().map(|body| serde_json::from_str(body).ok()).collect()))
     }
 
     /// Starts a new history, and returns its number.
-    pub async fn begin_history(&self, conversation: ConversationId, head: &Head) -> Result<i32> {
-        let mut tx = self.begin(conversation).await?;
+    pub async fn begin(self, lease: &Lease, head: &Head) -> Result<i32> {
+        let conversation = lease.conversation;
+        let mut tx = self.0.begin(conversation, Writer::Turn(lease)).await?;
         let number = sqlx::query_scalar!(
             "WITH head AS (
                  INSERT INTO history_heads VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (conversation_id)
@@ -72,25 +76,31 @@ impl Store {
     }
 
     /// The newest summary, and the position before which it covers the history.
-    pub async fn summary(&self, conversation: ConversationId) -> Result<Option<(i64, String)>> {
+    pub async fn summary(self, conversation: ConversationId) -> Result<Option<(i64, String)>> {
         let row = sqlx::query!(
             "SELECT covers, text FROM summaries WHERE conversation_id = $1 ORDER BY covers DESC LIMIT 1",
             conversation.0
         );
-        Ok(row.fetch_optional(&self.pool).await?.map(|row| (row.covers, row.text)))
+        Ok(row.fetch_optional(&self.0.pool).await?.map(|row| (row.covers, row.text)))
     }
 
-    pub async fn unsummarised(&self, conversation: ConversationId) -> Result<Unsummarised> {
+    pub async fn unsummarised(self, conversation: ConversationId) -> Result<Unsummarised> {
         let user = sqlx::query_scalar!("SELECT user_id FROM conversations WHERE id = $1", conversation.0);
-        let user = user.fetch_optional(&self.pool).await?.ok_or_else(|| Refusal::not_found("conversation"))?;
+        let user = user.fetch_optional(&self.0.pool).await?.ok_or(Error::NotFound(Entity::Conversation))?;
         let (from, summary) = self.summary(conversation).await?.unzip();
         let from = from.unwrap_or(0);
-        Ok(Unsummarised { user: user.into(), summary, from, entries: self.history_entries(conversation, from).await? })
+        Ok(Unsummarised { user: user.into(), summary, from, entries: self.entries(conversation, from).await? })
     }
 
     /// Stores a summary. The conversation's actor takes it up at its next turn, or at once if it waits for one.
-    pub async fn save_summary(&self, conversation: ConversationId, covers: i64, text: &str) -> Result<()> {
-        let mut tx = self.begin(conversation).await?;
+    pub async fn save_summary(
+        self,
+        claim: &Claim,
+        conversation: ConversationId,
+        covers: i64,
+        text: &str,
+    ) -> Result<()> {
+        let mut tx = self.0.begin(conversation, Writer::Job(claim)).await?;
         sqlx::query!(
             "WITH saved AS (INSERT INTO summaries VALUES ($1, $2, $3) ON CONFLICT DO NOTHING)
              UPDATE conversations SET summarised_len = greatest(summarised_len, $2) WHERE id = $1",
@@ -100,7 +110,8 @@ impl Store {
         )
         .execute(tx.db())
         .await?;
-        tx.notice(Level::Info, "Earlier messages were summarised for the model. You still see all of them.")?;
+        let text = "Earlier messages were summarised for the model. You still see all of them.".into();
+        tx.emit(&EventBody::Notice { level: Level::Info, text })?;
         tx.commit().await
     }
 }

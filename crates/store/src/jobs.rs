@@ -2,19 +2,21 @@
 
 use std::time::Duration;
 
+use chrono::{DateTime, Utc};
 use planloop_domain::{
-    ids::JobId,
+    ids::{ConversationId, JobId},
     job::{Job, Queue},
     text,
 };
+use sqlx::PgConnection;
 use uuid::Uuid;
 
-use crate::{Error, Result, Store, bus::Signal, tx::Fence};
+use crate::{Error, Result, Store, bus::Signal, tx::Writer};
 
 /// How long a worker may be silent before its job goes to another.
 pub const LEASE: Duration = Duration::from_secs(10);
 
-/// A job that this process holds.
+/// A job that this process holds. Its writes fail with [`Error::Fenced`] once the job has passed to another.
 #[derive(Debug, Clone, Copy)]
 pub struct Claim {
     pub id: JobId,
@@ -23,13 +25,32 @@ pub struct Claim {
     /// From 1.
     pub attempt: i32,
     pub trace: Uuid,
+    /// When it was first queued.
+    pub queued_at: DateTime<Utc>,
     number: i64,
+}
+
+impl Claim {
+    /// The lock keeps the job from passing on before the transaction ends.
+    pub(crate) async fn prove(&self, db: &mut PgConnection) -> Result<()> {
+        let held = sqlx::query!(
+            "SELECT id FROM jobs WHERE id = $1 AND claim = $2 AND state = 'running' FOR SHARE",
+            self.id.0,
+            self.number
+        );
+        held.fetch_optional(db).await?.map(drop).ok_or(Error::Fenced)
+    }
 }
 
 pub enum Outcome {
     Done,
     /// It has more to do after this time. Costs no attempt.
     Wait(Duration),
+    /// The same, where something is in its way that its user should know of.
+    HeldUp {
+        reason: String,
+        after: Duration,
+    },
     /// Its worker is shutting down. Costs no attempt.
     Release,
     Retry {
@@ -41,9 +62,12 @@ pub enum Outcome {
     },
 }
 
-impl Store {
+#[derive(Clone, Copy)]
+pub struct Jobs<'a>(pub(crate) &'a Store);
+
+impl Jobs<'_> {
     /// Marks up to `room` due jobs as pushed, and returns them.
-    pub async fn take_due(&self, queue: Queue, room: i64) -> Result<Vec<JobId>> {
+    pub async fn take_due(self, queue: Queue, room: i64) -> Result<Vec<JobId>> {
         // If a crash loses the mark, the job is pushed twice, which its claim makes harmless.
         let rows = sqlx::query!(
             "UPDATE jobs SET pushed_at = now() WHERE id = ANY(ARRAY(
@@ -51,16 +75,16 @@ impl Store {
                      AND NOT EXISTS (SELECT FROM paused_queues WHERE queue = $1)
                  ORDER BY run_at LIMIT $2 FOR UPDATE SKIP LOCKED
              )) RETURNING id, run_at, set_config('synchronous_commit', 'off', true)",
-            queue.as_str(),
+            queue.to_string(),
             room
         );
-        let mut rows = rows.fetch_all(&self.pool).await?;
+        let mut rows = rows.fetch_all(&self.0.pool).await?;
         rows.sort_by_key(|row| row.run_at);
         Ok(rows.iter().map(|row| row.id.into()).collect())
     }
 
     /// Makes jobs due again whose worker is gone, or that were pushed over `lost_after` ago and never claimed.
-    pub async fn recover_jobs(&self, queue: Queue, lost_after: Duration) -> Result<()> {
+    pub async fn recover(self, queue: Queue, lost_after: Duration) -> Result<()> {
         sqlx::query!(
             "UPDATE jobs SET state = 'queued', pushed_at = NULL, worker_id = NULL, lease_until = NULL,
                  errors = CASE state WHEN 'queued' THEN errors ELSE jsonb_path_query_array(errors, '$[last - 18 to last]')
@@ -71,41 +95,38 @@ impl Store {
                      OR state = 'queued' AND pushed_at < now() - make_interval(secs => $2)
                  ) FOR UPDATE SKIP LOCKED
              ))",
-            queue.as_str(),
+            queue.to_string(),
             lost_after.as_secs_f64()
         )
-        .execute(&self.pool)
+        .execute(&self.0.pool)
         .await?;
         Ok(())
     }
 
     /// Claims a job if it is due. An id that was delivered twice, or late, claims nothing.
-    pub async fn claim_job(&self, id: JobId, worker: Uuid) -> Result<Option<Claim>> {
+    pub async fn claim(self, id: JobId, worker: Uuid) -> Result<Option<Claim>> {
         let row = sqlx::query!(
             "UPDATE jobs SET state = 'running', claim = claim + 1, attempts = attempts + 1, worker_id = $2,
-                 lease_until = now() + make_interval(secs => $3), pushed_at = NULL, again_at = NULL
+                 lease_until = now() + make_interval(secs => $3), pushed_at = NULL, again_at = NULL,
+                 waiting_for = NULL
              WHERE id = $1 AND state = 'queued' AND run_at <= now()
                  AND NOT EXISTS (SELECT FROM paused_queues p WHERE p.queue = jobs.queue)
-             RETURNING kind, subject, attempts, claim, trace_id",
+             RETURNING kind, subject, attempts, claim, trace_id, created_at",
             id.0,
             worker,
             LEASE.as_secs_f64()
         );
-        Ok(row.fetch_optional(&self.pool).await?.map(|row| Claim {
+        Ok(row.fetch_optional(&self.0.pool).await?.map(|row| Claim {
             id,
-            job: Job::from_key(&row.kind, row.subject),
+            job: Job::of(&row.kind, row.subject),
             attempt: row.attempts,
             trace: row.trace_id,
+            queued_at: row.created_at,
             number: row.claim,
         }))
     }
 
-    /// A handle whose changes fail with [`Error::Fenced`] once `claim` has passed on.
-    pub fn claiming(&self, claim: Claim) -> Self {
-        self.fenced(Fence::Job { id: claim.id, claim: claim.number }).traced(claim.trace)
-    }
-
-    pub async fn renew_job(&self, claim: Claim) -> Result<()> {
+    pub async fn renew(self, claim: &Claim) -> Result<()> {
         let renewed = sqlx::query!(
             "UPDATE jobs SET lease_until = now() + make_interval(secs => $3)
              WHERE id = $1 AND claim = $2 AND state = 'running' RETURNING id",
@@ -113,13 +134,19 @@ impl Store {
             claim.number,
             LEASE.as_secs_f64()
         );
-        renewed.fetch_optional(&self.pool).await?.map(drop).ok_or(Error::Fenced)
+        renewed.fetch_optional(&self.0.pool).await?.map(drop).ok_or(Error::Fenced)
     }
 
-    pub async fn finish_job(&self, claim: Claim, outcome: Outcome) -> Result<()> {
+    pub async fn finish(self, claim: &Claim, outcome: Outcome) -> Result<()> {
+        let waiting_for = match &outcome {
+            Outcome::HeldUp { reason: why, .. } | Outcome::Retry { error: why, .. } | Outcome::Dead { error: why } => {
+                Some(text::error_text(why))
+            }
+            Outcome::Done | Outcome::Wait(_) | Outcome::Release => None,
+        };
         let (state, attempts, delay, error) = match outcome {
             Outcome::Done => ("done", claim.attempt, None, None),
-            Outcome::Wait(delay) => ("queued", 0, Some(delay), None),
+            Outcome::Wait(after) | Outcome::HeldUp { after, .. } => ("queued", 0, Some(after), None),
             Outcome::Release => ("queued", claim.attempt - 1, Some(Duration::ZERO), None),
             Outcome::Retry { error, after } => ("queued", claim.attempt, Some(after), Some(error)),
             Outcome::Dead { error } => ("dead", claim.attempt, None, Some(error)),
@@ -132,7 +159,7 @@ impl Store {
                    finished_at = CASE WHEN again_at IS NULL AND $3 <> 'queued' THEN now() END,
                    errors = CASE WHEN $6::text IS NULL THEN errors ELSE jsonb_path_query_array(errors, '$[last - 18 to last]')
                        || jsonb_build_object('attempt', attempts, 'at', now(), 'error', $6) END,
-                   again_at = NULL, worker_id = NULL, lease_until = NULL
+                   waiting_for = $7, again_at = NULL, worker_id = NULL, lease_until = NULL
                WHERE id = $1 AND claim = $2 AND state = 'running'
                RETURNING state = 'queued' AND run_at <= now() AS "due!""#,
             claim.id.0,
@@ -140,28 +167,39 @@ impl Store {
             state,
             attempts,
             delay.map(|delay| delay.as_secs_f64()),
-            error.as_deref().map(text::error_text)
+            error.as_deref().map(text::error_text),
+            waiting_for
         );
-        let row = row.fetch_optional(&self.pool).await?.ok_or(Error::Fenced)?;
+        let row = row.fetch_optional(&self.0.pool).await?.ok_or(Error::Fenced)?;
         if let Some(job) = claim.job.filter(|_| row.due) {
-            self.bus.signal(Signal::Due(job.queue()));
+            self.0.bus.signal(Signal::Due((self.0.queue_of)(job)));
         }
         Ok(())
     }
 
-    /// Whether the job is queued or running.
-    pub async fn is_pending(&self, job: Job) -> Result<bool> {
-        let (kind, subject) = job.key();
-        let row = sqlx::query!(
-            "SELECT id FROM jobs WHERE kind = $1 AND subject = $2 AND state IN ('queued', 'running')",
-            kind,
-            subject
-        );
-        Ok(row.fetch_optional(&self.pool).await?.is_some())
+    /// Queues a job that follows from no change of state.
+    pub async fn enqueue(self, conversation: ConversationId, job: Job) -> Result<()> {
+        let mut tx = self.0.begin(conversation, Writer::Request).await?;
+        tx.enqueue(job, Duration::ZERO).await?;
+        tx.commit().await
+    }
+
+    /// Queues a job, and waits until it is over or `limit` has passed.
+    pub async fn enqueue_and_wait(self, conversation: ConversationId, job: Job, limit: Duration) -> Result<()> {
+        self.enqueue(conversation, job).await?;
+        let is_over = || async {
+            let unfinished = sqlx::query!(
+                "SELECT id FROM jobs WHERE kind = $1 AND subject = $2 AND state IN ('queued', 'running')",
+                job.kind(),
+                job.subject()
+            );
+            Ok(unfinished.fetch_optional(&self.0.pool).await?.is_none().then_some(()))
+        };
+        self.0.events().wait_for(conversation, limit, is_over).await.map(drop)
     }
 
     /// Makes the jobs of the first `count` runs that wait for a slot due now.
-    pub async fn wake_queued_runs(&self, count: i64) -> Result<()> {
+    pub async fn wake_queued_runs(self, count: i64) -> Result<()> {
         let woken = sqlx::query!(
             "UPDATE jobs SET run_at = now() WHERE id = ANY(ARRAY(
                  SELECT id FROM jobs WHERE kind = 'execute_run' AND state = 'queued' AND run_at > now()
@@ -170,8 +208,8 @@ impl Store {
              ))",
             count
         );
-        if woken.execute(&self.pool).await?.rows_affected() > 0 {
-            self.bus.signal(Signal::Due(Queue::Runs));
+        if woken.execute(&self.0.pool).await?.rows_affected() > 0 {
+            self.0.bus.signal(Signal::Due(Queue::Runs));
         }
         Ok(())
     }

@@ -1,33 +1,36 @@
-//! Every SQL statement, the job records and the wake-up bus.
+//! Loading and saving: every SQL statement, the job records and the wake-up bus.
 //!
-//! A change of state is decided in `domain` and written by one method of [`Store`], together with its events and
-//! the jobs that it causes. Each such change first locks its conversation's row, so changes cannot deadlock.
+//! What happens next is decided in `domain`. [`Store`] hands out one small handle for each aggregate, and a write
+//! that needs a lease takes it as an argument: a turn's [`turns::Lease`], a job's [`jobs::Claim`] or a run's
+//! [`runs::RunPass`].
 
 pub mod bus;
-mod checklists;
+pub mod checklists;
 pub mod conversations;
-pub mod delivery;
+mod effects;
+mod error;
 pub mod events;
 pub mod histories;
 pub mod inbox;
-mod issues;
 pub mod jobs;
 pub mod lease;
+pub mod logs;
 pub mod paging;
 pub mod queues;
-pub mod reviews;
+pub mod repos;
 pub mod runs;
 pub mod sessions;
-mod task_actions;
 pub mod tasks;
-pub mod tokens;
 pub mod turns;
 mod tx;
 pub mod usage;
+pub mod users;
+pub mod waits;
+pub mod workers;
 
 use std::{str::FromStr, time::Duration};
 
-use planloop_domain::refusal::Refusal;
+use planloop_domain::job::{Job, Queue};
 use secrecy::{ExposeSecret, SecretString};
 use sqlx::{
     ConnectOptions, Connection, PgPool,
@@ -35,52 +38,15 @@ use sqlx::{
 };
 use uuid::Uuid;
 
-use crate::{bus::Bus, tx::Fence};
-
-pub type Result<T, E = Error> = std::result::Result<T, E>;
-
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error(transparent)]
-    Refused(#[from] Refusal),
-    /// The lease that this writer held has passed to another, so it must stop.
-    #[error("the lease has passed to another process")]
-    Fenced,
-    #[error("Postgres: {0}")]
-    Postgres(#[from] sqlx::Error),
-    #[error("the schema could not be brought up to date: {0}")]
-    Migration(#[from] sqlx::migrate::MigrateError),
-    #[error("Redis: {0}")]
-    Redis(#[from] redis::RedisError),
-    #[error("a stored value could not be read: {0}")]
-    Json(#[from] serde_json::Error),
-}
-
-impl Error {
-    /// Whether the same write may well succeed later: Postgres is restarting, full or out of reach.
-    pub fn is_transient(&self) -> bool {
-        match self {
-            Self::Postgres(sqlx::Error::Database(error)) => error
-                .code()
-                .is_some_and(|code| ["08", "25", "40", "53", "57"].iter().any(|class| code.starts_with(class))),
-            Self::Postgres(error) => {
-                matches!(
-                    error,
-                    sqlx::Error::Io(_) | sqlx::Error::Tls(_) | sqlx::Error::Protocol(_) | sqlx::Error::PoolTimedOut
-                )
-            }
-            Self::Redis(_) => true,
-            Self::Refused(_) | Self::Fenced | Self::Migration(_) | Self::Json(_) => false,
-        }
-    }
-}
+use crate::bus::Bus;
+pub use crate::error::{Entity, Error, Result};
 
 /// A handle on Postgres and the bus. Cheap to clone.
 #[derive(Clone)]
 pub struct Store {
     pool: PgPool,
     bus: Bus,
-    fence: Option<Fence>,
+    queue_of: fn(Job) -> Queue,
     trace: Uuid,
 }
 
@@ -88,8 +54,13 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 impl Store {
     /// Connects and applies pending migrations. Redis is connected in the background, and may come and go.
-    /// A command that runs no jobs can do without it.
-    pub async fn open(database_url: &SecretString, redis_url: Option<&SecretString>, connections: u32) -> Result<Self> {
+    /// A command that runs no jobs can do without it. `queue_of` says where each job goes.
+    pub async fn open(
+        database_url: &SecretString,
+        redis_url: Option<&SecretString>,
+        connections: u32,
+        queue_of: fn(Job) -> Queue,
+    ) -> Result<Self> {
         let options = PgConnectOptions::from_str(database_url.expose_secret())?
             .application_name("planloop")
             .disable_statement_logging();
@@ -112,8 +83,8 @@ impl Store {
                 )
             })
             .connect_lazy_with(options);
-        let bus = Bus::start(redis_url.map(|url| redis::Client::open(url.expose_secret())).transpose()?, installation);
-        Ok(Self { pool, bus, fence: None, trace: Uuid::nil() })
+        let bus = Bus::start(redis_url.map(|url| redis::Client::open(url.expose_secret())).transpose()?, installation)?;
+        Ok(Self { pool, bus, queue_of, trace: Uuid::nil() })
     }
 
     /// A handle whose messages and jobs carry `trace`, the id that ties their log lines together.
@@ -133,13 +104,92 @@ impl Store {
     pub async fn ping(&self) -> Result<String> {
         Ok(sqlx::query_scalar!(r#"SELECT current_setting('server_version') AS "v!""#).fetch_one(&self.pool).await?)
     }
+
+    /// Deletes records that have served their purpose. Dead jobs stay until someone retries or discards them.
+    pub async fn tidy(&self) -> Result<()> {
+        sqlx::query!(
+            "WITH old_jobs AS (
+                 DELETE FROM jobs WHERE id = ANY(ARRAY(
+                     SELECT id FROM jobs WHERE state IN ('done', 'discarded') AND finished_at < now() - interval '1 day'
+                     LIMIT 20000 FOR UPDATE SKIP LOCKED
+                 ))
+             ), old_samples AS (DELETE FROM queue_samples WHERE minute < now() - interval '7 days'),
+             old_tokens AS (DELETE FROM tokens WHERE expires_at < now())
+             DELETE FROM workers WHERE seen_at < now() - interval '1 hour'"
+        )
+        .execute(&self.pool)
+        .await?;
+        Ok(())
+    }
 }
 
-/// Unwraps a row that was selected as JSON.
-fn found<T>(row: Option<sqlx::types::Json<T>>, what: &str) -> Result<T> {
-    row.map(|row| row.0).ok_or_else(|| Refusal::not_found(what).into())
-}
+/// The aggregates.
+impl Store {
+    pub fn checklists(&self) -> checklists::Checklists<'_> {
+        checklists::Checklists(self)
+    }
 
-fn rows<T>(rows: Vec<sqlx::types::Json<T>>) -> Vec<T> {
-    rows.into_iter().map(|row| row.0).collect()
+    pub fn conversations(&self) -> conversations::Conversations<'_> {
+        conversations::Conversations(self)
+    }
+
+    pub fn events(&self) -> events::Events<'_> {
+        events::Events(self)
+    }
+
+    pub fn histories(&self) -> histories::Histories<'_> {
+        histories::Histories(self)
+    }
+
+    pub fn inbox(&self) -> inbox::Inbox<'_> {
+        inbox::Inbox(self)
+    }
+
+    pub fn jobs(&self) -> jobs::Jobs<'_> {
+        jobs::Jobs(self)
+    }
+
+    pub fn logs(&self) -> logs::Logs<'_> {
+        logs::Logs(self)
+    }
+
+    pub fn queues(&self) -> queues::Queues<'_> {
+        queues::Queues(self)
+    }
+
+    pub fn repos(&self) -> repos::Repos<'_> {
+        repos::Repos(self)
+    }
+
+    pub fn runs(&self) -> runs::Runs<'_> {
+        runs::Runs(self)
+    }
+
+    pub fn sessions(&self) -> sessions::Sessions<'_> {
+        sessions::Sessions(self)
+    }
+
+    pub fn tasks(&self) -> tasks::Tasks<'_> {
+        tasks::Tasks(self)
+    }
+
+    pub fn turns(&self) -> turns::Turns<'_> {
+        turns::Turns(self)
+    }
+
+    pub fn usage(&self) -> usage::Ledger<'_> {
+        usage::Ledger(self)
+    }
+
+    pub fn users(&self) -> users::Users<'_> {
+        users::Users(self)
+    }
+
+    pub fn waits(&self) -> waits::Waits<'_> {
+        waits::Waits(self)
+    }
+
+    pub fn workers(&self) -> workers::Workers<'_> {
+        workers::Workers(self)
+    }
 }

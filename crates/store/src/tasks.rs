@@ -1,58 +1,36 @@
-//! Reading tasks, and the one place where they are written.
+//! Tasks. Each change loads the task's state, has the workflow decide, and saves the outcome.
 
-use std::time::Duration;
+mod row;
 
-use chrono::{DateTime, Utc};
+use std::collections::HashMap;
+
 use planloop_domain::{
     conformance::Conformance,
-    event::EventBody,
     ids::{ConversationId, TaskId, UserId},
-    inbox,
-    job::Job,
-    refusal::Refusal,
-    run::{Run, RunOutcome},
+    run::Run,
     task::{Task, TaskStatus},
     text,
+    workflow::{
+        Decision,
+        task::{Command, ForgeNews, Input, State, decide},
+    },
 };
-use serde::Deserialize;
-use sqlx::types::Json;
+use sqlx::{PgConnection, PgExecutor};
 
+pub(crate) use self::row::insert;
+use self::row::select_tasks;
 use crate::{
-    Result, Store, found,
-    inbox::Subject,
+    Entity, Error, Result, Store, checklists,
+    jobs::Claim,
     paging::{Cursor, PAGE, Paged},
-    rows,
-    tx::Tx,
+    runs,
+    tx::{Tx, Writer},
 };
 
-/// Changes within this time reach the forge in one write.
-const MIRROR_DELAY: Duration = Duration::from_secs(3);
+const DIFF_BYTES: usize = 1024 * 1024;
 
-/// A task, with what the server keeps to itself. The columns are described in the schema.
-#[derive(Debug, Clone, Deserialize)]
-pub struct TaskRecord {
-    #[serde(flatten)]
-    pub task: Task,
-    pub user_id: UserId,
-    pub accepted_commit: String,
-    /// Requests for a pull request, counted before each is sent.
-    pub pull_requests: i32,
-    pub start_commit: Option<String>,
-    pub head_commit: Option<String>,
-    pub head_seen_at: Option<DateTime<Utc>>,
-    pub changed_files: Vec<String>,
-    /// The task as the user last saw it.
-    #[serde(skip)]
-    announced: Option<Task>,
-}
-
-impl TaskRecord {
-    pub(crate) fn set_head(&mut self, commit: &str, changed_files: &[String]) {
-        (self.head_commit, self.head_seen_at) = (Some(commit.into()), Some(Utc::now()));
-        self.changed_files = changed_files.iter().map(|path| text::storable(path)).collect();
-        self.task.checks = Some(planloop_domain::checks::ChecksState::Pending);
-    }
-}
+#[derive(Clone, Copy)]
+pub struct Tasks<'a>(pub(crate) &'a Store);
 
 #[derive(Default)]
 pub struct TaskFilter<'a> {
@@ -61,128 +39,131 @@ pub struct TaskFilter<'a> {
     pub conversation: Option<ConversationId>,
 }
 
-pub(crate) async fn load(db: impl sqlx::PgExecutor<'_>, id: TaskId) -> Result<TaskRecord> {
-    let row = sqlx::query_scalar!(r#"SELECT to_jsonb(t) AS "t!: Json<TaskRecord>" FROM tasks t WHERE id = $1"#, id.0);
-    let mut record = found(row.fetch_optional(db).await?, "task")?;
-    record.announced = Some(record.task.clone());
-    Ok(record)
-}
-
-impl Store {
-    pub async fn task(&self, id: TaskId) -> Result<TaskRecord> {
-        load(&self.pool, id).await
+impl<'a> Tasks<'a> {
+    pub async fn get(self, id: TaskId) -> Result<Task> {
+        load(&self.0.pool, id).await
     }
 
-    pub async fn task_of(&self, user: UserId, id: TaskId) -> Result<TaskRecord> {
-        let record = Some(self.task(id).await?).filter(|record| record.user_id == user);
-        Ok(record.ok_or_else(|| Refusal::not_found("task"))?)
+    pub async fn get_own(self, user: UserId, id: TaskId) -> Result<Task> {
+        Some(self.get(id).await?).filter(|task| task.user_id == user).ok_or(Error::NotFound(Entity::Task))
     }
 
     /// Newest first.
-    pub async fn tasks(&self, user: UserId, filter: TaskFilter<'_>, cursor: Cursor) -> Result<Paged<Task>> {
-        let tasks = sqlx::query_scalar!(
-            r#"SELECT to_jsonb(t) - 'changed_files' AS "t!: Json<Task>" FROM tasks t
-               WHERE user_id = $1 AND id < $2 AND ($3::text IS NULL OR lower(repo) = lower($3))
-                   AND ($4::text IS NULL OR status = $4) AND ($5::uuid IS NULL OR conversation_id = $5)
-               ORDER BY id DESC LIMIT $6"#,
+    pub async fn list(self, user: UserId, filter: TaskFilter<'_>, cursor: Cursor) -> Result<Paged<Task>> {
+        let rows = select_tasks!(
+            "WHERE user_id = $1 AND id < $2 AND ($3::text IS NULL OR lower(repo) = lower($3))
+                 AND ($4::text IS NULL OR status = $4) AND ($5::uuid IS NULL OR conversation_id = $5)
+             ORDER BY id DESC LIMIT $6",
             user.0,
             cursor.id,
             filter.repo.map(text::storable),
-            filter.status.map(TaskStatus::as_str),
+            filter.status.map(|status| status.to_string()),
             filter.conversation.map(|id| id.0),
             PAGE + 1
         );
-        Ok(Paged::new(rows(tasks.fetch_all(&self.pool).await?), |task| Cursor { time: task.created_at, id: task.id.0 }))
+        let tasks = rows.fetch_all(&self.0.pool).await?.into_iter().map(Task::try_from).collect::<Result<_>>()?;
+        Ok(Paged::new(tasks, |task: &Task| Cursor { time: task.created_at, id: task.id.0 }))
     }
 
-    /// The diff as of the last delivery, and whether it was cut.
-    pub async fn task_diff(&self, id: TaskId) -> Result<(String, bool)> {
+    /// The unfinished tasks with a pull request in `repo`, or with that one.
+    pub async fn with_open_pull(self, repo: &str, number: Option<i64>) -> Result<Vec<Task>> {
+        let rows = select_tasks!(
+            "WHERE lower(repo) = lower($1) AND status NOT IN ('completed', 'cancelled')
+                 AND pr_number = coalesce($2, pr_number) LIMIT 100",
+            repo,
+            number
+        );
+        rows.fetch_all(&self.0.pool).await?.into_iter().map(Task::try_from).collect()
+    }
+
+    pub async fn plan_texts(self, tasks: &[TaskId]) -> Result<HashMap<TaskId, String>> {
+        let ids: Vec<_> = tasks.iter().map(|id| id.0).collect();
+        let rows = sqlx::query!("SELECT id, plan_text FROM tasks WHERE id = ANY($1)", &ids);
+        Ok(rows.fetch_all(&self.0.pool).await?.into_iter().map(|row| (row.id.into(), row.plan_text)).collect())
+    }
+
+    /// What the branch adds to its base, and whether that was cut.
+    pub async fn diff(self, id: TaskId) -> Result<(String, bool)> {
         let row = sqlx::query!("SELECT diff, cut FROM task_diffs WHERE task_id = $1", id.0);
-        Ok(row.fetch_optional(&self.pool).await?.map(|row| (row.diff, row.cut)).unwrap_or_default())
+        Ok(row.fetch_optional(&self.0.pool).await?.map(|row| (row.diff, row.cut)).unwrap_or_default())
     }
 
-    /// Compares the plan with a commit of the task's branch. `reported` is the run whose report goes with it.
-    pub async fn conformance(
-        &self,
-        task: &Task,
-        commit: &str,
-        changed: &[String],
-        reported: Option<&Run>,
-    ) -> Result<Conformance> {
-        let plan = self.revision(task.session_id, task.revision).await?.plan;
-        let verify = reported.map_or(&[][..], |run| &run.verify);
-        Ok(Conformance::new(&plan, &self.task_checklist(task.id).await?, commit, changed, verify))
+    /// How the pull request's head compares with the plan, if there is one. `runs` are the task's runs.
+    pub async fn conformance(self, task: &Task, runs: &[Run]) -> Result<Option<Conformance>> {
+        let Some(pull) = &task.pull else { return Ok(None) };
+        let plan = self.0.sessions().revision(task.session_id, task.revision).await?.plan;
+        let checklist = self.0.checklists().of_task(task.id).await?;
+        Ok(Some(Conformance::of_pull(&plan, &checklist, pull, runs)))
     }
 
-    /// The comparison for the branch's present head, if there is one. `runs` are the task's runs.
-    pub async fn current_conformance(&self, record: &TaskRecord, runs: &[Run]) -> Result<Option<Conformance>> {
-        let Some(head) = &record.head_commit else { return Ok(None) };
-        // After someone else's push, no run has verified the head.
-        let reported = runs.iter().rev().find(|run| match run.outcome {
-            Some(RunOutcome::Delivered) => run.commit.as_ref() == Some(head),
-            Some(RunOutcome::NoChange) => run.base_commit.as_ref() == Some(head),
-            _ => false,
-        });
-        Ok(Some(self.conformance(&record.task, head, &record.changed_files, reported).await?))
+    /// The keys of the reviews and comments that have been taken or set aside.
+    pub async fn marked_feedback(self, id: TaskId) -> Result<Vec<String>> {
+        Ok(sqlx::query_scalar!("SELECT key FROM feedback WHERE task_id = $1", id.0).fetch_all(&self.0.pool).await?)
     }
 
-    pub(crate) async fn open_task(&self, id: TaskId) -> Result<(Tx<'_>, TaskRecord)> {
+    pub async fn command(self, id: TaskId, command: Command) -> Result<Task> {
+        Ok(self.decide(Writer::Request, id, Input::Command(command)).await?.task)
+    }
+
+    pub async fn report(self, claim: &Claim, id: TaskId, news: ForgeNews) -> Result<Task> {
+        Ok(self.decide(Writer::Job(claim), id, Input::Forge(news)).await?.task)
+    }
+
+    pub(crate) async fn decide(self, writer: Writer<'_>, id: TaskId, input: Input) -> Result<State> {
+        let (mut tx, state) = self.open(writer, id).await?;
+        let state = apply(&mut tx, &state, input).await?;
+        tx.commit().await?;
+        Ok(state)
+    }
+
+    /// Locks the task's conversation, and loads all that a decision needs.
+    pub(crate) async fn open(self, writer: Writer<'_>, id: TaskId) -> Result<(Tx<'a>, State)> {
         let conversation = sqlx::query_scalar!("SELECT conversation_id FROM tasks WHERE id = $1", id.0);
-        let conversation = conversation.fetch_optional(&self.pool).await?;
-        let mut tx = self.begin(conversation.ok_or_else(|| Refusal::not_found("task"))?.into()).await?;
-        let record = load(tx.db(), id).await?;
-        Ok((tx, record))
+        let conversation = conversation.fetch_optional(&self.0.pool).await?.ok_or(Error::NotFound(Entity::Task))?;
+        let mut tx = self.0.begin(conversation.into(), writer).await?;
+        let state = State {
+            task: load(tx.db(), id).await?,
+            checklist: checklists::load_of_task(tx.db(), id).await?,
+            runs: runs::load_latest(tx.db(), id).await?.into_iter().collect(),
+        };
+        Ok((tx, state))
     }
 }
 
-impl Tx<'_> {
-    /// Writes the record, and tells the user if what they can see of it has changed.
-    pub(crate) async fn save_task(&mut self, record: &mut TaskRecord) -> Result<()> {
-        let visible = record.announced.as_ref() != Some(&record.task);
-        let task = &mut record.task;
-        if visible {
-            task.updated_at = Utc::now();
-        }
-        sqlx::query!(
-            "UPDATE tasks SET status = $2, pr_url = $3, pr_number = $4, checks = $5, repairs = $6, activity = $7,
-                 question = $8, error = $9, steps_completed = $10, updated_at = $11, accepted_commit = $12,
-                 pull_requests = $13, start_commit = $14, head_commit = $15, head_seen_at = $16, changed_files = $17
-             WHERE id = $1",
-            task.id.0,
-            task.status.as_str(),
-            task.pr_url,
-            task.pr_number,
-            task.checks.map(|checks| checks.as_str()),
-            task.repairs,
-            task.activity,
-            task.question.as_ref().map(Json) as _,
-            task.error,
-            task.steps_completed,
-            task.updated_at,
-            record.accepted_commit,
-            record.pull_requests,
-            record.start_commit,
-            record.head_commit,
-            record.head_seen_at,
-            &record.changed_files
-        )
-        .execute(self.db())
-        .await?;
-        if visible {
-            self.announce_task(task).await?;
-            record.announced = Some(task.clone());
-        }
-        Ok(())
-    }
+async fn load(db: impl PgExecutor<'_>, id: TaskId) -> Result<Task> {
+    select_tasks!("WHERE id = $1", id.0).fetch_optional(db).await?.ok_or(Error::NotFound(Entity::Task))?.try_into()
+}
 
-    pub(crate) async fn announce_task(&mut self, task: &Task) -> Result<()> {
-        let subject = Subject { session: task.session_id, task: Some(task.id), title: &task.title, repo: &task.repo };
-        self.set_inbox(subject, inbox::for_task(task)).await?;
-        self.emit(&EventBody::TaskUpdated { task: task.clone().into() })
+/// The one place where a task, its runs and its checklist change.
+pub(crate) async fn apply(tx: &mut Tx<'_>, before: &State, input: Input) -> Result<State> {
+    let Decision { state, effects } = decide(before, input, tx.moment())?;
+    if state.task != before.task {
+        row::update(tx.db(), &state.task).await?;
     }
+    if state.checklist != before.checklist {
+        checklists::save(tx.db(), state.task.user_id, &state.task.id.to_string(), Some(&state.checklist)).await?;
+    }
+    for run in state.runs.iter().filter(|run| !before.runs.contains(run)) {
+        runs::save(tx.db(), run).await?;
+    }
+    tx.carry_out(effects).await?;
+    Ok(state)
+}
 
-    /// Brings the issue and the pull request up to date soon.
-    pub(crate) async fn mirror(&mut self, task: TaskId) -> Result<()> {
-        self.enqueue_in(Job::MirrorTask(task), MIRROR_DELAY).await
-    }
+pub(crate) async fn save_diff(db: &mut PgConnection, task: TaskId, diff: &str) -> Result<()> {
+    sqlx::query!(
+        "INSERT INTO task_diffs VALUES ($1, $2, $3) ON CONFLICT (task_id) DO UPDATE SET diff = $2, cut = $3",
+        task.0,
+        text::storable(text::head(diff, DIFF_BYTES)),
+        diff.len() > DIFF_BYTES
+    )
+    .execute(db)
+    .await?;
+    Ok(())
+}
+
+/// A key that is already there fails the whole change, so no feedback is ever taken twice.
+pub(crate) async fn mark_feedback(db: &mut PgConnection, task: TaskId, keys: &[String]) -> Result<()> {
+    sqlx::query!("INSERT INTO feedback SELECT $1, unnest($2::text[])", task.0, keys).execute(db).await?;
+    Ok(())
 }

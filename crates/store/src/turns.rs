@@ -10,17 +10,27 @@ use planloop_domain::{
 };
 use uuid::Uuid;
 
-use crate::{Error, Result, Store, events::Batch, tx::Fence};
+use crate::{
+    Error, Result, Store,
+    events::{Batch, decode_body},
+};
 
 /// How long a holder may be silent. With the sweep's interval, this bounds how late a lost turn resumes.
 pub const LEASE: Duration = Duration::from_secs(6);
 
-/// The right to run one turn.
+/// The right to run one turn. Its writes fail with [`Error::Fenced`] once it has passed to another.
 #[derive(Debug, Clone, Copy)]
 pub struct Lease {
     pub conversation: ConversationId,
-    holder: Uuid,
+    pub(crate) holder: Uuid,
     epoch: i64,
+}
+
+impl Lease {
+    /// Against the conversation's row, once that is locked.
+    pub(crate) fn prove(&self, holder: Option<Uuid>, epoch: i64) -> Result<()> {
+        if holder == Some(self.holder) && epoch == self.epoch { Ok(()) } else { Err(Error::Fenced) }
+    }
 }
 
 /// Where a conversation stands when its lease is taken.
@@ -58,14 +68,18 @@ pub struct Unread {
     pub trace: Option<Uuid>,
 }
 
-impl Store {
+#[derive(Clone, Copy)]
+pub struct Turns<'a>(pub(crate) &'a Store);
+
+impl Turns<'_> {
     /// Takes the lease if a turn is due and nobody holds it.
-    pub async fn acquire_turn(&self, conversation: ConversationId) -> Result<Option<TurnState>> {
+    pub async fn acquire(self, conversation: ConversationId) -> Result<Option<TurnState>> {
         // Not waiting for the disk is safe: if a crash loses this, every later write names a holder that never was.
         let holder = Uuid::new_v4();
         let row = sqlx::query!(
             "UPDATE conversations
-             SET lease_holder = $2, lease_epoch = lease_epoch + 1, lease_until = now() + make_interval(secs => $3)
+             SET lease_holder = $2, lease_epoch = lease_epoch + 1, lease_until = now() + make_interval(secs => $3),
+                 model_wait_until = NULL
              WHERE id = $1 AND (in_turn OR asked_seq > read_seq) AND (lease_until IS NULL OR lease_until < now())
              RETURNING user_id, lease_epoch, in_turn, stop_requested, last_seq, read_seq, turn_seq, turn_rounds,
                  history_number, history_len, summarised_len, set_config('synchronous_commit', 'off', true)",
@@ -73,7 +87,7 @@ impl Store {
             holder,
             LEASE.as_secs_f64()
         );
-        Ok(row.fetch_optional(&self.pool).await?.map(|row| TurnState {
+        Ok(row.fetch_optional(&self.0.pool).await?.map(|row| TurnState {
             lease: Lease { conversation, holder, epoch: row.lease_epoch },
             user: row.user_id.into(),
             in_turn: row.in_turn,
@@ -88,13 +102,8 @@ impl Store {
         }))
     }
 
-    /// A handle whose changes fail with [`Error::Fenced`] once `lease` has passed on.
-    pub fn under(&self, lease: Lease) -> Self {
-        self.fenced(Fence::Turn { holder: lease.holder, epoch: lease.epoch })
-    }
-
     /// Extends the lease, and returns whether the user has asked for a stop.
-    pub async fn renew_turn(&self, lease: Lease) -> Result<bool> {
+    pub async fn renew(self, lease: Lease) -> Result<bool> {
         let stop = sqlx::query_scalar!(
             "UPDATE conversations SET lease_until = now() + make_interval(secs => $4)
              WHERE id = $1 AND lease_holder = $2 AND lease_epoch = $3 RETURNING stop_requested",
@@ -103,32 +112,32 @@ impl Store {
             lease.epoch,
             LEASE.as_secs_f64()
         );
-        stop.fetch_optional(&self.pool).await?.ok_or(Error::Fenced)
+        stop.fetch_optional(&self.0.pool).await?.ok_or(Error::Fenced)
     }
 
     /// Hands an unfinished turn to whichever gateway sweeps next.
-    pub async fn release_turn(&self, lease: Lease) -> Result<()> {
+    pub async fn release(self, lease: Lease) -> Result<()> {
         sqlx::query!(
             "UPDATE conversations SET lease_holder = NULL, lease_until = NULL WHERE id = $1 AND lease_holder = $2",
             lease.conversation.0,
             lease.holder
         )
-        .execute(&self.pool)
+        .execute(&self.0.pool)
         .await?;
         Ok(())
     }
 
     /// Conversations where a turn is due and nobody is running it.
-    pub async fn unattended(&self) -> Result<Vec<ConversationId>> {
+    pub async fn unattended(self) -> Result<Vec<ConversationId>> {
         let ids = sqlx::query_scalar!(
             "SELECT id FROM conversations
              WHERE (in_turn OR asked_seq > read_seq) AND (lease_until IS NULL OR lease_until < now())
              ORDER BY random() LIMIT 2000"
         );
-        Ok(ids.fetch_all(&self.pool).await?.into_iter().map(ConversationId).collect())
+        Ok(ids.fetch_all(&self.0.pool).await?.into_iter().map(ConversationId).collect())
     }
 
-    pub async fn unread(&self, state: &TurnState) -> Result<Unread> {
+    pub async fn unread(self, state: &TurnState) -> Result<Unread> {
         let rows = sqlx::query!(
             "SELECT seq, at, body, trace_id FROM events
              WHERE conversation_id = $1 AND seq > $2
@@ -141,15 +150,14 @@ impl Store {
             state.lease.conversation.0,
             state.read_seq
         );
-        let rows = rows.fetch_all(&self.pool).await?;
+        let rows = rows.fetch_all(&self.0.pool).await?;
         let trace = rows.first().and_then(|row| row.trace_id);
-        let events =
-            rows.iter().rev().map(|row| Ok(Event { seq: row.seq, at: row.at, body: serde_json::from_str(&row.body)? }));
-        Ok(Unread { events: events.collect::<Result<_>>()?, trace })
+        let events = rows.iter().rev().map(|row| Event { seq: row.seq, at: row.at, body: decode_body(&row.body) });
+        Ok(Unread { events: events.collect(), trace })
     }
 
     /// Stores a step and brings `state` up to date. Returns whether another message waits for a turn.
-    pub async fn record_step(&self, state: &mut TurnState, step: Step<'_>) -> Result<bool> {
+    pub async fn record_step(self, state: &mut TurnState, step: Step<'_>) -> Result<bool> {
         let mut batch = Batch::new();
         step.events.iter().try_for_each(|event| batch.push(event))?;
         let entry = step.entry.map(serde_json::to_string).transpose()?;
@@ -205,10 +213,10 @@ impl Store {
             usage.output_tokens,
             usage.cost
         );
-        let row = row.fetch_optional(&self.pool).await?.ok_or(Error::Fenced)?;
+        let row = row.fetch_optional(&self.0.pool).await?.ok_or(Error::Fenced)?;
         (state.last_seq, state.history_len, state.read_seq) = (row.last_seq, row.history_len, row.read_seq);
         (state.rounds, state.in_turn) = (rounds, !step.ends);
-        batch.publish(&self.bus, state.lease.conversation, row.last_seq);
+        batch.publish(&self.0.bus, state.lease.conversation, row.last_seq);
         Ok(row.asked_seq > row.read_seq)
     }
 }

@@ -2,26 +2,30 @@
 
 use std::time::Duration;
 
+use chrono::{SubsecRound, Utc};
 use planloop_domain::{
-    event::{EventBody, Level},
+    event::EventBody,
     ids::{ConversationId, JobId, UserId},
     job::{Job, Queue},
-    refusal::Refusal,
+    workflow::Moment,
 };
 use sqlx::{PgConnection, Postgres, Transaction};
 use uuid::Uuid;
 
-use crate::{Error, Result, Store, bus::Signal, events::Batch};
+use crate::{Entity, Error, Result, Store, bus::Signal, events::Batch, jobs::Claim, runs::RunPass, turns::Lease};
 
-/// The lease under which a handle writes.
-#[derive(Debug, Clone, Copy)]
-pub(crate) enum Fence {
-    Turn { holder: Uuid, epoch: i64 },
-    Job { id: JobId, claim: i64 },
+/// By what right a change is made. A lease is proved in the change's own transaction.
+#[derive(Clone, Copy)]
+pub(crate) enum Writer<'a> {
+    /// A request that was just made, which nobody can have taken over.
+    Request,
+    Turn(&'a Lease),
+    Job(&'a Claim),
+    Runner(&'a RunPass),
 }
 
 pub(crate) struct Tx<'a> {
-    pub store: &'a Store,
+    store: &'a Store,
     inner: Transaction<'static, Postgres>,
     pub conversation: ConversationId,
     pub user: UserId,
@@ -33,34 +37,20 @@ pub(crate) struct Tx<'a> {
 }
 
 impl Store {
-    pub(crate) fn fenced(&self, fence: Fence) -> Self {
-        Self { fence: Some(fence), ..self.clone() }
-    }
-
-    pub(crate) async fn begin(&self, conversation: ConversationId) -> Result<Tx<'_>> {
+    /// Locks the conversation's row. Every change does that first, so changes cannot deadlock.
+    pub(crate) async fn begin(&self, conversation: ConversationId, writer: Writer<'_>) -> Result<Tx<'_>> {
         let mut inner = self.pool.begin().await?;
         let row = sqlx::query!(
             "SELECT user_id, last_seq, turn_seq, lease_holder, lease_epoch FROM conversations
              WHERE id = $1 FOR NO KEY UPDATE",
             conversation.0
-        )
-        .fetch_optional(&mut *inner)
-        .await?
-        .ok_or_else(|| Refusal::not_found("conversation"))?;
-        let holds_lease = match self.fence {
-            None => true,
-            Some(Fence::Turn { holder, epoch }) => row.lease_holder == Some(holder) && row.lease_epoch == epoch,
-            Some(Fence::Job { id, claim }) => sqlx::query!(
-                "SELECT id FROM jobs WHERE id = $1 AND claim = $2 AND state = 'running' FOR SHARE",
-                id.0,
-                claim
-            )
-            .fetch_optional(&mut *inner)
-            .await?
-            .is_some(),
-        };
-        if !holds_lease {
-            return Err(Error::Fenced);
+        );
+        let row = row.fetch_optional(&mut *inner).await?.ok_or(Error::NotFound(Entity::Conversation))?;
+        match writer {
+            Writer::Request => {}
+            Writer::Turn(lease) => lease.prove(row.lease_holder, row.lease_epoch)?,
+            Writer::Job(claim) => claim.prove(&mut inner).await?,
+            Writer::Runner(pass) => pass.prove(&mut *inner).await?,
         }
         Ok(Tx {
             store: self,
@@ -72,20 +62,6 @@ impl Store {
             events: Batch::new(),
             due: Vec::new(),
         })
-    }
-
-    /// Appends one event.
-    pub async fn emit(&self, conversation: ConversationId, event: &EventBody) -> Result<()> {
-        let mut tx = self.begin(conversation).await?;
-        tx.emit(event)?;
-        tx.commit().await
-    }
-
-    /// Queues a job that follows from no change of state.
-    pub async fn enqueue(&self, conversation: ConversationId, job: Job) -> Result<()> {
-        let mut tx = self.begin(conversation).await?;
-        tx.enqueue(job).await?;
-        tx.commit().await
     }
 }
 
@@ -99,21 +75,23 @@ impl Tx<'_> {
         self.stored_seq + self.events.len() + 1
     }
 
+    pub fn moment(&self) -> Moment {
+        Moment {
+            // As precise as Postgres, so that an event and its row give the same time.
+            now: Utc::now().trunc_subsecs(6),
+            fresh_id: Uuid::now_v7(),
+            next_seq: self.next_seq(),
+            trace: self.store.trace,
+        }
+    }
+
     pub fn emit(&mut self, event: &EventBody) -> Result<()> {
         self.events.push(event)
     }
 
-    pub fn notice(&mut self, level: Level, text: impl Into<String>) -> Result<()> {
-        self.emit(&EventBody::Notice { level, text: text.into() })
-    }
-
-    pub async fn enqueue(&mut self, job: Job) -> Result<()> {
-        self.enqueue_in(job, Duration::ZERO).await
-    }
-
     /// A job that is already queued is brought forward, and one that is running will run once more.
-    pub async fn enqueue_in(&mut self, job: Job, delay: Duration) -> Result<()> {
-        let (kind, subject) = job.key();
+    pub async fn enqueue(&mut self, job: Job, delay: Duration) -> Result<()> {
+        let queue = (self.store.queue_of)(job);
         sqlx::query!(
             "INSERT INTO jobs (id, queue, kind, subject, trace_id, run_at)
              VALUES ($1, $2, $3, $4, $5, now() + make_interval(secs => $6))
@@ -122,16 +100,16 @@ impl Tx<'_> {
                  attempts = CASE jobs.state WHEN 'queued' THEN 0 ELSE jobs.attempts END,
                  again_at = CASE jobs.state WHEN 'running' THEN least(jobs.again_at, excluded.run_at) END",
             JobId::generate().0,
-            job.queue().as_str(),
-            kind,
-            subject,
+            queue.to_string(),
+            job.kind(),
+            job.subject(),
             self.store.trace,
             delay.as_secs_f64()
         )
         .execute(&mut *self.inner)
         .await?;
-        if delay.is_zero() && !self.due.contains(&job.queue()) {
-            self.due.push(job.queue());
+        if delay.is_zero() && !self.due.contains(&queue) {
+            self.due.push(queue);
         }
         Ok(())
     }

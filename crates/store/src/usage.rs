@@ -17,8 +17,27 @@ pub enum Purpose {
     Run(TaskId, RunId),
 }
 
-impl Store {
-    pub async fn record_usage(&self, user: UserId, purpose: Purpose, usage: Usage) -> Result<()> {
+/// A checked query for the sum of the rows that fit a condition.
+macro_rules! sum_where {
+    ($condition:literal $(, $argument:expr)*) => {
+        sqlx::query_as!(
+            Usage,
+            r#"SELECT coalesce(sum(input_tokens), 0)::bigint AS "input_tokens!",
+                   coalesce(sum(cache_read_tokens), 0)::bigint AS "cache_read_tokens!",
+                   coalesce(sum(cache_write_tokens), 0)::bigint AS "cache_write_tokens!",
+                   coalesce(sum(output_tokens), 0)::bigint AS "output_tokens!", sum(cost) AS cost
+               FROM usage WHERE "# + $condition
+            $(, $argument)*
+        )
+    };
+}
+
+#[derive(Clone, Copy)]
+pub struct Ledger<'a>(pub(crate) &'a Store);
+
+impl Ledger<'_> {
+    /// It takes no lease: what was spent counts, whoever has taken over since.
+    pub async fn record(self, user: UserId, purpose: Purpose, usage: Usage) -> Result<()> {
         let (conversation, turn, task, run) = match purpose {
             Purpose::Turn(conversation, seq) => (Some(conversation.0), Some(seq), None, None),
             Purpose::Summary(conversation) => (Some(conversation.0), None, None, None),
@@ -41,29 +60,21 @@ impl Store {
             run,
             usage.total()
         )
-        .execute(&self.pool)
+        .execute(&self.0.pool)
         .await?;
         Ok(())
     }
 
     /// Since midnight, UTC.
-    pub async fn usage_today(&self, user: UserId) -> Result<Usage> {
-        let usage = sqlx::query_as!(
-            Usage,
-            r#"SELECT coalesce(sum(input_tokens), 0)::bigint AS "input_tokens!",
-                   coalesce(sum(cache_read_tokens), 0)::bigint AS "cache_read_tokens!",
-                   coalesce(sum(cache_write_tokens), 0)::bigint AS "cache_write_tokens!",
-                   coalesce(sum(output_tokens), 0)::bigint AS "output_tokens!", sum(cost) AS cost
-               FROM usage WHERE user_id = $1 AND at >= date_trunc('day', now(), 'UTC')"#,
-            user.0
-        );
-        Ok(usage.fetch_one(&self.pool).await?)
+    pub async fn today(self, user: UserId) -> Result<Usage> {
+        let usage = sum_where!("user_id = $1 AND at >= date_trunc('day', now(), 'UTC')", user.0);
+        Ok(usage.fetch_one(&self.0.pool).await?)
     }
 
     /// Refused once the user has had `limit` tokens today.
-    pub async fn require_daily_budget(&self, user: UserId, limit: Option<i64>) -> Result<()> {
+    pub async fn require_daily_budget(self, user: UserId, limit: Option<i64>) -> Result<()> {
         match limit {
-            Some(limit) if self.usage_today(user).await?.total() >= limit => Err(Refusal::over_budget(format!(
+            Some(limit) if self.today(user).await?.total() >= limit => Err(Refusal::over_budget(format!(
                 "Today's budget of {limit} tokens is used up (PLANLOOP_DAILY_TOKENS). It is renewed at midnight, UTC."
             ))
             .into()),
@@ -71,21 +82,13 @@ impl Store {
         }
     }
 
-    pub async fn task_usage(&self, task: TaskId) -> Result<Usage> {
-        let usage = sqlx::query_as!(
-            Usage,
-            r#"SELECT coalesce(sum(input_tokens), 0)::bigint AS "input_tokens!",
-                   coalesce(sum(cache_read_tokens), 0)::bigint AS "cache_read_tokens!",
-                   coalesce(sum(cache_write_tokens), 0)::bigint AS "cache_write_tokens!",
-                   coalesce(sum(output_tokens), 0)::bigint AS "output_tokens!", sum(cost) AS cost
-               FROM usage WHERE task_id = $1"#,
-            task.0
-        );
-        Ok(usage.fetch_one(&self.pool).await?)
+    pub async fn of_task(self, task: TaskId) -> Result<Usage> {
+        let usage = sum_where!("task_id = $1", task.0);
+        Ok(usage.fetch_one(&self.0.pool).await?)
     }
 
     /// The usage of up to `limit` turns after message `after`, by the `seq` of the message that began each.
-    pub async fn turn_usage(&self, conversation: ConversationId, after: i64, limit: i64) -> Result<Vec<(i64, Usage)>> {
+    pub async fn by_turn(self, conversation: ConversationId, after: i64, limit: i64) -> Result<Vec<(i64, Usage)>> {
         let rows = sqlx::query!(
             r#"SELECT turn_seq AS "seq!", sum(input_tokens)::bigint AS "input!", sum(cache_read_tokens)::bigint AS "read!",
                    sum(cache_write_tokens)::bigint AS "write!", sum(output_tokens)::bigint AS "output!", sum(cost) AS cost
@@ -94,12 +97,15 @@ impl Store {
             after,
             limit
         );
-        let turns = rows.fetch_all(&self.pool).await?.into_iter().map(|row| {
-            let (input_tokens, output_tokens, cost) = (row.input, row.output, row.cost);
-            (
-                row.seq,
-                Usage { input_tokens, cache_read_tokens: row.read, cache_write_tokens: row.write, output_tokens, cost },
-            )
+        let turns = rows.fetch_all(&self.0.pool).await?.into_iter().map(|row| {
+            let usage = Usage {
+                input_tokens: row.input,
+                cache_read_tokens: row.read,
+                cache_write_tokens: row.write,
+                output_tokens: row.output,
+                cost: row.cost,
+            };
+            (row.seq, usage)
         });
         Ok(turns.collect())
     }

@@ -4,11 +4,12 @@ use actix_web::{
     HttpRequest, HttpResponse,
     cookie::{Cookie, SameSite, time::Duration},
     get, post,
+    web::Data,
     web::{self, Query},
 };
 use chrono::{DateTime, Utc};
 use planloop_domain::{inbox::InboxItem, repo_name::RepoName, usage::Usage, user::User};
-use planloop_store::{paging::PAGE, tokens::BROWSER_SESSION};
+use planloop_store::{paging::PAGE, users::BROWSER_SESSION};
 use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -16,7 +17,7 @@ use utoipa_actix_web::service_config::ServiceConfig;
 use uuid::Uuid;
 
 use crate::{
-    Shared,
+    Gateway,
     access::{COOKIE, Caller, check_origin},
     extract::{Json, List, Page},
     problem::Result,
@@ -26,7 +27,7 @@ pub(super) fn configure(app: &mut ServiceConfig) {
     app.service(sign_out).service(get_me).service(list_repos).service(get_inbox).service(mark_read).service(get_usage);
 }
 
-fn cookie(gateway: &Shared, value: &str, seconds: u64) -> Cookie<'static> {
+fn cookie(gateway: &Data<Gateway>, value: &str, seconds: u64) -> Cookie<'static> {
     let cookie = Cookie::build(COOKIE, value.to_owned()).path("/").http_only(true).same_site(SameSite::Strict);
     cookie.secure(gateway.settings.public_url.scheme() == "https").max_age(Duration::seconds(seconds as i64)).finish()
 }
@@ -40,17 +41,17 @@ pub(super) struct SignIn {
 /// Trades a token for the browser's cookie.
 #[utoipa::path(request_body = SignIn, security(()), responses((status = 204)))]
 #[post("/api/v1/sign-in")]
-pub(super) async fn sign_in(gateway: Shared, request: HttpRequest, body: Json<SignIn>) -> Result<HttpResponse> {
+pub(super) async fn sign_in(gateway: Data<Gateway>, request: HttpRequest, body: Json<SignIn>) -> Result<HttpResponse> {
     check_origin(&request, &gateway, false)?;
-    let session = gateway.store.sign_in(&body.0.token.trim().into()).await?;
+    let session = gateway.store.users().sign_in(&body.0.token.trim().into()).await?;
     Ok(HttpResponse::NoContent().cookie(cookie(&gateway, session.expose_secret(), BROWSER_SESSION.as_secs())).finish())
 }
 
 /// Ends the browser's session.
 #[utoipa::path(responses((status = 204)))]
 #[post("/sign-out")]
-async fn sign_out(gateway: Shared, caller: Caller) -> Result<HttpResponse> {
-    caller.store.sign_out(caller.token).await?;
+async fn sign_out(gateway: Data<Gateway>, caller: Caller) -> Result<HttpResponse> {
+    caller.store.users().sign_out(caller.token).await?;
     Ok(HttpResponse::NoContent().cookie(cookie(&gateway, "", 0)).finish())
 }
 
@@ -68,7 +69,7 @@ struct Me {
 /// The caller, and how this installation is set up.
 #[utoipa::path(responses((status = 200, body = Me)))]
 #[get("/me")]
-async fn get_me(gateway: Shared, caller: Caller) -> web::Json<Me> {
+async fn get_me(gateway: Data<Gateway>, caller: Caller) -> web::Json<Me> {
     web::Json(Me {
         user: caller.user,
         version: env!("CARGO_PKG_VERSION"),
@@ -90,8 +91,8 @@ struct RecentRepo {
 /// The repositories that the user has planned on, latest first.
 #[utoipa::path(responses((status = 200, body = List<RecentRepo>)))]
 #[get("/repos")]
-async fn list_repos(gateway: Shared, caller: Caller) -> Result<web::Json<List<RecentRepo>>> {
-    let recent = caller.store.recent_repos(caller.user.id, PAGE).await?.into_iter();
+async fn list_repos(gateway: Data<Gateway>, caller: Caller) -> Result<web::Json<List<RecentRepo>>> {
+    let recent = caller.store.repos().recent(caller.user.id, PAGE).await?.into_iter();
     let items = recent.map(|recent| RecentRepo {
         url: gateway.chat.site.repo_url(&recent.repo),
         repo: recent.repo,
@@ -111,7 +112,8 @@ struct Inbox {
 #[utoipa::path(params(Page), responses((status = 200, body = Inbox)))]
 #[get("/inbox")]
 async fn get_inbox(caller: Caller, page: Query<Page>) -> Result<web::Json<Inbox>> {
-    let (page, unread) = caller.store.inbox(caller.user.id, page.cursor()?).await?;
+    let page = caller.store.inbox().list(caller.user.id, page.cursor()?).await?;
+    let unread = caller.store.inbox().unread(caller.user.id).await?;
     Ok(web::Json(Inbox { items: page.items, next: page.next, unread }))
 }
 
@@ -124,7 +126,7 @@ struct MarkRead {
 #[utoipa::path(request_body = MarkRead, responses((status = 204)))]
 #[post("/inbox/read")]
 async fn mark_read(caller: Caller, body: Json<MarkRead>) -> Result<HttpResponse> {
-    caller.store.mark_read(caller.user.id, &body.0.ids).await?;
+    caller.store.inbox().mark_read(caller.user.id, &body.0.ids).await?;
     Ok(HttpResponse::NoContent().finish())
 }
 
@@ -138,9 +140,9 @@ struct UsageSummary {
 /// What the user has spent today.
 #[utoipa::path(responses((status = 200, body = UsageSummary)))]
 #[get("/usage")]
-async fn get_usage(gateway: Shared, caller: Caller) -> Result<web::Json<UsageSummary>> {
+async fn get_usage(gateway: Data<Gateway>, caller: Caller) -> Result<web::Json<UsageSummary>> {
     Ok(web::Json(UsageSummary {
-        today: caller.store.usage_today(caller.user.id).await?,
+        today: caller.store.usage().today(caller.user.id).await?,
         daily_limit: gateway.chat.daily_tokens,
     }))
 }

@@ -2,6 +2,7 @@
 
 use actix_web::{
     HttpResponse, get, post,
+    web::Data,
     web::{self, Path, Query},
 };
 use planloop_domain::{
@@ -15,7 +16,7 @@ use utoipa_actix_web::service_config::ServiceConfig;
 use uuid::Uuid;
 
 use crate::{
-    Shared,
+    Gateway,
     access::Caller,
     checks,
     extract::{List, Page},
@@ -32,7 +33,7 @@ pub(super) fn configure(app: &mut ServiceConfig) {
 #[utoipa::path(responses((status = 200, body = List<QueueStatus>)))]
 #[get("/queues")]
 async fn list_queues(caller: Caller) -> Result<web::Json<List<QueueStatus>>> {
-    Ok(web::Json(caller.store.queue_statuses().await?.into()))
+    Ok(web::Json(caller.store.queues().statuses().await?.into()))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -45,11 +46,11 @@ struct Span {
 #[utoipa::path(params(Span), responses((status = 200, body = List<QueueSample>)))]
 #[get("/queues/history")]
 async fn queue_history(caller: Caller, span: Query<Span>) -> Result<web::Json<List<QueueSample>>> {
-    Ok(web::Json(caller.store.queue_history(span.minutes.unwrap_or(60).min(WEEK_MINUTES) as i32).await?.into()))
+    Ok(web::Json(caller.store.queues().history(span.minutes.unwrap_or(60).min(WEEK_MINUTES) as i32).await?.into()))
 }
 
 async fn set_paused(caller: Caller, queue: &str, paused: bool) -> Result<HttpResponse> {
-    caller.store.set_paused(queue.parse().map_err(|_| Refusal::not_found("queue"))?, paused).await?;
+    caller.store.queues().set_paused(queue.parse().map_err(|_| Refusal::not_found("queue"))?, paused).await?;
     Ok(HttpResponse::NoContent().finish())
 }
 
@@ -70,7 +71,7 @@ async fn resume_queue(caller: Caller, queue: Path<String>) -> Result<HttpRespons
 #[utoipa::path(responses((status = 200, body = List<Worker>)))]
 #[get("/workers")]
 async fn list_workers(caller: Caller) -> Result<web::Json<List<Worker>>> {
-    Ok(web::Json(caller.store.workers().await?.into()))
+    Ok(web::Json(caller.store.workers().list().await?.into()))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -83,34 +84,34 @@ struct JobFilter {
 #[utoipa::path(params(JobFilter, Page), responses((status = 200, body = List<JobRecord>)))]
 #[get("/jobs")]
 async fn list_jobs(caller: Caller, filter: Query<JobFilter>, page: Query<Page>) -> Result<web::Json<List<JobRecord>>> {
-    Ok(web::Json(caller.store.jobs(filter.state, filter.queue, page.cursor()?).await?.into()))
+    Ok(web::Json(caller.store.queues().jobs(filter.state, filter.queue, page.cursor()?).await?.into()))
 }
 
 #[utoipa::path(responses((status = 200, body = JobRecord)))]
 #[get("/jobs/{id}")]
 async fn get_job(caller: Caller, id: Path<Uuid>) -> Result<web::Json<JobRecord>> {
-    Ok(web::Json(caller.store.job(JobId(*id)).await?))
+    Ok(web::Json(caller.store.queues().job(JobId(*id)).await?))
 }
 
 /// Queues a dead job again. If its death failed a task, that task is retried. It never approves a plan.
 #[utoipa::path(responses((status = 204)))]
 #[post("/jobs/{id}/retry")]
 async fn retry_job(caller: Caller, id: Path<Uuid>) -> Result<HttpResponse> {
-    caller.store.retry_job(JobId(*id)).await?;
+    caller.store.queues().retry_job(JobId(*id)).await?;
     Ok(HttpResponse::NoContent().finish())
 }
 
 #[utoipa::path(responses((status = 204)))]
 #[post("/jobs/{id}/discard")]
 async fn discard_job(caller: Caller, id: Path<Uuid>) -> Result<HttpResponse> {
-    caller.store.discard_job(JobId(*id)).await?;
+    caller.store.queues().discard_job(JobId(*id)).await?;
     Ok(HttpResponse::NoContent().finish())
 }
 
 /// Checks every configured part. Makes one small model call, and asks the workers about their own parts.
 #[utoipa::path(responses((status = 200, body = List<Diagnosis>)))]
 #[get("/checks")]
-async fn run_checks(gateway: Shared) -> web::Json<List<Diagnosis>> {
+async fn run_checks(gateway: Data<Gateway>) -> web::Json<List<Diagnosis>> {
     let chat = &gateway.chat;
     let (mut found, model, workers) = tokio::join!(
         checks::stores(&chat.store),

@@ -1,14 +1,14 @@
 use actix_web::{
     HttpResponse, delete, get, patch, post,
+    web::Data,
     web::{self, Path, Query},
 };
 use planloop_domain::{
-    conversation::{Conversation, NewMessage},
+    conversation::{self, NewMessage},
     event::Event,
     ids::ConversationId,
     job::Job,
     refusal::Refusal,
-    session::Session,
     usage::Usage,
 };
 use planloop_store::paging::PAGE;
@@ -18,10 +18,11 @@ use utoipa_actix_web::service_config::ServiceConfig;
 use uuid::Uuid;
 
 use crate::{
-    Shared,
+    Gateway,
     access::Caller,
     extract::{After, Json, List, Page, Sequence},
     problem::Result,
+    views::{self, Conversation, PlanText, Session},
 };
 
 const EVENTS: i64 = 200;
@@ -34,8 +35,8 @@ pub(super) fn configure(app: &mut ServiceConfig) {
 }
 
 impl Caller {
-    pub(crate) async fn conversation(&self, id: Path<Uuid>) -> Result<Conversation> {
-        Ok(self.store.conversation_of(self.user.id, ConversationId(*id)).await?)
+    pub(crate) async fn conversation(&self, id: Path<Uuid>) -> Result<conversation::Conversation> {
+        Ok(self.store.conversations().get_own(self.user.id, ConversationId(*id)).await?)
     }
 }
 
@@ -46,7 +47,8 @@ struct NewConversation {}
 #[utoipa::path(request_body = NewConversation, responses((status = 201, body = Conversation)))]
 #[post("/conversations")]
 async fn create_conversation(caller: Caller, _body: Json<NewConversation>) -> Result<HttpResponse> {
-    Ok(HttpResponse::Created().json(caller.store.create_conversation(caller.user.id).await?))
+    let created = caller.store.conversations().create(caller.user.id).await?;
+    Ok(HttpResponse::Created().json(views::conversation(&caller.store, created).await?))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -64,13 +66,14 @@ async fn list_conversations(
     page: Query<Page>,
 ) -> Result<web::Json<List<Conversation>>> {
     let search = search.q.as_deref().map(str::trim).filter(|text| !text.is_empty());
-    Ok(web::Json(caller.store.conversations(caller.user.id, search, page.cursor()?).await?.into()))
+    let page = caller.store.conversations().list(caller.user.id, search, page.cursor()?).await?;
+    Ok(web::Json(List { items: views::conversations(&caller.store, page.items).await?, next: page.next }))
 }
 
 #[utoipa::path(responses((status = 200, body = Conversation)))]
 #[get("/conversations/{id}")]
 async fn get_conversation(caller: Caller, id: Path<Uuid>) -> Result<web::Json<Conversation>> {
-    caller.conversation(id).await.map(web::Json)
+    views::conversation(&caller.store, caller.conversation(id).await?).await.map(web::Json)
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -81,14 +84,15 @@ struct Rename {
 #[utoipa::path(request_body = Rename, responses((status = 200, body = Conversation)))]
 #[patch("/conversations/{id}")]
 async fn rename_conversation(caller: Caller, id: Path<Uuid>, body: Json<Rename>) -> Result<web::Json<Conversation>> {
-    Ok(web::Json(caller.store.rename_conversation(caller.user.id, ConversationId(*id), &body.0.title).await?))
+    let renamed = caller.store.conversations().rename(caller.user.id, ConversationId(*id), &body.0.title).await?;
+    views::conversation(&caller.store, renamed).await.map(web::Json)
 }
 
 /// Deletes a conversation with its sessions and finished tasks. Refused while it has an unfinished task.
 #[utoipa::path(responses((status = 204)))]
 #[delete("/conversations/{id}")]
 async fn delete_conversation(caller: Caller, id: Path<Uuid>) -> Result<HttpResponse> {
-    caller.store.delete_conversation(caller.conversation(id).await?.id).await?;
+    caller.store.conversations().delete(caller.conversation(id).await?.id).await?;
     Ok(HttpResponse::NoContent().finish())
 }
 
@@ -100,8 +104,13 @@ pub(super) struct Accepted {
 /// Stores a message. Its turn follows those of earlier messages.
 #[utoipa::path(request_body = NewMessage, responses((status = 202, body = Accepted)))]
 #[post("/conversations/{id}/messages")]
-async fn send_message(gateway: Shared, caller: Caller, id: Path<Uuid>, body: Json<NewMessage>) -> Result<HttpResponse> {
-    let seq = caller.store.post_message(caller.user.id, ConversationId(*id), body.0, None).await?;
+async fn send_message(
+    gateway: Data<Gateway>,
+    caller: Caller,
+    id: Path<Uuid>,
+    body: Json<NewMessage>,
+) -> Result<HttpResponse> {
+    let seq = caller.store.conversations().post_message(caller.user.id, ConversationId(*id), body.0, None).await?;
     gateway.actors.wake(ConversationId(*id));
     Ok(HttpResponse::Accepted().json(Accepted { seq }))
 }
@@ -115,43 +124,41 @@ struct Window {
 }
 
 /// A page of events, oldest first.
-#[utoipa::path(params(After, Window), responses((status = 200, body = Sequence<Event>)))]
+#[utoipa::path(params(After, Window, PlanText), responses((status = 200, body = Sequence<Event>)))]
 #[get("/conversations/{id}/events")]
 async fn list_events(
     caller: Caller,
     id: Path<Uuid>,
     after: Query<After>,
     window: Query<Window>,
+    plan_text: Query<PlanText>,
 ) -> Result<HttpResponse> {
     let id = caller.conversation(id).await?.id;
     let limit = Some(window.limit.unwrap_or(EVENTS)).filter(|limit| *limit > 0);
     let limit = limit.ok_or_else(|| Refusal::invalid("`limit` must be at least 1."))?.min(MAX_EVENTS);
     let page = match window.before {
-        Some(before) => caller.store.events_before(id, before, limit).await?,
-        None => caller.store.events_after(id, after.get()?, limit).await?,
+        Some(before) => caller.store.events().before(id, before, limit).await?,
+        None => caller.store.events().after(id, after.get()?, limit).await?,
     };
     let edge = if window.before.is_some() { page.events.first() } else { page.events.last() };
-    let next = serde_json::json!(edge.filter(|_| page.more).map(|event| event.seq));
-    let items: Vec<_> = page.events.iter().map(|event| event.json.as_str()).collect();
-    Ok(HttpResponse::Ok()
-        .content_type("application/json")
-        .body(format!(r#"{{"items":[{}],"next":{next}}}"#, items.join(","))))
+    let next = edge.filter(|_| page.more).map(|event| event.seq);
+    Ok(HttpResponse::Ok().json(Sequence { items: views::events(&caller.store, &page.events, *plan_text).await?, next }))
 }
 
 /// Ends the running turn.
 #[utoipa::path(responses((status = 202)))]
 #[post("/conversations/{id}/stop")]
 async fn stop_turn(caller: Caller, id: Path<Uuid>) -> Result<HttpResponse> {
-    caller.store.request_stop(caller.conversation(id).await?.id).await?;
+    caller.store.conversations().request_stop(caller.conversation(id).await?.id).await?;
     Ok(HttpResponse::Accepted().json(serde_json::json!({})))
 }
 
 /// Takes up a turn that was stopped, failed or reached a limit.
 #[utoipa::path(responses((status = 202)))]
 #[post("/conversations/{id}/retry")]
-async fn retry_turn(gateway: Shared, caller: Caller, id: Path<Uuid>) -> Result<HttpResponse> {
+async fn retry_turn(gateway: Data<Gateway>, caller: Caller, id: Path<Uuid>) -> Result<HttpResponse> {
     let id = caller.conversation(id).await?.id;
-    caller.store.request_retry(id).await?;
+    caller.store.conversations().request_retry(id).await?;
     gateway.actors.wake(id);
     Ok(HttpResponse::Accepted().json(serde_json::json!({})))
 }
@@ -161,7 +168,7 @@ async fn retry_turn(gateway: Shared, caller: Caller, id: Path<Uuid>) -> Result<H
 #[post("/conversations/{id}/compact")]
 async fn compact(caller: Caller, id: Path<Uuid>) -> Result<HttpResponse> {
     let id = caller.conversation(id).await?.id;
-    caller.store.enqueue(id, Job::Compact(id)).await?;
+    caller.store.jobs().enqueue(id, Job::Compact(id)).await?;
     Ok(HttpResponse::Accepted().json(serde_json::json!({})))
 }
 
@@ -169,7 +176,8 @@ async fn compact(caller: Caller, id: Path<Uuid>) -> Result<HttpResponse> {
 #[utoipa::path(responses((status = 200, body = List<Session>)))]
 #[get("/conversations/{id}/sessions")]
 async fn list_sessions(caller: Caller, id: Path<Uuid>) -> Result<web::Json<List<Session>>> {
-    Ok(web::Json(caller.store.sessions(caller.conversation(id).await?.id).await?.into()))
+    let sessions = caller.store.sessions().list(caller.conversation(id).await?.id).await?;
+    Ok(web::Json(views::sessions(&caller.store, sessions).await?.into()))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -187,7 +195,7 @@ async fn list_turn_usage(
     id: Path<Uuid>,
     after: Query<After>,
 ) -> Result<web::Json<Sequence<TurnUsage>>> {
-    let turns = caller.store.turn_usage(caller.conversation(id).await?.id, after.get()?, PAGE).await?;
+    let turns = caller.store.usage().by_turn(caller.conversation(id).await?.id, after.get()?, PAGE).await?;
     let next = turns.get(PAGE as usize - 1).map(|(seq, _)| *seq);
     Ok(web::Json(Sequence { items: turns.into_iter().map(|(seq, usage)| TurnUsage { seq, usage }).collect(), next }))
 }

@@ -1,5 +1,6 @@
 use actix_web::{
     HttpResponse, get, post,
+    web::Data,
     web::{self, Path, Query},
 };
 use planloop_domain::{
@@ -8,11 +9,10 @@ use planloop_domain::{
     plan::{Plan, Revision},
     plan_diff::{self, PlanDiff},
     refusal::Refusal,
-    session::Session,
-    text,
+    session, text,
+    workflow::session::Command,
 };
 use planloop_repo::source::Source;
-use planloop_store::sessions::Proposer;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_actix_web::service_config::ServiceConfig;
@@ -20,10 +20,11 @@ use uuid::Uuid;
 
 use super::conversations::Accepted;
 use crate::{
-    Shared,
+    Gateway,
     access::Caller,
     extract::Json,
     problem::{Problem, Result},
+    views::{self, Session},
 };
 
 const VIEW_BYTES: usize = 512 * 1024;
@@ -34,15 +35,20 @@ pub(super) fn configure(app: &mut ServiceConfig) {
 }
 
 impl Caller {
-    async fn session(&self, id: Uuid) -> Result<Session> {
-        Ok(self.store.session_of(self.user.id, SessionId(id)).await?)
+    async fn session(&self, id: Uuid) -> Result<session::Session> {
+        Ok(self.store.sessions().get_own(self.user.id, SessionId(id)).await?)
+    }
+
+    async fn command_session(&self, id: Uuid, command: Command) -> Result<Session> {
+        let session = self.store.sessions().command(self.session(id).await?.id, command).await?;
+        views::session(&self.store, session).await
     }
 }
 
 #[utoipa::path(responses((status = 200, body = Session)))]
 #[get("/sessions/{id}")]
 async fn get_session(caller: Caller, id: Path<Uuid>) -> Result<web::Json<Session>> {
-    caller.session(*id).await.map(web::Json)
+    views::session(&caller.store, caller.session(*id).await?).await.map(web::Json)
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -57,27 +63,27 @@ struct Approval {
 #[utoipa::path(request_body = Approval, responses((status = 202, body = Session)))]
 #[post("/sessions/{id}/approve")]
 async fn approve_session(
-    gateway: Shared,
+    gateway: Data<Gateway>,
     caller: Caller,
     id: Path<Uuid>,
     body: Json<Approval>,
 ) -> Result<HttpResponse> {
     let start = body.0.start.unwrap_or(false) || gateway.chat.auto_start;
     Ok(HttpResponse::Accepted()
-        .json(caller.store.approve(caller.session(*id).await?.id, body.0.revision, start).await?))
+        .json(caller.command_session(*id, Command::Approve { revision: body.0.revision, start }).await?))
 }
 
 /// Cancels an active session. An issue that was being filed is closed.
 #[utoipa::path(responses((status = 200, body = Session)))]
 #[post("/sessions/{id}/cancel")]
 async fn cancel_session(caller: Caller, id: Path<Uuid>) -> Result<web::Json<Session>> {
-    Ok(web::Json(caller.store.cancel_session(caller.session(*id).await?.id).await?))
+    caller.command_session(*id, Command::Cancel).await.map(web::Json)
 }
 
 #[utoipa::path(responses((status = 200, body = Revision)))]
 #[get("/sessions/{id}/revisions/{revision}")]
 async fn get_revision(caller: Caller, path: Path<(Uuid, i32)>) -> Result<web::Json<Revision>> {
-    Ok(web::Json(caller.store.revision(caller.session(path.0).await?.id, path.1).await?))
+    Ok(web::Json(caller.store.sessions().revision(caller.session(path.0).await?.id, path.1).await?))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -90,11 +96,15 @@ struct PlanEdit {
 /// Stores the user's edit as the next revision, if it passes the same checks as the model's plans.
 #[utoipa::path(request_body = PlanEdit, responses((status = 201, body = Revision)))]
 #[post("/sessions/{id}/revisions")]
-async fn edit_plan(gateway: Shared, caller: Caller, id: Path<Uuid>, body: Json<PlanEdit>) -> Result<HttpResponse> {
+async fn edit_plan(
+    gateway: Data<Gateway>,
+    caller: Caller,
+    id: Path<Uuid>,
+    body: Json<PlanEdit>,
+) -> Result<HttpResponse> {
     let (session, PlanEdit { base_revision, plan }) = (caller.session(*id).await?, body.0);
     let plan = gateway.chat.check_plan(&session, plan).await?;
-    Ok(HttpResponse::Created()
-        .json(caller.store.add_revision(session.id, plan, Proposer::User { base_revision }).await?))
+    Ok(HttpResponse::Created().json(caller.store.sessions().edit(session.id, plan, base_revision).await?))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -108,7 +118,10 @@ struct Revisions {
 #[get("/sessions/{id}/diff")]
 async fn diff_revisions(caller: Caller, id: Path<Uuid>, revisions: Query<Revisions>) -> Result<web::Json<PlanDiff>> {
     let id = caller.session(*id).await?.id;
-    let (from, to) = (caller.store.revision(id, revisions.from).await?, caller.store.revision(id, revisions.to).await?);
+    let (from, to) = (
+        caller.store.sessions().revision(id, revisions.from).await?,
+        caller.store.sessions().revision(id, revisions.to).await?,
+    );
     web::block(move || plan_diff::between(&from, &to)).await.map(web::Json).map_err(Problem::internal)
 }
 
@@ -125,13 +138,13 @@ struct StepComment {
 #[utoipa::path(request_body = StepComment, responses((status = 202, body = Accepted)))]
 #[post("/sessions/{id}/comments")]
 async fn comment_on_step(
-    gateway: Shared,
+    gateway: Data<Gateway>,
     caller: Caller,
     id: Path<Uuid>,
     body: Json<StepComment>,
 ) -> Result<HttpResponse> {
     let (session, StepComment { revision, step, text, client_id }) = (caller.session(*id).await?, body.0);
-    let steps = caller.store.revision(session.id, revision).await?.plan.steps.len();
+    let steps = caller.store.sessions().revision(session.id, revision).await?.plan.steps.len();
     if !(1..=steps).contains(&step) {
         return Err(
             Refusal::invalid(format!("Revision {revision} has no step {step}; its steps are 1 to {steps}.")).into()
@@ -139,7 +152,11 @@ async fn comment_on_step(
     }
     let (message, about) =
         (NewMessage { text, client_id, seen_seq: None }, StepRef { session_id: session.id, revision, step });
-    let seq = caller.store.post_message(caller.user.id, session.conversation_id, message, Some(about)).await?;
+    let seq = caller
+        .store
+        .conversations()
+        .post_message(caller.user.id, session.conversation_id, message, Some(about))
+        .await?;
     gateway.actors.wake(session.conversation_id);
     Ok(HttpResponse::Accepted().json(Accepted { seq }))
 }
@@ -163,7 +180,7 @@ struct FileView {
 #[utoipa::path(params(FileQuery), responses((status = 200, body = FileView)))]
 #[get("/sessions/{id}/file")]
 async fn view_file(
-    gateway: Shared,
+    gateway: Data<Gateway>,
     caller: Caller,
     id: Path<Uuid>,
     query: Query<FileQuery>,

@@ -1,40 +1,44 @@
 use actix_web::{
     HttpResponse, get, post,
-    web::{self, Path, Query},
+    web::{self, Data, Path, Query},
 };
 use planloop_domain::{
     checklist::Checklist,
     conformance::Conformance,
     ids::{ConversationId, TaskId},
-    run::{LogChunk, Run},
-    task::{Task, TaskAction, TaskStatus},
+    run::LogChunk,
+    task::{self, TaskAction, TaskStatus, question},
     usage::Usage,
+    workflow::task::Command,
 };
-use planloop_store::tasks::{TaskFilter, TaskRecord};
+use planloop_store::tasks::TaskFilter;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_actix_web::service_config::ServiceConfig;
 use uuid::Uuid;
 
 use crate::{
-    Shared,
+    Gateway,
     access::Caller,
     extract::{After, Json, List, Page, Sequence},
     problem::Result,
+    views::{self, PlanText, Run, Task},
 };
 
 pub(super) fn configure(app: &mut ServiceConfig) {
     app.service(list_tasks).service(get_task).service(get_progress).service(get_log).service(get_diff);
     app.service(start_task).service(cancel_task).service(retry_task).service(answer_task).service(follow_up);
+    app.service(discard_leftovers);
 }
 
 impl Caller {
-    async fn task(&self, id: Path<Uuid>) -> Result<TaskRecord> {
-        Ok(self.store.task_of(self.user.id, TaskId(*id)).await?)
+    async fn task(&self, id: Path<Uuid>) -> Result<task::Task> {
+        Ok(self.store.tasks().get_own(self.user.id, TaskId(*id)).await?)
     }
 
-    async fn act(&self, id: Path<Uuid>, action: TaskAction, text: &str) -> Result<HttpResponse> {
-        Ok(HttpResponse::Accepted().json(self.store.act_on_task(self.task(id).await?.task.id, action, text).await?))
+    async fn command(&self, task: &task::Task, command: Command, plan_text: PlanText) -> Result<HttpResponse> {
+        let task = self.store.tasks().command(task.id, command).await?;
+        Ok(HttpResponse::Accepted().json(views::task(&self.store, task, plan_text).await?))
     }
 }
 
@@ -47,18 +51,24 @@ struct Filter {
 }
 
 /// The user's tasks, newest first.
-#[utoipa::path(params(Filter, Page), responses((status = 200, body = List<Task>)))]
+#[utoipa::path(params(Filter, Page, PlanText), responses((status = 200, body = List<Task>)))]
 #[get("/tasks")]
-async fn list_tasks(caller: Caller, filter: Query<Filter>, page: Query<Page>) -> Result<web::Json<List<Task>>> {
+async fn list_tasks(
+    caller: Caller,
+    filter: Query<Filter>,
+    page: Query<Page>,
+    plan_text: Query<PlanText>,
+) -> Result<web::Json<List<Task>>> {
     let repo = filter.repo.as_deref().filter(|repo| !repo.is_empty());
     let filter = TaskFilter { repo, status: filter.status, conversation: filter.conversation_id.map(ConversationId) };
-    Ok(web::Json(caller.store.tasks(caller.user.id, filter, page.cursor()?).await?.into()))
+    let page = caller.store.tasks().list(caller.user.id, filter, page.cursor()?).await?;
+    Ok(web::Json(List { items: views::tasks(&caller.store, &page.items, *plan_text).await?, next: page.next }))
 }
 
-#[utoipa::path(responses((status = 200, body = Task)))]
+#[utoipa::path(params(PlanText), responses((status = 200, body = Task)))]
 #[get("/tasks/{id}")]
-async fn get_task(caller: Caller, id: Path<Uuid>) -> Result<web::Json<Task>> {
-    Ok(web::Json(caller.task(id).await?.task))
+async fn get_task(caller: Caller, id: Path<Uuid>, plan_text: Query<PlanText>) -> Result<web::Json<Task>> {
+    views::task(&caller.store, caller.task(id).await?, *plan_text).await.map(web::Json)
 }
 
 #[derive(Serialize, ToSchema)]
@@ -74,13 +84,14 @@ struct TaskProgress {
 #[utoipa::path(responses((status = 200, body = TaskProgress)))]
 #[get("/tasks/{id}/progress")]
 async fn get_progress(caller: Caller, id: Path<Uuid>) -> Result<web::Json<TaskProgress>> {
-    let (store, record) = (&caller.store, caller.task(id).await?);
-    let runs = store.runs(record.task.id).await?;
+    let store = &caller.store;
+    let task = caller.task(id).await?;
+    let runs = store.runs().of_task(task.id).await?;
     Ok(web::Json(TaskProgress {
-        checklist: store.task_checklist(record.task.id).await?,
-        usage: store.task_usage(record.task.id).await?,
-        conformance: store.current_conformance(&record, &runs).await?,
-        runs,
+        checklist: store.checklists().of_task(task.id).await?,
+        usage: store.usage().of_task(task.id).await?,
+        conformance: store.tasks().conformance(&task, &runs).await?,
+        runs: runs.into_iter().map(Run::from).collect(),
     }))
 }
 
@@ -88,7 +99,7 @@ async fn get_progress(caller: Caller, id: Path<Uuid>) -> Result<web::Json<TaskPr
 #[utoipa::path(params(After), responses((status = 200, body = Sequence<LogChunk>)))]
 #[get("/tasks/{id}/log")]
 async fn get_log(caller: Caller, id: Path<Uuid>, after: Query<After>) -> Result<web::Json<Sequence<LogChunk>>> {
-    let (items, more) = caller.store.log(caller.task(id).await?.task.id, after.get()?).await?;
+    let (items, more) = caller.store.logs().after(caller.task(id).await?.id, after.get()?).await?;
     Ok(web::Json(Sequence { next: items.last().filter(|_| more).map(|chunk| chunk.id), items }))
 }
 
@@ -99,33 +110,70 @@ struct TaskDiff {
     cut: bool,
 }
 
-/// The diff of the task's branch, as of the last run that was delivered.
+/// What the task's branch adds to its base, whoever pushed it.
 #[utoipa::path(responses((status = 200, body = TaskDiff)))]
 #[get("/tasks/{id}/diff")]
 async fn get_diff(caller: Caller, id: Path<Uuid>) -> Result<web::Json<TaskDiff>> {
-    let (diff, cut) = caller.store.task_diff(caller.task(id).await?.task.id).await?;
+    let (diff, cut) = caller.store.tasks().diff(caller.task(id).await?.id).await?;
     Ok(web::Json(TaskDiff { diff, cut }))
 }
 
 /// Queues the first run of a task that is `ready_to_implement`.
-#[utoipa::path(responses((status = 202, body = Task)))]
+#[utoipa::path(params(PlanText), responses((status = 202, body = Task)))]
 #[post("/tasks/{id}/start")]
-async fn start_task(caller: Caller, id: Path<Uuid>) -> Result<HttpResponse> {
-    caller.act(id, TaskAction::Start, "").await
+async fn start_task(caller: Caller, id: Path<Uuid>, plan_text: Query<PlanText>) -> Result<HttpResponse> {
+    caller.command(&caller.task(id).await?, Command::Start, *plan_text).await
 }
 
 /// Stops the task's run, and closes its issue and pull request.
-#[utoipa::path(responses((status = 202, body = Task)))]
+#[utoipa::path(params(PlanText), responses((status = 202, body = Task)))]
 #[post("/tasks/{id}/cancel")]
-async fn cancel_task(caller: Caller, id: Path<Uuid>) -> Result<HttpResponse> {
-    caller.act(id, TaskAction::Cancel, "").await
+async fn cancel_task(caller: Caller, id: Path<Uuid>, plan_text: Query<PlanText>) -> Result<HttpResponse> {
+    caller.command(&caller.task(id).await?, Command::Cancel, *plan_text).await
 }
 
 /// Takes up a failed task, from whatever work it has kept.
-#[utoipa::path(responses((status = 202, body = Task)))]
+#[utoipa::path(params(PlanText), responses((status = 202, body = Task)))]
 #[post("/tasks/{id}/retry")]
-async fn retry_task(caller: Caller, id: Path<Uuid>) -> Result<HttpResponse> {
-    caller.act(id, TaskAction::Retry, "").await
+async fn retry_task(caller: Caller, id: Path<Uuid>, plan_text: Query<PlanText>) -> Result<HttpResponse> {
+    caller.command(&caller.task(id).await?, Command::Retry(None), *plan_text).await
+}
+
+/// Throws away the task's kept work and unanswered requests. Its pull request stays as it is.
+#[utoipa::path(params(PlanText), responses((status = 202, body = Task)))]
+#[post("/tasks/{id}/discard")]
+async fn discard_leftovers(caller: Caller, id: Path<Uuid>, plan_text: Query<PlanText>) -> Result<HttpResponse> {
+    caller.command(&caller.task(id).await?, Command::Discard, *plan_text).await
+}
+
+#[derive(Deserialize, ToSchema)]
+struct TaskAnswer {
+    /// One of the question's options, or words of one's own.
+    text: String,
+    /// The question that was shown. Without it, the answer goes to whichever is open.
+    question_id: Option<String>,
+}
+
+/// Answers the task's question.
+#[utoipa::path(request_body = TaskAnswer, params(PlanText), responses((status = 202, body = Task)))]
+#[post("/tasks/{id}/answer")]
+async fn answer_task(
+    gateway: Data<Gateway>,
+    caller: Caller,
+    id: Path<Uuid>,
+    plan_text: Query<PlanText>,
+    Json(TaskAnswer { text, question_id }): Json<TaskAnswer>,
+) -> Result<HttpResponse> {
+    let task = caller.task(id).await?;
+    task.standing().allow(TaskAction::Answer)?;
+    let was_shown = |open: &&question::Question| question_id.is_none_or(|shown| shown.parse() == Ok(open.id));
+    let question = task.stage.question().filter(was_shown).ok_or_else(question::stale)?;
+
+    let command = Command::Answer { question: question.id, answer: question.read(&text)? };
+    let accepted = caller.command(&task, command, *plan_text).await?;
+    // "Plan again" asks for a turn.
+    gateway.actors.wake(task.conversation_id);
+    Ok(accepted)
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -133,19 +181,14 @@ struct TaskText {
     text: String,
 }
 
-/// Answers the task's question.
-#[utoipa::path(request_body = TaskText, responses((status = 202, body = Task)))]
-#[post("/tasks/{id}/answer")]
-async fn answer_task(gateway: Shared, caller: Caller, id: Path<Uuid>, body: Json<TaskText>) -> Result<HttpResponse> {
-    let task = caller.store.act_on_task(caller.task(id).await?.task.id, TaskAction::Answer, &body.0.text).await?;
-    // "Plan again" asks for a turn.
-    gateway.actors.wake(task.conversation_id);
-    Ok(HttpResponse::Accepted().json(task))
-}
-
 /// Queues a run that makes a further change on the task's pull request.
-#[utoipa::path(request_body = TaskText, responses((status = 202, body = Task)))]
+#[utoipa::path(request_body = TaskText, params(PlanText), responses((status = 202, body = Task)))]
 #[post("/tasks/{id}/follow-up")]
-async fn follow_up(caller: Caller, id: Path<Uuid>, body: Json<TaskText>) -> Result<HttpResponse> {
-    caller.act(id, TaskAction::FollowUp, &body.0.text).await
+async fn follow_up(
+    caller: Caller,
+    id: Path<Uuid>,
+    plan_text: Query<PlanText>,
+    body: Json<TaskText>,
+) -> Result<HttpResponse> {
+    caller.command(&caller.task(id).await?, Command::FollowUp(body.0.text), *plan_text).await
 }

@@ -4,6 +4,7 @@ use actix_web::{
 };
 use planloop_domain::{
     checklist::{self, PlanTool, PlanToolResult},
+    input::one_of,
     refusal::Refusal,
 };
 use serde_json::Value;
@@ -18,7 +19,7 @@ pub(super) async fn call_tool(
     name: Path<String>,
     body: Json<Value>,
 ) -> Result<web::Json<PlanToolResult>> {
-    let tool: PlanTool = name.parse().map_err(|choices| Refusal::not_found(&format!("tool; {choices}")))?;
+    let tool: PlanTool = one_of(&name).map_err(|choices| Refusal::not_found(&format!("tool; {choices}")))?;
     let key = checklist::key_of(&body.0)?;
-    Ok(web::Json(caller.store.run_plan_tool(caller.user.id, &key, tool.command(body.0)?).await?))
+    Ok(web::Json(caller.store.checklists().command(caller.user.id, &key, tool.command(body.0)?).await?))
 }

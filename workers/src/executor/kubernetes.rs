@@ -22,8 +22,9 @@ use planloop_domain::{
     run::{Environments, Run},
     task::Task,
     text,
+    workflow::task::RunNews,
 };
-use planloop_store::Store;
+use planloop_store::{Store, jobs::Claim};
 use url::Url;
 
 use self::verdict::Verdict;
@@ -84,7 +85,7 @@ impl Kubernetes {
     }
 
     /// Creates the Job and then its Secret, which names the Job as its owner and so goes when that does.
-    async fn launch(&self, store: &Store, run: &Run, task: &Task) -> Result<()> {
+    async fn launch(&self, store: &Store, claim: &Claim, run: &Run, task: &Task) -> Result<()> {
         let (jobs, name) = (self.api::<Job>(), manifest::name(run.id));
         let job = match jobs.create(&PostParams::default(), &manifest::job(&self.settings, run, &task.repo)?).await {
             Err(error) if has_code(&error, 409) => jobs.get(&name).await,
@@ -95,10 +96,10 @@ impl Kubernetes {
             return Err(Failure::Permanent(format!("A Job named {name} exists that planloop did not create.")));
         }
         // A Secret from an earlier attempt may be in use, so its token stays valid.
-        let secret = manifest::secret(&job, run.id, &store.issue_run_token(run.id, false).await?)?;
+        let secret = manifest::secret(&job, run.id, &store.runs().add_token(claim, run).await?)?;
         match self.api::<Secret>().create(&PostParams::default(), &secret).await {
             Err(error) if !has_code(&error, 409) => Err(failure(error)),
-            _ => Ok(store.mark_launched(run.id).await?),
+            _ => Ok(store.runs().report(claim, run, RunNews::Launched).await?),
         }
     }
 
@@ -122,9 +123,9 @@ impl Kubernetes {
 
 #[async_trait]
 impl Executor for Kubernetes {
-    async fn advance(&self, store: &Store, run: &Run, task: &Task) -> Result<Progress> {
-        if !store.is_launched(run.id).await? {
-            self.launch(store, run, task).await?;
+    async fn advance(&self, store: &Store, claim: &Claim, run: &Run, task: &Task) -> Result<Progress> {
+        if !run.is_launched {
+            self.launch(store, claim, run, task).await?;
         }
         let waiting_for = match self.observe(run.id).await.map_err(failure) {
             Ok(Verdict::Over(reason)) => return Ok(Progress::Over(reason)),
@@ -136,8 +137,8 @@ impl Executor for Kubernetes {
             }
             Err(failure) => return Err(failure),
         };
-        if waiting_for.as_deref().or(run.activity()) != task.activity.as_deref() {
-            store.set_run_activity(run.id, waiting_for.as_deref()).await?;
+        if waiting_for != run.waiting_for || !run.is_launched {
+            store.runs().report(claim, run, RunNews::WaitingFor(waiting_for)).await?;
         }
         Ok(Progress::CheckAfter(POLL))
     }

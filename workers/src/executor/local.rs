@@ -18,7 +18,7 @@ use planloop_domain::{
     task::Task,
     text,
 };
-use planloop_store::Store;
+use planloop_store::{Store, jobs::Claim};
 use secrecy::ExposeSecret;
 use tokio::{io::AsyncReadExt, process::Command, task::JoinSet};
 use url::Url;
@@ -91,10 +91,10 @@ impl Local {
 
 #[async_trait]
 impl Executor for Local {
-    async fn advance(&self, store: &Store, run: &Run, task: &Task) -> Result<Progress> {
+    async fn advance(&self, store: &Store, claim: &Claim, run: &Run, task: &Task) -> Result<Progress> {
         let sandboxed = self.is_sandboxed().await.map_err(|why| Failure::Permanent(format!("{why} {FIX}")))?;
         // A frozen worker may still have a runner for this run. That one loses its token, and its folder.
-        let token = store.issue_run_token(run.id, true).await?;
+        let token = store.runs().replace_token(claim, run).await?;
         self.clean_up(run.id).await?;
         let folder = self.folder.join(run.id.to_string()).join(uuid::Uuid::new_v4().simple().to_string());
         let mut services = JoinSet::new();
@@ -127,14 +127,14 @@ impl Executor for Local {
         };
         let limit = Duration::from_secs((run.seconds_left(chrono::Utc::now()) + UPLOAD_SECONDS).max(0).unsigned_abs());
         let has_ended = || async {
-            match store.run(run.id).await {
+            match store.runs().get(run.id).await {
                 Err(error) if error.is_transient() => Ok(None),
                 run => Ok((run?.state != RunState::Running).then_some(())),
             }
         };
         let reason = tokio::select! {
             reason = exit => reason?,
-            ended = store.wait_for(task.conversation_id, limit, has_ended) => ended.map(|_| OUT_OF_TIME.into())?,
+            ended = store.events().wait_for(task.conversation_id, limit, has_ended) => ended.map(|_| OUT_OF_TIME.into())?,
         };
         drop(input);
         if tokio::time::timeout(Duration::from_secs(2), child.wait()).await.is_err() {

@@ -1,11 +1,17 @@
 //! The two ways out of a sandbox, each a Unix socket that the worker serves: the gateway, and an HTTP proxy.
 
-use std::{io, net::SocketAddr, os::fd::AsRawFd, path::Path, sync::Arc, time::Duration};
+use std::{convert::Infallible, io, net::SocketAddr, os::fd::AsRawFd, path::Path, sync::Arc, time::Duration};
 
+use bytes::Bytes;
+use http::{Method, Request, Response, StatusCode, Uri, header};
+use http_body_util::{Either, Full};
+use hyper::{body::Incoming, service::service_fn, upgrade::OnUpgrade};
+use hyper_util::rt::{TokioIo, TokioTimer};
 use planloop_domain::egress::{Egress, is_public};
 use tokio::{
-    io::{AsyncReadExt, AsyncWriteExt, copy_bidirectional},
+    io::copy_bidirectional,
     net::{TcpStream, UnixListener, UnixStream},
+    sync::mpsc,
     task::JoinSet,
     time::timeout,
 };
@@ -17,6 +23,9 @@ const SET_UP: Duration = Duration::from_secs(30);
 
 /// Why an address may not be connected to, if it may not.
 pub(super) type AddressRule = fn(SocketAddr) -> Option<&'static str>;
+
+/// A server's answer, or the proxy's own.
+type Answer = Response<Either<Incoming, Full<Bytes>>>;
 
 pub(super) fn refuse_unless_public(address: SocketAddr) -> Option<&'static str> {
     match address.port() {
@@ -62,80 +71,92 @@ pub(super) async fn serve_gateway(listener: UnixListener, gateway: Url) {
 }
 
 pub(super) async fn serve_outside(listener: UnixListener, egress: Egress, rule: AddressRule) {
-    let egress = Arc::new(egress);
-    serve(listener, |mut client| {
-        let egress = egress.clone();
-        async move {
-            match timeout(SET_UP, open(&mut client, &egress, rule)).await? {
-                Ok(mut server) => copy_bidirectional(&mut client, &mut server).await.map(drop),
-                Err(error) => {
-                    let status = if error.kind() == io::ErrorKind::PermissionDenied {
-                        "403 Forbidden"
-                    } else {
-                        "502 Bad Gateway"
-                    };
-                    let body = format!("planloop's proxy: {error}\n");
-                    let answer = format!(
-                        "HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{body}",
-                        body.len()
-                    );
-                    client.write_all(answer.as_bytes()).await
-                }
-            }
-        }
-    })
-    .await;
+    let proxy = Arc::new(Proxy { egress, rule });
+    serve(listener, |client| proxy.clone().serve_client(client)).await;
 }
 
-/// Reads one request, and connects to its target: a tunnel for CONNECT, or plain HTTP.
-async fn open(client: &mut UnixStream, egress: &Egress, rule: AddressRule) -> io::Result<TcpStream> {
-    let mut received = Vec::with_capacity(HEAD_BYTES);
-    while !received.windows(4).any(|end| end == b"\r\n\r\n") {
-        if received.len() > HEAD_BYTES || client.read_buf(&mut received).await? == 0 {
-            return Err(io::Error::other("the request's head is incomplete or too long"));
+struct Proxy {
+    egress: Egress,
+    rule: AddressRule,
+}
+
+/// A CONNECT that was granted: the client's end once hyper lets go of it, and the server's.
+type Tunnel = (OnUpgrade, TcpStream);
+
+impl Proxy {
+    async fn serve_client(self: Arc<Self>, client: UnixStream) -> io::Result<()> {
+        let (granted, mut tunnels) = mpsc::channel(1);
+        let service = service_fn(|request| async {
+            Ok::<_, Infallible>(self.answer(request, &granted).await.unwrap_or_else(refusal))
+        });
+        hyper::server::conn::http1::Builder::new()
+            .timer(TokioTimer::new())
+            .header_read_timeout(SET_UP)
+            .max_buf_size(HEAD_BYTES)
+            .half_close(true)
+            .serve_connection(TokioIo::new(client), service)
+            .with_upgrades()
+            .await
+            .map_err(io::Error::other)?;
+
+        if let Ok((upgrade, mut server)) = tunnels.try_recv() {
+            let mut client = TokioIo::new(upgrade.await.map_err(io::Error::other)?);
+            copy_bidirectional(&mut client, &mut server).await?;
+        }
+        Ok(())
+    }
+
+    async fn answer(&self, request: Request<Incoming>, granted: &mpsc::Sender<Tunnel>) -> io::Result<Answer> {
+        let is_tunnel = request.method() == Method::CONNECT;
+        let target = if is_tunnel { format!("https://{}", request.uri()) } else { request.uri().to_string() };
+        let url = Url::parse(&target).map_err(io::Error::other)?;
+        let server = timeout(SET_UP, self.connect(&url)).await??;
+        if !is_tunnel {
+            return forward(request, server).await;
+        }
+        granted.try_send((hyper::upgrade::on(request), server)).map_err(io::Error::other)?;
+        Ok(Response::new(Either::Right(Full::default())))
+    }
+
+    async fn connect(&self, url: &Url) -> io::Result<TcpStream> {
+        let host = url.host_str().unwrap_or_default();
+        let port = url.port_or_known_default().unwrap_or_default();
+        let refused =
+            |why: &str| io::Error::new(io::ErrorKind::PermissionDenied, format!("{host}:{port} is refused: {why}"));
+        if !self.egress.allows(host) {
+            return Err(refused("it is not in PLANLOOP_RUN_NETWORK"));
+        }
+        // The addresses that are checked are the ones connected to, so a second look-up cannot swap them.
+        let addresses: Vec<_> = tokio::net::lookup_host(format!("{host}:{port}")).await?.collect();
+        match addresses.iter().find_map(|address| (self.rule)(*address)) {
+            Some(why) => Err(refused(why)),
+            None => TcpStream::connect(&addresses[..]).await,
         }
     }
-    let mut headers = [httparse::EMPTY_HEADER; 128];
-    let mut request = httparse::Request::new(&mut headers);
-    let (Ok(httparse::Status::Complete(head_length)), Some(method), Some(target)) =
-        (request.parse(&received), request.method, request.path)
-    else {
-        return Err(io::Error::other("the request is not HTTP"));
+}
+
+/// Sends a plain HTTP request on, over a connection of its own: the client's next one may be for another host.
+async fn forward(mut request: Request<Incoming>, server: TcpStream) -> io::Result<Answer> {
+    *request.uri_mut() = request.uri().path_and_query().cloned().map_or_else(Uri::default, Uri::from);
+    request.headers_mut().remove(header::PROXY_AUTHORIZATION);
+    request.headers_mut().remove("proxy-connection");
+
+    let (mut sender, connection) =
+        hyper::client::conn::http1::handshake(TokioIo::new(server)).await.map_err(io::Error::other)?;
+    // It ends when the answer has been read or dropped.
+    tokio::spawn(connection);
+    let answer = sender.send_request(request).await.map_err(io::Error::other)?;
+    Ok(answer.map(Either::Left))
+}
+
+fn refusal(error: io::Error) -> Answer {
+    let mut answer = Response::new(Either::Right(format!("planloop's proxy: {error}\n").into()));
+    *answer.status_mut() = match error.kind() {
+        io::ErrorKind::PermissionDenied => StatusCode::FORBIDDEN,
+        _ => StatusCode::BAD_GATEWAY,
     };
-    let is_tunnel = method == "CONNECT";
-    let url =
-        Url::parse(&if is_tunnel { format!("https://{target}") } else { target.into() }).map_err(io::Error::other)?;
-    let mut server = connect(&url, egress, rule).await?;
-    if is_tunnel {
-        client.write_all(b"HTTP/1.1 200 Connection established\r\n\r\n").await?;
-    } else {
-        // One request a connection: the next might be for another host.
-        let path = &url[url::Position::BeforePath..url::Position::AfterQuery];
-        let mut head = format!("{method} {path} HTTP/1.1\r\nConnection: close\r\n").into_bytes();
-        let is_for_server =
-            |name: &str| !name.eq_ignore_ascii_case("connection") && !name.to_ascii_lowercase().starts_with("proxy-");
-        for header in request.headers.iter().filter(|header| is_for_server(header.name)) {
-            head.extend([header.name.as_bytes(), b": ", header.value, b"\r\n"].concat());
-        }
-        server.write_all(&[&head[..], b"\r\n"].concat()).await?;
-    }
-    server.write_all(&received[head_length..]).await?;
-    Ok(server)
-}
-
-async fn connect(url: &Url, egress: &Egress, rule: AddressRule) -> io::Result<TcpStream> {
-    let (host, port) = (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());
-    let refused =
-        |why: &str| io::Error::new(io::ErrorKind::PermissionDenied, format!("{host}:{port} is refused: {why}"));
-    if !egress.allows(host) {
-        return Err(refused("it is not in PLANLOOP_RUN_NETWORK"));
-    }
-    // The addresses that are checked are the ones connected to, so a second look-up cannot swap them.
-    let addresses: Vec<_> = tokio::net::lookup_host(format!("{host}:{port}")).await?.collect();
-    match addresses.iter().find_map(|address| rule(*address)) {
-        Some(why) => Err(refused(why)),
-        None => TcpStream::connect(&addresses[..]).await,
-    }
+    answer.headers_mut().insert(header::CONNECTION, header::HeaderValue::from_static("close"));
+    answer
 }
 
 #[cfg(test)]

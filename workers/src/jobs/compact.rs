@@ -1,27 +1,46 @@
 //! Summarises the part of a conversation's model history that no summary covers yet.
 
+use async_trait::async_trait;
 use planloop_agent::summary::summarise;
-use planloop_domain::{history::Entry, ids::ConversationId};
+use planloop_domain::{history::Entry, ids::ConversationId, job::Queue};
 use planloop_store::usage::Purpose;
 
-use super::{Context, Next};
+use super::{Context, Handler, Next, Policy, TimeLimit};
 use crate::failure::Result;
 
-pub(super) async fn run(context: &Context<'_>, conversation: ConversationId) -> Result<Next> {
-    let (store, model) = (&context.store, &context.workers.model);
-    let mut history = store.unsummarised(conversation).await?;
-    // A call must stay with its result, and a message that is still to be answered stays in the user's own words.
-    history.entries.pop_if(|last| last.calls().next().is_some());
-    history.entries.pop_if(|last| matches!(last, Entry::User { .. }));
-    if history.entries.is_empty() {
-        return Ok(Next::Done);
+pub(super) struct Compact(pub ConversationId);
+
+#[async_trait]
+impl Handler for Compact {
+    fn policy(&self) -> Policy {
+        Policy { queue: Queue::Summaries, attempts: 5, time_limit: TimeLimit::Minutes(30) }
     }
-    let mut spent = Vec::new();
-    let summary =
-        summarise(model, history.summary.as_deref(), &history.entries, model.settings.context_tokens, &mut spent).await;
-    for usage in spent {
-        store.record_usage(history.user, Purpose::Summary(conversation), usage).await?;
+
+    async fn run(&self, context: &Context<'_>) -> Result<Next> {
+        let store = &context.store;
+        let mut history = store.histories().unsummarised(self.0).await?;
+        // A call must stay with its result, and a message that is still to be answered stays in the user's own words.
+        history.entries.pop_if(|last| last.calls().next().is_some());
+        history.entries.pop_if(|last| matches!(last, Entry::User { .. }));
+        if history.entries.is_empty() {
+            return Ok(Next::Done);
+        }
+
+        let model = &context.workers.model;
+        let mut spent = Vec::new();
+        let earlier = history.summary.as_deref();
+        let summary = summarise(model, earlier, &history.entries, model.settings.context_tokens, &mut spent).await;
+        for usage in spent {
+            store.usage().record(history.user, Purpose::Summary(self.0), usage).await?;
+        }
+
+        let covers = history.from + history.entries.len() as i64;
+        store.histories().save_summary(&context.claim, self.0, covers, &summary?).await?;
+        Ok(Next::Done)
     }
-    store.save_summary(conversation, history.from + history.entries.len() as i64, &summary?).await?;
-    Ok(Next::Done)
+
+    async fn last_words(&self, context: &Context<'_>, error: &str) -> planloop_store::Result<()> {
+        let warning = format!("Earlier messages could not be summarised. {error}");
+        context.store.events().warn(&context.claim, self.0, &warning).await
+    }
 }

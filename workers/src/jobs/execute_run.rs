@@ -2,31 +2,59 @@
 
 use std::time::Duration;
 
-use planloop_domain::{ids::RunId, run::RunState};
+use async_trait::async_trait;
+use planloop_domain::{ids::RunId, job::Queue, run::RunState, workflow::task::RunNews};
 
-use super::{Context, Next};
-use crate::{executor::Progress, failure::Result};
+use super::{Context, Handler, Next, Policy, TimeLimit};
+use crate::{
+    executor::Progress,
+    failure::{Failure, Result},
+};
 
 /// A run that ends wakes those in line, so this only covers a wake-up that is lost.
 const SLOT_POLL: Duration = Duration::from_secs(5);
 
-pub(super) async fn run(context: &Context<'_>, id: RunId) -> Result<Next> {
-    let (settings, executor, store) = (&context.workers.settings, &context.workers.executor, &context.store);
-    let mut run = store.run(id).await?;
-    if run.state == RunState::Queued {
-        if !store.take_slot(id, settings.max_runs, settings.budget).await? {
-            return Ok(Next::After(SLOT_POLL));
+pub(super) struct ExecuteRun(pub RunId);
+
+#[async_trait]
+impl Handler for ExecuteRun {
+    fn policy(&self) -> Policy {
+        Policy { queue: Queue::Runs, attempts: 8, time_limit: TimeLimit::MinutesAfterRun(30) }
+    }
+
+    async fn run(&self, context: &Context<'_>) -> Result<Next> {
+        let Context { workers, store, claim } = context;
+        let executor =
+            workers.executor.as_ref().ok_or_else(|| Failure::Passing("This worker takes no runs.".into()))?;
+        let mut run = store.runs().get(self.0).await?;
+        if run.state == RunState::Queued {
+            store.runs().ask_for_slot(claim, &run, workers.settings.max_runs, workers.settings.budget).await?;
+            run = store.runs().get(self.0).await?;
         }
-        run = store.run(id).await?;
+
+        match run.state {
+            RunState::Preparing | RunState::Queued => Ok(Next::After(SLOT_POLL)),
+            // Leaving the running state queues this job again, which then clears up.
+            RunState::Running => {
+                let task = store.tasks().get(run.task_id).await?;
+                match executor.advance(store, claim, &run, &task).await? {
+                    Progress::CheckAfter(delay) => Ok(Next::After(delay)),
+                    Progress::Over(reason) => {
+                        store.runs().report(claim, &run, RunNews::Failed(reason)).await?;
+                        Ok(Next::Done)
+                    }
+                }
+            }
+            RunState::Delivering | RunState::Ended => {
+                store.jobs().wake_queued_runs(workers.settings.max_runs).await?;
+                executor.clean_up(self.0).await?;
+                Ok(Next::Done)
+            }
+        }
     }
-    if run.state == RunState::Running {
-        // Leaving the running state queues this job again, which then clears up.
-        return match executor.advance(store, &run, &store.task(run.task_id).await?.task).await? {
-            Progress::CheckAfter(delay) => Ok(Next::After(delay)),
-            Progress::Over(reason) => Ok(store.run_failed(id, &reason).await.map(|()| Next::Done)?),
-        };
+
+    async fn last_words(&self, context: &Context<'_>, error: &str) -> planloop_store::Result<()> {
+        let runs = context.store.runs();
+        runs.report(&context.claim, &runs.get(self.0).await?, RunNews::Failed(error.into())).await
     }
-    store.wake_queued_runs(settings.max_runs).await?;
-    executor.clean_up(id).await?;
-    Ok(Next::Done)
 }

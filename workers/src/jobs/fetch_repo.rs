@@ -1,32 +1,77 @@
 //! Pins a new session to the head of its branch, or brings back the commit of one that is pinned.
 
+use async_trait::async_trait;
 use planloop_domain::{
     ids::SessionId,
-    session::{Phase, SessionEvent},
+    job::Queue,
+    repo_name::RepoName,
+    session::{Phase, Session},
+    workflow::session::News,
 };
-use planloop_repo::{briefing::briefing, fetch::FetchError};
+use planloop_forge::{Repository, unless_gone};
+use planloop_repo::{
+    briefing::briefing,
+    fetch::{Branch, FetchError},
+};
 
-use super::{Context, Next};
-use crate::failure::{Failure, Result, unless_gone};
+use super::{Context, Handler, Next, Policy, TimeLimit};
+use crate::{
+    Workers,
+    failure::{Failure, Result},
+};
 
-pub(super) async fn run(context: &Context<'_>, id: SessionId) -> Result<Next> {
-    let (workers, record) = (context.workers, context.store.session(id).await?);
-    if record.session.phase != Some(Phase::Cloning) {
-        if let Some(commit) = &record.session.commit {
-            workers.fetch(&record.session.repo, commit).await?;
-        }
-        return Ok(Next::Done);
+pub(super) struct FetchRepo(pub SessionId);
+
+#[async_trait]
+impl Handler for FetchRepo {
+    fn policy(&self) -> Policy {
+        Policy { queue: Queue::Repos, attempts: 5, time_limit: TimeLimit::Minutes(30) }
     }
-    let asked = &record.session.repo;
+
+    async fn run(&self, context: &Context<'_>) -> Result<Next> {
+        let Context { workers, store, claim } = context;
+        let session = store.sessions().get(self.0).await?;
+        if session.phase != Some(Phase::Cloning) {
+            if let Some(commit) = &session.commit {
+                workers.fetch(&session.repo, commit).await?;
+            }
+            return Ok(Next::Done);
+        }
+
+        let found = usable_repository(workers, &session.repo).await?;
+        let Branch { name: branch, commit } = chosen_branch(workers, &session, &found).await?;
+        // The forge's spelling, which also follows a rename.
+        let repo = found.full_name;
+        if repo.key() != session.repo.key() {
+            // The cache keeps what open sessions name, so the session must have the new name before the fetch.
+            store.sessions().report(claim, self.0, News::Renamed(repo.clone())).await?;
+        }
+        workers.fetch(&repo, &commit).await?;
+
+        let briefing = workers.with_cache({
+            let repo = repo.clone();
+            let commit = commit.clone();
+            move |cache| Ok(briefing(&cache.commit(&repo, &commit)?))
+        });
+        let fetched = News::Fetched { briefing: briefing.await?, repo, branch, commit };
+        store.sessions().report(claim, self.0, fetched).await?;
+        Ok(Next::Done)
+    }
+
+    async fn last_words(&self, context: &Context<'_>, error: &str) -> planloop_store::Result<()> {
+        context.store.sessions().report(&context.claim, self.0, News::FetchFailed(error.into())).await.map(drop)
+    }
+}
+
+async fn usable_repository(workers: &Workers, asked: &RepoName) -> Result<Repository> {
     let Some(found) = unless_gone(workers.forge.repository(asked).await)? else {
         return Err(Failure::Permanent(format!(
             "git clone failed: {asked} does not exist, or it is private and planloop's token cannot see it. \
              Check the name, or give the token access to it."
         )));
     };
-    // The forge's spelling, which also follows a rename.
-    let repo = found.full_name;
-    workers.settings.site.allow(&repo).map_err(|refusal| Failure::Permanent(refusal.message))?;
+    let repo = &found.full_name;
+    workers.settings.site.allow(repo).map_err(|refusal| Failure::Permanent(refusal.message))?;
     if found.archived {
         return Err(Failure::Permanent(format!(
             "{repo} is archived, so it takes no issues or pull requests. Unarchive it first."
@@ -39,28 +84,19 @@ pub(super) async fn run(context: &Context<'_>, id: SessionId) -> Result<Next> {
     }
     let limit = workers.cache.limits.repo_bytes;
     if found.size_kb.saturating_mul(1024) > limit {
-        return Err(FetchError::TooLarge { repo, limit }.into());
+        return Err(FetchError::TooLarge { repo: repo.clone(), limit }.into());
     }
+    Ok(found)
+}
 
-    let branches = workers.branches(&repo).await?;
+async fn chosen_branch(workers: &Workers, session: &Session, found: &Repository) -> Result<Branch> {
+    let repo = &found.full_name;
+    let branches = workers.branches(repo).await?;
     if branches.is_empty() {
         return Err(Failure::Permanent(format!("{repo} is empty. Push a first commit to it, then try again.")));
     }
     let names: Vec<_> = branches.iter().map(|branch| branch.name.clone()).collect();
-    let name = record.branch_choice.resolve(&found.default_branch, &names).map_err(Failure::Permanent)?;
+    let name = session.branch_choice.resolve(&found.default_branch, &names).map_err(Failure::Permanent)?;
     let branch = branches.into_iter().find(|branch| branch.name == name);
-    let branch = branch.ok_or_else(|| Failure::Permanent(format!("{repo} has no branch `{name}`.")))?;
-    if repo.key() != asked.key() {
-        // The cache keeps what open sessions name, so the session must have the new name before the fetch.
-        context.store.session_renamed(id, &repo).await?;
-    }
-    workers.fetch(&repo, &branch.commit).await?;
-
-    let (name, commit) = (repo.clone(), branch.commit.clone());
-    let briefing = workers.with_cache(move |cache| Ok(briefing(&cache.commit(&name, &commit)?))).await?;
-    context
-        .store
-        .session_fetched(id, SessionEvent::Fetched { repo, branch: branch.name, commit: branch.commit }, &briefing)
-        .await?;
-    Ok(Next::Done)
+    branch.ok_or_else(|| Failure::Permanent(format!("{repo} has no branch `{name}`.")))
 }

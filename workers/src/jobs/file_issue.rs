@@ -4,88 +4,110 @@
 
 use std::time::Duration;
 
+use async_trait::async_trait;
 use chrono::{TimeDelta, Utc};
 use planloop_domain::{
     checklist::Checklist,
     forge_text,
     ids::SessionId,
+    job::Queue,
     session::{Phase, Session},
+    workflow::session::News,
 };
+use planloop_forge::{ForgeError, Issue, unless_gone};
+use planloop_store::Store;
 
-use super::{Context, Next};
-use crate::{
-    failure::{Failure, Result, unless_gone},
-    forge::Issue,
-};
+use super::{Context, Handler, Next, Policy, TimeLimit};
+use crate::failure::{Failure, Result, unless_moved_on};
 
-pub(super) async fn run(context: &Context<'_>, id: SessionId) -> Result<Next> {
-    let mut record = context.store.session(id).await?;
-    if let (Some(Phase::Approving), Some(revision)) = (record.session.phase, record.session.revision) {
-        file(context, &record.session, revision, record.issue_requests > 0).await?;
-        record = context.store.session(id).await?;
+pub(super) struct FileIssue(pub SessionId);
+
+#[async_trait]
+impl Handler for FileIssue {
+    fn policy(&self) -> Policy {
+        Policy { queue: Queue::Forge, attempts: 6, time_limit: TimeLimit::Minutes(10) }
     }
-    let session = &record.session;
-    let accounted_for = i32::from(session.task_id.is_some());
-    let Some(last_request) = record.issue_requested_at.filter(|_| record.issue_requests > accounted_for) else {
-        return Ok(Next::Done);
-    };
-    if session.phase == Some(Phase::Approving) {
-        // Approved anew meanwhile, which has queued this job again.
-        return Ok(Next::Done);
-    }
-    let next = context.once_settled(last_request);
-    match close_strays(context, session).await {
-        // Nobody is waiting for this, so it can outlast an outage that would use up the job's attempts.
-        Err(Failure::Passing(error)) if Utc::now() - last_request < TimeDelta::days(1) => {
-            tracing::warn!(error, "could not look for stray issues");
-            Ok(Next::After(context.workers.settings.settle.max(Duration::from_secs(1))))
+
+    async fn run(&self, context: &Context<'_>) -> Result<Next> {
+        let mut session = context.store.sessions().get(self.0).await?;
+        if let (Some(Phase::Approving), Some(revision)) = (session.phase, session.revision) {
+            unless_moved_on(file(context, &session, revision).await)?;
+            session = context.store.sessions().get(self.0).await?;
         }
-        closed => closed.map(|()| next),
+        let accounted_for = i32::from(session.task_id.is_some());
+        let Some(last_request) = session.issue_requested_at.filter(|_| session.issue_requests > accounted_for) else {
+            return Ok(Next::Done);
+        };
+        if session.phase == Some(Phase::Approving) {
+            // Approved anew meanwhile, which has queued this job again.
+            return Ok(Next::Done);
+        }
+
+        let next = context.once_settled(last_request);
+        match close_strays(context, &session).await {
+            // Nobody is waiting for this, so it can outlast an outage that would use up the job's attempts.
+            Err(Failure::Passing(error)) if Utc::now() - last_request < TimeDelta::days(1) => {
+                tracing::warn!(error, "could not look for stray issues");
+                Ok(Next::After(context.workers.settings.settle.max(Duration::from_secs(1))))
+            }
+            closed => closed.map(|()| next),
+        }
+    }
+
+    async fn last_words(&self, context: &Context<'_>, error: &str) -> planloop_store::Result<()> {
+        context.store.sessions().report(&context.claim, self.0, News::IssueFailed(error.into())).await.map(drop)
+    }
+
+    async fn after_losing(&self, store: &Store) -> planloop_store::Result<()> {
+        store.sessions().look_for_late_issue(self.0).await
     }
 }
 
-async fn close_strays(context: &Context<'_>, session: &Session) -> Result<()> {
-    let kept = match session.task_id {
-        Some(task) => Some(context.store.task(task).await?.task.issue_number),
-        None => None,
+async fn file(context: &Context<'_>, session: &Session, revision: i32) -> Result<()> {
+    let Context { workers, store, claim } = context;
+    let approved = store.sessions().revision(session.id, revision).await?;
+    let earlier = match session.issue_requests {
+        0 => Vec::new(),
+        _ => open_issues(context, session, &forge_text::issue_marker(session.id, revision)).await?,
     };
-    let listed = unless_gone(open_issues(context, session, &forge_text::session_marker(session.id)).await)?;
-    for stray in listed.into_iter().flatten().filter(|issue| Some(issue.number) != kept) {
-        tracing::warn!(issue = stray.html_url, "closing an issue that no task has");
-        unless_gone(context.workers.forge.close_issue(&session.repo, stray.number, false).await)?;
-    }
-    Ok(())
-}
-
-async fn file(context: &Context<'_>, session: &Session, revision: i32, asked_before: bool) -> Result<()> {
-    let marker = forge_text::issue_marker(session.id, revision);
-    let earlier = if asked_before { open_issues(context, session, &marker).await? } else { Vec::new() };
-    let issue = match earlier.into_iter().min_by_key(|issue| issue.number) {
+    let issue = match earlier.into_iter().min_by_key(|issue| issue.link.number) {
         Some(issue) => issue,
         None => {
-            let approved = context.store.revision(session.id, revision).await?;
-            let body = forge_text::Issue {
+            let text = forge_text::Issue {
                 session: session.id,
                 revision,
                 commit: session.commit.as_deref().unwrap_or_default(),
                 plan_text: &approved.text,
                 checklist: &Checklist::of_plan(&approved.plan),
-                link: &context.workers.link(&format!("conversations/{}", session.conversation_id)),
-            }
-            .body();
-            if !context.store.begin_issue_request(session.id, revision).await? {
-                return Ok(());
-            }
-            context.workers.forge.create_issue(&session.repo, &forge_text::title(&approved.plan.title), &body).await?
+                link: &workers.link(&format!("conversations/{}", session.conversation_id)),
+            };
+            let body = text.description()?.body();
+            store.sessions().report(claim, session.id, News::RequestingIssue { revision }).await?;
+            workers.forge.create_issue(&session.repo, &forge_text::title(&approved.plan.title), &body).await?
         }
     };
-    Ok(context.store.issue_filed(session.id, revision, issue.number, &issue.html_url).await?)
+    store.sessions().report(claim, session.id, News::IssueFiled { approved, issue: issue.link }).await?;
+    Ok(())
 }
 
-async fn open_issues(context: &Context<'_>, session: &Session, marker: &str) -> Result<Vec<Issue>> {
+async fn close_strays(context: &Context<'_>, session: &Session) -> Result<()> {
+    let kept = match session.task_id {
+        Some(task) => Some(context.store.tasks().get(task).await?.issue.number),
+        None => None,
+    };
+    let listed = unless_gone(open_issues(context, session, &forge_text::session_marker(session.id)).await)?;
+    for stray in listed.into_iter().flatten().filter(|issue| Some(issue.link.number) != kept) {
+        tracing::warn!(issue = stray.link.url, "closing an issue that no task has");
+        unless_gone(context.workers.forge.close_issue(&session.repo, stray.link.number, false).await)?;
+        context.store.sessions().report(&context.claim, session.id, News::StrayClosed(stray.link)).await?;
+    }
+    Ok(())
+}
+
+async fn open_issues(context: &Context<'_>, session: &Session, marker: &str) -> Result<Vec<Issue>, ForgeError> {
     // The margin allows for a difference between our clock and the forge's.
     let since = session.created_at - TimeDelta::hours(1);
     let mut issues = context.workers.forge.open_issues(&session.repo, since).await?;
-    issues.retain(|issue| issue.body.as_ref().is_some_and(|body| body.starts_with(marker)));
+    issues.retain(|issue| issue.body.starts_with(marker));
     Ok(issues)
 }

@@ -1,35 +1,63 @@
 //! Keeps the checklist in the issue, and the report in the pull request, up to date.
 
-use planloop_domain::{forge_text, ids::TaskId, run::RunOutcome};
+use async_trait::async_trait;
+use planloop_domain::{
+    forge_text::{self, Description},
+    ids::TaskId,
+    job::Queue,
+    run::RunOutcome,
+    task::Task,
+};
+use planloop_forge::{Described, unless_gone};
 
-use super::{Context, Next};
-use crate::failure::{Result, unless_gone};
+use super::{Context, Handler, Next, Policy, TimeLimit};
+use crate::failure::Result;
 
-pub(super) async fn run(context: &Context<'_>, id: TaskId) -> Result<Next> {
-    let (workers, store) = (context.workers, &context.store);
-    let record = store.task(id).await?;
-    let task = &record.task;
-    let link = workers.link(&format!("tasks/{id}"));
-    let issue = forge_text::Issue {
-        session: task.session_id,
-        revision: task.revision,
-        commit: &task.commit,
-        plan_text: &task.plan_text,
-        checklist: &store.task_checklist(id).await?,
-        link: &format!("{link}?tab=plan"),
-    };
-    unless_gone(workers.forge.set_body(&task.repo, "issues", task.issue_number, &issue.body()).await)?;
+pub(super) struct MirrorTask(pub TaskId);
 
-    let runs = store.runs(id).await?;
-    if let Some((number, report)) = task.pr_number.zip(store.current_conformance(&record, &runs).await?) {
-        let first = runs.iter().find(|run| run.outcome == Some(RunOutcome::Delivered));
-        let summary = first.and_then(|run| run.summary.as_deref()).unwrap_or_default();
-        unless_gone(
-            workers
-                .forge
-                .set_body(&task.repo, "pulls", number, &forge_text::pull_body(task, &report, summary, &link))
-                .await,
-        )?;
+#[async_trait]
+impl Handler for MirrorTask {
+    fn policy(&self) -> Policy {
+        Policy { queue: Queue::Forge, attempts: 20, time_limit: TimeLimit::Minutes(10) }
     }
-    Ok(Next::Done)
+
+    async fn run(&self, context: &Context<'_>) -> Result<Next> {
+        let store = &context.store;
+        let task = store.tasks().get(self.0).await?;
+        let link = context.workers.link(&format!("tasks/{}", task.id));
+        let issue = forge_text::Issue {
+            session: task.session_id,
+            revision: task.revision,
+            commit: &task.commit,
+            plan_text: &store.sessions().revision(task.session_id, task.revision).await?.text,
+            checklist: &store.checklists().of_task(task.id).await?,
+            link: &format!("{link}?tab=plan"),
+        };
+        rewrite(context, &task, Described::Issue(task.issue.number), &issue.description()?).await?;
+
+        let runs = store.runs().of_task(task.id).await?;
+        if let Some((pull, report)) = task.pull.as_ref().zip(store.tasks().conformance(&task, &runs).await?) {
+            let first = runs.iter().find(|run| run.outcome == Some(RunOutcome::Delivered));
+            let summary = first.and_then(|run| run.summary.as_deref()).unwrap_or_default();
+            let description = forge_text::pull(&task, &report, summary, &link)?;
+            rewrite(context, &task, Described::Pull(pull.link.number), &description).await?;
+        }
+        Ok(Next::Done)
+    }
+
+    async fn last_words(&self, context: &Context<'_>, error: &str) -> planloop_store::Result<()> {
+        let task = context.store.tasks().get(self.0).await?;
+        let warning = format!("{} or its pull request could not be updated. {error}", task.issue.url);
+        context.store.events().warn(&context.claim, task.conversation_id, &warning).await
+    }
+}
+
+/// Writes are scarcer than reads, so a description that is up to date is not written.
+async fn rewrite(context: &Context<'_>, task: &Task, subject: Described, ours: &Description) -> Result<()> {
+    let forge = &context.workers.forge;
+    let current = unless_gone(forge.description(&task.repo, subject).await)?;
+    if let Some(body) = current.and_then(|current| ours.rewrite(&current)) {
+        unless_gone(forge.set_description(&task.repo, subject, &body).await)?;
+    }
+    Ok(())
 }

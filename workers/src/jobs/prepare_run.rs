@@ -1,51 +1,80 @@
-//! Chooses and fetches the commit that a run starts from, and stops to ask if the plan's files have changed.
+//! Fetches the commit that a run starts from, and carries kept work over to it. Stops to ask if the plan's files
+//! have changed.
 
-use planloop_domain::{ids::RunId, run::RunState};
-use planloop_store::tasks::TaskRecord;
+use async_trait::async_trait;
+use base64::{Engine, prelude::BASE64_STANDARD};
+use planloop_domain::{
+    ids::RunId,
+    job::Queue,
+    run::{Run, RunState},
+    task::Task,
+    workflow::task::{Carried, RunNews},
+};
 
-use super::{Context, Next};
+use super::{Context, Handler, Next, Policy, TimeLimit};
 use crate::failure::{Failure, Result};
 
-pub(super) async fn run(context: &Context<'_>, id: RunId) -> Result<Next> {
-    let (workers, store) = (context.workers, &context.store);
-    let run = store.run(id).await?;
-    if run.state != RunState::Preparing {
-        return Ok(Next::Done);
+pub(super) struct PrepareRun(pub RunId);
+
+#[async_trait]
+impl Handler for PrepareRun {
+    fn policy(&self) -> Policy {
+        Policy { queue: Queue::Repos, attempts: 8, time_limit: TimeLimit::Minutes(30) }
     }
-    let record = store.task(run.task_id).await?;
-    let task = &record.task;
-    // Saved work is a patch against its own base. Delivery moves it onto whatever the branch has by then.
-    let resumed_base = match run.resumes {
-        Some(earlier) => store.run(earlier).await?.base_commit,
-        None => None,
-    };
-    let is_first = resumed_base.is_none() && task.pr_number.is_none();
-    let base = match resumed_base {
-        Some(base) => base,
-        None => {
-            let branch = if is_first { &task.base_branch } else { &task.branch };
-            let gone = || Failure::Permanent(format!("The branch `{branch}` no longer exists in {}.", task.repo));
-            workers.head_of(&task.repo, branch).await?.ok_or_else(gone)?
+
+    async fn run(&self, context: &Context<'_>) -> Result<Next> {
+        let Context { workers, store, claim } = context;
+        let run = store.runs().get(self.0).await?;
+        if run.state != RunState::Preparing {
+            return Ok(Next::Done);
         }
-    };
-    workers.fetch(&task.repo, &base).await?;
-    let drifted =
-        if is_first && base != record.accepted_commit { drift(context, &record, &base).await? } else { Vec::new() };
-    match drifted.is_empty() {
-        true => store.run_prepared(id, &base).await?,
-        false => store.run_drifted(id, &base, &drifted).await?,
+        let task = store.tasks().get(run.task_id).await?;
+        let branch = if task.pull.is_some() { &task.branch } else { &task.base_branch };
+        let gone = || Failure::Permanent(format!("The branch `{branch}` no longer exists in {}.", task.repo));
+        let head = workers.head_of(&task.repo, branch).await?.ok_or_else(gone)?;
+        workers.fetch(&task.repo, &head).await?;
+
+        let paths = drift(context, &task, &head).await?;
+        let news = match paths.is_empty() {
+            true => RunNews::Prepared { carried: carry(context, &task, &run, &head).await?, base: head },
+            false => RunNews::Drifted { head, paths },
+        };
+        store.runs().report(claim, &run, news).await?;
+        Ok(Next::Done)
     }
-    Ok(Next::Done)
+
+    async fn last_words(&self, context: &Context<'_>, error: &str) -> planloop_store::Result<()> {
+        let runs = context.store.runs();
+        runs.report(&context.claim, &runs.get(self.0).await?, RunNews::Failed(error.into())).await
+    }
 }
 
-/// The files that the plan changes or quotes, and that differ at `head`.
-async fn drift(context: &Context<'_>, record: &TaskRecord, head: &str) -> Result<Vec<String>> {
-    let plan = context.store.revision(record.task.session_id, record.task.revision).await?.plan;
-    let (repo, accepted, head) = (record.task.repo.clone(), record.accepted_commit.clone(), head.to_owned());
-    context.workers.fetch(&repo, &accepted).await?;
-    (context.workers)
-        .with_cache(move |cache| {
-            Ok(cache.commit(&repo, &accepted)?.changed_among(&cache.commit(&repo, &head)?, plan.paths()))
-        })
-        .await
+/// The files that the plan changes or quotes, and that differ at the base branch's `head`. Once there is a pull
+/// request, the forge shows how that stands to its base.
+async fn drift(context: &Context<'_>, task: &Task, head: &str) -> Result<Vec<String>> {
+    if task.pull.is_some() || head == task.accepted_commit {
+        return Ok(Vec::new());
+    }
+    let plan = context.store.sessions().revision(task.session_id, task.revision).await?.plan;
+    context.workers.fetch(&task.repo, &task.accepted_commit).await?;
+
+    let repo = task.repo.clone();
+    let accepted = task.accepted_commit.clone();
+    let head = head.to_owned();
+    let compare = context.workers.with_cache(move |cache| {
+        Ok(cache.commit(&repo, &accepted)?.changed_among(&cache.commit(&repo, &head)?, plan.paths()))
+    });
+    compare.await
+}
+
+/// The run's kept work on top of `head`. `None` if it has none, or that was made there.
+async fn carry(context: &Context<'_>, task: &Task, run: &Run, head: &str) -> Result<Option<Carried>> {
+    let Some(kept) = run.resumes else { return Ok(None) };
+    let runs = context.store.runs();
+    let Some(base) = runs.get(kept).await?.base_commit.filter(|base| base != head) else { return Ok(None) };
+    let patch = BASE64_STANDARD.decode(runs.patch(kept).await?).map_err(Failure::passing)?;
+
+    let scratch = context.workers.scratch(&task.repo, &[&base, head]).await?;
+    let moved = scratch.carry(&patch, &base, head).await?;
+    Ok(Some(Carried { patch: BASE64_STANDARD.encode(moved.patch), clashes: moved.clashes, left_over: moved.left_over }))
 }

@@ -2,10 +2,11 @@
 
 use std::{panic::AssertUnwindSafe, time::Duration};
 
+use backon::{BackoffBuilder, ExponentialBuilder};
 use futures::FutureExt;
 use planloop_domain::{
     ids::JobId,
-    job::{Job, Queue, backoff},
+    job::{Job, Queue},
 };
 use planloop_store::{
     Error,
@@ -20,27 +21,32 @@ use uuid::Uuid;
 use crate::{
     Workers,
     failure::Failure,
-    jobs::{self, Context, Next},
+    jobs::{self, Context, Next, TimeLimit},
 };
 
 const RENEW: Duration = Duration::from_secs(3);
-const TIME_LIMIT: Duration = Duration::from_secs(30 * 60);
+/// Jitter adds up to as much again, so the pauses double from at most half a second to at most five minutes.
+const BACK_OFF: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(250))
+    .with_max_delay(Duration::from_secs(150))
+    .with_jitter()
+    .without_max_times();
 
 pub(super) async fn run(workers: &Workers, worker: Uuid, queue: Queue, id: JobId, release: &CancellationToken) {
-    let claim = match workers.store.claim_job(id, worker).await {
+    let claim = match workers.store.jobs().claim(id, worker).await {
         Ok(Some(claim)) => claim,
         Ok(None) => return,
         Err(error) => return tracing::warn!(job = %id, %error, "could not claim a job"),
     };
-    let kind = claim.job.map(|job| job.key().0);
+    let kind = claim.job.map(Job::kind);
     let span = tracing::info_span!("job", %id, kind, attempt = claim.attempt, trace = %claim.trace);
-    let context = Context { workers, store: workers.store.claiming(claim), attempt: claim.attempt };
+    let context = Context { workers, store: workers.store.traced(claim.trace), claim };
     let attempt = async {
         let never = Notify::new();
         let outcome = tokio::select! {
             biased;
-            outcome = decide(&context, claim.job) => outcome,
-            () = lease::keep(LEASE, RENEW, &never, || workers.store.renew_job(claim)) => None,
+            outcome = work(&context) => outcome,
+            () = lease::keep(LEASE, RENEW, &never, || workers.store.jobs().renew(&claim)) => None,
             () = release.cancelled() => Some(Outcome::Release),
         };
         match &outcome {
@@ -52,17 +58,17 @@ pub(super) async fn run(workers: &Workers, worker: Uuid, queue: Queue, id: JobId
                 tracing::info!("done");
                 workers.metrics.attempts(queue, true).inc();
             }
-            Some(Outcome::Wait(_)) => drop(workers.metrics.attempts(queue, true).inc()),
+            Some(Outcome::Wait(_) | Outcome::HeldUp { .. }) => drop(workers.metrics.attempts(queue, true).inc()),
             Some(Outcome::Release) | None => {}
         }
         let recorded = match outcome {
-            Some(outcome) => workers.store.finish_job(claim, outcome).await,
+            Some(outcome) => workers.store.jobs().finish(&claim, outcome).await,
             None => Err(Error::Fenced),
         };
         if let Err(error) = recorded {
             tracing::warn!(%error, "the attempt's outcome was not recorded");
             if let (Error::Fenced, Some(job)) = (error, claim.job) {
-                let _ = jobs::after_losing(&workers.store, job).await;
+                let _ = jobs::handler(job).after_losing(&workers.store).await;
             }
         }
     };
@@ -70,39 +76,44 @@ pub(super) async fn run(workers: &Workers, worker: Uuid, queue: Queue, id: JobId
 }
 
 /// `None` if the job has passed to another worker.
-async fn decide(context: &Context<'_>, job: Option<Job>) -> Option<Outcome> {
-    let Some(job) = job else {
+async fn work(context: &Context<'_>) -> Option<Outcome> {
+    let Some(handler) = context.claim.job.map(jobs::handler) else {
         // During a rolling upgrade, a newer worker will take it.
         return Some(Outcome::Wait(Duration::from_secs(5)));
     };
-    let limit = match job {
-        Job::ExecuteRun(_) => TIME_LIMIT + Duration::from_secs(context.workers.settings.budget.seconds.unsigned_abs()),
-        _ => TIME_LIMIT,
-    };
-    let result = if context.attempt > job.max_attempts() {
+    let policy = handler.policy();
+    let attempt = context.claim.attempt;
+    let limit = Duration::from_secs(match policy.time_limit {
+        TimeLimit::Minutes(minutes) => 60 * minutes,
+        TimeLimit::MinutesAfterRun(minutes) => 60 * minutes + context.workers.settings.budget.seconds.unsigned_abs(),
+    });
+    let result = if attempt > policy.attempts {
         Err(Failure::Permanent("The workers that took it kept stopping.".into()))
     } else {
-        match tokio::time::timeout(limit, AssertUnwindSafe(jobs::run(context, job)).catch_unwind()).await {
+        match tokio::time::timeout(limit, AssertUnwindSafe(handler.run(context)).catch_unwind()).await {
             Ok(Ok(result)) => result,
             Ok(Err(_panic)) => Err(Failure::Passing("planloop hit a bug; its log has the details.".into())),
             Err(_) => Err(Failure::Passing(format!("It took longer than {} minutes.", limit.as_secs() / 60))),
         }
     };
-    let after = backoff(context.attempt, rand::random());
+
+    let after = BACK_OFF.build().take(attempt.clamp(1, 16) as usize).last().unwrap_or_default();
     let error = match result {
-        // A refusal means that the subject has moved on or is gone, and whatever moved it queued what follows.
-        Ok(Next::Done) | Err(Failure::Store(Error::Refused(_))) => return Some(Outcome::Done),
-        Ok(Next::After(delay)) | Err(Failure::Limited(delay)) => return Some(Outcome::Wait(delay)),
+        Ok(Next::Done) => return Some(Outcome::Done),
+        Ok(Next::After(delay)) => return Some(Outcome::Wait(delay)),
+        Err(Failure::HeldUp { reason, after }) => return Some(Outcome::HeldUp { reason, after }),
+        // Whatever moved the subject on has queued what follows.
+        Err(Failure::Store(error)) if error.has_moved_on() => return Some(Outcome::Done),
         Err(Failure::Store(Error::Fenced)) => return None,
-        Err(failure @ (Failure::Passing(_) | Failure::Store(_))) if context.attempt < job.max_attempts() => {
+        Err(failure @ (Failure::Passing(_) | Failure::Store(_))) if attempt < policy.attempts => {
             return Some(Outcome::Retry { error: failure.to_string(), after });
         }
         Err(failure) => failure.to_string(),
     };
-    match jobs::give_up(context, job, &error).await {
-        Ok(()) | Err(Error::Refused(_)) => Some(Outcome::Dead { error }),
+    match handler.last_words(context, &error).await {
         Err(Error::Fenced) => None,
         // The job must not die before its user has been told.
-        Err(_) => Some(Outcome::Retry { error, after }),
+        Err(untold) if !untold.has_moved_on() => Some(Outcome::Retry { error, after }),
+        _ => Some(Outcome::Dead { error }),
     }
 }

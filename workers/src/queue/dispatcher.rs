@@ -4,10 +4,9 @@ use std::time::{Duration, Instant};
 
 use planloop_domain::job::Queue;
 use planloop_store::{Store, bus::Signal};
-use redis::aio::MultiplexedConnection;
 
 use super::redis_queue::RedisQueue;
-use crate::failure::{Failure, Result};
+use crate::failure::Result;
 
 const IDLE: Duration = Duration::from_millis(500);
 /// While the queue is full, this is how soon it is topped up.
@@ -19,7 +18,8 @@ const LOST_ANYWAY: Duration = Duration::from_secs(60);
 
 pub(super) async fn run(store: &Store, redis: &RedisQueue, queue: Queue) {
     let mut signals = store.bus().signals();
-    let (mut connection, mut recovered, mut failing) = (None, Instant::now(), false);
+    let mut recovered = Instant::now();
+    let mut failing = false;
     loop {
         let recover = recovered.elapsed() >= RECOVER_EVERY;
         if recover {
@@ -27,12 +27,11 @@ pub(super) async fn run(store: &Store, redis: &RedisQueue, queue: Queue) {
         }
         // Whatever was signalled so far is covered by the pass that follows.
         signals = signals.resubscribe();
-        let result = dispatch(store, redis, &mut connection, queue, recover).await;
-        if let Err(error) = &result {
-            connection = None;
-            if !failing {
-                tracing::warn!(%queue, %error, "cannot dispatch jobs; trying again");
-            }
+        let result = dispatch(store, redis, queue, recover).await;
+        if let Err(error) = &result
+            && !failing
+        {
+            tracing::warn!(%queue, %error, "cannot dispatch jobs; trying again");
         }
         failing = result.is_err();
         match result {
@@ -49,23 +48,13 @@ pub(super) async fn run(store: &Store, redis: &RedisQueue, queue: Queue) {
 }
 
 /// Returns whether the Redis queue is full, so that more jobs may be waiting.
-async fn dispatch(
-    store: &Store,
-    redis: &RedisQueue,
-    connection: &mut Option<MultiplexedConnection>,
-    queue: Queue,
-    recover: bool,
-) -> Result<bool> {
-    let connection = match connection {
-        Some(connection) => connection,
-        None => connection.insert(store.bus().connect().await.map_err(Failure::passing)?),
-    };
-    let (length, room) = redis.length_and_room(connection).await?;
+async fn dispatch(store: &Store, redis: &RedisQueue, queue: Queue, recover: bool) -> Result<bool> {
+    let (length, room) = redis.length_and_room().await?;
     if recover {
-        store.recover_jobs(queue, if length == 0 { LOST_IF_EMPTY } else { LOST_ANYWAY }).await?;
+        store.jobs().recover(queue, if length == 0 { LOST_IF_EMPTY } else { LOST_ANYWAY }).await?;
     }
-    let due = store.take_due(queue, room).await?;
+    let due = store.jobs().take_due(queue, room).await?;
     let full = due.len() as i64 == room;
-    redis.push(connection, due).await?;
+    redis.push(due).await?;
     Ok(full)
 }

@@ -17,7 +17,7 @@ use apalis_redis::{Config, RedisStorage};
 use futures::{FutureExt, Stream, TryFutureExt, future::BoxFuture};
 use planloop_domain::{ids::JobId, job::Queue};
 use planloop_store::bus::{Bus, Signal};
-use redis::{AsyncCommands, aio::MultiplexedConnection};
+use redis::{AsyncCommands, aio::ConnectionManager};
 use serde_json::Value;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -36,7 +36,7 @@ end";
 
 pub(super) type Handle = std::sync::Arc<dyn Fn(JobId) -> BoxFuture<'static, ()> + Send + Sync>;
 
-type Storage = RedisStorage<Value, MultiplexedConnection>;
+type Storage = RedisStorage<Value, ConnectionManager>;
 
 pub(super) struct RedisQueue {
     bus: Bus,
@@ -52,19 +52,23 @@ impl RedisQueue {
         Self { bus, queue, config }
     }
 
-    fn storage(&self, connection: &MultiplexedConnection) -> Storage {
+    fn storage(&self, connection: &ConnectionManager) -> Storage {
         RedisStorage::new(connection.clone()).with_config(self.config.clone())
     }
 
-    pub async fn length_and_room(&self, connection: &mut MultiplexedConnection) -> Result<(i64, i64)> {
-        let length: i64 = connection.llen(self.config.active_jobs_list()).await.map_err(Failure::passing)?;
+    fn connection(&self) -> Result<ConnectionManager> {
+        self.bus.redis().map_err(Failure::passing)
+    }
+
+    pub async fn length_and_room(&self) -> Result<(i64, i64)> {
+        let length: i64 = self.connection()?.llen(self.config.active_jobs_list()).await.map_err(Failure::passing)?;
         Ok((length, (BOUND - length).max(0)))
     }
 
-    pub async fn push(&self, connection: &MultiplexedConnection, ids: Vec<JobId>) -> Result<()> {
+    pub async fn push(&self, ids: Vec<JobId>) -> Result<()> {
         if !ids.is_empty() {
             let payloads = ids.iter().map(|id| Value::String(id.to_string())).collect();
-            self.storage(connection).push_bulk(payloads).await.map_err(Failure::passing)?;
+            self.storage(&self.connection()?).push_bulk(payloads).await.map_err(Failure::passing)?;
             self.bus.signal(Signal::Pushed(self.queue));
         }
         Ok(())
@@ -74,7 +78,7 @@ impl RedisQueue {
     pub async fn consume(&self, concurrency: usize, handle: Handle) {
         loop {
             let consumer = async {
-                let connection = self.bus.connect().await.map_err(Failure::passing)?;
+                let connection = self.connection()?;
                 // A task of its own, because it polls Redis whenever its task wakes, for whatever reason.
                 let worker = AbortOnDropHandle::new(tokio::spawn(self.worker(connection, concurrency, handle.clone())));
                 worker.await.map_err(Failure::passing)?
@@ -88,7 +92,7 @@ impl RedisQueue {
 
     fn worker(
         &self,
-        connection: MultiplexedConnection,
+        connection: ConnectionManager,
         concurrency: usize,
         handle: Handle,
     ) -> BoxFuture<'static, Result<()>> {

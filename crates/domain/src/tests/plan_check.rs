@@ -68,7 +68,7 @@ proptest! {
         for evidence in [json!([]), json!([{ "path": "a.rs", "line": line, "quote": quote }])] {
             let Ok(plan) = check_steps(&changes, evidence) else { continue };
             prop_assert!(plan.files().flat_map(|file| file.path.split('/')).all(|part| !["", ".", "..", ".git"].contains(&part)));
-            let again: Vec<_> = plan.files().map(|file| (file.action.as_str(), file.path.as_str())).collect();
+            let again: Vec<_> = plan.files().map(|file| (file.action.into(), file.path.as_str())).collect();
             prop_assert_eq!(check_steps(&again, json!(plan.steps[0].evidence)), Ok(plan.clone()));
         }
     }

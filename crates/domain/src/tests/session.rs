@@ -1,24 +1,26 @@
 use proptest::prelude::*;
 
+use super::fixtures::{fetched, issue_filed, moment, new_session, proposal};
 use crate::{
-    ids::{ConversationId, TaskId},
-    repo_name::RepoName,
-    session::{Phase, Session, SessionEvent, SessionStatus},
+    event::{EventBody, SessionSnapshot},
+    job::Job,
+    session::{Phase, SessionStatus},
+    workflow::{
+        Decision, Effect,
+        session::{Command, Input, News, decide},
+    },
 };
 
-fn repo() -> RepoName {
-    String::from("a/b").try_into().unwrap()
-}
-
-fn event() -> impl Strategy<Value = SessionEvent> {
+fn input() -> impl Strategy<Value = Input> {
     prop_oneof![
-        6 => Just(SessionEvent::Fetched { repo: repo(), branch: "main".into(), commit: "c".into() }),
-        1 => Just(SessionEvent::FetchFailed("no".into())),
-        4 => Just(SessionEvent::Proposed),
-        8 => (0..4).prop_map(|revision| SessionEvent::Approve { revision }),
-        3 => Just(SessionEvent::IssueFiled(TaskId::generate())),
-        3 => Just(SessionEvent::IssueFailed("no".into())),
-        1 => Just(SessionEvent::Cancel),
+        6 => Just(fetched()),
+        1 => Just(Input::News(News::FetchFailed("no".into()))),
+        8 => prop::option::of(1..3).prop_map(proposal),
+        8 => (0..4).prop_map(|revision| Input::Command(Command::Approve { revision, start: false })),
+        6 => (1..4).prop_map(issue_filed),
+        3 => Just(Input::News(News::IssueFailed("no".into()))),
+        1 => Just(Input::Command(Command::Cancel)),
+        1 => any::<bool>().prop_map(|replace| Input::Successor { replace }),
     ]
 }
 
@@ -26,25 +28,38 @@ proptest! {
     #![proptest_config(super::seeded())]
 
     #[test]
-    fn no_order_of_events_breaks_the_rules(events in prop::collection::vec(event(), 0..30)) {
-        let (mut session, mut approved) = (Session::new(ConversationId::generate(), repo(), "task".into(), 1), None);
-        for event in events {
-            let before = session.clone();
-            let changed = session.apply(event.clone());
-            prop_assert_eq!(changed == Ok(true), session != before, "a refusal or a repeat changes nothing");
+    fn no_order_of_inputs_breaks_the_rules(inputs in prop::collection::vec(input(), 0..30)) {
+        let mut before = new_session();
+        let mut approved = None;
+        for (number, input) in inputs.into_iter().enumerate() {
+            let decision = decide(&before, input.clone(), moment(number));
+            if input == Input::Command(Command::Cancel) {
+                prop_assert_eq!(decision.is_ok(), before.status != SessionStatus::Approved);
+            }
+            let Ok(Decision { state: session, effects }) = decision else { continue };
+
+            let announcement = Effect::Emit(EventBody::SessionUpdated { session: SessionSnapshot::from(&session).into() });
+            prop_assert_eq!(effects.contains(&announcement), session != before, "each change is announced");
+            prop_assert!(session != before || effects.is_empty(), "a repeat does nothing");
             prop_assert!(before.status == SessionStatus::Active || session == before, "an ended session stays as it is");
             prop_assert_eq!(session.phase.is_some(), session.status == SessionStatus::Active);
             prop_assert_eq!(session.task_id.is_some(), session.status == SessionStatus::Approved);
             prop_assert!(session.revision >= before.revision && (before.commit.is_none() || session.commit == before.commit));
-            match event {
-                SessionEvent::Approve { revision } if changed.is_ok() => approved = Some(revision),
-                SessionEvent::IssueFailed(_) if changed.is_ok() => approved = None,
-                SessionEvent::Cancel => prop_assert_eq!(changed.is_ok(), before.status != SessionStatus::Approved),
+
+            match input {
+                Input::Command(Command::Approve { revision, .. }) => approved = Some(revision),
+                Input::News(News::IssueFailed(_)) => approved = None,
+                Input::Proposal(proposal) => prop_assert_eq!(proposal.seen, before.revision, "no revision is overwritten unseen"),
                 _ => {}
             }
             if session.status == SessionStatus::Approved || session.phase == Some(Phase::Approving) {
                 prop_assert!(approved.is_some() && session.revision == approved, "what is filed is the revision that was approved");
             }
+            if session.phase == Some(Phase::Approving) && before.phase != session.phase {
+                let files = |effect: &Effect| matches!(effect, Effect::Enqueue { job: Job::FileIssue(_), .. });
+                prop_assert!(effects.iter().any(files));
+            }
+            before = session;
         }
     }
 }

@@ -141,13 +141,6 @@ impl Call<'_> {
                     [] => views::pull(forge, name, issue, pull),
                     ["reviews"] => self.page(pull.reviews.iter().map(views::review)),
                     ["comments"] => self.page(pull.reviews.iter().flat_map(views::line_comments)),
-                    ["files"] => {
-                        let files = forge
-                            .git(name)
-                            .text(&["diff", "--name-only", &format!("{}...{}", pull.base, pull.head)])
-                            .ok()?;
-                        self.page(files.lines().map(|file| json!({ "filename": file, "status": "modified" })))
-                    }
                     _ => return None,
                 }
             }

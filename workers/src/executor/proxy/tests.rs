@@ -1,3 +1,4 @@
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use wiremock::{
     Mock, MockServer, ResponseTemplate,
     matchers::{path, query_param},
@@ -21,8 +22,9 @@ async fn requests_and_tunnels_pass_only_if_the_address_rule_allows() {
     let page = ResponseTemplate::new(200).set_body_string("the page");
     Mock::given(path("/a")).and(query_param("b", "c")).respond_with(page).expect(2).mount(&server).await;
     let address = server.address();
-    let plain =
-        format!("GET http://{address}/a?b=c HTTP/1.1\r\nHost: {address}\r\nProxy-Connection: keep-alive\r\n\r\n");
+    let plain = format!(
+        "GET http://{address}/a?b=c HTTP/1.1\r\nHost: {address}\r\nProxy-Connection: keep-alive\r\nConnection: close\r\n\r\n"
+    );
     let tunnel = format!(
         "CONNECT {address} HTTP/1.1\r\n\r\nGET /a?b=c HTTP/1.1\r\nHost: {address}\r\nConnection: close\r\n\r\n"
     );
@@ -30,5 +32,5 @@ async fn requests_and_tunnels_pass_only_if_the_address_rule_allows() {
         assert!(through_proxy(|_| None, request.clone()).await.ends_with("the page"));
         assert!(through_proxy(refuse_unless_public, request).await.starts_with("HTTP/1.1 403"));
     }
-    assert!(through_proxy(refuse_unless_public, "\0\0\r\n\r\n".into()).await.ends_with("not HTTP\n"));
+    assert!(through_proxy(refuse_unless_public, "\0\0\r\n\r\n".into()).await.starts_with("HTTP/1.1 400"));
 }

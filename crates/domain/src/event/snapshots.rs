@@ -1,0 +1,153 @@
+//! A session or a task as its user saw it at one moment. These are stored in events, so they must go on reading what
+//! every release has written.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    checks::ChecksState,
+    ids::{ConversationId, QuestionId, SessionId, TaskId},
+    repo_name::RepoName,
+    session::{Phase, Session, SessionStatus},
+    task::{
+        Standing, Task, TaskStatus,
+        question::{Question, QuestionKind},
+    },
+};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SessionSnapshot {
+    pub id: SessionId,
+    pub conversation_id: ConversationId,
+    pub status: SessionStatus,
+    pub phase: Option<Phase>,
+    pub repo: RepoName,
+    pub description: String,
+    pub base_branch: Option<String>,
+    pub commit: Option<String>,
+    pub revision: Option<i32>,
+    pub task_id: Option<TaskId>,
+    pub error: Option<String>,
+    pub first_seq: i64,
+    pub last_seq: Option<i64>,
+    pub created_at: DateTime<Utc>,
+}
+
+impl From<&Session> for SessionSnapshot {
+    fn from(session: &Session) -> Self {
+        Self {
+            id: session.id,
+            conversation_id: session.conversation_id,
+            status: session.status,
+            phase: session.phase,
+            repo: session.repo.clone(),
+            description: session.description.clone(),
+            base_branch: session.base_branch.clone(),
+            commit: session.commit.clone(),
+            revision: session.revision,
+            task_id: session.task_id,
+            error: session.error.clone(),
+            first_seq: session.first_seq,
+            last_seq: session.last_seq,
+            created_at: session.created_at,
+        }
+    }
+}
+
+/// It leaves out the plan, which never changes and is stored once.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TaskSnapshot {
+    pub id: TaskId,
+    pub conversation_id: ConversationId,
+    pub session_id: SessionId,
+    pub status: TaskStatus,
+    pub title: String,
+    pub repo: RepoName,
+    pub base_branch: String,
+    pub commit: String,
+    pub base_commit: Option<String>,
+    pub head_commit: Option<String>,
+    pub revision: i32,
+    pub issue_url: String,
+    pub issue_number: i64,
+    pub branch: String,
+    pub pr_url: Option<String>,
+    pub pr_number: Option<i64>,
+    pub checks: Option<ChecksState>,
+    #[serde(default)]
+    pub failed_verify: Vec<String>,
+    pub repairs: i32,
+    #[serde(default)]
+    pub kept_work: bool,
+    #[serde(default)]
+    pub open_requests: usize,
+    pub activity: Option<String>,
+    pub note: Option<String>,
+    pub question: Option<QuestionSnapshot>,
+    pub error: Option<String>,
+    pub steps_completed: i32,
+    pub steps_total: i32,
+    pub created_at: DateTime<Utc>,
+    pub updated_at: DateTime<Utc>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct QuestionSnapshot {
+    pub id: Option<QuestionId>,
+    pub text: String,
+    pub options: Vec<String>,
+    pub kind: QuestionKind,
+}
+
+impl TaskSnapshot {
+    pub fn standing(&self) -> Standing {
+        Standing {
+            status: self.status,
+            has_pull: self.pr_number.is_some(),
+            has_leftovers: self.kept_work || self.open_requests > 0,
+        }
+    }
+}
+
+impl From<&Task> for TaskSnapshot {
+    fn from(task: &Task) -> Self {
+        let pull = task.pull.as_ref();
+        Self {
+            id: task.id,
+            conversation_id: task.conversation_id,
+            session_id: task.session_id,
+            status: task.stage.status(),
+            title: task.title.clone(),
+            repo: task.repo.clone(),
+            base_branch: task.base_branch.clone(),
+            commit: task.commit.clone(),
+            base_commit: Some(task.base_commit.clone()),
+            head_commit: pull.map(|pull| pull.head.clone()),
+            revision: task.revision,
+            issue_url: task.issue.url.clone(),
+            issue_number: task.issue.number,
+            branch: task.branch.clone(),
+            pr_url: pull.map(|pull| pull.link.url.clone()),
+            pr_number: pull.map(|pull| pull.link.number),
+            checks: pull.map(|pull| pull.checks),
+            failed_verify: pull.map(|pull| pull.failed_verify.clone()).unwrap_or_default(),
+            repairs: task.repairs,
+            kept_work: task.kept_work.is_some(),
+            open_requests: task.backlog.requests().count(),
+            activity: task.activity.clone(),
+            note: task.note.clone(),
+            question: task.stage.question().map(Into::into),
+            error: task.stage.error().map(Into::into),
+            steps_completed: task.steps_completed,
+            steps_total: task.steps_total,
+            created_at: task.created_at,
+            updated_at: task.updated_at,
+        }
+    }
+}
+
+impl From<&Question> for QuestionSnapshot {
+    fn from(question: &Question) -> Self {
+        Self { id: Some(question.id), text: question.text.clone(), options: question.options(), kind: question.kind() }
+    }
+}

@@ -1,0 +1,51 @@
+//! The description of an issue or a pull request, of which planloop owns one part and people own the rest.
+
+use crate::text;
+
+/// GitHub allows 65,536 characters. Bytes are counted here, which is never fewer.
+const FORGE_LIMIT: usize = 65_000;
+const END: &str = "<!-- planloop:end -->";
+
+/// planloop's part, which lies between two markers.
+pub struct Description {
+    pub(super) marker: String,
+    pub(super) text: String,
+}
+
+impl Description {
+    /// The body of something new.
+    pub fn body(&self) -> String {
+        self.between("", "")
+    }
+
+    /// `current` with our part replaced, or `None` if it is up to date.
+    pub fn rewrite(&self, current: &str) -> Option<String> {
+        // A browser saves a description with CRLF.
+        let current = current.replace("\r\n", "\n");
+        let body = match current.split_once(&self.marker) {
+            Some((before, rest)) => {
+                let after = rest.split_once(END).map_or_else(|| self.after_unmarked(rest), |(_, after)| after);
+                self.between(before, after)
+            }
+            None => self.between(&format!("{current}\n\n"), ""),
+        };
+        (body.trim() != current.trim()).then_some(body)
+    }
+
+    /// Ours gives way where people have written so much that both do not fit.
+    fn between(&self, before: &str, after: &str) -> String {
+        let room = FORGE_LIMIT.saturating_sub(before.len() + after.len());
+        let ours = text::cut(self.text.trim_end(), room).replace("\r\n", "\n");
+        format!("{}{}\n{ours}\n\n{END}{after}", before.trim_start_matches('\n'), self.marker)
+    }
+
+    /// Release 1 marked no end, and a person can delete one. Our part then reaches as far as its lines are found.
+    fn after_unmarked<'a>(&self, mut rest: &'a str) -> &'a str {
+        for line in self.text.lines().filter(|line| !line.trim().is_empty()) {
+            let whole_line = format!("\n{line}");
+            let mut ends = rest.match_indices(&whole_line).map(|(start, found)| &rest[start + found.len()..]);
+            rest = ends.find(|after| after.is_empty() || after.starts_with('\n')).unwrap_or(rest);
+        }
+        rest
+    }
+}

@@ -1,0 +1,150 @@
+//! What a task's next run must be told, beyond the plan.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{limits, text};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Reason {
+    /// Someone wants a change. It stays until a run that took it has finished, or the user discards it.
+    Request {
+        from: Requester,
+        text: String,
+    },
+    Answer {
+        question: String,
+        text: String,
+    },
+    /// The user's advice on failing checks.
+    Hint {
+        text: String,
+    },
+    /// The user accepted the drift that this question named.
+    Drift {
+        question: String,
+    },
+    /// Why the last run did not finish.
+    Stopped {
+        error: String,
+    },
+    /// What release 1 told a run that did not finish, word for word.
+    Earlier {
+        text: String,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Requester {
+    Owner,
+    /// By their login on the forge.
+    Reviewer(String),
+    /// Release 1 kept a request's author as part of its text.
+    Unknown,
+}
+
+impl Requester {
+    /// The start of their request, on one line.
+    pub fn quote(&self, request: &str) -> String {
+        let start = text::one_line(request, 120);
+        match self {
+            Self::Reviewer(login) => format!("{login}: {start}"),
+            Self::Owner | Self::Unknown => start,
+        }
+    }
+}
+
+impl Reason {
+    pub fn is_request(&self) -> bool {
+        matches!(self, Self::Request { .. })
+    }
+}
+
+/// As the model reads it.
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Request { from: Requester::Owner, text } => write!(f, "The user asks for a follow-up:\n\n{text}"),
+            Self::Request { from: Requester::Reviewer(login), text } => {
+                write!(f, "{login} writes on the pull request:\n\n{text}")
+            }
+            Self::Request { from: Requester::Unknown, text } | Self::Earlier { text } => f.write_str(text),
+            Self::Answer { question, text } => write!(f, "You asked: {question}\n\nThe user answers: {text}"),
+            Self::Hint { text } => write!(f, "The checks still fail. The user says: {text}"),
+            Self::Drift { question } => write!(
+                f,
+                "The code has changed since the plan was made, and the user chose to go on. They were asked: {question}"
+            ),
+            Self::Stopped { error } => write!(f, "The attempt before this one stopped: {error}"),
+        }
+    }
+}
+
+/// A task's open reasons, oldest first.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Backlog(Vec<Entry>);
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+struct Entry {
+    #[serde(flatten)]
+    reason: Reason,
+    /// The task's latest run was given it.
+    taken: bool,
+}
+
+impl Backlog {
+    pub fn requests(&self) -> impl Iterator<Item = (&Requester, &str)> {
+        self.0.iter().filter_map(Entry::request)
+    }
+
+    /// The requests that the latest run was given.
+    pub fn taken_requests(&self) -> impl Iterator<Item = (&Requester, &str)> {
+        self.0.iter().filter(|entry| entry.taken).filter_map(Entry::request)
+    }
+
+    pub(crate) fn has_new_request(&self) -> bool {
+        self.0.iter().any(|entry| !entry.taken && entry.reason.is_request())
+    }
+
+    /// Whether one run could still be given all the requests, with this one.
+    pub(crate) fn has_room_for(&self, request: &str) -> bool {
+        let held: usize = self.requests().map(|(_, text)| text.chars().count()).sum();
+        self.requests().count() < limits::OPEN_REQUESTS && held + request.chars().count() <= limits::OPEN_REQUEST_TEXT
+    }
+
+    pub(crate) fn push(&mut self, reason: Reason) {
+        self.0.push(Entry { reason, taken: false });
+    }
+
+    /// Gives every reason to a run.
+    pub(crate) fn take_all(&mut self) -> Vec<String> {
+        self.0.iter_mut().for_each(|entry| entry.taken = true);
+        self.0.iter().map(|entry| entry.reason.to_string()).collect()
+    }
+
+    /// Drops what the latest run was given, because it has finished.
+    pub(crate) fn close_taken(&mut self) {
+        self.0.retain(|entry| !entry.taken);
+    }
+
+    /// Drops what a saved history already tells the next run. Requests are repeated until they are answered.
+    pub(crate) fn close_remembered(&mut self) {
+        self.0.retain(|entry| !entry.taken || entry.reason.is_request());
+    }
+
+    pub(crate) fn forget(&mut self, is_outdated: impl Fn(&Reason) -> bool) {
+        self.0.retain(|entry| !is_outdated(&entry.reason));
+    }
+}
+
+impl Entry {
+    fn request(&self) -> Option<(&Requester, &str)> {
+        match &self.reason {
+            Reason::Request { from, text } => Some((from, text)),
+            _ => None,
+        }
+    }
+}

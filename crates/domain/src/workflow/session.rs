@@ -1,0 +1,346 @@
+//! The life of a planning session.
+//!
+//! ```text
+//! cloning → planning ⇄ approving → approved
+//! any active phase → cancelled
+//! ```
+
+use super::{Decision, Effect, Moment, task};
+use crate::{
+    checklist::Checklist,
+    event::{EventBody, Level, SessionSnapshot},
+    ids::{ConversationId, TaskId, UserId},
+    inbox,
+    input::require_at_most,
+    job::Job,
+    limits,
+    plan::{Author, Plan, Revision},
+    refusal::Refusal,
+    repo_name::{RepoName, RepoRef},
+    session::{Phase, Session, SessionStatus},
+    task::{Link, Stage, Task, branch},
+    text,
+};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct NewSession {
+    pub target: RepoRef,
+    pub description: String,
+    /// Cancel the active session, if there is one.
+    pub replace: bool,
+    /// Names the tool call, so that running it again finds the same session.
+    pub call_key: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Input {
+    Command(Command),
+    /// A plan that has passed its checks.
+    Proposal(Proposal),
+    News(News),
+    /// Another session is about to begin in the conversation.
+    Successor {
+        replace: bool,
+    },
+}
+
+/// What a person asks for.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Command {
+    Approve { revision: i32, start: bool },
+    Cancel,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Proposal {
+    pub plan: Plan,
+    pub author: Author,
+    /// The newest revision that its author has seen.
+    pub seen: Option<i32>,
+    /// Names the model's call, so that running it again finds the same revision.
+    pub call_key: Option<String>,
+}
+
+/// What a job has found or done.
+#[derive(Debug, Clone, PartialEq)]
+pub enum News {
+    /// The forge knows the repository by another name.
+    Renamed(RepoName),
+    Fetched {
+        repo: RepoName,
+        branch: String,
+        commit: String,
+        briefing: String,
+    },
+    FetchFailed(String),
+    /// A request for this revision's issue is about to be sent.
+    RequestingIssue {
+        revision: i32,
+    },
+    IssueFiled {
+        approved: Revision,
+        issue: Link,
+    },
+    IssueFailed(String),
+    /// An issue that no task has was closed.
+    StrayClosed(Link),
+}
+
+/// A new session. `first_seq` is the message that it begins with.
+pub fn begin(
+    conversation_id: ConversationId,
+    user_id: UserId,
+    new: NewSession,
+    first_seq: i64,
+    moment: Moment,
+) -> Decision<Session> {
+    let session = Session {
+        id: moment.fresh_id.into(),
+        conversation_id,
+        user_id,
+        status: SessionStatus::Active,
+        phase: Some(Phase::Cloning),
+        repo: new.target.repo,
+        branch_choice: new.target.branch,
+        description: new.description,
+        base_branch: None,
+        commit: None,
+        revision: None,
+        plan_title: None,
+        task_id: None,
+        start_when_approved: false,
+        issue_requests: 0,
+        issue_requested_at: None,
+        error: None,
+        first_seq,
+        last_seq: None,
+        created_at: moment.now,
+    };
+    let effects = vec![announcement(&session), Effect::enqueue(Job::FetchRepo(session.id))];
+    Decision { state: session, effects }
+}
+
+pub fn decide(session: &Session, input: Input, moment: Moment) -> Result<Decision<Session>, Refusal> {
+    let mut draft = Draft { session: session.clone(), effects: Vec::new(), moment };
+    match input {
+        Input::Command(Command::Approve { revision, start }) => draft.approve(revision, start)?,
+        Input::Command(Command::Cancel) => draft.cancel()?,
+        Input::Proposal(proposal) => draft.propose(proposal)?,
+        Input::News(news) => draft.learn(news)?,
+        Input::Successor { replace } => draft.make_way(replace)?,
+    }
+    Ok(Decision { state: draft.session, effects: draft.effects })
+}
+
+fn announcement(session: &Session) -> Effect {
+    Effect::Emit(EventBody::SessionUpdated { session: SessionSnapshot::from(session).into() })
+}
+
+/// A decision while it is being made.
+struct Draft {
+    session: Session,
+    effects: Vec<Effect>,
+    moment: Moment,
+}
+
+impl Draft {
+    /// Harmless to repeat.
+    fn approve(&mut self, revision: i32, start: bool) -> Result<(), Refusal> {
+        if self.session.status == SessionStatus::Cancelled {
+            return Err(self.session.wrong_state());
+        }
+        self.session.require_newest(revision)?;
+        if self.session.phase == Some(Phase::Planning) {
+            self.session.start_when_approved = start;
+            self.enter(Phase::Approving, None);
+            self.effects.push(Effect::enqueue(Job::FileIssue(self.session.id)));
+        }
+        Ok(())
+    }
+
+    /// Harmless to repeat.
+    fn cancel(&mut self) -> Result<(), Refusal> {
+        match self.session.status {
+            SessionStatus::Approved => return Err(self.session.wrong_state()),
+            SessionStatus::Cancelled => {}
+            SessionStatus::Active => {
+                self.end(SessionStatus::Cancelled, None);
+                self.effects.push(Effect::enqueue(Job::Compact(self.session.conversation_id)));
+            }
+        }
+        Ok(())
+    }
+
+    fn make_way(&mut self, replace: bool) -> Result<(), Refusal> {
+        if self.session.status != SessionStatus::Active {
+            return Ok(());
+        }
+        if !replace {
+            let message = format!(
+                "A planning session for {} is already active (\"{}\"). Approve, cancel or replace it first.",
+                self.session.repo,
+                text::one_line(&self.session.description, 100)
+            );
+            return Err(Refusal::conflict("session_active", message));
+        }
+        self.end(SessionStatus::Cancelled, None);
+        Ok(())
+    }
+
+    fn propose(&mut self, Proposal { plan, author, seen, call_key }: Proposal) -> Result<(), Refusal> {
+        if seen != self.session.revision {
+            self.session.require_newest(seen.unwrap_or(0))?;
+        }
+        self.require(Phase::Planning)?;
+        let number = self.session.revision.unwrap_or(0) + 1;
+        require_at_most("revisions", number as usize, limits::REVISIONS as usize)?;
+
+        let session_id = self.session.id;
+        let revision = Revision {
+            session_id,
+            revision: number,
+            text: plan.to_text(),
+            plan: plan.clone(),
+            author,
+            seq: self.next_seq(),
+            created_at: self.moment.now,
+        };
+        self.session.revision = Some(number);
+        self.session.plan_title = Some(plan.title.clone());
+        self.effects.extend([
+            Effect::SaveRevision { revision: revision.into(), call_key },
+            Effect::Emit(EventBody::PlanProposed { session_id, revision: number, plan: plan.into(), author }),
+        ]);
+        self.enter(Phase::Planning, None);
+        Ok(())
+    }
+
+    fn learn(&mut self, news: News) -> Result<(), Refusal> {
+        match news {
+            News::Renamed(repo) => {
+                self.require(Phase::Cloning)?;
+                self.session.repo = repo;
+            }
+            News::Fetched { repo, branch, commit, briefing } => {
+                self.require(Phase::Cloning)?;
+                self.session.repo = repo.clone();
+                self.session.base_branch = Some(branch);
+                self.session.commit = Some(commit);
+                self.effects.push(Effect::SaveBriefing(self.session.id, text::storable(&briefing)));
+                self.effects.push(Effect::RememberRepo(repo));
+                self.enter(Phase::Planning, None);
+            }
+            News::FetchFailed(error) => {
+                self.require(Phase::Cloning)?;
+                self.end(SessionStatus::Cancelled, Some(text::error_text(&error)));
+            }
+            News::RequestingIssue { revision } => {
+                self.require_approving(revision)?;
+                self.session.issue_requests += 1;
+                self.session.issue_requested_at = Some(self.moment.now);
+            }
+            News::IssueFiled { approved, issue } => self.create_task(&approved, issue)?,
+            News::IssueFailed(error) => {
+                self.require(Phase::Approving)?;
+                let error = text::error_text(&format!("The issue could not be created. {error}"));
+                self.enter(Phase::Planning, Some(error.clone()));
+                self.effects.extend([
+                    Effect::notice(Level::Error, format!("{error} The plan is kept: approve it again to retry.")),
+                    // Once more, to close whatever a failed request did create.
+                    Effect::enqueue(Job::FileIssue(self.session.id)),
+                ]);
+            }
+            News::StrayClosed(issue) => {
+                let why = match self.session.status {
+                    SessionStatus::Cancelled => "planning was cancelled meanwhile",
+                    SessionStatus::Approved => "the task has another",
+                    SessionStatus::Active => "its approval had failed",
+                };
+                let text = format!("An issue was made, and has been closed because {why}: {}", issue.url);
+                self.effects.push(Effect::notice(Level::Info, text));
+            }
+        }
+        Ok(())
+    }
+
+    fn create_task(&mut self, approved: &Revision, issue: Link) -> Result<(), Refusal> {
+        self.require_approving(approved.revision)?;
+        let session = &self.session;
+        let id = TaskId::from(self.moment.fresh_id);
+        let commit = session.pinned()?;
+        let checklist = Checklist::of_plan(&approved.plan);
+        let task = Task {
+            id,
+            conversation_id: session.conversation_id,
+            session_id: session.id,
+            user_id: session.user_id,
+            stage: Stage::Ready,
+            title: approved.plan.title.clone(),
+            repo: session.repo.clone(),
+            base_branch: session.base_branch.clone().ok_or_else(|| session.wrong_state())?,
+            revision: approved.revision,
+            commit: commit.into(),
+            accepted_commit: commit.into(),
+            base_commit: commit.into(),
+            issue,
+            branch: branch::name(id, &approved.plan.title),
+            pull: None,
+            pull_requests: 0,
+            repairs: 0,
+            unattended_runs: 0,
+            kept_work: None,
+            backlog: Default::default(),
+            activity: None,
+            note: None,
+            steps_completed: 0,
+            steps_total: checklist.total as i32,
+            created_at: self.moment.now,
+            updated_at: self.moment.now,
+        };
+
+        self.session.task_id = Some(id);
+        self.end(SessionStatus::Approved, None);
+        self.effects.push(task::announcement(&task));
+        self.effects.extend([
+            Effect::CreateTask {
+                state: task::State { task, checklist, runs: Vec::new() }.into(),
+                start: self.session.start_when_approved,
+            },
+            Effect::enqueue(Job::Compact(self.session.conversation_id)),
+        ]);
+        Ok(())
+    }
+
+    fn require(&self, phase: Phase) -> Result<(), Refusal> {
+        if self.session.phase == Some(phase) { Ok(()) } else { Err(self.session.wrong_state()) }
+    }
+
+    fn require_approving(&self, revision: i32) -> Result<(), Refusal> {
+        self.require(Phase::Approving)?;
+        self.session.require_newest(revision)
+    }
+
+    fn enter(&mut self, phase: Phase, error: Option<String>) {
+        self.session.phase = Some(phase);
+        self.session.error = error;
+        self.announce();
+    }
+
+    fn end(&mut self, status: SessionStatus, error: Option<String>) {
+        self.session.status = status;
+        self.session.phase = None;
+        self.session.error = error;
+        self.session.last_seq = Some(self.next_seq());
+        self.announce();
+    }
+
+    fn announce(&mut self) {
+        self.effects.push(Effect::SetInbox { id: self.session.id.0, entry: inbox::for_session(&self.session) });
+        self.effects.push(announcement(&self.session));
+    }
+
+    fn next_seq(&self) -> i64 {
+        let emitted = self.effects.iter().filter(|effect| matches!(effect, Effect::Emit(_))).count();
+        self.moment.next_seq + emitted as i64
+    }
+}

@@ -1,0 +1,150 @@
+//! The life of a task and its runs.
+//!
+//! An input changes what is known. [`Draft::go_on`] then starts whatever the new state calls for, so it does not
+//! matter in which order a review, a check and an answer arrive.
+
+mod commands;
+mod delivery;
+mod pull;
+mod runs;
+
+use std::time::Duration;
+
+pub use self::{
+    commands::Command,
+    delivery::{Change, Delivery, DeliveryFault},
+    pull::{ForgeNews, LeftOpen},
+    runs::{Carried, RunNews},
+};
+use super::{Decision, Effect, Moment};
+use crate::{
+    checklist::Checklist,
+    event::{EventBody, TaskSnapshot},
+    ids::RunId,
+    inbox,
+    job::Job,
+    refusal::Refusal,
+    run::{Run, RunEnding, RunState},
+    task::{
+        Stage, Task,
+        question::{Question, Topic},
+    },
+    text,
+};
+
+/// Changes within this time reach the forge in one write.
+const MIRROR_DELAY: Duration = Duration::from_secs(3);
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct State {
+    pub task: Task,
+    pub checklist: Checklist,
+    /// The latest runs, oldest first. A decision needs only the last, and may add one.
+    pub runs: Vec<Run>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Input {
+    Command(Command),
+    /// A plan tool has changed the task's checklist to this.
+    Ticked(Checklist),
+    /// A job's word on a run.
+    Run(RunId, RunNews),
+    /// A runner's own word on how it ended.
+    Result {
+        run: RunId,
+        ending: RunEnding,
+        has_saved_work: bool,
+    },
+    Delivery(RunId, Delivery),
+    Forge(ForgeNews),
+}
+
+pub fn decide(state: &State, input: Input, moment: Moment) -> Result<Decision<State>, Refusal> {
+    let State { task, checklist, runs } = state.clone();
+    let mut draft = Draft { task, checklist, runs, effects: Vec::new(), moment };
+    match input {
+        Input::Command(command) => draft.obey(command)?,
+        Input::Ticked(checklist) => draft.checklist = checklist,
+        Input::Run(run, news) => draft.follow_run(run, news)?,
+        Input::Result { run, ending, has_saved_work } => draft.take_result(run, ending, has_saved_work)?,
+        Input::Delivery(run, news) => draft.follow_delivery(run, news)?,
+        Input::Forge(news) => draft.follow_forge(news)?,
+    }
+    draft.go_on();
+    Ok(draft.finish(state))
+}
+
+pub(super) fn announcement(task: &Task) -> Effect {
+    Effect::Emit(EventBody::TaskUpdated { task: TaskSnapshot::from(task).into() })
+}
+
+/// A decision while it is being made.
+struct Draft {
+    task: Task,
+    checklist: Checklist,
+    runs: Vec<Run>,
+    effects: Vec<Effect>,
+    moment: Moment,
+}
+
+impl Draft {
+    /// Derives what follows from the rest, and tells the user if what they can see has changed.
+    fn finish(mut self, before: &State) -> Decision<State> {
+        if let Some(activity) = self.runs.last().and_then(Run::activity) {
+            self.task.activity = Some(activity);
+        }
+        self.task.steps_completed = self.checklist.completed as i32;
+        if self.checklist != before.checklist {
+            self.mirror();
+        }
+
+        if TaskSnapshot::from(&self.task) != TaskSnapshot::from(&before.task) {
+            self.task.updated_at = self.moment.now;
+            // First, so that the thread shows the task's news before what follows from it.
+            self.effects.insert(0, announcement(&self.task));
+            self.effects.push(Effect::SetInbox { id: self.task.id.0, entry: inbox::for_task(&self.task) });
+        }
+        Decision { state: State { task: self.task, checklist: self.checklist, runs: self.runs }, effects: self.effects }
+    }
+
+    fn enter(&mut self, stage: Stage) {
+        self.task.stage = stage;
+        self.task.activity = None;
+    }
+
+    fn ask(&mut self, topic: Topic, text: String) {
+        self.enter(Stage::Asking(Question { id: self.moment.fresh_id.into(), text, topic }));
+    }
+
+    fn ask_about_repairs(&mut self, situation: &str) {
+        let situation = text::error_text(situation);
+        self.ask(Topic::Repairs, format!("{situation}\n\nTry again, with a hint if you have one, or leave it to you?"));
+    }
+
+    /// Ends the task and its run, and has the forge tidied up.
+    fn close(&mut self, stage: Stage) {
+        self.cancel_run();
+        self.enter(stage);
+        self.enqueue(Job::CloseTask(self.task.id));
+    }
+
+    /// The run with this id, if it is the task's latest and in one of `states`.
+    fn run_in(&mut self, id: RunId, states: &[RunState]) -> Result<&mut Run, Refusal> {
+        let moved_on = |state| Refusal::conflict("run_state", format!("The run is {state}."));
+        let run = self.runs.last_mut().filter(|run| run.id == id).ok_or_else(|| moved_on(RunState::Ended))?;
+        if states.contains(&run.state) { Ok(run) } else { Err(moved_on(run.state)) }
+    }
+
+    fn enqueue(&mut self, job: Job) {
+        self.effects.push(Effect::enqueue(job));
+    }
+
+    /// Brings the issue and the pull request up to date soon.
+    fn mirror(&mut self) {
+        let mirror = Effect::Enqueue { job: Job::MirrorTask(self.task.id), delay: MIRROR_DELAY };
+        if !self.effects.contains(&mirror) {
+            self.effects.push(mirror);
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! What a task's owner can ask for.
+
+use super::Draft;
+use crate::{
+    event::EventBody,
+    ids::{QuestionId, RunId},
+    input::require_text,
+    job::Job,
+    limits,
+    refusal::Refusal,
+    repo_name::{BranchChoice, RepoRef},
+    run::{RunKind, RunOutcome, RunState},
+    task::{
+        Stage, TaskAction,
+        question::{self, Answer, Choice, Question, Topic},
+        reason::{Backlog, Reason, Requester},
+    },
+    workflow::{Effect, session::NewSession},
+};
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Command {
+    Start,
+    Answer {
+        question: QuestionId,
+        answer: Answer,
+    },
+    FollowUp(String),
+    /// With a run, only if that is the one that failed the task.
+    Retry(Option<RunId>),
+    Cancel,
+    /// Throws away the kept work and the unanswered requests.
+    Discard,
+}
+
+impl Command {
+    pub fn action(&self) -> TaskAction {
+        match self {
+            Self::Start => TaskAction::Start,
+            Self::Answer { .. } => TaskAction::Answer,
+            Self::FollowUp(_) => TaskAction::FollowUp,
+            Self::Retry(_) => TaskAction::Retry,
+            Self::Cancel => TaskAction::Cancel,
+            Self::Discard => TaskAction::Discard,
+        }
+    }
+}
+
+impl Draft {
+    pub(super) fn obey(&mut self, command: Command) -> Result<(), Refusal> {
+        self.task.standing().allow(command.action())?;
+        self.task.repairs = 0;
+        self.task.unattended_runs = 0;
+        match command {
+            Command::Start => self.queue_run(RunKind::Implement),
+            Command::Answer { question, answer } => self.answer(question, answer)?,
+            Command::FollowUp(text) => self.follow_up(text)?,
+            Command::Retry(run) => self.retry(run)?,
+            Command::Cancel => self.close(Stage::Cancelled { reason: None }),
+            Command::Discard => {
+                self.task.kept_work = None;
+                self.discard_requests();
+            }
+        }
+        Ok(())
+    }
+
+    fn follow_up(&mut self, text: String) -> Result<(), Refusal> {
+        require_text("text", &text, limits::MESSAGE)?;
+        if !self.task.backlog.has_room_for(&text) {
+            return Err(Refusal::too_large(
+                "The task already holds as many unanswered requests as one run can take. Retry it, or discard them.",
+            ));
+        }
+        self.task.backlog.push(Reason::Request { from: Requester::Owner, text });
+        self.queue_run(RunKind::FollowUp);
+        Ok(())
+    }
+
+    fn retry(&mut self, only: Option<RunId>) -> Result<(), Refusal> {
+        if let Some(id) = only {
+            self.run_in(id, &[RunState::Ended])?;
+        }
+        match self.runs.last_mut() {
+            Some(run) if run.outcome == Some(RunOutcome::Undelivered) => {
+                run.state = RunState::Delivering;
+                run.outcome = None;
+                run.error = None;
+                run.ended_at = None;
+                let job = Job::DeliverRun(run.id);
+                self.enter(Stage::Implementing);
+                self.enqueue(job);
+            }
+            _ => self.run_again(),
+        }
+        Ok(())
+    }
+
+    fn answer(&mut self, id: QuestionId, answer: Answer) -> Result<(), Refusal> {
+        let asked = self.task.stage.question().filter(|open| open.id == id).ok_or_else(question::stale)?.clone();
+        match (&asked.topic, answer) {
+            (Topic::Run { .. }, Answer::Words(text)) => {
+                self.task.backlog.push(Reason::Answer { question: asked.text, text });
+                self.run_again();
+            }
+            (Topic::Drift, Answer::Choice(Choice::GoOn)) => self.accept_drift(asked),
+            (Topic::Drift, Answer::Choice(Choice::PlanAgain)) => self.plan_again(&asked),
+            (Topic::Repairs, Answer::Choice(Choice::TryAgain)) => self.queue_run(RunKind::Repair),
+            (Topic::Repairs, Answer::Words(text)) => {
+                self.task.backlog.push(Reason::Hint { text });
+                self.queue_run(RunKind::Repair);
+            }
+            (Topic::Repairs, Answer::Choice(Choice::LeaveIt)) => {
+                self.task.pull.iter_mut().for_each(|pull| pull.repairs_off = true);
+                self.stop_repairing();
+            }
+            (Topic::Feedback, Answer::Choice(Choice::GoOn)) => self.queue_run(RunKind::FollowUp),
+            (Topic::Feedback, Answer::Choice(Choice::Discard)) => self.discard_requests(),
+            _ => return Err(asked.unfit_answer()),
+        }
+        Ok(())
+    }
+
+    fn discard_requests(&mut self) {
+        self.task.backlog = Backlog::default();
+        self.task.note = None;
+        self.enter(Stage::UnderReview);
+    }
+
+    fn accept_drift(&mut self, asked: Question) {
+        if let Some(head) = self.runs.last().and_then(|run| run.base_commit.clone()) {
+            self.task.accepted_commit = head;
+        }
+        self.task.backlog.push(Reason::Drift { question: asked.text });
+        self.run_again();
+    }
+
+    /// Cancels the task, opens a session on the branch's new head, and asks the model for a new plan.
+    fn plan_again(&mut self, asked: &Question) {
+        let reason = Some("The code changed after the plan was approved, so it is being planned again.".into());
+        self.close(Stage::Cancelled { reason });
+
+        let task = &self.task;
+        let target = RepoRef { repo: task.repo.clone(), branch: BranchChoice::Named(task.base_branch.clone()) };
+        let changes = asked.text.split("\n\n").next().unwrap_or_default();
+        self.effects.extend([
+            Effect::StartSession(NewSession {
+                target,
+                description: task.title.clone(),
+                replace: false,
+                call_key: None,
+            }),
+            Effect::Emit(EventBody::UserMessage {
+                text: format!("Plan \"{}\" again, on the code as it is now. {changes}", task.title),
+                client_id: format!("plan-again:{}", task.id),
+                // The user pressed a button and wrote none of this, so it must never pass for an approval.
+                seen_seq: Some(0),
+                about: None,
+            }),
+        ]);
+    }
+}

@@ -1,0 +1,152 @@
+//! The end of a finished run: its commit and its pull request, or the reason that there is none.
+
+use super::Draft;
+use crate::{
+    checks::ChecksState,
+    ids::RunId,
+    job::Job,
+    refusal::Refusal,
+    run::{RunKind, RunOutcome, RunState},
+    task::{Link, PullRequest, Stage},
+    text,
+    workflow::Effect,
+};
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Delivery {
+    /// The branch's name cannot be had, and this one can.
+    BranchRenamed(String),
+    /// This commit is about to be pushed. Like all the others, it is refused once the task is cancelled.
+    Pushing {
+        commit: String,
+    },
+    RequestingPull,
+    Delivered {
+        pull: Link,
+        change: Change,
+    },
+    ChangedNothing,
+    Failed {
+        error: String,
+        fault: DeliveryFault,
+    },
+}
+
+/// What the task's branch adds to its base.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Change {
+    pub head: String,
+    pub merge_base: String,
+    pub files: Vec<String>,
+    pub diff: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum DeliveryFault {
+    /// Not the work's: a retry pushes the same result again.
+    Elsewhere,
+    /// The work was refused, or no longer fits the branch. A run goes on from it, and mends it.
+    Mendable,
+    /// No run could start from it.
+    Unusable,
+}
+
+impl Draft {
+    pub(super) fn follow_delivery(&mut self, id: RunId, news: Delivery) -> Result<(), Refusal> {
+        let run = self.run_in(id, &[RunState::Delivering])?;
+        match news {
+            Delivery::BranchRenamed(name) => self.task.branch = name,
+            Delivery::Pushing { commit } => run.commit = Some(commit),
+            Delivery::RequestingPull => self.task.pull_requests += 1,
+            Delivery::Delivered { pull, change } => {
+                let failed_verify = run.failed_verify();
+                self.end_run(RunOutcome::Delivered, None);
+                self.close_work();
+                self.set_head(pull, change, failed_verify);
+                self.task.pull.iter_mut().for_each(|pull| pull.repairs_off = false);
+                self.enter(Stage::UnderReview);
+                self.enqueue(Job::FollowPull(self.task.id));
+            }
+            Delivery::ChangedNothing => self.changed_nothing(id)?,
+            Delivery::Failed { error, fault: DeliveryFault::Elsewhere } => {
+                let error = format!(
+                    "The result could not be delivered. {error} The work is kept, and a retry pushes it again."
+                );
+                self.fail_run(RunOutcome::Undelivered, &error);
+            }
+            Delivery::Failed { error, fault: DeliveryFault::Mendable } => {
+                let error =
+                    format!("The run's result was refused: {error}. Its work is kept, and a retry goes on from there.");
+                self.fail_run(RunOutcome::Failed, &error);
+            }
+            Delivery::Failed { error, fault: DeliveryFault::Unusable } => {
+                self.task.kept_work = run.resumes;
+                self.untick_lost_work();
+                let error = format!("The run's result was refused: {error}. A retry starts from where that run began.");
+                self.fail_run(RunOutcome::Failed, &error);
+            }
+        }
+        Ok(())
+    }
+
+    fn changed_nothing(&mut self, id: RunId) -> Result<(), Refusal> {
+        let run = self.run_in(id, &[RunState::Delivering])?.clone();
+        let said = text::cut(run.summary.as_deref().unwrap_or_default(), 1500);
+        let Some(pull) = &mut self.task.pull else {
+            self.task.kept_work = None;
+            let error = format!("The run changed nothing, so no pull request was opened. It said: {said}");
+            self.fail_run(RunOutcome::NoChange, &error);
+            return Ok(());
+        };
+        if run.base_commit.as_ref() == Some(&pull.head) {
+            pull.failed_verify = run.failed_verify();
+        }
+        let checks = pull.checks;
+
+        self.end_run(RunOutcome::NoChange, None);
+        self.close_work();
+        self.mirror();
+        if run.kind == RunKind::Repair && checks == ChecksState::Failed {
+            self.ask_about_repairs(&format!("The checks fail, and the repair run changed nothing. It said: {said}"));
+        } else {
+            self.task.note = Some(format!("The last run changed nothing. It said: {said}"));
+            self.enter(Stage::UnderReview);
+        }
+        Ok(())
+    }
+
+    /// The branch holds all that the run was given to do.
+    fn close_work(&mut self) {
+        self.task.kept_work = None;
+        self.task.backlog.close_taken();
+    }
+
+    /// The branch has a new head, of whose checks nothing is known yet.
+    pub(super) fn set_head(&mut self, link: Link, change: Change, failed_verify: Vec<String>) {
+        let earlier = self.task.pull.take();
+        self.task.pull = Some(PullRequest {
+            link,
+            head: change.head.clone(),
+            head_seen_at: self.moment.now,
+            changed_files: Vec::new(),
+            is_measured: false,
+            checks: ChecksState::Pending,
+            repairs_off: earlier.as_ref().is_some_and(|pull| pull.repairs_off),
+            failures: earlier.and_then(|pull| pull.failures),
+            failure_handled: false,
+            failed_verify,
+            is_marked_ready: false,
+        });
+        self.set_change(change);
+    }
+
+    pub(super) fn set_change(&mut self, change: Change) {
+        if let Some(pull) = &mut self.task.pull {
+            pull.changed_files = change.files.iter().map(|path| text::storable(path)).collect();
+            pull.is_measured = true;
+        }
+        self.task.base_commit = change.merge_base;
+        self.effects.push(Effect::SaveDiff(self.task.id, change.diff));
+        self.mirror();
+    }
+}

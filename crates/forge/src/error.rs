@@ -1,0 +1,85 @@
+//! How a request to the forge can fail. Each message is fit to show to a user.
+
+use std::time::Duration;
+
+use http::{HeaderMap, StatusCode};
+use planloop_domain::text;
+
+pub type Result<T, E = ForgeError> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ForgeError {
+    /// The same request may succeed later.
+    #[error("{0}")]
+    Passing(String),
+    /// A rate limit, which ends after this long.
+    #[error("The forge's rate limit is used up.")]
+    Limited(Duration),
+    /// The forge answered with this client error.
+    #[error("{message}")]
+    Rejected { status: u16, message: String },
+    #[error("{0}")]
+    Permanent(String),
+}
+
+impl ForgeError {
+    pub fn status(&self) -> Option<u16> {
+        match self {
+            Self::Rejected { status, .. } => Some(*status),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn of_answer(status: StatusCode, headers: &HeaderMap, message: &str) -> Self {
+        let says = |sign: &str| message.to_lowercase().contains(sign);
+        let number = |name: &str| headers.get(name)?.to_str().ok()?.parse::<i64>().ok();
+        let until_reset = || {
+            number("x-ratelimit-reset")
+                .filter(|_| number("x-ratelimit-remaining") == Some(0))
+                .map(|reset| reset.saturating_sub(chrono::Utc::now().timestamp() - 1))
+        };
+        let is_limit = status == StatusCode::TOO_MANY_REQUESTS || says("rate limit");
+        if matches!(status.as_u16(), 403 | 429)
+            && let Some(seconds) = number("retry-after").or_else(until_reset).or(is_limit.then_some(60))
+        {
+            return Self::Limited(Duration::from_secs(seconds.clamp(1, 3700).unsigned_abs()));
+        }
+
+        let cause = Some(text::one_line(message, 500)).filter(|cause| !cause.is_empty());
+        let cause = cause.as_deref().or(status.canonical_reason()).unwrap_or_default().trim_end_matches('.');
+        // A 403 also answers for an archived repository or a locked issue, which no token would change.
+        let is_about_access = ["access", "permission", "scope", "token", "rights"].into_iter().any(says);
+        let hint = match status.as_u16() {
+            401 => " Check GITHUB_TOKEN.",
+            403 if is_about_access => " Check the token's permissions.",
+            _ => "",
+        };
+        let message = format!("The forge answered {}: {cause}.{hint}", status.as_u16());
+        if status.is_server_error() || status == StatusCode::REQUEST_TIMEOUT {
+            return Self::Passing(message);
+        }
+        Self::Rejected { status: status.as_u16(), message }
+    }
+
+    pub(crate) fn of_octocrab(error: octocrab::Error) -> Self {
+        match error {
+            octocrab::Error::GitHub { source, .. } => {
+                Self::of_answer(source.status_code, &source.headers.unwrap_or_default(), &source.message)
+            }
+            // octocrab's own messages end in a backtrace, so only their causes are shown.
+            error => {
+                let cause = std::error::Error::source(&error).map(text::error_chain);
+                let cause = cause.as_deref().unwrap_or("no reason given");
+                Self::Passing(format!("The forge could not be reached: {cause}."))
+            }
+        }
+    }
+}
+
+/// Turns "it is not there" into `None`.
+pub fn unless_gone<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(error) if matches!(error.status(), Some(404 | 410)) => Ok(None),
+        other => other.map(Some),
+    }
+}

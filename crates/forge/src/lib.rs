@@ -1,0 +1,187 @@
+//! The forge: GitHub, GitHub Enterprise, Gitea or Forgejo.
+//!
+//! The trait's default methods are the part of the REST API that they share.
+
+mod credentials;
+mod error;
+mod gitea;
+mod github;
+mod rest;
+mod shared_api;
+mod wire;
+
+use async_trait::async_trait;
+use chrono::{DateTime, SecondsFormat, Utc};
+use http::Method;
+use planloop_domain::{
+    checks::Check,
+    feedback::{Comment, Review},
+    repo_name::{ForgeKind, RepoName},
+    task::Link,
+};
+use secrecy::SecretString;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use url::Url;
+
+use crate::rest::{Rest, SpeaksRest};
+pub use crate::{
+    credentials::ForgeAuth,
+    error::{ForgeError, Result, unless_gone},
+};
+
+pub fn connect(kind: ForgeKind, api_url: &Url, auth: ForgeAuth) -> anyhow::Result<Box<dyn Forge>> {
+    let rest = Rest::new(api_url, auth)?;
+    Ok(match kind {
+        ForgeKind::GitHub => Box::new(github::GitHub(rest)),
+        ForgeKind::Gitea => Box::new(gitea::Gitea(rest)),
+    })
+}
+
+#[derive(Deserialize)]
+pub struct Repository {
+    pub full_name: RepoName,
+    pub default_branch: String,
+    #[serde(default)]
+    pub archived: bool,
+    pub has_issues: bool,
+    /// With all its history.
+    #[serde(default, rename = "size")]
+    pub size_kb: u64,
+}
+
+pub struct Issue {
+    pub link: Link,
+    pub body: String,
+}
+
+pub struct NewPull<'a> {
+    pub title: &'a str,
+    pub body: &'a str,
+    pub base: &'a str,
+    pub head: &'a str,
+}
+
+pub struct Pull {
+    pub link: Link,
+    pub state: PullState,
+    /// The commits at either end, as far as the forge has noticed.
+    pub head: String,
+    pub base: String,
+    pub base_branch: String,
+    title: String,
+    is_draft: bool,
+    node_id: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum PullState {
+    Open,
+    Merged,
+    Closed,
+}
+
+/// Something with a description, by its number.
+#[derive(Clone, Copy)]
+pub enum Described {
+    Issue(i64),
+    Pull(i64),
+}
+
+impl Described {
+    fn path(self) -> String {
+        match self {
+            Self::Issue(number) => format!("/issues/{number}"),
+            Self::Pull(number) => format!("/pulls/{number}"),
+        }
+    }
+}
+
+#[async_trait]
+pub trait Forge: SpeaksRest + Send + Sync {
+    /// As a draft, where the forge allows that.
+    async fn create_pull(&self, repo: &RepoName, new: NewPull<'_>) -> Result<Pull>;
+
+    /// The pull request from branch `head`, open or not.
+    async fn find_pull(&self, repo: &RepoName, base: &str, head: &str) -> Result<Option<Pull>>;
+
+    /// Does nothing if it is not a draft.
+    async fn mark_ready(&self, repo: &RepoName, pull: &Pull) -> Result<()>;
+
+    async fn checks(&self, repo: &RepoName, commit: &str) -> Result<Vec<Check>>;
+
+    async fn reviews(&self, repo: &RepoName, number: i64) -> Result<Vec<Review>>;
+
+    async fn close_issue(&self, repo: &RepoName, number: i64, completed: bool) -> Result<()>;
+
+    /// The token for git.
+    async fn token(&self, repo: &RepoName) -> Result<Option<SecretString>> {
+        self.rest().credentials.token(repo).await.map(Some)
+    }
+
+    /// Drops a token that git was refused with. Returns whether the next one will be another.
+    fn renew_token(&self, repo: &RepoName) -> bool {
+        self.rest().credentials.forget(repo)
+    }
+
+    /// Who planloop is on the forge, which shows that its credentials work.
+    async fn identity(&self) -> Result<String> {
+        self.rest().identity().await
+    }
+
+    async fn repository(&self, repo: &RepoName) -> Result<Repository> {
+        self.rest().get(repo, "").await
+    }
+
+    async fn create_issue(&self, repo: &RepoName, title: &str, body: &str) -> Result<Issue> {
+        let new = json!({ "title": title, "body": body });
+        self.rest().send::<wire::Issue>(Method::POST, repo, "/issues", new).await.map(Into::into)
+    }
+
+    /// Those changed since `since`. A listing is used because search lags behind writes.
+    async fn open_issues(&self, repo: &RepoName, since: DateTime<Utc>) -> Result<Vec<Issue>> {
+        let path = format!("/issues?state=open&since={}", since.to_rfc3339_opts(SecondsFormat::Secs, true));
+        let issues: Vec<wire::Issue> = self.rest().list(repo, &path, None).await?;
+        Ok(issues.into_iter().filter(|issue| issue.pull_request.is_none()).map(Into::into).collect())
+    }
+
+    async fn description(&self, repo: &RepoName, subject: Described) -> Result<String> {
+        let found: Value = self.rest().get(repo, &subject.path()).await?;
+        Ok(found["body"].as_str().unwrap_or_default().into())
+    }
+
+    async fn set_description(&self, repo: &RepoName, subject: Described, body: &str) -> Result<()> {
+        self.rest().change(Method::PATCH, repo, &subject.path(), json!({ "body": body })).await
+    }
+
+    async fn pull(&self, repo: &RepoName, number: i64) -> Result<Pull> {
+        self.rest().get::<wire::Pull>(repo, &format!("/pulls/{number}")).await.map(Into::into)
+    }
+
+    async fn close_pull(&self, repo: &RepoName, number: i64) -> Result<Pull> {
+        let path = format!("/pulls/{number}");
+        self.rest().send::<wire::Pull>(Method::PATCH, repo, &path, json!({ "state": "closed" })).await.map(Into::into)
+    }
+
+    async fn comments(&self, repo: &RepoName, number: i64) -> Result<Vec<Comment>> {
+        let posts: Vec<wire::Post> = self.rest().list(repo, &format!("/issues/{number}/comments"), None).await?;
+        Ok(posts.into_iter().map(Into::into).collect())
+    }
+
+    async fn comment(&self, repo: &RepoName, number: i64, body: &str) -> Result<()> {
+        self.rest().change(Method::POST, repo, &format!("/issues/{number}/comments"), json!({ "body": body })).await
+    }
+
+    async fn delete_comment(&self, repo: &RepoName, id: u64) -> Result<()> {
+        self.rest().change(Method::DELETE, repo, &format!("/issues/comments/{id}"), Value::Null).await
+    }
+
+    async fn can_write(&self, repo: &RepoName, login: &str) -> Result<bool> {
+        shared_api::is_writer(self.rest(), repo, login).await
+    }
+
+    /// The end of the log of a [`Check::job`].
+    async fn job_log(&self, repo: &RepoName, job: u64) -> Result<String> {
+        self.rest().text(repo, &format!("/actions/jobs/{job}/logs")).await
+    }
+}

@@ -1,0 +1,37 @@
+//! Carrying out what the workflow has decided.
+
+use planloop_domain::workflow::{Effect, task};
+
+use crate::{Result, inbox, logs, repos, runs, sessions, tasks, tx::Tx};
+
+impl Tx<'_> {
+    pub(crate) async fn carry_out(&mut self, effects: Vec<Effect>) -> Result<()> {
+        for effect in effects {
+            match effect {
+                Effect::Emit(event) => self.emit(&event)?,
+                Effect::Enqueue { job, delay } => self.enqueue(job, delay).await?,
+                Effect::SetInbox { id, entry } => inbox::set(self, id, entry).await?,
+                Effect::StartSession(new) => {
+                    let first_seq = self.next_seq();
+                    Box::pin(sessions::start(self, new, first_seq)).await?;
+                }
+                Effect::SaveBriefing(session, text) => sessions::save_briefing(self.db(), session, &text).await?,
+                Effect::RememberRepo(repo) => repos::remember(self, &repo).await?,
+                Effect::SaveRevision { revision, call_key } => {
+                    sessions::save_revision(self.db(), &revision, call_key.as_deref()).await?;
+                }
+                Effect::CreateTask { state, start } => {
+                    tasks::insert(self.db(), &state).await?;
+                    if start {
+                        Box::pin(tasks::apply(self, &state, task::Input::Command(task::Command::Start))).await?;
+                    }
+                }
+                Effect::SaveStartingPatch(run, patch) => runs::save_starting_patch(self.db(), run, &patch).await?,
+                Effect::SaveDiff(task, diff) => tasks::save_diff(self.db(), task, &diff).await?,
+                Effect::MarkFeedback(task, keys) => tasks::mark_feedback(self.db(), task, &keys).await?,
+                Effect::Log { task, run, text } => logs::append(self.db(), task, run, &text).await?,
+            }
+        }
+        Ok(())
+    }
+}

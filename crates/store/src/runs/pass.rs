@@ -1,0 +1,115 @@
+//! A run's token, and what it allows.
+
+use planloop_domain::{
+    ids::RunId,
+    refusal::{Refusal, RefusalKind},
+    run::{Run, RunEnding, RunResult},
+    workflow::task::{Input, RunNews},
+};
+use secrecy::{ExposeSecret, SecretString};
+use sqlx::PgExecutor;
+
+use super::{Runs, row::select_runs};
+use crate::{
+    Result,
+    jobs::Claim,
+    tasks,
+    tx::Writer,
+    users::{generate, hash},
+};
+
+/// Shows that a request carried the token of this running run.
+pub struct RunPass {
+    pub run: Run,
+    token_hash: Vec<u8>,
+}
+
+fn invalid_token() -> Refusal {
+    Refusal::new(RefusalKind::Unauthenticated, "invalid_run_token", "This is not the token of a running run.")
+}
+
+impl RunPass {
+    pub(crate) async fn prove(&self, db: impl PgExecutor<'_>) -> Result<()> {
+        let valid = sqlx::query!(
+            "SELECT id FROM runs WHERE id = $1 AND state = 'running' AND $2 = ANY(token_hashes)",
+            self.run.id.0,
+            self.token_hash
+        );
+        Ok(valid.fetch_optional(db).await?.map(drop).ok_or_else(invalid_token)?)
+    }
+}
+
+impl Runs<'_> {
+    /// The token for a local runner, which starts from the run's beginning. Earlier tokens stop working.
+    pub async fn replace_token(self, claim: &Claim, run: &Run) -> Result<SecretString> {
+        self.issue_token(claim, run, RunNews::RunnerStarting, false).await
+    }
+
+    /// A further token, for a Pod. One from an earlier attempt may be in use, so it stays valid.
+    pub async fn add_token(self, claim: &Claim, run: &Run) -> Result<SecretString> {
+        self.issue_token(claim, run, RunNews::WaitingFor(Some("Waiting for its Pod".into())), true).await
+    }
+
+    async fn issue_token(self, claim: &Claim, run: &Run, news: RunNews, keep_earlier: bool) -> Result<SecretString> {
+        let (mut tx, state) = self.0.tasks().open(Writer::Job(claim), run.task_id).await?;
+        tasks::apply(&mut tx, &state, Input::Run(run.id, news)).await?;
+        let token = generate(&format!("plr_{}", run.id.0.simple()));
+        sqlx::query!(
+            "UPDATE runs SET token_hashes = CASE WHEN $3 THEN token_hashes || $2::bytea ELSE ARRAY[$2] END,
+                 model_wait_until = NULL
+             WHERE id = $1",
+            run.id.0,
+            hash(&token),
+            keep_earlier
+        )
+        .execute(tx.db())
+        .await?;
+        tx.commit().await?;
+        Ok(token)
+    }
+
+    pub async fn authenticate(self, token: &SecretString) -> Result<RunPass> {
+        let id = token.expose_secret().split('_').nth(1).and_then(|id| id.parse::<RunId>().ok());
+        let token_hash = hash(token);
+        let row = select_runs!(
+            "WHERE id = $1 AND state = 'running' AND $2 = ANY(token_hashes)",
+            id.map(|id| id.0),
+            token_hash
+        );
+        let run = row.fetch_optional(&self.0.pool).await?.ok_or_else(invalid_token)?.try_into()?;
+        Ok(RunPass { run, token_hash })
+    }
+
+    /// Refused once the run has ended, or another runner has taken it over.
+    pub async fn confirm(self, pass: &RunPass) -> Result<()> {
+        pass.prove(&self.0.pool).await
+    }
+
+    /// Counts one model call against the run's budget, or refuses it.
+    pub async fn spend_round(self, pass: &RunPass) -> Result<()> {
+        let counted = sqlx::query!(
+            "UPDATE runs SET rounds = rounds + 1 WHERE id = $1 AND rounds < (budget ->> 'rounds')::int",
+            pass.run.id.0
+        );
+        let has_round = counted.execute(&self.0.pool).await?.rows_affected() == 1;
+        let run = self.get(pass.run.id).await?;
+        if has_round { Ok(run.require_budget(chrono::Utc::now())?) } else { Err(run.out_of_rounds().into()) }
+    }
+
+    /// Takes a run's result. The first one counts: it ends the run's token.
+    pub async fn submit(self, pass: &RunPass, RunResult { ending, work }: RunResult) -> Result<()> {
+        let run = pass.run.id;
+        let history = serde_json::to_string(&work.history)?;
+        // A run that failed before it could do anything has no work to take the place of what it was given.
+        let has_saved_work = !work.history.is_empty() || matches!(ending, RunEnding::Finished { .. });
+
+        let (mut tx, state) = self.0.tasks().open(Writer::Runner(pass), pass.run.task_id).await?;
+        if has_saved_work {
+            sqlx::query!("INSERT INTO run_work VALUES ($1, $2, $3)", run.0, work.patch, history)
+                .execute(tx.db())
+                .await?;
+        }
+        tasks::apply(&mut tx, &state, Input::Result { run, ending, has_saved_work }).await?;
+        tx.commit().await
+    }
+}

@@ -1,0 +1,64 @@
+use chrono::{DateTime, Utc};
+use planloop_domain::{
+    ids::{ConversationId, SessionId, TaskId},
+    repo_name::RepoName,
+    session::{self, Phase, SessionStatus},
+};
+use planloop_store::Store;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::{Waiting, Waits};
+use crate::problem::Result;
+
+#[derive(Serialize, ToSchema)]
+pub(crate) struct Session {
+    id: SessionId,
+    conversation_id: ConversationId,
+    status: SessionStatus,
+    /// Null unless the session is active.
+    phase: Option<Phase>,
+    repo: RepoName,
+    /// What the user wants done.
+    description: String,
+    /// Null until the repository is fetched, like `commit`.
+    base_branch: Option<String>,
+    commit: Option<String>,
+    /// The newest revision of the plan; null until there is one.
+    revision: Option<i32>,
+    task_id: Option<TaskId>,
+    /// Why the fetch or the last approval failed.
+    error: Option<String>,
+    /// An event, being about the past, does not say.
+    waiting: Option<Waiting>,
+    /// The session's messages are the events from `first_seq` to `last_seq`, which is null while it is active.
+    first_seq: i64,
+    last_seq: Option<i64>,
+    created_at: DateTime<Utc>,
+}
+
+pub(crate) async fn sessions(store: &Store, all: Vec<session::Session>) -> Result<Vec<Session>> {
+    let mut waits = Waits::of(store, all.iter().filter(|one| one.phase.is_some()).map(|one| one.id.0)).await?;
+    let view = |one: session::Session| Session {
+        id: one.id,
+        conversation_id: one.conversation_id,
+        status: one.status,
+        phase: one.phase,
+        repo: one.repo,
+        description: one.description,
+        base_branch: one.base_branch,
+        commit: one.commit,
+        revision: one.revision,
+        task_id: one.task_id,
+        error: one.error,
+        waiting: waits.take(one.id.0),
+        first_seq: one.first_seq,
+        last_seq: one.last_seq,
+        created_at: one.created_at,
+    };
+    Ok(all.into_iter().map(view).collect())
+}
+
+pub(crate) async fn session(store: &Store, one: session::Session) -> Result<Session> {
+    Ok(sessions(store, vec![one]).await?.remove(0))
+}

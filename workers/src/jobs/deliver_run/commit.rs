@@ -1,0 +1,79 @@
+//! From a run's patch to the commit that its branch should have.
+
+use std::collections::HashSet;
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use planloop_domain::{
+    forge_text, result_check,
+    run::RunKind,
+    workflow::task::{Delivery, DeliveryFault},
+};
+use planloop_repo::scratch::{Misfit, Scratch};
+
+use super::Courier;
+use crate::failure::Result;
+
+/// A commit, or the refusal of the run's result.
+type Built = Result<String, Delivery>;
+
+fn refuse(why: impl Into<String>, fault: DeliveryFault) -> Result<Built> {
+    Ok(Err(Delivery::Failed { error: why.into(), fault }))
+}
+
+impl Courier<'_> {
+    /// The commit is `parent` itself if that already holds the change.
+    pub(super) async fn build_commit(
+        &self,
+        scratch: &Scratch,
+        patch: &str,
+        parent: &str,
+        merge_base: &str,
+    ) -> Result<Built> {
+        if self.run.commit.as_deref() == Some(parent) {
+            return Ok(Ok(parent.into()));
+        }
+        let Ok(patch) = BASE64_STANDARD.decode(patch) else {
+            return refuse("it is not a patch", DeliveryFault::Unusable);
+        };
+        if let Err(why) = result_check::check_size(&patch) {
+            return refuse(why, DeliveryFault::Unusable);
+        }
+        // git itself refuses every spelling of `.git`.
+        let mut tree = match scratch.apply(&self.base, &patch).await? {
+            Ok(tree) => tree,
+            Err(Misfit(why)) => return refuse(format!("it does not apply ({why})"), DeliveryFault::Unusable),
+        };
+        if let Some(path) = scratch.new_submodule(&self.base, &tree).await? {
+            let why = format!("`{path}` is a git repository of its own, whose files would be lost");
+            return refuse(why, DeliveryFault::Unusable);
+        }
+        if parent != self.base {
+            let Ok(merged) = scratch.merge(parent, &patch).await? else {
+                let why = "it conflicts with commits that were pushed to the branch meanwhile, which stay";
+                return refuse(why, DeliveryFault::Mendable);
+            };
+            tree = merged;
+        }
+
+        let mut changed = scratch.changed(parent, &tree).await?;
+        if changed.is_empty() {
+            return Ok(Ok(parent.into()));
+        }
+        // Putting a file back as the base has it adds nothing to the base.
+        let added_to_base: HashSet<_> = scratch.changed(merge_base, &tree).await?.into_iter().collect();
+        changed.retain(|path| added_to_base.contains(path));
+        let plan = self.context.store.sessions().revision(self.task.session_id, self.task.revision).await?.plan;
+        if let Err(why) = result_check::check_paths(&changed, &plan) {
+            return refuse(why, DeliveryFault::Mendable);
+        }
+
+        let subject = match self.run.kind {
+            RunKind::Implement => forge_text::title(&self.task.title),
+            RunKind::Repair => "Repair failing checks".into(),
+            RunKind::FollowUp => "Address feedback".into(),
+        };
+        let message = format!("{subject}\n\nPlan: {}\n", self.task.issue.url);
+        let author = &self.context.workers.settings.git_author;
+        Ok(Ok(scratch.commit(&tree, parent, &message, author, self.run.created_at).await?))
+    }
+}
