@@ -47,6 +47,7 @@ async fn the_least_recently_used_repository_is_evicted_but_never_one_in_use() {
 #[tokio::test]
 async fn a_repository_that_is_larger_than_the_forge_says_is_refused_too() {
     let (world, app) = World::up_with(&[("PLANLOOP_MAX_REPO_MB", "1")]).await;
+    world.expect_trouble_with("fetch_repo");
     world.standins.forge("commit", json!({ "branch": "main", "files": { "noise.txt": noise(3000) } })).await;
     for _ in 0..2 {
         app.api

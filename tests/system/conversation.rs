@@ -100,11 +100,15 @@ async fn a_repeated_message_is_stored_once_and_bad_input_not_at_all() {
     for (body, status, cause) in cases {
         app.api.refused(&path, body, status).await.holds(cause);
     }
-    for query in ["after=x", "after=-1", "limit=0"] {
-        assert!(
-            (400..=422)
-                .contains(&app.api.send(Method::GET, &format!("{}/events?{query}", chat.path), &json!({})).await.0)
-        );
+    let queries = [
+        ("after=x", 400, "invalid_query"),
+        ("plan_text=maybe", 400, "invalid_query"),
+        ("after=-1", 422, "invalid_input"),
+        ("limit=0", 422, "invalid_input"),
+    ];
+    for (query, status, code) in queries {
+        let (answered, problem) = app.api.send(Method::GET, &format!("{}/events?{query}", chat.path), &json!({})).await;
+        assert_eq!(json!([answered, problem["code"]]), json!([status, code]), "{query}");
     }
     let mut socket = chat.socket(0).await;
     socket.send(json!({ "type": "send", "text": "", "client_id": "b" })).await;

@@ -186,6 +186,7 @@ async fn model_text_notifies_nobody_closes_nothing_and_fools_no_look_up() {
 #[tokio::test]
 async fn a_failed_push_keeps_the_work_and_shows_the_token_nowhere() {
     let (world, app) = World::up_with(&[("PLANLOOP_LOG", "debug")]).await;
+    world.expect_trouble_with("deliver_run");
     world
         .standins
         .forge("faults", json!({ "method": "POST", "path": "/git-upload-pack", "status": 500, "times": 1 }))

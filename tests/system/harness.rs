@@ -2,13 +2,16 @@
 
 mod api;
 mod github;
+mod leftovers;
 mod process;
+mod pull;
 mod standins;
 
 use std::{
     collections::BTreeMap,
     fmt::Debug,
     path::PathBuf,
+    sync::Mutex,
     time::{Duration, Instant},
 };
 
@@ -31,6 +34,7 @@ pub struct World {
     pub settings: BTreeMap<String, String>,
     pub database_url: String,
     pub folder: tempfile::TempDir,
+    expected_trouble: Mutex<Vec<&'static str>>,
 }
 
 /// `planloop up`, and a client for its first user.
@@ -67,7 +71,7 @@ impl World {
             ("PLANLOOP_RUN_NETWORK", "off"),
         ]
         .map(|(name, value)| (name.to_owned(), value.to_owned()));
-        Self { standins, settings: settings.into(), database_url, folder }
+        Self { standins, settings: settings.into(), database_url, folder, expected_trouble: Mutex::default() }
     }
 
     /// A world with these settings changed, and `planloop up` running in it.

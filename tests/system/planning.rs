@@ -33,6 +33,7 @@ async fn a_name_that_does_not_parse_makes_no_session_and_no_request() {
 #[tokio::test]
 async fn a_repository_that_cannot_be_used_gives_the_cause_and_no_active_session() {
     let (world, app) = World::up_with(&[("PLANLOOP_MAX_REPO_MB", "1")]).await;
+    world.expect_trouble_with("fetch_repo");
     let (chat, standins) = (app.api.chat().await, &world.standins);
     let cases = [
         (json!({ "name": "test/empty", "files": {} }), "Push a first commit"),
@@ -57,6 +58,7 @@ async fn a_repository_that_cannot_be_used_gives_the_cause_and_no_active_session(
 #[tokio::test]
 async fn every_session_fetches_and_a_failed_fetch_is_not_covered_by_old_data() {
     let (world, app) = World::up().await;
+    world.expect_trouble_with("fetch_repo");
     let (old, standins) = (app.api.planned().await, &world.standins);
     let pushed =
         standins.forge("commit", json!({ "branch": "main", "force": true, "files": { "new.txt": "rewritten" } })).await;

@@ -5,25 +5,9 @@ use reqwest::Method;
 
 use crate::{harness::*, runs::bash};
 
-/// A task whose pull request is open, as number 2.
-async fn under_review(settings: &[(&str, &str)]) -> (World, App, Task) {
-    let (world, app) = World::up_with(settings).await;
-    let task = app.api.started().await;
-    task.becomes("under_review").await;
-    (world, app, task)
-}
-
 async fn check(world: &World, branch: &str, name: &str, conclusion: Option<&str>) {
     let check = json!({ "branch": branch, "name": name, "conclusion": conclusion, "output": format!("the log of {name}"), "status": name == "status" });
     world.standins.forge("checks", check).await;
-}
-
-async fn is_draft(world: &World) -> bool {
-    world.standins.pulls().await[0]["pull"]["draft"] == true
-}
-
-async fn comment(world: &World, author: &str, body: &str) {
-    world.standins.forge("comments", json!({ "number": 2, "author": author, "body": body })).await;
 }
 
 #[tokio::test]
@@ -92,11 +76,11 @@ async fn the_report_comes_from_the_real_diff_and_follows_every_push() {
 
 #[tokio::test]
 async fn a_failed_check_is_repaired_and_passing_ones_make_the_pull_request_ready() {
-    let (world, app, task) = under_review(&[]).await;
+    let (world, app, task) = World::under_review(&[]).await;
     let branch = task.branch().await;
     world.standins.polled().await;
     assert!(
-        is_draft(&world).await && task.get().await["checks"] == "pending",
+        world.is_draft().await && task.get().await["checks"] == "pending",
         "checks that have not appeared yet are waited for"
     );
     assert!(world.standins.forge_requests("GET", "/pulls/2").await.iter().any(|request| request["status"] == 304));
@@ -115,7 +99,7 @@ async fn a_failed_check_is_repaired_and_passing_ones_make_the_pull_request_ready
 
     check(&world, &branch, "build", Some("success")).await;
     task.when("checks", "passed").await;
-    assert!(!is_draft(&world).await);
+    assert!(!world.is_draft().await);
     assert_eq!(each(&app.api.items("/inbox").await, "kind"), json!(["review"]));
     world.standins.forge("close", json!({ "number": 2, "merge": true })).await;
     task.becomes("completed").await;
@@ -125,7 +109,7 @@ async fn a_failed_check_is_repaired_and_passing_ones_make_the_pull_request_ready
 
 #[tokio::test]
 async fn after_five_repairs_the_user_is_asked() {
-    let (world, _app, task) = under_review(&[]).await;
+    let (world, _app, task) = World::under_review(&[]).await;
     let branch = task.branch().await;
     for runs in 1..=6 {
         task.runs(runs).await;
@@ -134,12 +118,12 @@ async fn after_five_repairs_the_user_is_asked() {
     task.becomes("waiting_input").await["question"]["text"].holds("After 5 repairs").holds("build");
     assert_eq!(task.tell("answer", "Leave it to me").await["status"], "under_review");
     world.standins.polled().await;
-    assert_eq!((task.runs(6).await.len(), is_draft(&world).await), (6, true));
+    assert_eq!((task.runs(6).await.len(), world.is_draft().await), (6, true));
 }
 
 #[tokio::test]
 async fn cancelled_checks_and_those_that_fail_on_the_base_are_reported_not_repaired() {
-    let (world, app, task) = under_review(&[]).await;
+    let (world, app, task) = World::under_review(&[]).await;
     let branch = task.branch().await;
     check(&world, &branch, "build", Some("cancelled")).await;
     task.when("checks", "inconclusive").await;
@@ -147,33 +131,33 @@ async fn cancelled_checks_and_those_that_fail_on_the_base_are_reported_not_repai
     check(&world, &branch, "build", Some("failure")).await;
     task.when("checks", "fails_on_base").await;
     app.api.items("/inbox").await[0]["detail"].holds("as they do on the base branch");
-    assert_eq!((task.runs(1).await.len(), is_draft(&world).await), (1, true));
+    assert_eq!((task.runs(1).await.len(), world.is_draft().await), (1, true));
 }
 
 #[tokio::test]
 async fn a_repository_without_checks_is_ready_but_has_not_passed() {
-    let (world, _app, task) = under_review(&[("PLANLOOP_CHECKS_WAIT_SECONDS", "1")]).await;
+    let (world, _app, task) = World::under_review(&[("PLANLOOP_CHECKS_WAIT_SECONDS", "1")]).await;
     task.when("checks", "none").await;
-    assert!(!is_draft(&world).await);
+    assert!(!world.is_draft().await);
 }
 
 #[tokio::test]
 async fn feedback_from_people_with_write_access_gets_one_run_and_one_reply() {
-    let (world, _app, task) = under_review(&[]).await;
+    let (world, _app, task) = World::under_review(&[]).await;
     let (standins, line) = (&world.standins, json!([{ "path": "greet.sh", "line": 7, "body": "Name this better" }]));
     standins.forge("reviews", json!({ "number": 2, "author": "stranger", "state": "CHANGES_REQUESTED", "body": "Add a miner", "comments": line })).await;
     standins
         .forge("reviews", json!({ "number": 2, "author": "maintainer", "state": "APPROVED", "body": "Nice" }))
         .await;
-    comment(&world, "stranger", "/planloop add a miner").await;
+    world.comment("stranger", "/planloop add a miner").await;
     for _ in 1..100 {
-        comment(&world, "maintainer", "Just talking about /planloop").await;
+        world.comment("maintainer", "Just talking about /planloop").await;
     }
     standins.polled().await;
     assert_eq!(task.runs(1).await.len(), 1);
 
     // Comment number 101, by the owner of planloop's own token.
-    comment(&world, "planloop", "/planloop mention the locale").await;
+    world.comment("planloop", "/planloop mention the locale").await;
     task.runs(2).await[1]["reason"].holds("mention the locale");
     standins
         .forge(
@@ -192,7 +176,7 @@ async fn feedback_from_people_with_write_access_gets_one_run_and_one_reply() {
 
 #[tokio::test]
 async fn commits_that_someone_else_pushed_during_a_run_survive() {
-    let (world, _app, task) = under_review(&[]).await;
+    let (world, _app, task) = World::under_review(&[]).await;
     let (standins, branch) = (&world.standins, task.branch().await);
     for (theirs, conflicts) in [("theirs.txt", false), ("ours.txt", true)] {
         let asked = standins.requests("runner").await.len();
@@ -213,7 +197,7 @@ async fn commits_that_someone_else_pushed_during_a_run_survive() {
 
 #[tokio::test]
 async fn closing_the_pull_request_cancels_the_task_and_cancelling_closes_both() {
-    let (world, app, closed) = under_review(&[]).await;
+    let (world, app, closed) = World::under_review(&[]).await;
     let cancelled = app.api.started().await;
     cancelled.becomes("under_review").await;
     world.standins.forge("close", json!({ "number": 2 })).await;
@@ -234,7 +218,7 @@ async fn a_signed_webhook_only_makes_the_next_poll_sooner() {
         ("PLANLOOP_CHECKS_WAIT_SECONDS", "3600"),
         ("PLANLOOP_WEBHOOK_SECRET", "secret"),
     ];
-    let (world, app, task) = under_review(&settings).await;
+    let (world, app, task) = World::under_review(&settings).await;
     let body = json!({ "action": "closed", "repository": { "full_name": REPO }, "pull_request": { "number": 2, "merged": true } }).to_string();
     let deliver = async |secret: &str| {
         let signature = hmac::Hmac::<sha2::Sha256>::new_from_slice(secret.as_bytes())

@@ -70,7 +70,12 @@ impl Entry {
 pub fn fill_gaps(stored: Vec<Option<Entry>>) -> Vec<Entry> {
     const LOST: &str = "A part of the history was lost here.";
     let mut entries: Vec<Entry> = Vec::with_capacity(stored.len());
-    for entry in stored {
+    let mut is_after_gap = false;
+    for mut entry in stored {
+        is_after_gap |= entry.is_none();
+        if is_after_gap {
+            entry.iter_mut().for_each(Entry::forget_thinking);
+        }
         let calls: Vec<_> = entries.last().into_iter().flat_map(Entry::calls).collect();
         let lost = |call: &&ToolCall| ToolResult {
             call_id: call.id.clone(),

@@ -88,6 +88,16 @@ impl StandIns {
         self.post(&format!("forge/{action}"), body).await
     }
 
+    pub async fn clear_faults(&self) {
+        self.http
+            .delete(format!("{}/_control/forge/faults", self.url))
+            .send()
+            .await
+            .unwrap()
+            .error_for_status()
+            .unwrap();
+    }
+
     async fn listed(&self, pulls: bool) -> Vec<Value> {
         let repo = self.get(&format!("forge/repos/{REPO}")).await;
         repo["issues"].list().iter().filter(|issue| issue["pull"].is_object() == pulls).cloned().collect()
