@@ -10,8 +10,8 @@ export PLANLOOP_TOOLS_DIR := $(TARGET)/tools
 export PLANLOOP_STATIC_RUNNER = $(TARGET)/$(HOST)/debug/planloop-runner
 
 .NOTPARALLEL:
-.PHONY: run build prepare release test test-rust test-browser test-interop test-gitea test-chaos test-kubernetes static-runner \
-	chaos bench lint dist types sqlx packages-run packages-test packages-lint
+.PHONY: run build prepare release test test-rust test-browser test-interop test-upgrade test-gitea test-chaos \
+	test-kubernetes static-runner chaos bench lint dist types sqlx packages-run packages-test packages-lint
 
 run: build ## Install what is missing, build, and start; ARGS go to `planloop up`
 	@exec scripts/run $(PLANLOOP_BIN_DIR)/planloop $(ARGS)
@@ -25,7 +25,7 @@ release: packages-run frontend/dist/index.html
 
 prepare: packages-lint build $(PYTHON) ## All that the test and lint targets share
 
-test: test-rust test-browser test-interop
+test: test-rust test-browser test-interop test-upgrade
 
 test-rust: packages-test build
 	cargo test --locked --workspace -- --test-threads 4
@@ -35,6 +35,9 @@ test-browser: packages-test build
 
 test-interop: build $(PYTHON) ## The official MCP client, and GitHub's OpenAPI description
 	$(PYTHON) -m pytest tests/interop
+
+test-upgrade: build $(PYTHON) ## What each release stored and offered, against this build
+	$(PYTHON) -m pytest tests/upgrade
 
 test-gitea: build $(PYTHON)
 	$(PYTHON) -m pytest tests/gitea
