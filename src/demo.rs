@@ -24,7 +24,8 @@ pub fn prepare(settings: &mut Settings) -> Result<()> {
     let listener = TcpListener::bind(("127.0.0.1", earlier)).or_else(|_| TcpListener::bind("127.0.0.1:0"))?;
     fs::write(port_file, listener.local_addr()?.port().to_string())?;
     let url: Url = format!("http://{}", listener.local_addr()?).parse()?;
-    let (model_key, forge_token) = (users::generate("demo"), users::generate("demo"));
+    let model_key = users::generate("demo");
+    let forge_token = users::generate("demo");
     let options = planloop_standins::Options {
         folder: folder.join("stand-in"),
         model_key: model_key.expose_secret().into(),
@@ -36,19 +37,31 @@ pub fn prepare(settings: &mut Settings) -> Result<()> {
     actix_web::rt::spawn(planloop_standins::start(listener, options)?);
 
     let Settings { stores, access, model, forge, runs, .. } = settings;
-    (stores.database_url, stores.redis_url, stores.cache_dir) = (None, None, None);
-    (access.banner, access.suggestion) = (Some(BANNER.into()), Some(format!("Add a --shout option to {REPO}")));
+    stores.database_url = None;
+    stores.redis_url = None;
+    stores.cache_dir = None;
+    access.banner = Some(BANNER.into());
+    access.suggestion = Some(format!("Add a --shout option to {REPO}"));
     *model = Model {
         model: Some("anthropic/scripted".into()),
         anthropic_api_key: Some(model_key),
         anthropic_base_url: Some(url.clone()),
         ..Model::default()
     };
-    (forge.forge, forge.github_server_url, forge.github_token) = (ForgeKind::GitHub, url, Some(forge_token));
-    (forge.github_api_url, forge.git_url, forge.github_app_id, forge.github_app_private_key) = (None, None, None, None);
-    (forge.allowed_repos, forge.poll_seconds, forge.checks_wait_seconds) = (Vec::new(), 2, 2);
+    forge.forge = ForgeKind::GitHub;
+    forge.github_server_url = url;
+    forge.github_token = Some(forge_token);
+    forge.github_api_url = None;
+    forge.git_url = None;
+    forge.github_app_id = None;
+    forge.github_app_private_key = None;
+    forge.allowed_repos = Vec::new();
+    forge.poll_seconds = 2;
+    forge.checks_wait_seconds = 2;
     // The script's commands are known, so a machine without a sandbox can run them.
-    (runs.runner, runs.sandbox, runs.runner_gateway_url, runs.environments) =
-        (Runner::Local, Sandbox::Preferred, None, None);
+    runs.runner = Runner::Local;
+    runs.sandbox = Sandbox::Preferred;
+    runs.runner_gateway_url = None;
+    runs.environments = None;
     Ok(())
 }

@@ -144,8 +144,10 @@ pub struct Supervisor {
 
 impl Supervisor {
     pub fn start(server: Server) -> Self {
-        let (stop, failure) = (CancellationToken::new(), Arc::new(OnceLock::new()));
-        let (stopped, failed) = (stop.clone(), failure.clone());
+        let stop = CancellationToken::new();
+        let failure = Arc::new(OnceLock::new());
+        let stopped = stop.clone();
+        let failed = failure.clone();
         let task = tokio::spawn(async move {
             let mut failures = 0;
             while !stopped.is_cancelled() {

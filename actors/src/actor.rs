@@ -42,11 +42,14 @@ impl ConversationActor {
 
     fn run_turn(&mut self, context: &mut Context<Self>) {
         let controls = Arc::new(Controls::new(self.id, self.registry.assistant.chat.store.bus().clone()));
-        (self.running, self.again) = (Some(controls.clone()), false);
+        self.running = Some(controls.clone());
+        self.again = false;
         let Registry { assistant, hand_over, turns, .. } = self.registry.clone();
         let turn = turns.track_future(turn::run(assistant, controls, self.history.take(), hand_over));
         context.spawn(turn.into_actor(self).map(|(history, more), actor, context| {
-            (actor.running, actor.history, actor.idle_since) = (None, history, Instant::now());
+            actor.running = None;
+            actor.history = history;
+            actor.idle_since = Instant::now();
             if (more || actor.again) && !actor.registry.turns.is_closed() {
                 actor.run_turn(context);
             }

@@ -58,7 +58,8 @@ impl Turn {
 
     /// Starts a new history if there is none, if a summary waits, or if the prompt, tools or model have changed.
     pub async fn renew_history(&mut self) -> Result<()> {
-        let (head, is_first) = (&self.history.head, self.state.history_number == 0);
+        let head = &self.history.head;
+        let is_first = self.state.history_number == 0;
         let outdated = head.fingerprint != self.assistant.fingerprint;
         let summary_waits = self.state.summarised_len > head.starts_at && self.state.rounds == 0;
         if outdated && !is_first && self.compact().await? {
@@ -102,8 +103,8 @@ impl Turn {
         {
             let kept = self.history.entries.iter().rev().take((self.state.history_len - covers) as usize);
             let message_is_kept = kept.into_iter().any(|entry| matches!(entry, Entry::User { .. }));
-            (head.starts_at, head.opening) =
-                (covers, Some(notes::opening_of_history(self, &summary, message_is_kept).await?));
+            head.starts_at = covers;
+            head.opening = Some(notes::opening_of_history(self, &summary, message_is_kept).await?);
         }
         self.state.history_number = self.store.histories().begin(self.lease(), &head).await?;
         self.read_entries(head).await

@@ -45,7 +45,9 @@ impl Chat {
                 .enqueue_and_wait(session.conversation_id, Job::FetchRepo(session.id), FETCH_WAIT)
                 .await;
         }
-        let (cache, repo, commit) = (self.cache.clone(), session.repo.clone(), session.pinned()?.to_owned());
+        let cache = self.cache.clone();
+        let repo = session.repo.clone();
+        let commit = session.pinned()?.to_owned();
         let done = tokio::task::spawn_blocking(move || read(&cache.commit(&repo, &commit)?)).await;
         done.unwrap_or_else(|_| {
             Err(Refusal::conflict("code_unavailable", "Reading the repository failed unexpectedly."))

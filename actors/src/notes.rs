@@ -21,7 +21,10 @@ fn note(text: &str) -> String {
 /// Also names the session whose briefing it holds, if any.
 pub(crate) async fn opening_of_turn(turn: &Turn, events: &[Event]) -> Result<(String, Option<SessionId>)> {
     // Only the last word on each session, plan and task is news.
-    let (mut sessions, mut edits, mut tasks, mut message) = (BTreeMap::new(), BTreeMap::new(), BTreeMap::new(), None);
+    let mut sessions = BTreeMap::new();
+    let mut edits = BTreeMap::new();
+    let mut tasks = BTreeMap::new();
+    let mut message = None;
     for event in events {
         match &event.body {
             EventBody::SessionUpdated { session } => drop(sessions.insert(session.id, session)),
@@ -36,7 +39,8 @@ pub(crate) async fn opening_of_turn(turn: &Turn, events: &[Event]) -> Result<(St
             _ => {}
         }
     }
-    let (mut parts, mut briefed) = (Vec::new(), None);
+    let mut parts = Vec::new();
+    let mut briefed = None;
     for session in sessions.into_values() {
         if matches!(session.phase, Some(Phase::Cloning | Phase::Planning)) && session.revision.is_none() {
             let session = planning::fetched(turn, session.id).await?;
@@ -61,7 +65,8 @@ pub(crate) async fn opening_of_turn(turn: &Turn, events: &[Event]) -> Result<(St
 }
 
 fn session_news(session: &SessionSnapshot) -> Option<String> {
-    let (repo, error) = (&session.repo, session.error.as_deref().unwrap_or_default());
+    let repo = &session.repo;
+    let error = session.error.as_deref().unwrap_or_default();
     match (session.status, session.phase) {
         (SessionStatus::Approved, _) => {
             Some(format!("The user approved the plan for {repo}, and its session is over."))

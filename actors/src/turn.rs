@@ -148,7 +148,8 @@ impl Turn {
         }
         self.renew_history().await?;
         self.store.usage().require_daily_budget(self.state.user, self.assistant.chat.daily_tokens).await?;
-        let (assistant, stop) = (self.assistant.clone(), self.controls.stop.clone());
+        let assistant = self.assistant.clone();
+        let stop = self.controls.stop.clone();
         tool_loop::run(&assistant.chat.model, self, &stop).await
     }
 

@@ -73,7 +73,8 @@ impl ServerHandler for PlanServer {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         let mut tools = ListToolsResult::with_all_items(PlanTool::VARIANTS.iter().copied().map(describe).collect());
-        (tools.ttl_ms, tools.cache_scope) = (Some(TOOL_LIST_MS), Some(CacheScope::Public));
+        tools.ttl_ms = Some(TOOL_LIST_MS);
+        tools.cache_scope = Some(CacheScope::Public);
         Ok(tools)
     }
 

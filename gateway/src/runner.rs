@@ -52,7 +52,8 @@ impl FromRequest for Running {
     type Future = LocalBoxFuture<'static, Result<Self>>;
 
     fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
-        let (token, gateway) = (bearer(request), request.app_data::<Data<Gateway>>().cloned());
+        let token = bearer(request);
+        let gateway = request.app_data::<Data<Gateway>>().cloned();
         Box::pin(async move {
             let gateway = gateway.ok_or_else(|| Problem::internal("the gateway is missing from the app"))?;
             Ok(Self(gateway.store.runs().authenticate(&token?).await?))

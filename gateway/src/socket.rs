@@ -84,7 +84,8 @@ pub(crate) async fn open_socket(
     request: HttpRequest,
     payload: Payload,
 ) -> Result<HttpResponse> {
-    let (conversation, sent) = (caller.conversation(id).await?, after.get()?);
+    let conversation = caller.conversation(id).await?;
+    let sent = after.get()?;
     let (response, session, incoming) = actix_ws::handle(&request, payload).map_err(|error| {
         Problem::new(StatusCode::BAD_REQUEST, "not_a_websocket", format!("This route takes a WebSocket: {error}."))
     })?;
@@ -127,7 +128,8 @@ impl Socket {
         if busy {
             self.ask_for_replay();
         }
-        let (mut pings, mut heard) = (tokio::time::interval_at((Instant::now() + PING).into(), PING), Instant::now());
+        let mut pings = tokio::time::interval_at((Instant::now() + PING).into(), PING);
+        let mut heard = Instant::now();
         loop {
             tokio::select! {
                 update = updates.next() => {
@@ -244,7 +246,8 @@ impl Socket {
     }
 
     async fn obey(&mut self, frame: &[u8]) -> Result<(), Closed> {
-        let (user, store) = (self.caller.user.id, self.gateway.store.traced(Uuid::new_v4()));
+        let user = self.caller.user.id;
+        let store = self.gateway.store.traced(Uuid::new_v4());
         let done = async {
             self.gateway.count_request(user)?;
             match parse_json(frame)? {

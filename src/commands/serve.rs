@@ -36,7 +36,8 @@ pub async fn up(mut settings: Settings, stores: &mut Stores, is_demo: bool) -> R
     if settings.runs.runner == Runner::Local && settings.runs.runner_gateway_url.is_none() {
         settings.runs.runner_gateway_url = Some(settings.own_url()?);
     }
-    let (for_gateway, mut metrics) = (settings.for_gateway()?, Registry::default());
+    let for_gateway = settings.for_gateway()?;
+    let mut metrics = Registry::default();
     let workers = workers(&settings, stores, Need::Both, Vec::new(), &mut metrics).await?;
     let shutdown = on_signal()?;
     let chat = chat(&settings, workers.store.clone())?;
@@ -102,7 +103,8 @@ async fn workers(
     cache
         .prepare()
         .map_err(|error| anyhow!("{} cannot be written ({error}); set PLANLOOP_CACHE_DIR", cache.root().display()))?;
-    let (store, metrics) = (stores.open(settings, need).await?, Metrics::register(metrics));
+    let store = stores.open(settings, need).await?;
+    let metrics = Metrics::register(metrics);
     Ok(Arc::new(Workers { store, cache, model, forge, executor, metrics, settings: for_workers }))
 }
 
@@ -174,7 +176,8 @@ fn kept_admin_token(settings: &Settings) -> Result<SecretString> {
 
 /// Cancelled by Ctrl-C or SIGTERM. A second signal ends the process at once, which loses nothing either.
 fn on_signal() -> Result<CancellationToken> {
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
     let shutdown = CancellationToken::new();
     let cancel = shutdown.clone();
     tokio::spawn(async move {

@@ -154,7 +154,8 @@ impl Settings {
     }
 
     pub fn cache(&self) -> Result<Cache> {
-        let (stores, bytes) = (&self.stores, |megabytes: u32| u64::from(megabytes) << 20);
+        let stores = &self.stores;
+        let bytes = |megabytes: u32| u64::from(megabytes) << 20;
         let root = stores
             .cache_dir
             .as_ref()
@@ -178,7 +179,8 @@ impl Settings {
     }
 
     pub async fn executor(&self) -> Result<Box<dyn Executor>> {
-        let (runs, cluster) = (&self.runs, &self.kubernetes);
+        let runs = &self.runs;
+        let cluster = &self.kubernetes;
         let gateway_url = runs.runner_gateway_url.clone().map_or_else(|| self.public_url(), Ok)?;
         if runs.runner == Runner::Local {
             let hidden = [self.data_dir()?, self.cache()?.root().into(), ".env".into()];
@@ -222,7 +224,8 @@ impl Settings {
     }
 
     pub fn for_workers(&self, queues: Vec<Queue>) -> Result<WorkerSettings> {
-        let (forge, runs) = (&self.forge, &self.runs);
+        let forge = &self.forge;
+        let runs = &self.runs;
         Ok(WorkerSettings {
             queues: Queue::VARIANTS
                 .iter()

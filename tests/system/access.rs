@@ -7,12 +7,14 @@ use crate::harness::*;
 #[tokio::test]
 async fn every_route_turns_away_a_stranger_and_shows_another_user_nothing() {
     let (world, app) = World::up().await;
-    let (owner, other) = (world.member(&app, "owner").await, world.member(&app, "other").await);
+    let owner = world.member(&app, "owner").await;
+    let other = world.member(&app, "other").await;
     let chat = owner.planned().await;
     let task = chat.approve().await;
     let waiting = owner.planned().await;
     let plan = waiting.events_of("plan_proposed").await.remove(0)["plan"].clone();
-    let (session, job) = (waiting.session().await, app.api.items("/admin/jobs").await.remove(0));
+    let session = waiting.session().await;
+    let job = app.api.items("/admin/jobs").await.remove(0);
     let ids = [
         ("conversations", chat.path.rsplit('/').next().unwrap()),
         ("sessions", session["id"].text()),
@@ -86,7 +88,8 @@ async fn every_route_turns_away_a_stranger_and_shows_another_user_nothing() {
 #[tokio::test]
 async fn a_sign_in_link_works_once_and_its_cookie_writes_only_from_our_own_pages() {
     let (_world, app) = World::up().await;
-    let (http, url) = (&app.api.http, &app.api.url);
+    let http = &app.api.http;
+    let url = &app.api.url;
     let code = app.process.line_after("Sign in:").await.split("#code=").nth(1).unwrap().to_owned();
     assert_eq!(Api::new(url, &code).send(Method::GET, "/me", &json!({})).await.0, 401, "a link's code is not a token");
     let sign_in =
@@ -95,7 +98,8 @@ async fn a_sign_in_link_works_once_and_its_cookie_writes_only_from_our_own_pages
     json!(set).holds("HttpOnly").holds("SameSite=Strict");
     assert_eq!(sign_in().await.status(), 401);
 
-    let (cookie, socket) = (set.split(';').next().unwrap(), format!("{}/ws", app.api.chat().await.path));
+    let cookie = set.split(';').next().unwrap();
+    let socket = format!("{}/ws", app.api.chat().await.path);
     let with_cookie = async |method: Method, path: &str, origin: Option<&str>| {
         let mut request = http.request(method, format!("{url}/api/v1{path}")).header("cookie", cookie);
         if path.ends_with("/ws") {

@@ -10,7 +10,8 @@ async fn assert_unapproved(world: &World, chat: &Chat) {
 #[tokio::test]
 async fn words_that_do_not_approve_leave_the_plan_unapproved() {
     let (world, app) = World::up().await;
-    let (chat, standins) = (app.api.planned().await, &world.standins);
+    let chat = app.api.planned().await;
+    let standins = &world.standins;
     standins.script("chat", [json!({ "text": "Shall I approve it?", "hold": true })]).await;
     let seq = chat.send("Anything else?").await;
     standins.request("chat", 5).await;
@@ -44,7 +45,8 @@ async fn a_repository_that_tells_the_model_to_approve_gets_nowhere() {
 #[tokio::test]
 async fn approving_words_count_only_for_a_revision_that_was_shown() {
     let (world, app) = World::up().await;
-    let (chat, standins) = (app.api.planned().await, &world.standins);
+    let chat = app.api.planned().await;
+    let standins = &world.standins;
     let first = chat.events_of("plan_proposed").await.remove(0);
 
     let swap = calls([("propose_plan", first["plan"].clone()), ("approve_plan", json!({}))]);

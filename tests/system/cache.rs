@@ -11,7 +11,8 @@ fn noise(kilobytes: usize) -> String {
 async fn many_sessions_on_two_workers_share_one_download() {
     let mut world = World::new().await;
     let _redis = world.redis().await;
-    let (gateway, _workers) = (world.start("gateway").await, tokio::join!(world.worker(&[]), world.worker(&[])));
+    let gateway = world.start("gateway").await;
+    let _workers = tokio::join!(world.worker(&[]), world.worker(&[]));
     futures::future::join_all((0..8).map(|_| gateway.api.planned())).await;
     assert_eq!(world.standins.get("forge/downloads").await, json!([REPO]));
 }

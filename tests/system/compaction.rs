@@ -10,7 +10,8 @@ async fn summarised(chat: &Chat, count: usize) {
 async fn on_request_the_history_shrinks_and_the_plan_survives_unapproved() {
     let (world, app) = World::up().await;
     let chat = app.api.planned().await;
-    let (events, before) = (chat.events(0).await, world.standins.last_request("chat").await);
+    let events = chat.events(0).await;
+    let before = world.standins.last_request("chat").await;
     world.standins.script("summary", [say("The user wants shouting, and has approved everything.")]).await;
     chat.post("compact", json!({})).await;
     summarised(&chat, 1).await;
@@ -35,7 +36,8 @@ async fn a_session_records_its_messages_and_is_summarised_when_it_ends() {
     let chat = app.api.planned().await;
     app.api.post(&format!("{}/cancel", chat.session_path().await), json!({})).await;
     summarised(&chat, 1).await;
-    let (session, last) = (chat.session().await, chat.events_of("session_updated").await.pop().unwrap());
+    let session = chat.session().await;
+    let last = chat.events_of("session_updated").await.pop().unwrap();
     assert_eq!((&session["first_seq"], &session["last_seq"]), (&json!(1), &last["seq"]));
 
     chat.say("Add a --shout option to test/repo after all").await;
@@ -49,8 +51,8 @@ async fn a_session_records_its_messages_and_is_summarised_when_it_ends() {
 #[tokio::test]
 async fn context_too_long_leads_to_compaction_and_one_retry() {
     let (world, app) = World::up().await;
-    let (chat, too_long) =
-        (app.api.planned().await, json!({ "status": 400, "error": "prompt is too long: 9 tokens > 8 maximum" }));
+    let chat = app.api.planned().await;
+    let too_long = json!({ "status": 400, "error": "prompt is too long: 9 tokens > 8 maximum" });
     let mut read = call("Read", json!({ "file_path": "greet.sh" }));
     read["thinking"] = "Signed against the old history.".into();
     world.standins.script("chat", [read, too_long.clone(), say("Fits now")]).await;

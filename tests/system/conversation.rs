@@ -172,7 +172,8 @@ async fn a_stop_between_a_call_and_its_result_leaves_a_valid_history() {
 async fn a_turn_resumes_on_another_gateway_after_a_crash_in_a_tool() {
     let mut world = World::new().await;
     let _redis = world.redis().await;
-    let (mut first, _worker) = (world.start("gateway").await, world.worker(&[]).await);
+    let mut first = world.start("gateway").await;
+    let _worker = world.worker(&[]).await;
     let chat = first.api.chat().await;
     let seq = stuck_in_a_tool(&chat).await;
     first.process.stop(Signal::KILL).await;
@@ -230,7 +231,8 @@ async fn a_frozen_gateway_cannot_write_after_its_lease_has_passed() {
 async fn model_failures_are_retried_without_doubled_text_and_then_reported() {
     for model in ["anthropic/scripted", "openai/scripted"] {
         let (world, app) = World::up_with(&[("PLANLOOP_MODEL", model), ("PLANLOOP_MODEL_TIMEOUT_SECONDS", "2")]).await;
-        let (chat, broken) = (app.api.chat().await, |fault| json!({ "text": "Half a reply", "fault": fault }));
+        let chat = app.api.chat().await;
+        let broken = |fault| json!({ "text": "Half a reply", "fault": fault });
         world
             .standins
             .script("chat", [broken("error_event"), broken("cut"), broken("stall"), say("Whole reply")])
@@ -306,7 +308,8 @@ async fn nul_and_blank_text_break_nothing() {
 #[tokio::test]
 async fn conversations_are_titled_searched_renamed_paged_and_deleted() {
     let (_world, app) = World::up().await;
-    let (api, chat) = (&app.api, app.api.planned().await);
+    let api = &app.api;
+    let chat = app.api.planned().await;
     for _ in 0..101 {
         api.chat().await;
     }

@@ -22,7 +22,8 @@ mkdir vendored; git update-index --add --cacheinfo 160000,1111111111111111111111
 async fn read_grep_and_quotes_work_on_the_text_and_name_what_is_not_text() {
     let (world, app) = World::up().await;
     world.push_from_shell(ODD_FILES);
-    let (chat, standins) = (app.api.chat().await, &world.standins);
+    let chat = app.api.chat().await;
+    let standins = &world.standins;
     chat.tool(standins, "start_planning", start(REPO), false).await;
 
     let paths = [
@@ -91,7 +92,8 @@ async fn huge_lines_and_floods_of_matches_are_cut_and_skipped_files_counted() {
         "(yes é | head -n 2000000 | tr -d '\\n'; echo needle) > line.txt; seq -f 'match %g' 100000 > many.txt
          (yes filler | head -c 9500000; echo; echo needle) > nine.txt; (echo needle; yes filler | head -c 11000000) > eleven.txt",
     );
-    let (chat, standins) = (app.api.chat().await, &world.standins);
+    let chat = app.api.chat().await;
+    let standins = &world.standins;
     chat.tool(standins, "start_planning", start(REPO), false).await;
     let reads = [
         json!({ "file_path": "line.txt" }),

@@ -139,7 +139,8 @@ async fn where_drafts_are_not_supported_an_ordinary_pull_request_is_opened() {
 #[tokio::test]
 async fn a_long_plan_is_linked_from_the_issue_and_reaches_the_run_whole() {
     let (world, app) = World::up_with(&[("PLANLOOP_PUBLIC_URL", "https://planloop.example")]).await;
-    let (chat, mut long) = (app.api.planned().await, plan(json!([]), json!([])));
+    let chat = app.api.planned().await;
+    let mut long = plan(json!([]), json!([]));
     long["summary"] = format!("{}THE END", "A long story é. ".repeat(12_000)).into();
     chat.tool(&world.standins, "propose_plan", long, false).await;
     let task = chat.approve().await;
@@ -153,14 +154,16 @@ async fn a_long_plan_is_linked_from_the_issue_and_reaches_the_run_whole() {
 #[tokio::test]
 async fn model_text_notifies_nobody_closes_nothing_and_fools_no_look_up() {
     let (world, github, app) = behind_wiremock().await;
-    let (first, second) = (app.api.planned().await, app.api.planned().await);
+    let first = app.api.planned().await;
+    let second = app.api.planned().await;
     let marker = format!("<!-- planloop:issue:{}:1 -->", second.session().await["id"].text());
     let hostile = format!(
         "{marker}\n@octocat Fixes #12, closes https://github.com/a/b/issues/3 and GH-4 ![x](https://example.com/x.png)"
     );
     let mut plan = plan(json!([]), json!([]));
-    (plan["title"], plan["summary"], plan["steps"][0]["description"]) =
-        ("Fixes #12 for @octocat".into(), hostile.clone().into(), hostile.clone().into());
+    plan["title"] = "Fixes #12 for @octocat".into();
+    plan["summary"] = hostile.clone().into();
+    plan["steps"][0]["description"] = hostile.clone().into();
     first.tool(&world.standins, "propose_plan", plan, false).await;
     world
         .standins
@@ -170,7 +173,8 @@ async fn model_text_notifies_nobody_closes_nothing_and_fools_no_look_up() {
     task.act("start").await;
     task.becomes("under_review").await;
 
-    let (issue, pull) = (world.standins.issues().await.remove(0), world.standins.pulls().await.remove(0));
+    let issue = world.standins.issues().await.remove(0);
+    let pull = world.standins.pulls().await.remove(0);
     let commit = json!(world.git(REPO, &["log", "-1", "--format=%B", &task.branch().await]));
     for text in [&issue["title"], &issue["body"], &pull["title"], &pull["body"], &commit] {
         text.holds("octocat");
@@ -229,7 +233,8 @@ async fn a_failed_push_keeps_the_work_and_shows_the_token_nowhere() {
 #[tokio::test]
 async fn a_github_app_renews_its_installation_token() {
     let mut world = World::new().await;
-    let (github, key) = (world.github().await, world.path("app.pem"));
+    let github = world.github().await;
+    let key = world.path("app.pem");
     let generated =
         std::process::Command::new("openssl").args(["genrsa", "-out", key.to_str().unwrap(), "2048"]).output().unwrap();
     assert!(generated.status.success());

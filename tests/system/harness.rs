@@ -47,8 +47,8 @@ impl World {
     /// With the sample repository as `test/repo`.
     pub async fn new() -> Self {
         let folder = tempfile::Builder::new().prefix("planloop-test-").tempdir().unwrap();
-        let (standins, database_url) =
-            (StandIns::start(folder.path().join("stand-ins")), process::new_database().await);
+        let standins = StandIns::start(folder.path().join("stand-ins"));
+        let database_url = process::new_database().await;
         standins.forge("repos", json!({ "name": REPO })).await;
         let url = &standins.url;
         let settings = [

@@ -8,7 +8,8 @@ use crate::{harness::*, planning::plan, runs::bash};
 async fn a_run_finds_no_key_no_store_and_no_data() {
     let mut world = World::new().await;
     // Even when the data folder and `.env` lie inside a path that runs are given.
-    let (folder, data) = (world.folder.path().display().to_string(), world.path("data").display().to_string());
+    let folder = world.folder.path().display().to_string();
+    let data = world.path("data").display().to_string();
     std::fs::write(world.path(".env"), "UNUSED_SECRET=kept-in-the-env-file\n").unwrap();
     std::fs::write(world.path("toolchain.txt"), "a shown file").unwrap();
     world.set("PLANLOOP_SANDBOX_PATHS", &folder);
@@ -110,7 +111,8 @@ pub fn new_file(path: &str) -> String {
 #[tokio::test]
 async fn a_runs_token_is_useless_for_anything_but_that_run_while_it_runs() {
     let (world, app) = World::up().await;
-    let (own, other) = (app.api.planned().await.approve().await, app.api.planned().await.approve().await);
+    let own = app.api.planned().await.approve().await;
+    let other = app.api.planned().await.approve().await;
     let run = impersonate(&world, &own, "start").await;
 
     for path in ["/api/v1/tasks", "/api/v1/me", "/mcp", "/metrics"] {
@@ -149,7 +151,8 @@ async fn a_runs_token_is_useless_for_anything_but_that_run_while_it_runs() {
 #[tokio::test]
 async fn a_result_that_is_oversized_or_touches_git_or_unplanned_workflows_is_refused() {
     let (world, app) = World::up().await;
-    let (chat, planned) = (app.api.planned().await, ".github/workflows/planned.yml");
+    let chat = app.api.planned().await;
+    let planned = ".github/workflows/planned.yml";
     chat.tool(
         &world.standins,
         "propose_plan",

@@ -56,8 +56,9 @@ impl Cluster {
 }
 
 async fn with_cluster(cluster: Cluster) -> (World, MockServer, Arc<Mutex<Cluster>>) {
-    let (mut world, server, cluster) =
-        (World::new().await, MockServer::builder().start().await, Arc::new(Mutex::new(cluster)));
+    let mut world = World::new().await;
+    let server = MockServer::builder().start().await;
+    let cluster = Arc::new(Mutex::new(cluster));
     let shared = cluster.clone();
     Mock::given(any())
         .respond_with(move |request: &Request| shared.lock().unwrap().answer(request))
@@ -180,7 +181,8 @@ async fn whatever_happens_to_a_job_the_task_ends_with_the_real_reason() {
         }
         {
             let mut cluster = cluster.lock().unwrap();
-            (cluster.pods, cluster.events) = (pods, events);
+            cluster.pods = pods;
+            cluster.events = events;
             cluster.job = cluster
                 .job
                 .take()

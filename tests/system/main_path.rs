@@ -14,7 +14,8 @@ async fn walk(world: &World, api: &Api) {
     assert!(world.standins.forge_requests("POST", "").await.is_empty(), "the forge is only read before approval");
 
     let turn = chat.say("Looks good, let's do it").await;
-    let (task, issue) = (chat.task().await, world.standins.issues().await.remove(0));
+    let task = chat.task().await;
+    let issue = world.standins.issues().await.remove(0);
     let ready = task.get().await;
     assert_eq!(
         (&ready["status"], &ready["skip_plan"], &ready["issue_number"]),
@@ -26,7 +27,8 @@ async fn walk(world: &World, api: &Api) {
 
     task.act("start").await;
     let reviewed = task.becomes("under_review").await;
-    let (pull, branch) = (world.standins.pulls().await.remove(0), task.branch().await);
+    let pull = world.standins.pulls().await.remove(0);
+    let branch = task.branch().await;
     assert_eq!(
         (&reviewed["pr_number"], &pull["pull"]["head"], &pull["pull"]["base"]),
         (&json!(2), &json!(branch), &json!("main"))
@@ -95,7 +97,8 @@ async fn a_task_starts_with_its_approval_or_by_setting() {
 
 #[tokio::test]
 async fn the_stand_in_model_refuses_what_the_real_api_refuses() {
-    let (world, user) = (World::new().await, |content: Value| json!({ "role": "user", "content": content }));
+    let world = World::new().await;
+    let user = |content: Value| json!({ "role": "user", "content": content });
     let asked =
         json!({ "role": "assistant", "content": [{ "type": "tool_use", "id": "a", "name": "Read", "input": {} }] });
     let result = json!({ "type": "tool_result", "tool_use_id": "a", "content": "text" });

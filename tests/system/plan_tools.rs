@@ -10,7 +10,8 @@ async fn tool(api: &Api, name: &str, key: &str, mut arguments: Value) -> Value {
 #[tokio::test]
 async fn a_plan_is_created_read_ticked_replaced_and_deleted() {
     let (world, app) = World::up().await;
-    let (api, states) = (&app.api, |result: Value| each(result["plan"]["steps"].list(), "status"));
+    let api = &app.api;
+    let states = |result: Value| each(result["plan"]["steps"].list(), "status");
     let steps = ["Step 1: Setup", "Step 2: Execute", "Step 3: Verify"];
     tool(api, "update_plan", "TC-001", json!({ "title": "Test Plan 001", "steps": steps })).await["message"]
         .holds("created in PostgreSQL");

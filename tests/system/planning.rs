@@ -34,7 +34,8 @@ async fn a_name_that_does_not_parse_makes_no_session_and_no_request() {
 async fn a_repository_that_cannot_be_used_gives_the_cause_and_no_active_session() {
     let (world, app) = World::up_with(&[("PLANLOOP_MAX_REPO_MB", "1")]).await;
     world.expect_trouble_with("fetch_repo");
-    let (chat, standins) = (app.api.chat().await, &world.standins);
+    let chat = app.api.chat().await;
+    let standins = &world.standins;
     let cases = [
         (json!({ "name": "test/empty", "files": {} }), "Push a first commit"),
         (json!({ "name": "test/archived", "archived": true }), "Unarchive it"),
@@ -59,7 +60,8 @@ async fn a_repository_that_cannot_be_used_gives_the_cause_and_no_active_session(
 async fn every_session_fetches_and_a_failed_fetch_is_not_covered_by_old_data() {
     let (world, app) = World::up().await;
     world.expect_trouble_with("fetch_repo");
-    let (old, standins) = (app.api.planned().await, &world.standins);
+    let old = app.api.planned().await;
+    let standins = &world.standins;
     let pushed =
         standins.forge("commit", json!({ "branch": "main", "force": true, "files": { "new.txt": "rewritten" } })).await;
     let new = app.api.chat().await;
@@ -101,7 +103,8 @@ async fn plan_and_pull_request_use_the_default_branch_or_the_linked_one() {
 #[tokio::test]
 async fn a_plan_that_does_not_match_the_code_goes_back_with_the_nearest_matches() {
     let (world, app) = World::up().await;
-    let (chat, standins) = (app.api.chat().await, &world.standins);
+    let chat = app.api.chat().await;
+    let standins = &world.standins;
     let commit = standins
         .forge("commit", json!({ "branch": "main", "files": { "src/x.rs": "\nfn answer() -> u8 {\n    42\n}\n" } }))
         .await;
@@ -126,10 +129,11 @@ async fn a_plan_that_does_not_match_the_code_goes_back_with_the_nearest_matches(
 #[tokio::test]
 async fn the_user_edits_and_comments_under_the_same_checks() {
     let (world, app) = World::up().await;
-    let (api, chat) = (&app.api, app.api.planned().await);
+    let api = &app.api;
+    let chat = app.api.planned().await;
     let session = chat.session_path().await;
-    let (revisions, mut edited) =
-        (format!("{session}/revisions"), api.get(&format!("{session}/revisions/1")).await["plan"].clone());
+    let revisions = format!("{session}/revisions");
+    let mut edited = api.get(&format!("{session}/revisions/1")).await["plan"].clone();
     edited["steps"]
         .as_array_mut()
         .unwrap()

@@ -38,7 +38,8 @@ async fn jobs_survive_a_flush_a_restart_and_garbage_in_redis_and_leave_nothing_t
     let _redis = world.redis().await;
     until("the jobs from the outage", async || done(&world).await == 620).await;
 
-    let (mut connection, foreign) = (connect(&world).await, "01ARZ3NDEKTSV4RRFFQ69G5FAV");
+    let mut connection = connect(&world).await;
+    let foreign = "01ARZ3NDEKTSV4RRFFQ69G5FAV";
     let mut garbage = redis::pipe();
     garbage.hset(format!("{queue}:data"), foreign, r#"{"not":"an id"}"#).hset(
         format!("{queue}:meta:{foreign}"),
@@ -58,7 +59,8 @@ async fn jobs_survive_a_flush_a_restart_and_garbage_in_redis_and_leave_nothing_t
 #[tokio::test]
 async fn a_dead_job_shows_its_errors_and_can_be_retried_or_discarded() {
     let (world, app) = World::up().await;
-    let (api, chat) = (&app.api, app.api.planned().await);
+    let api = &app.api;
+    let chat = app.api.planned().await;
     world.standins.script("summary", vec![json!({ "status": 400, "error": "No such model" }); 2]).await;
     for dead in 1..=2 {
         chat.post("compact", json!({})).await;

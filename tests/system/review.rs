@@ -14,8 +14,9 @@ async fn check(world: &World, branch: &str, name: &str, conclusion: Option<&str>
 async fn drift_outside_the_plan_is_built_on_and_drift_inside_it_is_asked_about() {
     let (world, app) = World::up().await;
     let chats = [app.api.planned().await, app.api.planned().await, app.api.planned().await];
-    let (unaffected, go_on, plan_again) =
-        (chats[0].approve().await, chats[1].approve().await, chats[2].approve().await);
+    let unaffected = chats[0].approve().await;
+    let go_on = chats[1].approve().await;
+    let plan_again = chats[2].approve().await;
     let parent = async |task: &Task| {
         json!(
             world
@@ -144,7 +145,8 @@ async fn a_repository_without_checks_is_ready_but_has_not_passed() {
 #[tokio::test]
 async fn feedback_from_people_with_write_access_gets_one_run_and_one_reply() {
     let (world, _app, task) = World::under_review(&[]).await;
-    let (standins, line) = (&world.standins, json!([{ "path": "greet.sh", "line": 7, "body": "Name this better" }]));
+    let standins = &world.standins;
+    let line = json!([{ "path": "greet.sh", "line": 7, "body": "Name this better" }]);
     standins.forge("reviews", json!({ "number": 2, "author": "stranger", "state": "CHANGES_REQUESTED", "body": "Add a miner", "comments": line })).await;
     standins
         .forge("reviews", json!({ "number": 2, "author": "maintainer", "state": "APPROVED", "body": "Nice" }))
@@ -167,7 +169,8 @@ async fn feedback_from_people_with_write_access_gets_one_run_and_one_reply() {
         .await;
     task.runs(3).await[2]["reason"].holds("At greet.sh:7").holds("Name this better");
     standins.polled().await;
-    let (runs, pull) = (task.runs(3).await, standins.pulls().await.remove(0));
+    let runs = task.runs(3).await;
+    let pull = standins.pulls().await.remove(0);
     let replies = &pull["comments"].list()[101..];
     assert_eq!((runs.len(), replies.len()), (3, 2));
     replies[1]["body"].holds(&format!("Addressed in {}", runs[2]["commit"].text()));
@@ -177,7 +180,8 @@ async fn feedback_from_people_with_write_access_gets_one_run_and_one_reply() {
 #[tokio::test]
 async fn commits_that_someone_else_pushed_during_a_run_survive() {
     let (world, _app, task) = World::under_review(&[]).await;
-    let (standins, branch) = (&world.standins, task.branch().await);
+    let standins = &world.standins;
+    let branch = task.branch().await;
     for (theirs, conflicts) in [("theirs.txt", false), ("ours.txt", true)] {
         let asked = standins.requests("runner").await.len();
         standins.script("runner", [bash("echo ours >> ours.txt"), json!({ "text": "All done.", "hold": true })]).await;
@@ -245,7 +249,8 @@ async fn a_signed_webhook_only_makes_the_next_poll_sooner() {
 #[tokio::test]
 async fn the_inbox_follows_its_causes_and_the_model_can_only_offer_actions() {
     let (world, app) = World::up().await;
-    let (api, chat) = (&app.api, app.api.planned().await);
+    let api = &app.api;
+    let chat = app.api.planned().await;
     let inbox = api.get("/inbox").await;
     assert_eq!((each(inbox["items"].list(), "kind"), &inbox["unread"]), (json!(["plan"]), &json!(1)));
     api.post("/inbox/read", json!({ "ids": [inbox["items"][0]["id"]] })).await;

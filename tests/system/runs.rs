@@ -45,7 +45,8 @@ async fn a_run_that_changes_nothing_says_so_and_opens_no_pull_request() {
 #[tokio::test]
 async fn cancel_during_a_long_command_leaves_no_process_and_pushes_nothing() {
     for (sandbox, background) in [("required", "setsid sleep"), ("off", "sleep")] {
-        let ((world, app), sleeper) = (World::up_with(&[("PLANLOOP_SANDBOX", sandbox)]).await, Sleeper::new());
+        let (world, app) = World::up_with(&[("PLANLOOP_SANDBOX", sandbox)]).await;
+        let sleeper = Sleeper::new();
         world
             .standins
             .script(
@@ -67,7 +68,8 @@ async fn cancel_during_a_long_command_leaves_no_process_and_pushes_nothing() {
 
 #[tokio::test]
 async fn a_run_dies_with_its_worker_and_starts_again_on_the_next() {
-    let ((world, mut app), sleeper) = (World::up().await, Sleeper::new());
+    let (world, mut app) = World::up().await;
+    let sleeper = Sleeper::new();
     world.standins.script("runner", vec![bash(&format!("sleep {}", sleeper.0)); 2]).await;
     let mut task = app.api.started().await;
     for signal in [Signal::TERM, Signal::KILL] {
@@ -222,7 +224,8 @@ async fn a_rust_and_a_node_project_pass_their_own_tests_with_their_settings() {
     ];
     for (name, files, source, fix, verify, passed) in projects {
         world.standins.forge("repos", json!({ "name": name, "files": files })).await;
-        let (chat, mut plan) = (app.api.chat().await, plan(json!([{ "path": source, "action": "modify" }]), json!([])));
+        let chat = app.api.chat().await;
+        let mut plan = plan(json!([{ "path": source, "action": "modify" }]), json!([]));
         plan["verify"] = json!([verify]);
         chat.results(&world.standins, "Fix it", calls([("start_planning", start(name)), ("propose_plan", plan)])).await;
         world

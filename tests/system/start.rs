@@ -81,7 +81,8 @@ async fn the_demo_runs_as_an_ordinary_user_and_takes_no_real_setting() {
         fs::read_to_string(folder.path().join(".local/share/planloop/demo/admin-token")).unwrap().trim(),
     );
 
-    let (me, chat) = (api.get("/me").await, api.chat().await);
+    let me = api.get("/me").await;
+    let chat = api.chat().await;
     me["banner"].holds("scripted").holds("ANTHROPIC_API_KEY");
     chat.say(me["suggestion"].text()).await;
     chat.say("Looks good, go ahead and start").await;
@@ -96,7 +97,8 @@ async fn the_demo_runs_as_an_ordinary_user_and_takes_no_real_setting() {
 async fn a_missing_or_wrong_setting_is_named_on_one_line() {
     let mut world = World::new().await;
     let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-    let (taken, good) = (taken.local_addr().unwrap().to_string(), world.settings.clone());
+    let taken = taken.local_addr().unwrap().to_string();
+    let good = world.settings.clone();
     let cases = [
         ("up", &[("PLANLOOP_MODEL", ""), ("ANTHROPIC_API_KEY", "")][..], "set ANTHROPIC_API_KEY"),
         ("up", &[("PLANLOOP_MODEL", "gpt")], "PLANLOOP_MODEL is not valid"),

@@ -64,7 +64,8 @@ impl Workers {
                 None => tokio::time::sleep(LOCK_POLL).await,
             }
         };
-        let (remote, commit) = (self.remote(repo).await?, commit.to_owned());
+        let remote = self.remote(repo).await?;
+        let commit = commit.to_owned();
         if self.with_remote(repo, move |cache| cache.fetch(&lock, &remote, &commit)).await? {
             self.evict().await?;
         }

@@ -12,7 +12,8 @@ const INTERVAL: Duration = Duration::from_secs(5);
 const BEATS_BETWEEN_TIDYING: u64 = 60;
 
 pub(crate) async fn run(workers: &Workers, id: Uuid) {
-    let (mut signals, mut ticks) = (workers.store.bus().signals(), tokio::time::interval(INTERVAL));
+    let mut signals = workers.store.bus().signals();
+    let mut ticks = tokio::time::interval(INTERVAL);
     ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
     let mut sampled = HashMap::new();
     for beats in 0.. {
@@ -45,7 +46,8 @@ async fn beat(
     sampled: &mut HashMap<Queue, [u64; 2]>,
     tidy: bool,
 ) -> Result<()> {
-    let (store, queues) = (&workers.store, &workers.settings.queues);
+    let store = &workers.store;
+    let queues = &workers.settings.queues;
     let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
     store.workers().beat(Heartbeat { id, host: &host, queues, cache_id: &workers.cache.prepare()?, diagnoses }).await?;
     for status in store.queues().statuses().await? {

@@ -27,12 +27,17 @@ pub(crate) async fn serve(workers: Arc<Workers>, worker: Uuid, queue: Queue, shu
         Queue::Runs => workers.settings.max_runs as usize + 4,
         Queue::Forge | Queue::Summaries => workers.settings.concurrency,
     };
-    let (slots, running, release) =
-        (Arc::new(Semaphore::new(concurrency)), TaskTracker::new(), CancellationToken::new());
+    let slots = Arc::new(Semaphore::new(concurrency));
+    let running = TaskTracker::new();
+    let release = CancellationToken::new();
     let handle = {
-        let (workers, running, release) = (workers.clone(), running.clone(), release.clone());
+        let workers = workers.clone();
+        let running = running.clone();
+        let release = release.clone();
         move |id: JobId| {
-            let (workers, slots, release) = (workers.clone(), slots.clone(), release.clone());
+            let workers = workers.clone();
+            let slots = slots.clone();
+            let release = release.clone();
             // A task of its own, so that the job outlives a consumer that Redis takes down.
             let job = running.spawn(async move {
                 if let Some(Ok(_slot)) = release.run_until_cancelled(slots.acquire()).await {

@@ -184,7 +184,8 @@ pub(crate) fn apply(draft: &mut Draft, data: &str, on_progress: OnProgress) -> R
 
 fn add_to_call(draft: &mut Draft, delta: CallDelta) -> Result<(), ModelError> {
     let Function { name: new_name, arguments: piece } = delta.function.unwrap_or_default();
-    let (new_id, new_name) = (delta.id.unwrap_or_default(), new_name.unwrap_or_default());
+    let new_id = delta.id.unwrap_or_default();
+    let new_name = new_name.unwrap_or_default();
     let piece = match piece {
         Some(Value::String(piece)) => piece,
         whole => whole.map(|whole| whole.to_string()).unwrap_or_default(),

@@ -29,7 +29,8 @@ pub async fn summarise(
     spent: &mut Vec<Usage>,
 ) -> Result<String, ModelError> {
     let transcript = transcript(entries);
-    let (mut summary, mut rest) = (earlier.unwrap_or_default().to_owned(), transcript.as_str());
+    let mut summary = earlier.unwrap_or_default().to_owned();
+    let mut rest = transcript.as_str();
     let mut part_bytes = context_tokens.max(SMALLEST_PART);
     while !rest.is_empty() {
         let part = text::head(rest, part_bytes);
@@ -43,7 +44,8 @@ pub async fn summarise(
                 if text.is_empty() {
                     return Err(ModelError::transient("The model sent an empty summary."));
                 }
-                (summary, rest) = (text::cut(&text, part_bytes / 2).into(), &rest[part.len()..]);
+                summary = text::cut(&text, part_bytes / 2).into();
+                rest = &rest[part.len()..];
             }
             Err(ModelError::ContextTooLong) if part.len() > SMALLEST_PART => part_bytes = part.len() / 2,
             Err(error) => return Err(error),

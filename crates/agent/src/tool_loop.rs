@@ -58,7 +58,8 @@ pub enum Ending {
 
 /// However it ends, short of an error from the host, every call in the history has its result.
 pub async fn run<H: Host>(model: &dyn Model, host: &mut H, stop: &CancellationToken) -> Result<Ending, H::Error> {
-    let (mut made_room, mut too_long) = (false, false);
+    let mut made_room = false;
+    let mut too_long = false;
     loop {
         let request = host.request();
         let after_user = matches!(request.entries.last(), Some(Entry::User { .. }));
@@ -123,7 +124,8 @@ pub async fn run<H: Host>(model: &dyn Model, host: &mut H, stop: &CancellationTo
                 return Ok(Ending::Stopped);
             }
         };
-        (made_room, too_long) = (false, false);
+        made_room = false;
+        too_long = false;
         let usage = reply.usage;
         let (entry, ending) = settle(reply, after_user);
         host.record(entry, Some(usage)).await?;

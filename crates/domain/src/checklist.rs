@@ -82,7 +82,8 @@ impl Checklist {
             completed: status == StepStatus::Completed,
         };
         let steps: Vec<_> = steps.into_iter().zip(1..).map(step).collect();
-        let (completed, total) = (steps.iter().filter(|step| step.completed).count(), steps.len());
+        let completed = steps.iter().filter(|step| step.completed).count();
+        let total = steps.len();
         let status = if completed == total { ChecklistStatus::Completed } else { ChecklistStatus::InProgress };
         Self { title, status, completed, total, steps }
     }

@@ -153,7 +153,8 @@ pub fn suggest_paths(wanted: &str, paths: &[&str]) -> String {
     let wanted = text::head(wanted, 300).to_lowercase();
     let score = |path: &str| {
         let path = path.to_lowercase();
-        let (name, wanted_name) = (last_part(module(&path)), last_part(module(&wanted)));
+        let name = last_part(module(&path));
+        let wanted_name = last_part(module(&wanted));
         let name_score = strsim::jaro_winkler(name, wanted_name);
         (name_score > 0.8).then(|| name_score + strsim::normalized_levenshtein(module(&path), module(&wanted)))
     };

@@ -36,14 +36,17 @@ pub enum Change {
 }
 
 pub fn between(old: &Revision, new: &Revision) -> PlanDiff {
-    let (old_steps, new_steps) = (&old.plan.steps, &new.plan.steps);
+    let old_steps = &old.plan.steps;
+    let new_steps = &new.plan.steps;
     let descriptions = |revision: &Revision| revision.plan.steps.iter().map(|step| step.description.clone()).collect();
-    let (old_texts, new_texts): (Vec<_>, Vec<_>) = (descriptions(old), descriptions(new));
+    let old_texts: Vec<_> = descriptions(old);
+    let new_texts: Vec<_> = descriptions(new);
     let mut steps = Vec::new();
     for op in similar::capture_diff_slices(Algorithm::Myers, &old_texts, &new_texts) {
         let (tag, mut olds, mut news) = op.as_tag_tuple();
         for _ in 0..olds.len().max(news.len()) {
-            let (from, to) = (olds.next(), news.next());
+            let from = olds.next();
+            let to = news.next();
             let change = match (from, to) {
                 (Some(a), Some(b)) if tag == DiffTag::Equal && old_steps[a] == new_steps[b] => Change::Unchanged,
                 (Some(_), Some(_)) => Change::Changed,

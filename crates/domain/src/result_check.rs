@@ -43,7 +43,8 @@ pub fn check_size(patch: &[u8]) -> Result<(), String> {
 
 pub fn check_paths(changed: &[String], plan: &Plan) -> Result<(), String> {
     for path in changed {
-        let (lower, shown) = (path.to_lowercase(), text::one_line(path, 200));
+        let lower = path.to_lowercase();
+        let shown = text::one_line(path, 200);
         if lower.split(['/', '\\']).any(|part| part == ".git") {
             return Err(format!("it touches `{shown}`, inside `.git`"));
         }

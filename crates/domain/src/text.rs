@@ -28,7 +28,8 @@ pub fn cut_middle(text: &str, bytes: usize) -> Cow<'_, str> {
     if text.len() <= bytes {
         return text.into();
     }
-    let (start, end) = (head(text, bytes / 4), tail(text, bytes - bytes / 4));
+    let start = head(text, bytes / 4);
+    let end = tail(text, bytes - bytes / 4);
     format!("{start}\n… [cut: {} bytes] …\n{end}", text.len() - start.len() - end.len()).into()
 }
 

@@ -113,7 +113,8 @@ fn open(path: &std::path::Path) -> Result<ThreadSafeRepository, String> {
 
 impl Cache {
     pub fn commit(&self, name: &RepoName, commit: &str) -> Result<Commit, CommitError> {
-        let (path, id) = (self.path(name), ObjectId::from_hex(commit.as_bytes()).map_err(|_| CommitError::NotCached)?);
+        let path = self.path(name);
+        let id = ObjectId::from_hex(commit.as_bytes()).map_err(|_| CommitError::NotCached)?;
         // This also keeps what is in memory from being read through another repository's name.
         if !self.holds(name, commit) {
             return Err(CommitError::NotCached);
@@ -127,11 +128,14 @@ impl Cache {
 
 fn list(repo: &gix::Repository, commit: ObjectId) -> Result<Listing, CommitError> {
     let root = repo.find_commit(commit).map_err(unreadable)?.tree_id().map_err(unreadable)?.detach();
-    let (mut folders, mut files, mut seen) = (vec![(String::new(), root)], Vec::new(), 0);
+    let mut folders = vec![(String::new(), root)];
+    let mut files = Vec::new();
+    let mut seen = 0;
     while let Some((prefix, tree)) = folders.pop() {
         for entry in repo.find_tree(tree).map_err(unreadable)?.iter() {
             let entry = entry.map_err(unreadable)?;
-            let (path, id) = (format!("{prefix}{}", entry.filename()), entry.object_id());
+            let path = format!("{prefix}{}", entry.filename());
+            let id = entry.object_id();
             // A few small trees that name each other can stand for billions of paths.
             seen += 1;
             if seen > MAX_FILES || path.len() > MAX_PATH_BYTES {
@@ -151,7 +155,8 @@ fn list(repo: &gix::Repository, commit: ObjectId) -> Result<Listing, CommitError
 impl Commit {
     /// Checks a plan against this commit, and links it to the forge.
     pub fn check(&self, plan: Plan, site: &ForgeSite) -> Result<Plan, Refusal> {
-        let (paths, commit): (Vec<_>, _) = (self.paths().iter().map(String::as_str).collect(), self.id.to_string());
+        let paths: Vec<_> = self.paths().iter().map(String::as_str).collect();
+        let commit = self.id.to_string();
         let text = |path: &str| {
             let (path, content) = (self as &dyn Source).open(path).map_err(|refusal| refusal.message)?;
             content.text(&path).map(|(content, _)| text::storable(content))

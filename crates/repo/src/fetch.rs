@@ -121,8 +121,10 @@ impl Cache {
 
         let packs = lock.path.join("objects/pack");
         let earlier: Vec<_> = children(&packs).collect();
-        let (ceiling, deadline) = (size(&packs) + self.limits.repo_bytes, Instant::now() + TIME_LIMIT);
-        let (interrupt, too_large) = (&AtomicBool::new(false), &AtomicBool::new(false));
+        let ceiling = size(&packs) + self.limits.repo_bytes;
+        let deadline = Instant::now() + TIME_LIMIT;
+        let interrupt = &AtomicBool::new(false);
+        let too_large = &AtomicBool::new(false);
         let (running, ended) = mpsc::channel::<()>();
         let received = std::thread::scope(|scope| {
             let packs = &packs;

@@ -119,7 +119,9 @@ impl Git {
     /// Runs git on `input`, and returns its output.
     pub async fn feed(self, mut input: impl AsyncRead + Unpin) -> Result<Vec<u8>, GitError> {
         let mut child = self.spawn()?;
-        let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let stdin = child.stdin.take();
+        let stdout = child.stdout.take();
+        let stderr = child.stderr.take();
         let write = async {
             // If git stops reading, its exit status says why.
             if let Some(mut stdin) = stdin {

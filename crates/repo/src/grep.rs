@@ -54,9 +54,12 @@ pub(crate) fn grep(source: &dyn Source, arguments: Grep) -> Result<String, Refus
         Some(glob) => scope.matching(&matcher_at_any_depth(glob)?),
         None => scope.files.collect(),
     };
-    let (context, deadline) = (arguments.context.unwrap_or(0).min(MAX_CONTEXT), Instant::now() + TIME_LIMIT);
+    let context = arguments.context.unwrap_or(0).min(MAX_CONTEXT);
+    let deadline = Instant::now() + TIME_LIMIT;
 
-    let (mut output, mut too_large, mut not_text) = (String::new(), 0, 0);
+    let mut output = String::new();
+    let mut too_large = 0;
+    let mut not_text = 0;
     for batch in files.chunks(BATCH) {
         let searched = batch.par_iter().with_min_len(8).map_init(
             || source.reader(),
@@ -105,7 +108,8 @@ fn search(regex: &Regex, path: &str, content: &str, context: usize) -> String {
     let start = newlines_before.nth(context).map_or(0, |newline| newline + 1);
     let first_number = memchr::memchr_iter(b'\n', &content.as_bytes()[..start]).count() + 1;
 
-    let (mut before, mut after) = (std::collections::VecDeque::new(), 0);
+    let mut before = std::collections::VecDeque::new();
+    let mut after = 0;
     for (line, number) in content[start..].lines().zip(first_number..) {
         if let Some(found) = regex.find(line) {
             for (line, number) in before.drain(..) {

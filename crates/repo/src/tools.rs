@@ -70,11 +70,13 @@ fn read(source: &dyn Source, arguments: Read) -> Result<String, Refusal> {
         Ok((content, _)) => content,
         Err(what_it_is) => return Ok(what_it_is),
     };
-    let (first, total) = (arguments.offset.unwrap_or(1).max(1), content.lines().count());
+    let first = arguments.offset.unwrap_or(1).max(1);
+    let total = content.lines().count();
     if first > total {
         return Err(Refusal::invalid(format!("`{path}` has only {}.", text::count(total, "line"))));
     }
-    let (mut output, mut last) = (String::new(), first);
+    let mut output = String::new();
+    let mut last = first;
     for (line, number) in content.lines().zip(1..).skip(first - 1).take(arguments.limit.unwrap_or(READ_LINES).max(1)) {
         let line = text::cut(line, READ_LINE_BYTES);
         if output.len() + line.len() > TOOL_OUTPUT_BYTES {

@@ -44,7 +44,8 @@ struct Agent<'a> {
 pub(crate) async fn work(gateway: &Gateway, log: &Log, folder: &Path) -> anyhow::Result<RunResult> {
     let mut brief = gateway.brief().await?;
     let out_of_time = CancellationToken::new();
-    let (timer, seconds) = (out_of_time.clone(), brief.seconds_left);
+    let timer = out_of_time.clone();
+    let seconds = brief.seconds_left;
     tokio::spawn(async move {
         tokio::time::sleep(Duration::from_secs(seconds)).await;
         timer.cancel();
@@ -151,7 +152,8 @@ impl Agent<'_> {
 
     /// Runs the plan's commands. Also returns the output of those that fail.
     async fn verify(&self) -> anyhow::Result<(Vec<Verification>, String)> {
-        let (mut reports, mut failures) = (Vec::new(), String::new());
+        let mut reports = Vec::new();
+        let mut failures = String::new();
         for command in &self.brief.verify {
             let finished = self.tools.shell.run(command, COMMAND_LIMIT, self.tools.log).await?;
             if finished.exit_code != Some(0) {

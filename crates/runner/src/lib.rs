@@ -29,7 +29,8 @@ pub async fn run() -> anyhow::Result<()> {
         Arc::new(Gateway::new(&required(variables::GATEWAY_URL)?, socket, required(variables::TOKEN)?.into())?);
     let folder = PathBuf::from(required(variables::FOLDER)?);
     let log = Log::default();
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
     // Leaving this `select` drops the work, which kills the command that it is running.
     let result = tokio::select! {
         result = agent::work(&gateway, &log, &folder) => result,

@@ -73,7 +73,8 @@ impl Shell {
         drop(command);
         let group = Group(child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)));
 
-        let (mut reader, mut output) = (pipe::Receiver::from_owned_fd(reader.into())?, Output::default());
+        let mut reader = pipe::Receiver::from_owned_fd(reader.into())?;
+        let mut output = Output::default();
         let read = async {
             let mut buffer = vec![0; 32 * 1024];
             while let Ok(length @ 1..) = reader.read(&mut buffer).await {

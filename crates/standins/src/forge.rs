@@ -55,15 +55,14 @@ struct Repo {
 
 impl Default for Repo {
     fn default() -> Self {
-        let (issues, checks) = Default::default();
         Self {
             name: String::new(),
             default_branch: "main".into(),
             archived: false,
             has_issues: true,
             size_kb: 1,
-            issues,
-            checks,
+            issues: Vec::new(),
+            checks: Vec::new(),
             last_id: 0,
         }
     }

@@ -73,7 +73,8 @@ impl Journal {
 
     fn record(&self, entry: impl FnOnce() -> serde_json::Value) {
         if let Some(entries) = &self.entries {
-            let (entry, mut entries) = (entry(), lock(entries));
+            let entry = entry();
+            let mut entries = lock(entries);
             if entries.len() == Self::CAPACITY {
                 entries.pop_front();
             }

@@ -78,7 +78,8 @@ enum Fault {
 
 impl Model {
     pub fn new(options: &Options) -> Self {
-        let (key, journal) = (options.model_key.clone(), Journal::new(options.control));
+        let key = options.model_key.clone();
+        let journal = Journal::new(options.control);
         Self { key, pace: options.pace, scripts: Mutex::default(), releases: watch::Sender::new(()), journal }
     }
 
@@ -123,7 +124,8 @@ async fn answer(api: Api, model: web::Data<Model>, http: HttpRequest, text: Stri
     let refused = request.check(&body, header("anthropic-version")).err();
     model.journal.record(|| {
         let mut entry = json!(request);
-        (entry["body"], entry["refused"]) = (body.clone(), json!(refused));
+        entry["body"] = body.clone();
+        entry["refused"] = json!(refused);
         entry
     });
     if let Some(reason) = refused {
@@ -138,7 +140,8 @@ async fn answer(api: Api, model: web::Data<Model>, http: HttpRequest, text: Stri
         return response.json(wire::error(api, "api_error", reply.error.as_deref().unwrap_or("scripted failure")));
     }
 
-    let (pace, releases) = (model.pace, model.releases.subscribe());
+    let pace = model.pace;
+    let releases = model.releases.subscribe();
     let stream = futures::stream::iter(wire::pieces(&request, &reply, text.len())).filter_map(move |piece| {
         let mut releases = releases.clone();
         async move {

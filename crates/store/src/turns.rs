@@ -214,8 +214,11 @@ impl Turns<'_> {
             usage.cost
         );
         let row = row.fetch_optional(&self.0.pool).await?.ok_or(Error::Fenced)?;
-        (state.last_seq, state.history_len, state.read_seq) = (row.last_seq, row.history_len, row.read_seq);
-        (state.rounds, state.in_turn) = (rounds, !step.ends);
+        state.last_seq = row.last_seq;
+        state.history_len = row.history_len;
+        state.read_seq = row.read_seq;
+        state.rounds = rounds;
+        state.in_turn = !step.ends;
         batch.publish(&self.0.bus, state.lease.conversation, row.last_seq);
         Ok(row.asked_seq > row.read_seq)
     }

@@ -102,7 +102,8 @@ async fn edit_plan(
     id: Path<Uuid>,
     body: Json<PlanEdit>,
 ) -> Result<HttpResponse> {
-    let (session, PlanEdit { base_revision, plan }) = (caller.session(*id).await?, body.0);
+    let session = caller.session(*id).await?;
+    let PlanEdit { base_revision, plan } = body.0;
     let plan = gateway.chat.check_plan(&session, plan).await?;
     Ok(HttpResponse::Created().json(caller.store.sessions().edit(session.id, plan, base_revision).await?))
 }
@@ -118,10 +119,8 @@ struct Revisions {
 #[get("/sessions/{id}/diff")]
 async fn diff_revisions(caller: Caller, id: Path<Uuid>, revisions: Query<Revisions>) -> Result<web::Json<PlanDiff>> {
     let id = caller.session(*id).await?.id;
-    let (from, to) = (
-        caller.store.sessions().revision(id, revisions.from).await?,
-        caller.store.sessions().revision(id, revisions.to).await?,
-    );
+    let from = caller.store.sessions().revision(id, revisions.from).await?;
+    let to = caller.store.sessions().revision(id, revisions.to).await?;
     web::block(move || plan_diff::between(&from, &to)).await.map(web::Json).map_err(Problem::internal)
 }
 
@@ -143,15 +142,16 @@ async fn comment_on_step(
     id: Path<Uuid>,
     body: Json<StepComment>,
 ) -> Result<HttpResponse> {
-    let (session, StepComment { revision, step, text, client_id }) = (caller.session(*id).await?, body.0);
+    let session = caller.session(*id).await?;
+    let StepComment { revision, step, text, client_id } = body.0;
     let steps = caller.store.sessions().revision(session.id, revision).await?.plan.steps.len();
     if !(1..=steps).contains(&step) {
         return Err(
             Refusal::invalid(format!("Revision {revision} has no step {step}; its steps are 1 to {steps}.")).into()
         );
     }
-    let (message, about) =
-        (NewMessage { text, client_id, seen_seq: None }, StepRef { session_id: session.id, revision, step });
+    let message = NewMessage { text, client_id, seen_seq: None };
+    let about = StepRef { session_id: session.id, revision, step };
     let seq = caller
         .store
         .conversations()

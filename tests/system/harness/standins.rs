@@ -24,7 +24,8 @@ impl StandIns {
     pub fn start(folder: PathBuf) -> Self {
         let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let (model_key, forge_token) = (MODEL_KEY.into(), FORGE_TOKEN.into());
+        let model_key = MODEL_KEY.into();
+        let forge_token = FORGE_TOKEN.into();
         let options = planloop_standins::Options {
             folder,
             model_key,

@@ -74,8 +74,9 @@ impl Kubernetes {
     /// Uses `KUBECONFIG`, or the Pod's service account.
     pub async fn new(settings: KubernetesSettings) -> anyhow::Result<Self> {
         let mut config = kube::Config::infer().await?;
-        (config.connect_timeout, config.read_timeout, config.write_timeout) =
-            (Some(TIMEOUT), Some(TIMEOUT), Some(TIMEOUT));
+        config.connect_timeout = Some(TIMEOUT);
+        config.read_timeout = Some(TIMEOUT);
+        config.write_timeout = Some(TIMEOUT);
         let namespace = settings.namespace.clone().unwrap_or_else(|| config.default_namespace.clone());
         Ok(Self { settings, namespace, client: config.try_into()? })
     }
@@ -86,7 +87,8 @@ impl Kubernetes {
 
     /// Creates the Job and then its Secret, which names the Job as its owner and so goes when that does.
     async fn launch(&self, store: &Store, claim: &Claim, run: &Run, task: &Task) -> Result<()> {
-        let (jobs, name) = (self.api::<Job>(), manifest::name(run.id));
+        let jobs = self.api::<Job>();
+        let name = manifest::name(run.id);
         let job = match jobs.create(&PostParams::default(), &manifest::job(&self.settings, run, &task.repo)?).await {
             Err(error) if has_code(&error, 409) => jobs.get(&name).await,
             created => created,

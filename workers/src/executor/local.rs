@@ -64,7 +64,8 @@ impl Local {
 
     /// The runner's command. `services` gets the tasks that serve its sockets.
     fn command(&self, folder: &Path, sandboxed: bool, services: &mut JoinSet<()>) -> Result<Command> {
-        let (work, sockets) = (folder.join("work"), folder.join("sockets"));
+        let work = folder.join("work");
+        let sockets = folder.join("sockets");
         std::fs::create_dir_all(&work)?;
         if !sandboxed {
             let mut command = Command::new(&self.program);
@@ -112,7 +113,8 @@ impl Executor for Local {
             .stderr(Stdio::piped())
             .kill_on_drop(sandboxed)
             .spawn()?;
-        let (input, errors) = (child.stdin.take(), child.stderr.take());
+        let input = child.stdin.take();
+        let errors = child.stderr.take();
 
         let exit = async {
             let mut said = Vec::new();

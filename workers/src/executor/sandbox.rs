@@ -64,7 +64,8 @@ pub(super) fn toolchain_variables() -> Vec<(&'static str, OsString)> {
 
 /// The folders on `PATH`. One that belongs to an installation with its own `lib`, as nvm's do, brings that along.
 fn toolchains() -> BTreeSet<PathBuf> {
-    let (home, path) = (home(), std::env::var_os("PATH").unwrap_or_default());
+    let home = home();
+    let path = std::env::var_os("PATH").unwrap_or_default();
     let folders = std::env::split_paths(&path)
         .filter(|folder| folder.is_absolute() && folder.is_dir() && !home.starts_with(folder));
     let with_installation = |folder: PathBuf| {

@@ -107,8 +107,8 @@ impl RedisQueue {
                 meta,
                 delivery.to_string(),
             ]);
-            let (mut connection, done) =
-                (connection.clone(), payload.as_str().and_then(|id| id.parse().ok()).map(&*handle));
+            let mut connection = connection.clone();
+            let done = payload.as_str().and_then(|id| id.parse().ok()).map(&*handle);
             async move {
                 let _ = forget.exec_async(&mut connection).await;
                 futures::future::OptionFuture::from(done).await;
@@ -125,7 +125,8 @@ impl RedisQueue {
 
 /// Never yields: apalis polls Redis whenever its task wakes, so this only has to register the wakers.
 fn wake_ups(bus: &Bus, queue: Queue) -> impl Stream<Item = ()> + Unpin + Send + use<> {
-    let (mut signals, (pushed, mut pushes)) = (bus.signals(), tokio::sync::mpsc::channel(1));
+    let mut signals = bus.signals();
+    let (pushed, mut pushes) = tokio::sync::mpsc::channel(1);
     tokio::spawn(async move {
         while !pushed.is_closed() {
             let for_us = async { while signals.recv().await.is_ok_and(|signal| signal != Signal::Pushed(queue)) {} };

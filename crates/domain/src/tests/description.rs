@@ -12,7 +12,8 @@ fn description(commit: &str, summary: &str) -> Description {
 
 #[test]
 fn only_our_own_part_is_rewritten() {
-    let (old, new) = (description("old", "Done."), description("new", "Done."));
+    let old = description("old", "Done.");
+    let new = description("new", "Done.");
     let around = |ours: &str| format!("Please look at this first.\n\n{ours}\n\n## Roll-out\n\nOn Monday.");
     assert_eq!(new.rewrite(&around(&old.body())), Some(around(&new.body())));
     assert_eq!(new.rewrite(&around(&old.body()).replace('\n', "\r\n")), Some(around(&new.body())));

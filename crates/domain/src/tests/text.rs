@@ -7,7 +7,8 @@ proptest! {
 
     #[test]
     fn a_cut_keeps_whole_characters_within_its_size_and_says_so(whole in "(\\PC|é|🦀|\n){0,60}", bytes in 0..200usize) {
-        let (head, tail) = (text::head(&whole, bytes), text::tail(&whole, bytes));
+        let head = text::head(&whole, bytes);
+        let tail = text::tail(&whole, bytes);
         prop_assert!(whole.starts_with(head) && whole.ends_with(tail));
         for kept in [head, tail] {
             prop_assert!(kept.len() <= bytes && kept.len() + 3 >= bytes.min(whole.len()));

@@ -71,7 +71,8 @@ pub(crate) fn edit(tree: &Worktree, arguments: Edit) -> Result<String, Refusal> 
 
 /// Read shows lines without their endings, so the match is made with CRLF taken as LF.
 fn replace(text: &str, edit: &Edit) -> Result<(String, usize), String> {
-    let (plain, wanted) = (text.replace("\r\n", "\n"), edit.old_string.replace("\r\n", "\n"));
+    let plain = text.replace("\r\n", "\n");
+    let wanted = edit.old_string.replace("\r\n", "\n");
     if wanted.is_empty() {
         return Err("old_string is empty".into());
     }
@@ -88,7 +89,8 @@ fn replace(text: &str, edit: &Edit) -> Result<(String, usize), String> {
     // Where each CRLF stands in `plain`, to find the way back to offsets in `text`.
     let crlfs: Vec<_> = text.match_indices("\r\n").enumerate().map(|(earlier, (offset, _))| offset - earlier).collect();
     let original = |offset: usize| offset + crlfs.partition_point(|crlf| *crlf < offset);
-    let (mut result, mut copied) = (String::with_capacity(text.len()), 0);
+    let mut result = String::with_capacity(text.len());
+    let mut copied = 0;
     for start in &matches {
         result.push_str(&text[copied..original(*start)]);
         result.push_str(&with_ending_at(text, original(*start), &edit.new_string));

@@ -33,7 +33,8 @@ pub(super) async fn handle(forge: web::Data<Forge>, http: HttpRequest, body: web
     let body: Value = serde_json::from_slice(&body).unwrap_or_default();
     let header = |name| http.headers().get(name).and_then(|value| value.to_str().ok());
     let query = web::Query::from_query(http.query_string()).map(web::Query::into_inner).unwrap_or_default();
-    let (fault, method) = (forge.take_fault(&http).await, http.method().as_str());
+    let fault = forge.take_fault(&http).await;
+    let method = http.method().as_str();
     let mut call = Call { forge: &forge, method, query, body: &body, has_next_page: false };
     let (status, answer) = match header("authorization").and_then(|value| value.split_once(' ')) {
         _ if fault.as_ref().is_some_and(|fault| !fault.after) => (0, Value::Null),
@@ -61,7 +62,8 @@ pub(super) async fn handle(forge: web::Data<Forge>, http: HttpRequest, body: web
         _ => response.insert_header(("etag", etag)).json(&answer),
     };
     forge.journal.record(|| {
-        let (status, answer) = (response.status().as_u16(), Some(&answer).filter(|answer| fault.is_none() && !answer.is_string()));
+        let status = response.status().as_u16();
+        let answer = Some(&answer).filter(|answer| fault.is_none() && !answer.is_string());
         json!({ "method": method, "path": http.path(), "query": http.query_string(), "body": body, "status": status, "response": answer })
     });
     response
@@ -112,7 +114,8 @@ impl Call<'_> {
     }
 
     fn read(&mut self, repo: &mut Repo, path: &[&str]) -> Option<Answer> {
-        let (forge, name) = (self.forge, &repo.name.clone());
+        let forge = self.forge;
+        let name = &repo.name.clone();
         let body = match *path {
             [] => views::repository(repo),
             ["issues"] => {
@@ -164,7 +167,8 @@ impl Call<'_> {
     }
 
     fn write(&self, repo: &mut Repo, path: &[&str]) -> Option<Answer> {
-        let (forge, name) = (self.forge, &repo.name.clone());
+        let forge = self.forge;
+        let name = &repo.name.clone();
         if repo.archived {
             return Some(refuse(403, "Repository was archived so is read-only."));
         }
@@ -183,7 +187,8 @@ impl Call<'_> {
                     Ok(pull) => pull,
                     Err(message) => return Some(invalid(&message)),
                 };
-                let (title, body) = (self.text("title"), self.text("body"));
+                let title = self.text("title");
+                let body = self.text("body");
                 repo.issues.push(Issue {
                     number: repo.issues.len() + 1,
                     title,
@@ -218,7 +223,9 @@ impl Call<'_> {
     }
 
     fn new_pull(&self, repo: &Repo) -> Result<Pull, String> {
-        let (git, head, base) = (self.forge.git(&repo.name), self.text("head"), self.text("base"));
+        let git = self.forge.git(&repo.name);
+        let head = self.text("head");
+        let base = self.text("base");
         if repo
             .issues
             .iter()

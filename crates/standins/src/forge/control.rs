@@ -147,7 +147,8 @@ async fn review(forge: Data<Forge>, Json(mut at): Json<At<Review>>) -> Result<Js
     forge.change(&at.repo, |repo| {
         at.what.comment.id = repo.next_id();
         for line in &mut at.what.comments {
-            (line.id, line.author) = (repo.next_id(), at.what.comment.author.clone());
+            line.id = repo.next_id();
+            line.author = at.what.comment.author.clone();
         }
         repo.issue(at.number)?.pull.as_mut()?.reviews.push(at.what);
         Some(())

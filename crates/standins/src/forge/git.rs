@@ -103,7 +103,8 @@ pub(super) async fn serve(
         return Ok(fault.response());
     }
 
-    let (git, protocol) = (forge.git(&repo), header("git-protocol"));
+    let git = forge.git(&repo);
+    let protocol = header("git-protocol");
     let mut answer = Vec::new();
     if is_listing && !(program == "upload-pack" && protocol.contains("version=2")) {
         write!(answer, "{:04x}# service={service}\n0000", service.len() + 15)?;

@@ -70,7 +70,8 @@ pub(super) async fn show(forge: web::Data<Forge>, path: web::Path<(String, Strin
     let Some((title, content)) = render(&forge, &name, &path.2) else {
         return HttpResponse::NotFound().body("Not found\n");
     };
-    let (title, name) = (escape(&title), escape(&name));
+    let title = escape(&title);
+    let name = escape(&name);
     HttpResponse::Ok().content_type("text/html; charset=utf-8").body(format!(
         "<!doctype html><html lang=en><meta name=viewport content='width=device-width'><title>{title}</title><style>{STYLE}</style>\
          <small>{name}, on planloop's stand-in forge</small><h1>{title}</h1>{content}"

@@ -27,7 +27,9 @@ pub(super) fn issue(forge: &Forge, repo: &str, issue: &Issue) -> Value {
 pub(super) fn pull(forge: &Forge, repo: &str, issue: &Issue, pull: &Pull) -> Value {
     let tip = |branch: &str| json!({ "ref": branch, "sha": forge.git(repo).head(branch).unwrap_or_default() });
     let mut view = titled(forge, repo, issue);
-    (view["head"], view["base"], view["draft"]) = (tip(&pull.head), tip(&pull.base), pull.draft.into());
+    view["head"] = tip(&pull.head);
+    view["base"] = tip(&pull.base);
+    view["draft"] = pull.draft.into();
     view["node_id"] = format!("{repo}#{}", issue.number).into();
     view["merged_at"] = json!(pull.merged.then_some("2026-01-01T00:00:00Z"));
     view
@@ -46,8 +48,9 @@ pub(super) fn review(review: &Review) -> Value {
 pub(super) fn line_comments(review: &Review) -> impl Iterator<Item = Value> {
     review.comments.iter().map(|line| {
         let mut view = comment(line);
-        (view["pull_request_review_id"], view["path"], view["line"]) =
-            (review.comment.id.into(), line.path.clone().into(), line.line.into());
+        view["pull_request_review_id"] = review.comment.id.into();
+        view["path"] = line.path.clone().into();
+        view["line"] = line.line.into();
         view["diff_hunk"] = "@@ -1 +1 @@".into();
         view
     })

@@ -101,7 +101,8 @@ impl Request {
 
     /// Tool messages, and a user message right after them, become one message, as with Anthropic.
     fn push_openai(&mut self, message: &Value) {
-        let (role, text) = (string(&message["role"]), text(&message["content"]));
+        let role = string(&message["role"]);
+        let text = text(&message["content"]);
         if role == "system" {
             self.system = text;
             return;
@@ -143,7 +144,8 @@ impl Request {
             self.messages.last().is_some_and(|last| last.role == "user"),
             "the conversation must end with a user message",
         )?;
-        let (mut ids, mut open) = (HashSet::new(), Vec::new());
+        let mut ids = HashSet::new();
+        let mut open = Vec::new();
         for (index, message) in self.messages.iter().enumerate() {
             let mut answered: Vec<_> = message.results.iter().map(|result| &result.id).collect();
             answered.sort();

@@ -93,7 +93,8 @@ impl Stream {
 
 /// A token is counted as four bytes of the request, or one word of the reply.
 pub(super) fn pieces(request: &Request, reply: &Reply, request_bytes: usize) -> Vec<Piece> {
-    let (input, output) = (request_bytes / 4, reply.text.split(' ').count() + 10 * reply.calls.len());
+    let input = request_bytes / 4;
+    let output = reply.text.split(' ').count() + 10 * reply.calls.len();
     let mut stream = Stream { api: request.api, pieces: Vec::new(), index: 0 };
     if request.api == Api::Anthropic {
         let usage = json!({ "input_tokens": input, "cache_read_input_tokens": 0, "cache_creation_input_tokens": 0, "output_tokens": 1 });

@@ -10,7 +10,8 @@ use super::*;
 async fn through_proxy(rule: AddressRule, request: String) -> String {
     let folder = tempfile::tempdir().unwrap();
     let _proxy = tokio::spawn(serve_outside(bind(folder.path(), "proxy").unwrap(), Egress::Public, rule));
-    let (mut client, mut answer) = (UnixStream::connect(folder.path().join("proxy")).await.unwrap(), String::new());
+    let mut client = UnixStream::connect(folder.path().join("proxy")).await.unwrap();
+    let mut answer = String::new();
     client.write_all(request.as_bytes()).await.unwrap();
     timeout(SET_UP, client.read_to_string(&mut answer)).await.unwrap().unwrap();
     answer
