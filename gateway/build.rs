@@ -15,12 +15,16 @@ fn main() -> Result<(), String> {
     println!("cargo::rerun-if-env-changed=PLANLOOP_UI_DIR");
     let built = match env::var_os("PLANLOOP_UI_DIR") {
         Some(built) => PathBuf::from(built),
-        None => build()
-            .map_err(|error| format!("the web UI could not be built, which needs Node 20 or later and npm: {error}"))?,
+        None => build().map_err(|error| {
+            format!("the web UI could not be built, which needs Node 20 or later and npm: {error}")
+        })?,
     };
     if env::var("PROFILE").as_deref() == Ok("release") {
         // A debug build reads the files when it runs; a release build holds them.
-        println!("cargo::rerun-if-changed={}", built.join("index.html").display());
+        println!(
+            "cargo::rerun-if-changed={}",
+            built.join("index.html").display()
+        );
     }
     println!("cargo::rustc-env=PLANLOOP_EMBEDDED_UI={}", built.display());
     Ok(())
@@ -37,13 +41,21 @@ fn build() -> io::Result<PathBuf> {
             run(Command::new("cp").arg("-R").arg(entry.path()).arg(&copy))?;
         }
     }
-    run(Command::new("npm").args(["ci", "--include=dev"]).current_dir(&copy))?;
-    run(Command::new("npm").args(["run", "build"]).current_dir(&copy))?;
+    run(Command::new("npm")
+        .args(["ci", "--include=dev"])
+        .current_dir(&copy))?;
+    run(Command::new("npm")
+        .args(["run", "build"])
+        .current_dir(&copy))?;
     fs::remove_dir_all(copy.join("node_modules"))?;
     Ok(copy.join("dist"))
 }
 
 fn run(command: &mut Command) -> io::Result<()> {
     let status = command.stdout(io::stderr()).status()?;
-    if status.success() { Ok(()) } else { Err(io::Error::other(format!("{command:?} ended with {status}"))) }
+    if status.success() {
+        Ok(())
+    } else {
+        Err(io::Error::other(format!("{command:?} ended with {status}")))
+    }
 }

@@ -87,7 +87,12 @@ pub enum TokenCommand {
 
 /// Names a setting by its variable, hides its value from the help, and takes an empty variable as unset.
 fn as_setting(arg: Arg) -> Arg {
-    let Some(name) = arg.get_env().map(|name| name.to_string_lossy().into_owned()) else { return arg };
+    let Some(name) = arg
+        .get_env()
+        .map(|name| name.to_string_lossy().into_owned())
+    else {
+        return arg;
+    };
     let is_empty = std::env::var_os(&name).is_some_and(|value| value.is_empty());
     let arg = arg.hide_env(true).value_name(&*name.leak());
     if is_empty { arg.env(None) } else { arg }
@@ -99,7 +104,12 @@ fn load_env_file() -> anyhow::Result<()> {
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(()),
         bytes => Content::decode(bytes.context(".env cannot be read")?),
     };
-    let text = content.text(".env").map_err(anyhow::Error::msg)?.0.replace("\r\n", "\n").replace('\r', "\n");
+    let text = content
+        .text(".env")
+        .map_err(anyhow::Error::msg)?
+        .0
+        .replace("\r\n", "\n")
+        .replace('\r', "\n");
     dotenvy::from_read(text.as_bytes()).map_err(|error| {
         // The error quotes the line, which may hold a secret.
         let quoted = if let dotenvy::Error::LineParse(quoted, _) = &error { quoted.lines().next() } else { None };
@@ -117,14 +127,26 @@ pub fn parse() -> anyhow::Result<(Command, Settings)> {
     let command = Cli::command()
         .mut_args(|arg| as_setting(arg).global(true))
         .mut_subcommands(|command| command.mut_args(as_setting));
-    let cli = command.try_get_matches().and_then(|matches| Cli::from_arg_matches(&matches)).map_err(|error| {
-        let (ErrorKind::ValueValidation | ErrorKind::InvalidValue, Some(setting)) =
-            (error.kind(), error.get(ContextKind::InvalidArg))
-        else {
-            error.exit()
-        };
-        let choices = error.get(ContextKind::ValidValue).map(|choices| format!("use one of {choices}"));
-        anyhow!("{setting} is not valid: {}", error.source().map(ToString::to_string).or(choices).unwrap_or_default())
-    })?;
+    let cli = command
+        .try_get_matches()
+        .and_then(|matches| Cli::from_arg_matches(&matches))
+        .map_err(|error| {
+            let (ErrorKind::ValueValidation | ErrorKind::InvalidValue, Some(setting)) =
+                (error.kind(), error.get(ContextKind::InvalidArg))
+            else {
+                error.exit()
+            };
+            let choices = error
+                .get(ContextKind::ValidValue)
+                .map(|choices| format!("use one of {choices}"));
+            anyhow!(
+                "{setting} is not valid: {}",
+                error
+                    .source()
+                    .map(ToString::to_string)
+                    .or(choices)
+                    .unwrap_or_default()
+            )
+        })?;
     Ok((cli.command, cli.settings))
 }

@@ -25,7 +25,10 @@ async fn dispatch(command: Command, settings: Settings, stores: &mut Stores) -> 
     match command {
         Command::Up { demo } => serve::up(settings, stores, demo).await,
         Command::Gateway => serve::gateway(settings, stores).await,
-        Command::Worker { queues, metrics_listen } => serve::worker(settings, stores, queues, metrics_listen).await,
+        Command::Worker {
+            queues,
+            metrics_listen,
+        } => serve::worker(settings, stores, queues, metrics_listen).await,
         Command::Runner => planloop_runner::run().await,
         Command::Mcp { token } => {
             let store = stores.open(&settings, Need::Postgres).await?;
@@ -42,9 +45,19 @@ async fn dispatch(command: Command, settings: Settings, stores: &mut Stores) -> 
             };
             planloop_gateway::mcp::serve_stdio(store, user.id).await
         }
-        Command::Migrate => stores.open(&settings, Need::Postgres).await.map(|_| println!("The schema is up to date.")),
+        Command::Migrate => stores
+            .open(&settings, Need::Postgres)
+            .await
+            .map(|_| println!("The schema is up to date.")),
         Command::Doctor => doctor::run(&settings, stores).await,
-        Command::Token(command) => token::run(command, &settings, &stores.open(&settings, Need::Postgres).await?).await,
+        Command::Token(command) => {
+            token::run(
+                command,
+                &settings,
+                &stores.open(&settings, Need::Postgres).await?,
+            )
+            .await
+        }
         Command::Openapi => {
             println!("{:#}", planloop_gateway::document());
             Ok(())

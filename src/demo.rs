@@ -20,8 +20,12 @@ pub fn prepare(settings: &mut Settings) -> Result<()> {
     let folder = settings.writable_data_dir()?;
     // Stored links hold the port, so the same one is used again if it is free.
     let port_file = folder.join("stand-in-port");
-    let earlier = fs::read_to_string(&port_file).ok().and_then(|port| port.parse().ok()).unwrap_or(0);
-    let listener = TcpListener::bind(("127.0.0.1", earlier)).or_else(|_| TcpListener::bind("127.0.0.1:0"))?;
+    let earlier = fs::read_to_string(&port_file)
+        .ok()
+        .and_then(|port| port.parse().ok())
+        .unwrap_or(0);
+    let listener =
+        TcpListener::bind(("127.0.0.1", earlier)).or_else(|_| TcpListener::bind("127.0.0.1:0"))?;
     fs::write(port_file, listener.local_addr()?.port().to_string())?;
     let url: Url = format!("http://{}", listener.local_addr()?).parse()?;
     let model_key = users::generate("demo");
@@ -36,7 +40,14 @@ pub fn prepare(settings: &mut Settings) -> Result<()> {
     };
     actix_web::rt::spawn(planloop_standins::start(listener, options)?);
 
-    let Settings { stores, access, model, forge, runs, .. } = settings;
+    let Settings {
+        stores,
+        access,
+        model,
+        forge,
+        runs,
+        ..
+    } = settings;
     stores.database_url = None;
     stores.redis_url = None;
     stores.cache_dir = None;

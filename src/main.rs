@@ -24,7 +24,10 @@ fn main() -> ExitCode {
         Err(error) => {
             eprintln!(
                 "planloop: {}",
-                planloop_domain::text::one_line(&planloop_domain::text::error_chain(&*error), 2_000)
+                planloop_domain::text::one_line(
+                    &planloop_domain::text::error_chain(&*error),
+                    2_000
+                )
             );
             ExitCode::FAILURE
         }
@@ -33,7 +36,9 @@ fn main() -> ExitCode {
 
 fn run((command, settings): (Command, Settings)) -> anyhow::Result<()> {
     start_logging(&settings)?;
-    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .enable_all()
+        .build()?;
     let system = actix_web::rt::System::with_tokio_rt(|| runtime);
     let done = system.block_on(commands::run(command, settings));
     // Dropping the runtime would wait for a thread that is stuck in a fetch, or reading standard input.
@@ -45,9 +50,14 @@ fn run((command, settings): (Command, Settings)) -> anyhow::Result<()> {
 fn start_logging(settings: &Settings) -> anyhow::Result<()> {
     let filter = EnvFilter::try_new(&settings.log)
         .map_err(|error| anyhow::anyhow!("PLANLOOP_LOG is not a valid filter: {error}"))?;
-    let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
+    let logs = tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_writer(std::io::stderr);
     match settings.log_format {
-        LogFormat::Text => logs.with_target(false).with_ansi(std::io::stderr().is_terminal()).init(),
+        LogFormat::Text => logs
+            .with_target(false)
+            .with_ansi(std::io::stderr().is_terminal())
+            .init(),
         LogFormat::Json => logs.json().flatten_event(true).with_span_list(false).init(),
     }
     Ok(())

@@ -50,8 +50,11 @@ pub struct Server {
 }
 
 pub fn redis(data_dir: &Path) -> Result<(Server, SecretString)> {
-    let program = ["redis-server", "valkey-server"].into_iter().find_map(|name| which::which(name).ok());
-    let program = program.context("redis-server is not installed: install it (`make run` does), or set REDIS_URL")?;
+    let program = ["redis-server", "valkey-server"]
+        .into_iter()
+        .find_map(|name| which::which(name).ok());
+    let program = program
+        .context("redis-server is not installed: install it (`make run` does), or set REDIS_URL")?;
     // Nothing is saved: all that matters is in Postgres.
     let script = r#"exec "$2" --port 0 --unixsocket "$1/redis.sock" --unixsocketperm 700 --save '' --appendonly no --loglevel warning"#;
     let server = Server {
@@ -62,13 +65,19 @@ pub fn redis(data_dir: &Path) -> Result<(Server, SecretString)> {
         stop_signal: "TERM",
         account: None,
     };
-    let url = format!("redis+unix://{}/redis.sock", percent_encode(&server.socket_folder()?));
+    let url = format!(
+        "redis+unix://{}/redis.sock",
+        percent_encode(&server.socket_folder()?)
+    );
     Ok((server, url.into()))
 }
 
 /// Creates a folder that is closed to other users, unless it exists.
 pub fn folder(folder: PathBuf) -> Result<PathBuf> {
-    let created = fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder);
+    let created = fs::DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(&folder);
     created.map_err(|error| {
         anyhow!(
             "{} cannot be created ({error}); set PLANLOOP_DATA_DIR to a folder that you can write",
@@ -85,7 +94,10 @@ impl Server {
 
     /// The folder under a name that is short enough for a socket's path.
     fn socket_folder(&self) -> Result<String> {
-        if let Some(path) = self.folder.to_str().filter(|path| path.len() + "/.s.PGSQL.5432".len() <= SOCKET_PATH_BYTES)
+        if let Some(path) = self
+            .folder
+            .to_str()
+            .filter(|path| path.len() + "/.s.PGSQL.5432".len() <= SOCKET_PATH_BYTES)
         {
             return Ok(path.into());
         }
@@ -94,7 +106,10 @@ impl Server {
             "{} is too long for a Unix socket; set PLANLOOP_DATA_DIR to a shorter path",
             self.folder.display()
         );
-        Ok(format!("/proc/self/fd/{}", File::open(&self.folder)?.into_raw_fd()))
+        Ok(format!(
+            "/proc/self/fd/{}",
+            File::open(&self.folder)?.into_raw_fd()
+        ))
     }
 
     /// Runs the server until it fails or `stop` is cancelled. Returns at once if another process runs it.
@@ -107,15 +122,29 @@ impl Server {
         if log.metadata()?.len() > LOG_BYTES {
             log.set_len(0)?;
         }
-        let seen_as = if cfg!(target_os = "linux") { Path::new("/proc/self/fd/9") } else { &self.folder };
+        let seen_as = if cfg!(target_os = "linux") {
+            Path::new("/proc/self/fd/9")
+        } else {
+            &self.folder
+        };
         let mut command = Command::new("/bin/sh");
-        command.args(["-c", WATCHDOG, "watchdog", self.script, self.stop_signal]).args([seen_as, &self.program]);
+        command
+            .args(["-c", WATCHDOG, "watchdog", self.script, self.stop_signal])
+            .args([seen_as, &self.program]);
         // Its own process group keeps Ctrl-C from reaching the server before planloop has finished with it.
-        command.env_clear().envs([("PATH", "/usr/bin:/bin"), ("LC_ALL", "C")]).current_dir("/").process_group(0);
+        command
+            .env_clear()
+            .envs([("PATH", "/usr/bin:/bin"), ("LC_ALL", "C")])
+            .current_dir("/")
+            .process_group(0);
         if let Some((user, group)) = self.account {
             command.uid(user).gid(group);
         }
-        let mut child = command.stdin(Stdio::piped()).stdout(folder).stderr(log).spawn()?;
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(folder)
+            .stderr(log)
+            .spawn()?;
         drop(command);
         let input = child.stdin.take();
         if let Some(status) = stop.run_until_cancelled(child.wait()).await {
@@ -153,21 +182,35 @@ impl Supervisor {
             while !stopped.is_cancelled() {
                 let started = Instant::now();
                 if let Err(error) = server.run(&stopped).await {
-                    failures = if started.elapsed() > STOP_WAIT { 1 } else { failures + 1 };
+                    failures = if started.elapsed() > STOP_WAIT {
+                        1
+                    } else {
+                        failures + 1
+                    };
                     if failures >= 4 {
                         let _ = failed.set(format!("{error:#}"));
                     } else if failures == 1 && started.elapsed() > Duration::from_secs(2) {
                         tracing::warn!("{error:#}; starting it again");
                     }
                 }
-                stopped.run_until_cancelled(tokio::time::sleep(Duration::from_millis(100 << failures.min(6)))).await;
+                stopped
+                    .run_until_cancelled(tokio::time::sleep(Duration::from_millis(
+                        100 << failures.min(6),
+                    )))
+                    .await;
             }
         });
-        Self { stop, task, failure }
+        Self {
+            stop,
+            task,
+            failure,
+        }
     }
 
     pub fn check(&self) -> Result<()> {
-        self.failure.get().map_or(Ok(()), |failure| Err(anyhow!("{failure}")))
+        self.failure
+            .get()
+            .map_or(Ok(()), |failure| Err(anyhow!("{failure}")))
     }
 
     pub async fn stop(self) {

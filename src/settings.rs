@@ -17,9 +17,19 @@ pub struct Settings {
     #[arg(long, env = "PLANLOOP_LISTEN", default_value = "127.0.0.1:8080", value_parser = address, help_heading = "Settings")]
     pub listen: SocketAddr,
     /// Which log lines to write, as in `RUST_LOG`
-    #[arg(long, env = "PLANLOOP_LOG", default_value = "warn,planloop=info", help_heading = "Settings")]
+    #[arg(
+        long,
+        env = "PLANLOOP_LOG",
+        default_value = "warn,planloop=info",
+        help_heading = "Settings"
+    )]
     pub log: String,
-    #[arg(long, env = "PLANLOOP_LOG_FORMAT", default_value = "text", help_heading = "Settings")]
+    #[arg(
+        long,
+        env = "PLANLOOP_LOG_FORMAT",
+        default_value = "text",
+        help_heading = "Settings"
+    )]
     pub log_format: LogFormat,
     #[command(flatten)]
     pub stores: Stores,
@@ -237,7 +247,10 @@ pub struct Kubernetes {
 }
 
 fn secret(text: &str) -> Result<SecretString, &'static str> {
-    Some(text.trim()).filter(|text| !text.is_empty()).map(Into::into).ok_or("it is blank; give it a value or unset it")
+    Some(text.trim())
+        .filter(|text| !text.is_empty())
+        .map(Into::into)
+        .ok_or("it is blank; give it a value or unset it")
 }
 
 /// A secret that travels in an HTTP header.
@@ -260,7 +273,11 @@ fn http_url(text: &str) -> Result<Url, &'static str> {
         Ok(url) if !url.username().is_empty() || url.password().is_some() => {
             Err("it must not hold a user name or password; those have settings of their own")
         }
-        Ok(url) if matches!(url.scheme(), "http" | "https") && url.query().is_none() && url.fragment().is_none() => {
+        Ok(url)
+            if matches!(url.scheme(), "http" | "https")
+                && url.query().is_none()
+                && url.fragment().is_none() =>
+        {
             Ok(url)
         }
         _ => Err("give an http:// or https:// URL with no query"),
@@ -272,14 +289,27 @@ fn json_object(text: &str) -> Result<serde_json::Map<String, serde_json::Value>,
 }
 
 fn author(text: &str) -> Result<(String, String), &'static str> {
-    let parts = text.trim().strip_suffix('>').and_then(|text| text.split_once(" <"));
-    parts.map(|(name, email)| (name.into(), email.into())).ok_or("write it as Name <address>")
+    let parts = text
+        .trim()
+        .strip_suffix('>')
+        .and_then(|text| text.split_once(" <"));
+    parts
+        .map(|(name, email)| (name.into(), email.into()))
+        .ok_or("write it as Name <address>")
 }
 
 fn repo_pattern(text: &str) -> Result<String, &'static str> {
-    let example = text.trim().strip_suffix("/*").map_or_else(|| text.trim().into(), |owner| format!("{owner}/any"));
-    let is_valid = example == "*" || planloop_domain::repo_name::RepoName::try_from(example).is_ok();
-    if is_valid { Ok(text.trim().into()) } else { Err("list repositories as owner/name or owner/*") }
+    let example = text
+        .trim()
+        .strip_suffix("/*")
+        .map_or_else(|| text.trim().into(), |owner| format!("{owner}/any"));
+    let is_valid =
+        example == "*" || planloop_domain::repo_name::RepoName::try_from(example).is_ok();
+    if is_valid {
+        Ok(text.trim().into())
+    } else {
+        Err("list repositories as owner/name or owner/*")
+    }
 }
 
 fn quantity(text: &str) -> Result<String, &'static str> {

@@ -40,17 +40,29 @@ impl Stores {
             }
         };
         let redis_url = match (&given.redis_url, need) {
-            (Some(url), _) => Some(checked(url, "REDIS_URL", &["redis://", "rediss://", "unix://", "redis+unix://"])?),
+            (Some(url), _) => Some(checked(
+                url,
+                "REDIS_URL",
+                &["redis://", "rediss://", "unix://", "redis+unix://"],
+            )?),
             (None, Need::Shared) => {
                 return Err(anyhow!(
                     "REDIS_URL is not set: give Redis's address, or use `planloop up`, which starts its own"
                 ));
             }
-            (None, Need::Both) => Some(self.supervise(private::redis(&settings.writable_data_dir()?)?)),
+            (None, Need::Both) => {
+                Some(self.supervise(private::redis(&settings.writable_data_dir()?)?))
+            }
             (None, Need::Postgres) => None,
         };
-        let open =
-            || Store::open(&database_url, redis_url.as_ref(), given.database_connections, planloop_workers::queue_of);
+        let open = || {
+            Store::open(
+                &database_url,
+                redis_url.as_ref(),
+                given.database_connections,
+                planloop_workers::queue_of,
+            )
+        };
         let store =
             self.patiently(given.database_url.is_none(), open).await.map_err(|error| match error.downcast_ref() {
                 Some(planloop_store::Error::Redis(_)) => anyhow!("REDIS_URL is not valid: {error}"),
@@ -99,7 +111,9 @@ impl Stores {
 
 fn checked(url: &SecretString, name: &str, schemes: &[&str]) -> Result<SecretString> {
     ensure!(
-        schemes.iter().any(|scheme| url.expose_secret().starts_with(scheme)),
+        schemes
+            .iter()
+            .any(|scheme| url.expose_secret().starts_with(scheme)),
         "{name} is not valid: it must start with {}",
         schemes[0]
     );

@@ -37,23 +37,46 @@ pub(crate) struct ConversationActor {
 
 impl ConversationActor {
     pub fn new(id: ConversationId, registry: Registry) -> Self {
-        Self { id, registry, running: None, again: false, history: None, idle_since: Instant::now() }
+        Self {
+            id,
+            registry,
+            running: None,
+            again: false,
+            history: None,
+            idle_since: Instant::now(),
+        }
     }
 
     fn run_turn(&mut self, context: &mut Context<Self>) {
-        let controls = Arc::new(Controls::new(self.id, self.registry.assistant.chat.store.bus().clone()));
+        let controls = Arc::new(Controls::new(
+            self.id,
+            self.registry.assistant.chat.store.bus().clone(),
+        ));
         self.running = Some(controls.clone());
         self.again = false;
-        let Registry { assistant, hand_over, turns, .. } = self.registry.clone();
-        let turn = turns.track_future(turn::run(assistant, controls, self.history.take(), hand_over));
-        context.spawn(turn.into_actor(self).map(|(history, more), actor, context| {
-            actor.running = None;
-            actor.history = history;
-            actor.idle_since = Instant::now();
-            if (more || actor.again) && !actor.registry.turns.is_closed() {
-                actor.run_turn(context);
-            }
-        }));
+        let Registry {
+            assistant,
+            hand_over,
+            turns,
+            ..
+        } = self.registry.clone();
+        let turn = turns.track_future(turn::run(
+            assistant,
+            controls,
+            self.history.take(),
+            hand_over,
+        ));
+        context.spawn(
+            turn.into_actor(self)
+                .map(|(history, more), actor, context| {
+                    actor.running = None;
+                    actor.history = history;
+                    actor.idle_since = Instant::now();
+                    if (more || actor.again) && !actor.registry.turns.is_closed() {
+                        actor.run_turn(context);
+                    }
+                }),
+        );
     }
 }
 

@@ -35,24 +35,50 @@ impl History {
 
 /// Changes whenever thinking blocks and cached prefixes from earlier requests would stop being valid.
 pub(crate) fn fingerprint(chat: &Chat, tools: &[ToolSpec]) -> String {
-    hex::encode(&Sha256::digest(serde_json::json!([PROMPT, tools, chat.model.name()]).to_string())[..12])
+    hex::encode(
+        &Sha256::digest(serde_json::json!([PROMPT, tools, chat.model.name()]).to_string())[..12],
+    )
 }
 
 impl Turn {
     /// Reads the history, unless the one in hand is still the stored one.
     pub async fn load_history(&mut self) -> Result<()> {
-        if (self.history.number, self.history.len) != (self.state.history_number, self.state.history_len) {
-            let head = self.store.histories().head(self.conversation()).await?.unwrap_or_default();
+        if (self.history.number, self.history.len)
+            != (self.state.history_number, self.state.history_len)
+        {
+            let head = self
+                .store
+                .histories()
+                .head(self.conversation())
+                .await?
+                .unwrap_or_default();
             self.read_entries(head).await?;
         }
         Ok(())
     }
 
     async fn read_entries(&mut self, head: Head) -> Result<()> {
-        let mut stored = self.store.histories().entries(self.conversation(), head.starts_at).await?;
-        stored.iter_mut().take((head.fresh_from - head.starts_at) as usize).for_each(Entry::forget_thinking);
-        let entries = head.opening.iter().map(|text| Entry::User { text: text.clone() }).chain(stored).collect();
-        self.history = History { head, entries, number: self.state.history_number, len: self.state.history_len };
+        let mut stored = self
+            .store
+            .histories()
+            .entries(self.conversation(), head.starts_at)
+            .await?;
+        stored
+            .iter_mut()
+            .take((head.fresh_from - head.starts_at) as usize)
+            .for_each(Entry::forget_thinking);
+        let entries = head
+            .opening
+            .iter()
+            .map(|text| Entry::User { text: text.clone() })
+            .chain(stored)
+            .collect();
+        self.history = History {
+            head,
+            entries,
+            number: self.state.history_number,
+            len: self.state.history_len,
+        };
         Ok(())
     }
 
@@ -75,8 +101,15 @@ impl Turn {
     pub async fn compact(&mut self) -> Result<bool> {
         let conversation = self.conversation();
         let starts_at = self.history.head.starts_at;
-        let summarised = self.store.jobs().enqueue_and_wait(conversation, Job::Compact(conversation), SUMMARY_WAIT);
-        self.stop().run_until_cancelled(summarised).await.transpose()?;
+        let summarised = self.store.jobs().enqueue_and_wait(
+            conversation,
+            Job::Compact(conversation),
+            SUMMARY_WAIT,
+        );
+        self.stop()
+            .run_until_cancelled(summarised)
+            .await
+            .transpose()?;
 
         let summary = self.store.histories().summary(conversation).await?;
         self.state.summarised_len = summary.map_or(0, |(covers, _)| covers);
@@ -89,20 +122,42 @@ impl Turn {
 
     async fn begin_history(&mut self) -> Result<()> {
         let chat = &self.assistant.chat;
-        let recent = self.store.repos().recent(self.state.user, RECENT_REPOS).await?;
-        let recent: Vec<_> = recent.iter().map(|recent| format!("- {}", chat.site.repo_url(&recent.repo))).collect();
-        let recent = if recent.is_empty() { "(none yet)".into() } else { recent.join("\n") };
+        let recent = self
+            .store
+            .repos()
+            .recent(self.state.user, RECENT_REPOS)
+            .await?;
+        let recent: Vec<_> = recent
+            .iter()
+            .map(|recent| format!("- {}", chat.site.repo_url(&recent.repo)))
+            .collect();
+        let recent = if recent.is_empty() {
+            "(none yet)".into()
+        } else {
+            recent.join("\n")
+        };
         let mut head = Head {
             fingerprint: self.assistant.fingerprint.clone(),
-            system: text::fill(PROMPT, &[("forge", chat.site.url.as_str()), ("recent", &recent)]),
+            system: text::fill(
+                PROMPT,
+                &[("forge", chat.site.url.as_str()), ("recent", &recent)],
+            ),
             fresh_from: self.state.history_len,
             ..Head::default()
         };
         if self.state.summarised_len > 0
-            && let Some((covers, summary)) = self.store.histories().summary(self.conversation()).await?
+            && let Some((covers, summary)) =
+                self.store.histories().summary(self.conversation()).await?
         {
-            let kept = self.history.entries.iter().rev().take((self.state.history_len - covers) as usize);
-            let message_is_kept = kept.into_iter().any(|entry| matches!(entry, Entry::User { .. }));
+            let kept = self
+                .history
+                .entries
+                .iter()
+                .rev()
+                .take((self.state.history_len - covers) as usize);
+            let message_is_kept = kept
+                .into_iter()
+                .any(|entry| matches!(entry, Entry::User { .. }));
             head.starts_at = covers;
             head.opening = Some(notes::opening_of_history(self, &summary, message_is_kept).await?);
         }

@@ -11,7 +11,8 @@ use std::{sync::Arc, time::Duration};
 
 use planloop_agent::provider::Provider;
 use planloop_domain::{
-    history::ToolSpec, job::Job, plan::Plan, refusal::Refusal, repo_name::ForgeSite, session::Session,
+    history::ToolSpec, job::Job, plan::Plan, refusal::Refusal, repo_name::ForgeSite,
+    session::Session,
 };
 use planloop_repo::{cache::Cache, commit::Commit};
 use planloop_store::Store;
@@ -42,7 +43,11 @@ impl Chat {
             let _ = self
                 .store
                 .jobs()
-                .enqueue_and_wait(session.conversation_id, Job::FetchRepo(session.id), FETCH_WAIT)
+                .enqueue_and_wait(
+                    session.conversation_id,
+                    Job::FetchRepo(session.id),
+                    FETCH_WAIT,
+                )
                 .await;
         }
         let cache = self.cache.clone();
@@ -50,14 +55,18 @@ impl Chat {
         let commit = session.pinned()?.to_owned();
         let done = tokio::task::spawn_blocking(move || read(&cache.commit(&repo, &commit)?)).await;
         done.unwrap_or_else(|_| {
-            Err(Refusal::conflict("code_unavailable", "Reading the repository failed unexpectedly."))
+            Err(Refusal::conflict(
+                "code_unavailable",
+                "Reading the repository failed unexpectedly.",
+            ))
         })
     }
 
     /// The check that every revision passes, whether the model or the user wrote it.
     pub async fn check_plan(&self, session: &Session, plan: Plan) -> Result<Plan, Refusal> {
         let site = self.site.clone();
-        self.read_code(session, move |commit| commit.check(plan, &site)).await
+        self.read_code(session, move |commit| commit.check(plan, &site))
+            .await
     }
 }
 

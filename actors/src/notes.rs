@@ -19,7 +19,10 @@ fn note(text: &str) -> String {
 
 /// The entry that begins a turn: notes on `events`, then the message that is the last of them.
 /// Also names the session whose briefing it holds, if any.
-pub(crate) async fn opening_of_turn(turn: &Turn, events: &[Event]) -> Result<(String, Option<SessionId>)> {
+pub(crate) async fn opening_of_turn(
+    turn: &Turn,
+    events: &[Event],
+) -> Result<(String, Option<SessionId>)> {
     // Only the last word on each session, plan and task is news.
     let mut sessions = BTreeMap::new();
     let mut edits = BTreeMap::new();
@@ -29,11 +32,26 @@ pub(crate) async fn opening_of_turn(turn: &Turn, events: &[Event]) -> Result<(St
         match &event.body {
             EventBody::SessionUpdated { session } => drop(sessions.insert(session.id, session)),
             EventBody::TaskUpdated { task } => drop(tasks.insert(task.id, task)),
-            EventBody::PlanProposed { session_id, revision, plan, author } => {
-                edits.insert(session_id, (*author == Author::User).then_some((revision, plan)));
+            EventBody::PlanProposed {
+                session_id,
+                revision,
+                plan,
+                author,
+            } => {
+                edits.insert(
+                    session_id,
+                    (*author == Author::User).then_some((revision, plan)),
+                );
             }
-            EventBody::UserMessage { text, about: Some(step), .. } => {
-                message = Some(format!("On step {} of revision {} of the plan:\n\n{text}", step.step, step.revision));
+            EventBody::UserMessage {
+                text,
+                about: Some(step),
+                ..
+            } => {
+                message = Some(format!(
+                    "On step {} of revision {} of the plan:\n\n{text}",
+                    step.step, step.revision
+                ));
             }
             EventBody::UserMessage { text, .. } => message = Some(text.clone()),
             _ => {}
@@ -42,10 +60,16 @@ pub(crate) async fn opening_of_turn(turn: &Turn, events: &[Event]) -> Result<(St
     let mut parts = Vec::new();
     let mut briefed = None;
     for session in sessions.into_values() {
-        if matches!(session.phase, Some(Phase::Cloning | Phase::Planning)) && session.revision.is_none() {
+        if matches!(session.phase, Some(Phase::Cloning | Phase::Planning))
+            && session.revision.is_none()
+        {
             let session = planning::fetched(turn, session.id).await?;
             let briefing = turn.store.sessions().briefing(session.id).await?;
-            if session.phase == Some(Phase::Planning) && briefing.as_ref().is_some_and(|briefing| !briefing.was_given) {
+            if session.phase == Some(Phase::Planning)
+                && briefing
+                    .as_ref()
+                    .is_some_and(|briefing| !briefing.was_given)
+            {
                 parts.push(note(&planning::introduction(&session, briefing)));
                 briefed = Some(session.id);
             }
@@ -55,7 +79,10 @@ pub(crate) async fn opening_of_turn(turn: &Turn, events: &[Event]) -> Result<(St
         }
     }
     for (revision, plan) in edits.into_values().flatten() {
-        parts.push(note(&format!("The user edited the plan. Revision {revision} is now:\n\n{}", plan.to_text())));
+        parts.push(note(&format!(
+            "The user edited the plan. Revision {revision} is now:\n\n{}",
+            plan.to_text()
+        )));
     }
     parts.extend(tasks.into_values().map(|task| note(&describe_task(task))));
     parts.push(message.unwrap_or_else(|| {
@@ -68,23 +95,36 @@ fn session_news(session: &SessionSnapshot) -> Option<String> {
     let repo = &session.repo;
     let error = session.error.as_deref().unwrap_or_default();
     match (session.status, session.phase) {
-        (SessionStatus::Approved, _) => {
-            Some(format!("The user approved the plan for {repo}, and its session is over."))
+        (SessionStatus::Approved, _) => Some(format!(
+            "The user approved the plan for {repo}, and its session is over."
+        )),
+        (SessionStatus::Cancelled, _) => Some(format!(
+            "The planning session for {repo} was cancelled. {error}"
+        )),
+        (_, Some(Phase::Approving)) => {
+            Some("The user approved the plan, and its issue is being filed.".into())
         }
-        (SessionStatus::Cancelled, _) => Some(format!("The planning session for {repo} was cancelled. {error}")),
-        (_, Some(Phase::Approving)) => Some("The user approved the plan, and its issue is being filed.".into()),
-        _ if !error.is_empty() => Some(format!("The approval failed, and the session is planning again. {error}")),
+        _ if !error.is_empty() => Some(format!(
+            "The approval failed, and the session is planning again. {error}"
+        )),
         _ => None,
     }
 }
 
 pub(crate) fn describe_task(task: &TaskSnapshot) -> String {
-    let mut line =
-        format!("Task {} (\"{}\", {}) is {}. Issue: {}", task.id, task.title, task.repo, task.status, task.issue_url);
+    let mut line = format!(
+        "Task {} (\"{}\", {}) is {}. Issue: {}",
+        task.id, task.title, task.repo, task.status, task.issue_url
+    );
     let details = [
         ("Pull request", task.pr_url.as_deref()),
         ("Checks", task.checks.map(|checks| checks.into())),
-        ("Question", task.question.as_ref().map(|question| question.text.as_str())),
+        (
+            "Question",
+            task.question
+                .as_ref()
+                .map(|question| question.text.as_str()),
+        ),
         ("Note", task.note.as_deref()),
         ("Error", task.error.as_deref()),
     ];
@@ -95,25 +135,47 @@ pub(crate) fn describe_task(task: &TaskSnapshot) -> String {
 }
 
 /// The first entry of a history that starts from a summary. What must not be retold is added word for word.
-pub(crate) async fn opening_of_history(turn: &Turn, summary: &str, message_is_kept: bool) -> Result<String> {
+pub(crate) async fn opening_of_history(
+    turn: &Turn,
+    summary: &str,
+    message_is_kept: bool,
+) -> Result<String> {
     let mut parts = vec![format!("The conversation so far, summarised:\n\n{summary}")];
     let latest = turn.store.sessions().latest(turn.conversation()).await?;
     match latest.filter(|session| session.status == SessionStatus::Active) {
         None => parts.push("No planning session is active.".into()),
         Some(session) => {
-            parts.push(planning::introduction(&session, turn.store.sessions().briefing(session.id).await?));
+            parts.push(planning::introduction(
+                &session,
+                turn.store.sessions().briefing(session.id).await?,
+            ));
             if let Some(number) = session.revision {
-                let state = if session.phase == Some(Phase::Approving) { "is being filed" } else { "is not approved" };
+                let state = if session.phase == Some(Phase::Approving) {
+                    "is being filed"
+                } else {
+                    "is not approved"
+                };
                 let revision = turn.store.sessions().revision(session.id, number).await?;
-                parts.push(format!("Revision {number} of the plan {state}. Word for word:\n\n{}", revision.text));
+                parts.push(format!(
+                    "Revision {number} of the plan {state}. Word for word:\n\n{}",
+                    revision.text
+                ));
             }
         }
     }
     if !message_is_kept
-        && let Some(Event { body: EventBody::UserMessage { text, .. }, .. }) =
-            turn.store.events().get(turn.conversation(), turn.state.turn_seq).await?
+        && let Some(Event {
+            body: EventBody::UserMessage { text, .. },
+            ..
+        }) = turn
+            .store
+            .events()
+            .get(turn.conversation(), turn.state.turn_seq)
+            .await?
     {
-        parts.push(format!("You are in the middle of answering this message from the user:\n\n{text}"));
+        parts.push(format!(
+            "You are in the middle of answering this message from the user:\n\n{text}"
+        ));
     }
     Ok(note(&parts.join("\n\n")))
 }

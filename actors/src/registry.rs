@@ -33,9 +33,17 @@ impl Registry {
     /// Must be called inside an actix system, like [`Self::wake`].
     pub fn start(chat: Arc<Chat>) -> Self {
         let tools = tools::specs();
-        let assistant = Arc::new(Assistant { fingerprint: history::fingerprint(&chat, &tools), chat, tools });
-        let registry =
-            Self { assistant, actors: Arc::default(), turns: TaskTracker::new(), hand_over: CancellationToken::new() };
+        let assistant = Arc::new(Assistant {
+            fingerprint: history::fingerprint(&chat, &tools),
+            chat,
+            tools,
+        });
+        let registry = Self {
+            assistant,
+            actors: Arc::default(),
+            turns: TaskTracker::new(),
+            hand_over: CancellationToken::new(),
+        };
         actix::spawn(registry.clone().sweep());
         actix::spawn(registry.clone().relay_signals());
         registry
@@ -47,7 +55,9 @@ impl Registry {
             return;
         }
         let mut actors = self.actors();
-        let actor = actors.entry(id).or_insert_with(|| ConversationActor::new(id, self.clone()).start());
+        let actor = actors
+            .entry(id)
+            .or_insert_with(|| ConversationActor::new(id, self.clone()).start());
         if !actor.connected() {
             *actor = ConversationActor::new(id, self.clone()).start();
         }

@@ -35,7 +35,9 @@ pub(crate) async fn call(turn: &Turn, call: &ToolCall) -> Result<String> {
         "offer_task_action" => tasks::offer(turn, call.arguments()?).await,
         name if planloop_repo::tools::is_read_tool(name) => planning::read(turn, call).await,
         name => {
-            let command = one_of::<PlanTool>(name).map_err(Refusal::invalid)?.command(call.input.clone())?;
+            let command = one_of::<PlanTool>(name)
+                .map_err(Refusal::invalid)?
+                .command(call.input.clone())?;
             Ok(turn
                 .store
                 .checklists()

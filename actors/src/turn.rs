@@ -64,7 +64,13 @@ pub(crate) async fn run(
     let lease = state.lease;
     let span = tracing::info_span!("turn", conversation = %lease.conversation, trace = tracing::field::Empty);
     let history = known.unwrap_or_default();
-    let mut turn = Turn { assistant, store: store.clone(), state, history, controls: controls.clone() };
+    let mut turn = Turn {
+        assistant,
+        store: store.clone(),
+        state,
+        history,
+        controls: controls.clone(),
+    };
     let finished = tokio::select! {
         biased;
         finished = turn.play_to_end().instrument(span) => finished,
@@ -112,14 +118,28 @@ impl Turn {
         limit: Duration,
         check: impl Fn() -> Check,
     ) -> Result<Option<T>> {
-        let wait = self.store.events().wait_for(self.conversation(), limit, check);
-        self.controls.stop.run_until_cancelled(wait).await.unwrap_or(Ok(None))
+        let wait = self
+            .store
+            .events()
+            .wait_for(self.conversation(), limit, check);
+        self.controls
+            .stop
+            .run_until_cancelled(wait)
+            .await
+            .unwrap_or(Ok(None))
     }
 
     /// A failure that would only repeat ends the turn. Any other leaves it to be resumed.
     async fn play_to_end(&mut self) -> Result<bool> {
-        let unread = if self.state.in_turn { None } else { Some(self.store.turns().unread(&self.state).await?) };
-        let (reason, error) = match AssertUnwindSafe(self.play(unread.as_ref())).catch_unwind().await {
+        let unread = if self.state.in_turn {
+            None
+        } else {
+            Some(self.store.turns().unread(&self.state).await?)
+        };
+        let (reason, error) = match AssertUnwindSafe(self.play(unread.as_ref()))
+            .catch_unwind()
+            .await
+        {
             Ok(Ok(Ending::Done | Ending::Paused)) => (TurnEnd::Done, None),
             Ok(Ok(Ending::Stopped)) => (TurnEnd::Stopped, None),
             Ok(Ok(Ending::Limit(why))) => (TurnEnd::Limit, Some(why)),
@@ -127,17 +147,38 @@ impl Turn {
             Ok(Err(Error::Refused(refusal))) if refusal.kind == RefusalKind::OverBudget => {
                 (TurnEnd::Limit, Some(refusal.message))
             }
-            Ok(Err(error)) if error.is_transient() || matches!(error, Error::Fenced) => return Err(error),
-            Ok(Err(error)) => (TurnEnd::Error, Some(format!("planloop could not finish this turn: {error}"))),
-            Err(_panic) => (TurnEnd::Error, Some("planloop hit a bug in this turn; its log has the details.".into())),
+            Ok(Err(error)) if error.is_transient() || matches!(error, Error::Fenced) => {
+                return Err(error);
+            }
+            Ok(Err(error)) => (
+                TurnEnd::Error,
+                Some(format!("planloop could not finish this turn: {error}")),
+            ),
+            Err(_panic) => (
+                TurnEnd::Error,
+                Some("planloop hit a bug in this turn; its log has the details.".into()),
+            ),
         };
         tracing::info!(%reason, error, "turn ended");
-        let events = [EventBody::TurnEnded { reason, error: error.as_deref().map(text::error_text) }];
+        let events = [EventBody::TurnEnded {
+            reason,
+            error: error.as_deref().map(text::error_text),
+        }];
         // A turn that failed before it began still uses up its message, or it would be tried for ever.
-        let begins = unread.filter(|_| !self.state.in_turn).and_then(|unread| Some(unread.events.last()?.seq));
+        let begins = unread
+            .filter(|_| !self.state.in_turn)
+            .and_then(|unread| Some(unread.events.last()?.seq));
         self.store
             .turns()
-            .record_step(&mut self.state, Step { begins, events: &events, ends: true, ..Step::default() })
+            .record_step(
+                &mut self.state,
+                Step {
+                    begins,
+                    events: &events,
+                    ends: true,
+                    ..Step::default()
+                },
+            )
             .await
     }
 
@@ -147,7 +188,10 @@ impl Turn {
             self.begin(unread).await?;
         }
         self.renew_history().await?;
-        self.store.usage().require_daily_budget(self.state.user, self.assistant.chat.daily_tokens).await?;
+        self.store
+            .usage()
+            .require_daily_budget(self.state.user, self.assistant.chat.daily_tokens)
+            .await?;
         let assistant = self.assistant.clone();
         let stop = self.controls.stop.clone();
         tool_loop::run(&assistant.chat.model, self, &stop).await
@@ -160,8 +204,14 @@ impl Turn {
             tracing::Span::current().record("trace", tracing::field::display(trace));
             self.store = self.store.traced(trace);
         }
-        if !matches!(trigger.body, EventBody::UserMessage { .. } | EventBody::RetryRequested) {
-            return Err(Refusal::invalid("its stored message cannot be read. Please send it again.").into());
+        if !matches!(
+            trigger.body,
+            EventBody::UserMessage { .. } | EventBody::RetryRequested
+        ) {
+            return Err(Refusal::invalid(
+                "its stored message cannot be read. Please send it again.",
+            )
+            .into());
         }
         self.answer_open_calls().await?;
         if matches!(trigger.body, EventBody::UserMessage { .. }) {
@@ -169,21 +219,40 @@ impl Turn {
         }
         let (text, briefed) = notes::opening_of_turn(self, &unread.events).await?;
         let entry = Entry::User { text };
-        let step = Step { begins: Some(trigger.seq), entry: Some(&entry), ..Step::default() };
-        self.store.turns().record_step(&mut self.state, step).await?;
+        let step = Step {
+            begins: Some(trigger.seq),
+            entry: Some(&entry),
+            ..Step::default()
+        };
+        self.store
+            .turns()
+            .record_step(&mut self.state, step)
+            .await?;
         self.history.push(entry);
         if let Some(session) = briefed {
-            self.store.sessions().mark_briefed(self.lease(), session).await?;
+            self.store
+                .sessions()
+                .mark_briefed(self.lease(), session)
+                .await?;
         }
         Ok(())
     }
 
     /// A turn that ended in an internal error can leave calls without results, which no provider accepts.
     async fn answer_open_calls(&mut self) -> Result<()> {
-        let calls = self.history.entries.last().into_iter().flat_map(Entry::calls);
+        let calls = self
+            .history
+            .entries
+            .last()
+            .into_iter()
+            .flat_map(Entry::calls);
         let output = ToolOutput::error("This call did not finish.");
         let results: Vec<_> = calls
-            .map(|call| ToolResult { call_id: call.id.clone(), name: call.name.clone(), output: output.clone() })
+            .map(|call| ToolResult {
+                call_id: call.id.clone(),
+                name: call.name.clone(),
+                output: output.clone(),
+            })
             .collect();
         if !results.is_empty() {
             self.append(Some(Entry::Results { results }), None).await?;
@@ -195,7 +264,15 @@ impl Turn {
         let events = entry.as_ref().map(events_of).unwrap_or_default();
         self.store
             .turns()
-            .record_step(&mut self.state, Step { entry: entry.as_ref(), events: &events, usage, ..Step::default() })
+            .record_step(
+                &mut self.state,
+                Step {
+                    entry: entry.as_ref(),
+                    events: &events,
+                    usage,
+                    ..Step::default()
+                },
+            )
             .await?;
         self.controls.end_stream();
         entry.into_iter().for_each(|entry| self.history.push(entry));
@@ -213,8 +290,9 @@ fn events_of(entry: &Entry) -> Vec<EventBody> {
     match entry {
         Entry::User { .. } => Vec::new(),
         Entry::Assistant { .. } => {
-            let message =
-                Some(entry.spoken()).filter(|text| !text.is_empty()).map(|text| EventBody::AssistantMessage { text });
+            let message = Some(entry.spoken())
+                .filter(|text| !text.is_empty())
+                .map(|text| EventBody::AssistantMessage { text });
             let calls = entry.calls().map(|call| EventBody::ToolCall {
                 call_id: call.id.clone(),
                 name: call.name.clone(),
@@ -223,12 +301,18 @@ fn events_of(entry: &Entry) -> Vec<EventBody> {
             message.into_iter().chain(calls).collect()
         }
         Entry::Results { results } => (results.iter().cloned())
-            .map(|ToolResult { call_id, name, output }| EventBody::ToolResult {
-                call_id,
-                name,
-                output: output.text,
-                is_error: output.is_error,
-            })
+            .map(
+                |ToolResult {
+                     call_id,
+                     name,
+                     output,
+                 }| EventBody::ToolResult {
+                    call_id,
+                    name,
+                    output: output.text,
+                    is_error: output.is_error,
+                },
+            )
             .collect(),
     }
 }
@@ -238,7 +322,11 @@ impl Host for Turn {
     type Error = Error;
 
     fn request(&self) -> Request<'_> {
-        Request::new(&self.history.head.system, &self.assistant.tools, &self.history.entries)
+        Request::new(
+            &self.history.head.system,
+            &self.assistant.tools,
+            &self.history.entries,
+        )
     }
 
     fn rounds_left(&self) -> u32 {
@@ -246,7 +334,10 @@ impl Host for Turn {
     }
 
     fn is_crowded(&self) -> bool {
-        summary::is_crowded(&self.request(), self.assistant.chat.model.settings.context_tokens)
+        summary::is_crowded(
+            &self.request(),
+            self.assistant.chat.model.settings.context_tokens,
+        )
     }
 
     fn is_parallel(&self, tool: &str) -> bool {
@@ -261,7 +352,12 @@ impl Host for Turn {
                 let store = self.store.clone();
                 let lease = self.state.lease;
                 let error = error.to_owned();
-                tokio::spawn(async move { store.waits().turn_waits(&lease, &error, Utc::now() + pause).await });
+                tokio::spawn(async move {
+                    store
+                        .waits()
+                        .turn_waits(&lease, &error, Utc::now() + pause)
+                        .await
+                });
             }
             Progress::Used(_) => {}
         }
@@ -278,7 +374,10 @@ impl Host for Turn {
         let model_is_next = matches!(entry, Some(Entry::Results { .. }));
         self.append(entry, usage).await?;
         let limit = self.assistant.chat.daily_tokens.filter(|_| model_is_next);
-        self.store.usage().require_daily_budget(self.state.user, limit).await
+        self.store
+            .usage()
+            .require_daily_budget(self.state.user, limit)
+            .await
     }
 
     async fn make_room(&mut self) -> Result<bool> {

@@ -46,23 +46,39 @@ impl FromRequest for Caller {
 }
 
 fn no_token() -> Problem {
-    Refusal::new(RefusalKind::Unauthenticated, "unauthenticated", "Sign in, or send `Authorization: Bearer <token>`.")
-        .into()
+    Refusal::new(
+        RefusalKind::Unauthenticated,
+        "unauthenticated",
+        "Sign in, or send `Authorization: Bearer <token>`.",
+    )
+    .into()
 }
 
 pub(crate) fn bearer(request: &HttpRequest) -> Result<SecretString> {
-    let value = request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
-    let token =
-        value.and_then(|value| value.split_once(' ')).filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-    token.map(|(_, token)| token.trim().into()).ok_or_else(no_token)
+    let value = request
+        .headers()
+        .get(header::AUTHORIZATION)
+        .and_then(|value| value.to_str().ok());
+    let token = value
+        .and_then(|value| value.split_once(' '))
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+    token
+        .map(|(_, token)| token.trim().into())
+        .ok_or_else(no_token)
 }
 
 /// Refuses a request that a page of another site made. With `required`, also one that does not say.
 pub(crate) fn check_origin(request: &HttpRequest, gateway: &Gateway, required: bool) -> Result<()> {
-    let header = |name| request.headers().get(name).map(|value| value.to_str().unwrap_or_default());
+    let header = |name| {
+        request
+            .headers()
+            .get(name)
+            .map(|value| value.to_str().unwrap_or_default())
+    };
     let is_ours = |origin: Url| {
         origin.origin() == gateway.settings.public_url.origin()
-            || header(header::HOST) == Some(&origin[url::Position::BeforeHost..url::Position::AfterPort])
+            || header(header::HOST)
+                == Some(&origin[url::Position::BeforeHost..url::Position::AfterPort])
     };
     if header(header::ORIGIN).map_or(!required, |origin| origin.parse().is_ok_and(is_ours)) {
         return Ok(());
@@ -71,28 +87,49 @@ pub(crate) fn check_origin(request: &HttpRequest, gateway: &Gateway, required: b
 }
 
 pub(crate) fn foreign_origin() -> Problem {
-    let message = "This request's Origin is not planloop's own. Behind a proxy, set PLANLOOP_PUBLIC_URL.";
+    let message =
+        "This request's Origin is not planloop's own. Behind a proxy, set PLANLOOP_PUBLIC_URL.";
     Refusal::new(RefusalKind::Forbidden, "invalid_origin", message).into()
 }
 
 impl Gateway {
     pub(crate) fn count_request(&self, user: UserId) -> Result<()> {
-        let Some(Err(denied)) = self.limiter.as_ref().map(|limiter| limiter.check_key(&user)) else { return Ok(()) };
-        let seconds = denied.wait_time_from(DefaultClock::default().now()).as_secs() + 1;
+        let Some(Err(denied)) = self
+            .limiter
+            .as_ref()
+            .map(|limiter| limiter.check_key(&user))
+        else {
+            return Ok(());
+        };
+        let seconds = denied
+            .wait_time_from(DefaultClock::default().now())
+            .as_secs()
+            + 1;
         let detail = format!("Too many requests (PLANLOOP_RATE_LIMIT). Try again in {seconds} s.");
-        Err(Problem::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", detail).retry_after(seconds))
+        Err(
+            Problem::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", detail)
+                .retry_after(seconds),
+        )
     }
 }
 
 async fn identify(request: &HttpRequest, gateway: &Gateway) -> Result<Caller> {
-    let cookie = request.cookie(COOKIE).filter(|_| !request.headers().contains_key(header::AUTHORIZATION));
-    let token = cookie.as_ref().map_or_else(|| bearer(request), |cookie| Ok(cookie.value().into()))?;
+    let cookie = request
+        .cookie(COOKIE)
+        .filter(|_| !request.headers().contains_key(header::AUTHORIZATION));
+    let token = cookie
+        .as_ref()
+        .map_or_else(|| bearer(request), |cookie| Ok(cookie.value().into()))?;
     let (user, token) = gateway.store.users().authenticate(&token).await?;
     if !request.method().is_safe() || request.head().upgrade() {
         check_origin(request, gateway, cookie.is_some())?;
     }
     gateway.count_request(user.id)?;
-    Ok(Caller { user, token, store: gateway.store.traced(uuid::Uuid::new_v4()) })
+    Ok(Caller {
+        user,
+        token,
+        store: gateway.store.traced(uuid::Uuid::new_v4()),
+    })
 }
 
 pub(crate) async fn require_user(
@@ -101,7 +138,8 @@ pub(crate) async fn require_user(
     next: Next<impl MessageBody>,
 ) -> actix_web::Result<ServiceResponse<impl MessageBody>> {
     let caller = identify(request.request(), &gateway).await?;
-    let span = tracing::info_span!("request", user = caller.user.name, trace = %caller.store.trace());
+    let span =
+        tracing::info_span!("request", user = caller.user.name, trace = %caller.store.trace());
     request.extensions_mut().insert(caller);
     next.call(request).instrument(span).await
 }
@@ -113,9 +151,12 @@ pub(crate) async fn require_admin(
     next: Next<impl MessageBody>,
 ) -> actix_web::Result<ServiceResponse<impl MessageBody>> {
     if caller.user.role != Role::Admin {
-        return Err(
-            Problem::from(Refusal::new(RefusalKind::Forbidden, "admin_only", "Only an admin can do this.")).into()
-        );
+        return Err(Problem::from(Refusal::new(
+            RefusalKind::Forbidden,
+            "admin_only",
+            "Only an admin can do this.",
+        ))
+        .into());
     }
     next.call(request).await
 }

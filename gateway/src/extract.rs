@@ -18,7 +18,10 @@ use crate::{
 const BODY_TIME: Duration = Duration::from_secs(120);
 
 pub(crate) fn configure(app: &mut web::ServiceConfig) {
-    app.app_data(web::PathConfig::default().error_handler(|_, _| Problem::from(Refusal::not_found("resource")).into()));
+    app.app_data(
+        web::PathConfig::default()
+            .error_handler(|_, _| Problem::from(Refusal::not_found("resource")).into()),
+    );
     app.app_data(web::QueryConfig::default().error_handler(|error, _| {
         let cause = text::one_line(&error.to_string(), 300);
         Problem::new(
@@ -35,29 +38,49 @@ pub(crate) async fn read_body(mut payload: Payload, limit: usize) -> Result<Vec<
         let mut body = Vec::new();
         while let Some(chunk) = payload.next().await {
             let chunk = chunk.map_err(|error| {
-                Problem::new(StatusCode::BAD_REQUEST, "invalid_body", format!("The body broke off: {error}."))
+                Problem::new(
+                    StatusCode::BAD_REQUEST,
+                    "invalid_body",
+                    format!("The body broke off: {error}."),
+                )
             })?;
             if body.len() + chunk.len() > limit {
-                return Err(
-                    Refusal::too_large(format!("The request's body is over the limit of {limit} bytes.")).into()
-                );
+                return Err(Refusal::too_large(format!(
+                    "The request's body is over the limit of {limit} bytes."
+                ))
+                .into());
             }
             body.extend_from_slice(&chunk);
         }
         Ok(body)
     };
-    let too_slow =
-        |_| Problem::new(StatusCode::REQUEST_TIMEOUT, "timeout", "The request's body took too long to arrive.");
-    tokio::time::timeout(BODY_TIME, read).await.map_err(too_slow)?
+    let too_slow = |_| {
+        Problem::new(
+            StatusCode::REQUEST_TIMEOUT,
+            "timeout",
+            "The request's body took too long to arrive.",
+        )
+    };
+    tokio::time::timeout(BODY_TIME, read)
+        .await
+        .map_err(too_slow)?
 }
 
 /// No body at all counts as `{}`.
 pub(crate) fn parse_json<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
     let body = body.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(body);
     let invalid = |cause: String| {
-        Problem::new(StatusCode::BAD_REQUEST, "invalid_json", format!("The body is not a JSON object: {cause}."))
+        Problem::new(
+            StatusCode::BAD_REQUEST,
+            "invalid_json",
+            format!("The body is not a JSON object: {cause}."),
+        )
     };
-    match serde_json::from_slice(if body.trim_ascii().is_empty() { b"{}" } else { body }) {
+    match serde_json::from_slice(if body.trim_ascii().is_empty() {
+        b"{}"
+    } else {
+        body
+    }) {
         Ok(object @ Value::Object(_)) => Ok(input::parse(object)?),
         Ok(_) => Err(invalid("it is another kind of value".into())),
         Err(error) => Err(invalid(error.to_string())),
@@ -72,7 +95,9 @@ impl<T: DeserializeOwned> FromRequest for Json<T> {
     type Future = LocalBoxFuture<'static, Result<Self>>;
 
     fn from_request(request: &HttpRequest, payload: &mut Payload) -> Self::Future {
-        let limit = request.app_data::<Data<Gateway>>().map_or(0, |gateway| gateway.settings.max_body_bytes);
+        let limit = request
+            .app_data::<Data<Gateway>>()
+            .map_or(0, |gateway| gateway.settings.max_body_bytes);
         let payload = payload.take();
         Box::pin(async move { parse_json(&read_body(payload, limit).await?).map(Self) })
     }

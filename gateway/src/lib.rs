@@ -75,7 +75,9 @@ pub async fn serve(
         store: chat.store.clone(),
         actors: Registry::start(chat.clone()),
         chat,
-        limiter: settings.rate_limit.map(|limit| DefaultKeyedRateLimiter::keyed(Quota::per_minute(limit))),
+        limiter: settings
+            .rate_limit
+            .map(|limit| DefaultKeyedRateLimiter::keyed(Quota::per_minute(limit))),
         settings,
         metrics: health::Metrics::new(registry),
         sockets: WeakMap::default(),
@@ -84,13 +86,22 @@ pub async fn serve(
     });
     let for_apps = gateway.clone();
     let app = move || {
-        let app = App::new().app_data(for_apps.clone()).configure(extract::configure);
-        let app = app.into_utoipa_app().configure(routes::configure).into_app();
+        let app = App::new()
+            .app_data(for_apps.clone())
+            .configure(extract::configure);
+        let app = app
+            .into_utoipa_app()
+            .configure(routes::configure)
+            .into_app();
         app.configure(|app| mcp::configure(app, &for_apps))
             .configure(runner::configure)
             .configure(health::configure)
             .service(webhook::receive)
-            .service(web::scope("").wrap(middleware::Compress::default()).default_service(web::to(ui::serve)))
+            .service(
+                web::scope("")
+                    .wrap(middleware::Compress::default())
+                    .default_service(web::to(ui::serve)),
+            )
             .wrap(middleware::from_fn(health::observe))
     };
     let server = HttpServer::new(app)
@@ -121,7 +132,10 @@ async fn sweep_sockets(gateway: &Gateway) {
             continue;
         }
         if let Ok(live) = gateway.store.users().live_tokens(&tokens).await {
-            let revoked = tokens.iter().zip(sockets).filter(|(token, _)| !live.contains(token));
+            let revoked = tokens
+                .iter()
+                .zip(sockets)
+                .filter(|(token, _)| !live.contains(token));
             revoked.for_each(|(_, sockets)| sockets.cancel());
         }
         let _ = gateway.store.events().announce_progress().await;

@@ -20,12 +20,15 @@ use planloop_store::Store;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{
-        CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, JsonObject,
-        ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
+        CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock,
+        Implementation, JsonObject, ListToolsResult, PaginatedRequestParams, ServerCapabilities,
+        ServerConfig, Tool, ToolAnnotations,
     },
     service::RequestContext,
 };
-use rmcp_actix_web::transport::{LocalSessionManager, StreamableHttpService, on_request_extensions};
+use rmcp_actix_web::transport::{
+    LocalSessionManager, StreamableHttpService, on_request_extensions,
+};
 use serde_json::Value;
 use strum::VariantArray;
 
@@ -72,7 +75,9 @@ impl ServerHandler for PlanServer {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let mut tools = ListToolsResult::with_all_items(PlanTool::VARIANTS.iter().copied().map(describe).collect());
+        let mut tools = ListToolsResult::with_all_items(
+            PlanTool::VARIANTS.iter().copied().map(describe).collect(),
+        );
         tools.ttl_ms = Some(TOOL_LIST_MS);
         tools.cache_scope = Some(CacheScope::Public);
         Ok(tools)
@@ -83,21 +88,36 @@ impl ServerHandler for PlanServer {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let tool: PlanTool = input::one_of(&request.name)
-            .map_err(|choices| ErrorData::invalid_params(format!("Unknown tool; {choices}."), None))?;
-        let user = self.user.or_else(|| on_request_extensions(&context.extensions)?.get().copied());
-        let user = user.ok_or_else(|| ErrorData::internal_error("The request has no user.", None))?;
+        let tool: PlanTool = input::one_of(&request.name).map_err(|choices| {
+            ErrorData::invalid_params(format!("Unknown tool; {choices}."), None)
+        })?;
+        let user = self
+            .user
+            .or_else(|| on_request_extensions(&context.extensions)?.get().copied());
+        let user =
+            user.ok_or_else(|| ErrorData::internal_error("The request has no user.", None))?;
         let arguments = Value::Object(request.arguments.unwrap_or_default());
         let store = self.store.traced(uuid::Uuid::new_v4());
-        let done =
-            async { store.checklists().command(user, &checklist::key_of(&arguments)?, tool.command(arguments)?).await };
+        let done = async {
+            store
+                .checklists()
+                .command(
+                    user,
+                    &checklist::key_of(&arguments)?,
+                    tool.command(arguments)?,
+                )
+                .await
+        };
         let result = match done.await {
             Ok(result) => {
-                let mut answer = CallToolResult::success(vec![ContentBlock::text(result.to_text())]);
+                let mut answer =
+                    CallToolResult::success(vec![ContentBlock::text(result.to_text())]);
                 answer.structured_content = Some(serde_json::json!(result));
                 answer
             }
-            Err(error) => CallToolResult::error(vec![ContentBlock::text(Problem::from(error).detail)]),
+            Err(error) => {
+                CallToolResult::error(vec![ContentBlock::text(Problem::from(error).detail)])
+            }
         };
         Ok(result.into())
     }
@@ -105,12 +125,22 @@ impl ServerHandler for PlanServer {
 
 /// Serves `user` until standard input closes.
 pub async fn serve_stdio(store: Store, user: UserId) -> anyhow::Result<()> {
-    PlanServer { store, user: Some(user) }.serve(rmcp::transport::stdio()).await?.waiting().await?;
+    PlanServer {
+        store,
+        user: Some(user),
+    }
+    .serve(rmcp::transport::stdio())
+    .await?
+    .waiting()
+    .await?;
     Ok(())
 }
 
 pub(crate) fn configure(app: &mut web::ServiceConfig, gateway: &Data<Gateway>) {
-    let server = PlanServer { store: gateway.store.clone(), user: None };
+    let server = PlanServer {
+        store: gateway.store.clone(),
+        user: None,
+    };
     // Stateless, so that any gateway can answer. Any `Host` will do, since a token is needed whatever the name.
     let service = StreamableHttpService::builder()
         .service_factory(Arc::new(move || Ok(server.clone())))
@@ -125,7 +155,12 @@ pub(crate) fn configure(app: &mut web::ServiceConfig, gateway: &Data<Gateway>) {
             }
         })
         .build();
-    app.service(web::scope("/mcp").wrap(from_fn(require_user)).wrap(from_fn(guard)).service(service.scope()));
+    app.service(
+        web::scope("/mcp")
+            .wrap(from_fn(require_user))
+            .wrap(from_fn(guard))
+            .service(service.scope()),
+    );
 }
 
 /// MCP takes no cookie, and no `Origin` but the public one: a match with `Host` could come from DNS rebinding.
@@ -135,7 +170,11 @@ async fn guard(
     next: Next<impl MessageBody>,
 ) -> actix_web::Result<ServiceResponse<impl MessageBody>> {
     let public = gateway.settings.public_url.origin().ascii_serialization();
-    if request.headers().get(header::ORIGIN).is_some_and(|origin| *origin != *public) {
+    if request
+        .headers()
+        .get(header::ORIGIN)
+        .is_some_and(|origin| *origin != *public)
+    {
         return Err(foreign_origin().into());
     }
     bearer(request.request())?;

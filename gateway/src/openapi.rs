@@ -12,22 +12,35 @@ use crate::{problem::Problem, routes, socket::Frame};
 
 #[derive(OpenApi)]
 #[openapi(
-    info(title = "planloop", description = "Conversations, plans and tasks.", license(name = "MIT")),
+    info(
+        title = "planloop",
+        description = "Conversations, plans and tasks.",
+        license(name = "MIT")
+    ),
     components(schemas(Problem, Event, Delta, Frame))
 )]
 struct Base;
 
 pub fn document() -> Value {
-    let (_, generated) =
-        App::new().into_utoipa_app().openapi(Base::openapi()).configure(routes::configure).split_for_parts();
+    let (_, generated) = App::new()
+        .into_utoipa_app()
+        .openapi(Base::openapi())
+        .configure(routes::configure)
+        .split_for_parts();
     let mut document = json!(generated);
     document["components"]["securitySchemes"] = json!({
         "token": { "type": "http", "scheme": "bearer" },
         "cookie": { "type": "apiKey", "in": "cookie", "name": crate::access::COOKIE },
     });
     document["security"] = json!([{ "token": [] }, { "cookie": [] }]);
-    let paths = document["paths"].as_object_mut().into_iter().flat_map(|paths| paths.values_mut());
-    for operation in paths.filter_map(Value::as_object_mut).flat_map(|path| path.values_mut()) {
+    let paths = document["paths"]
+        .as_object_mut()
+        .into_iter()
+        .flat_map(|paths| paths.values_mut());
+    for operation in paths
+        .filter_map(Value::as_object_mut)
+        .flat_map(|path| path.values_mut())
+    {
         let schema = json!({ "$ref": "#/components/schemas/Problem" });
         operation["responses"]["default"] = json!({ "description": "A refusal or failure", "content": { "application/problem+json": { "schema": schema } } });
     }
@@ -39,5 +52,7 @@ pub fn document() -> Value {
 #[get("/openapi.json")]
 pub(crate) async fn get_openapi() -> HttpResponse {
     static DOCUMENT: LazyLock<String> = LazyLock::new(|| document().to_string());
-    HttpResponse::Ok().content_type("application/json").body(DOCUMENT.as_str())
+    HttpResponse::Ok()
+        .content_type("application/json")
+        .body(DOCUMENT.as_str())
 }

@@ -28,7 +28,11 @@ pub(crate) fn configure(app: &mut ServiceConfig) {
         .configure(tasks::configure)
         .service(tools::call_tool)
         .service(openapi::get_openapi)
-        .service(scope("/admin").wrap(from_fn(require_admin)).configure(admin::configure))
+        .service(
+            scope("/admin")
+                .wrap(from_fn(require_admin))
+                .configure(admin::configure),
+        )
         .default_service(web::to(no_route));
     app.service(account::sign_in).service(api);
 }

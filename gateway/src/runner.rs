@@ -55,7 +55,8 @@ impl FromRequest for Running {
         let token = bearer(request);
         let gateway = request.app_data::<Data<Gateway>>().cloned();
         Box::pin(async move {
-            let gateway = gateway.ok_or_else(|| Problem::internal("the gateway is missing from the app"))?;
+            let gateway =
+                gateway.ok_or_else(|| Problem::internal("the gateway is missing from the app"))?;
             Ok(Self(gateway.store.runs().authenticate(&token?).await?))
         })
     }
@@ -65,7 +66,10 @@ async fn brief(gateway: Data<Gateway>, Running(pass): Running) -> Result<Json<Br
     let store = &gateway.store;
     let run = pass.run;
     let task = store.tasks().get(run.task_id).await?;
-    let approved = store.sessions().revision(task.session_id, task.revision).await?;
+    let approved = store
+        .sessions()
+        .revision(task.session_id, task.revision)
+        .await?;
     Ok(Json(Brief {
         verify: approved.plan.verify,
         checkpoint: store.runs().starting_point(&run).await?,
@@ -85,17 +89,37 @@ async fn snapshot(gateway: Data<Gateway>, Running(pass): Running) -> Result<Http
     let cache = &gateway.chat.cache;
     let run = pass.run;
     let repo = gateway.store.tasks().get(run.task_id).await?.repo;
-    let commit =
-        run.base_commit.filter(|commit| cache.holds(&repo, commit)).ok_or(Refusal::from(CommitError::NotCached))?;
-    let mut git = Git::new(&cache.path(&repo), ["pack-objects", "--revs", "--stdout", "--quiet", "--window=0"])
-        .spawn()
+    let commit = run
+        .base_commit
+        .filter(|commit| cache.holds(&repo, commit))
+        .ok_or(Refusal::from(CommitError::NotCached))?;
+    let mut git = Git::new(
+        &cache.path(&repo),
+        [
+            "pack-objects",
+            "--revs",
+            "--stdout",
+            "--quiet",
+            "--window=0",
+        ],
+    )
+    .spawn()
+    .map_err(Problem::internal)?;
+    let (mut input, output) = git
+        .stdin
+        .take()
+        .zip(git.stdout.take())
+        .ok_or_else(|| Problem::internal("git has no pipes"))?;
+    input
+        .write_all(format!("--shallow {commit}\n{commit}\n").as_bytes())
+        .await
         .map_err(Problem::internal)?;
-    let (mut input, output) =
-        git.stdin.take().zip(git.stdout.take()).ok_or_else(|| Problem::internal("git has no pipes"))?;
-    input.write_all(format!("--shallow {commit}\n{commit}\n").as_bytes()).await.map_err(Problem::internal)?;
     // The stream owns the process, which is killed if the runner hangs up.
-    let pack = tokio_util::io::ReaderStream::with_capacity(output, 64 * 1024).inspect(move |_| _ = &git);
-    Ok(HttpResponse::Ok().content_type("application/x-git-packfile").streaming(pack))
+    let pack =
+        tokio_util::io::ReaderStream::with_capacity(output, 64 * 1024).inspect(move |_| _ = &git);
+    Ok(HttpResponse::Ok()
+        .content_type("application/x-git-packfile")
+        .streaming(pack))
 }
 
 async fn plan_tool(
@@ -108,8 +132,17 @@ async fn plan_tool(
         .into_iter()
         .find(|tool| name.parse() == Ok(*tool))
         .ok_or_else(|| Refusal::not_found("tool for a run"))?;
-    let command = tool.command(parse_json(&read_body(payload.into_inner(), SMALL_BYTES).await?)?)?;
-    Ok(Json(gateway.store.traced(pass.run.trace_id).checklists().command_in_run(&pass, command).await?))
+    let command = tool.command(parse_json(
+        &read_body(payload.into_inner(), SMALL_BYTES).await?,
+    )?)?;
+    Ok(Json(
+        gateway
+            .store
+            .traced(pass.run.trace_id)
+            .checklists()
+            .command_in_run(&pass, command)
+            .await?,
+    ))
 }
 
 #[derive(Deserialize)]
@@ -117,7 +150,11 @@ struct LogText {
     text: String,
 }
 
-async fn log(gateway: Data<Gateway>, Running(pass): Running, payload: web::Payload) -> Result<HttpResponse> {
+async fn log(
+    gateway: Data<Gateway>,
+    Running(pass): Running,
+    payload: web::Payload,
+) -> Result<HttpResponse> {
     let LogText { text } = parse_json(&read_body(payload.into_inner(), SMALL_BYTES).await?)?;
     if !text.is_empty() {
         gateway.store.logs().append(&pass, &text).await?;
@@ -125,8 +162,17 @@ async fn log(gateway: Data<Gateway>, Running(pass): Running, payload: web::Paylo
     Ok(HttpResponse::NoContent().finish())
 }
 
-async fn result(gateway: Data<Gateway>, Running(pass): Running, payload: web::Payload) -> Result<HttpResponse> {
+async fn result(
+    gateway: Data<Gateway>,
+    Running(pass): Running,
+    payload: web::Payload,
+) -> Result<HttpResponse> {
     let result = parse_json(&read_body(payload.into_inner(), RESULT_BYTES).await?)?;
-    gateway.store.traced(pass.run.trace_id).runs().submit(&pass, result).await?;
+    gateway
+        .store
+        .traced(pass.run.trace_id)
+        .runs()
+        .submit(&pass, result)
+        .await?;
     Ok(HttpResponse::NoContent().finish())
 }

@@ -87,10 +87,17 @@ pub(crate) async fn open_socket(
     let conversation = caller.conversation(id).await?;
     let sent = after.get()?;
     let (response, session, incoming) = actix_ws::handle(&request, payload).map_err(|error| {
-        Problem::new(StatusCode::BAD_REQUEST, "not_a_websocket", format!("This route takes a WebSocket: {error}."))
+        Problem::new(
+            StatusCode::BAD_REQUEST,
+            "not_a_websocket",
+            format!("This route takes a WebSocket: {error}."),
+        )
     })?;
     let limit = gateway.settings.max_body_bytes;
-    let incoming = incoming.max_frame_size(limit).aggregate_continuations().max_continuation_size(limit);
+    let incoming = incoming
+        .max_frame_size(limit)
+        .aggregate_continuations()
+        .max_continuation_size(limit);
     let socket = Socket {
         gateway,
         caller,
@@ -121,7 +128,11 @@ impl Socket {
         let _ = tokio::time::timeout(SLOW_CLIENT, self.session.close(Some(code.into()))).await;
     }
 
-    async fn relay(&mut self, mut incoming: AggregatedMessageStream, busy: bool) -> Result<CloseCode, Closed> {
+    async fn relay(
+        &mut self,
+        mut incoming: AggregatedMessageStream,
+        busy: bool,
+    ) -> Result<CloseCode, Closed> {
         // Subscribing before reading leaves no gap between the log and the live updates.
         let mut updates = self.gateway.store.bus().subscribe(self.conversation);
         self.catch_up().await?;
@@ -163,7 +174,11 @@ impl Socket {
     /// `None` says that updates were missed.
     async fn pass_on(&mut self, update: Option<&Update>) -> Result<(), Closed> {
         match update {
-            Some(Update::Events(events)) if events.first().is_some_and(|first| first.seq <= self.sent + 1) => {
+            Some(Update::Events(events))
+                if events
+                    .first()
+                    .is_some_and(|first| first.seq <= self.sent + 1) =>
+            {
                 self.send_events(events).await
             }
             Some(Update::Advanced(seq)) if *seq <= self.sent => Ok(()),
@@ -173,16 +188,24 @@ impl Socket {
                     self.catch_up().await?;
                 }
                 // Reading the log can overtake a reply's text, which is then of no more use.
-                if *after >= self.reply_ended { self.take_delta(delta).await } else { Ok(()) }
+                if *after >= self.reply_ended {
+                    self.take_delta(delta).await
+                } else {
+                    Ok(())
+                }
             }
         }
     }
 
     async fn catch_up(&mut self) -> Result<(), Closed> {
         loop {
-            let page = Box::pin(self.gateway.store.events().after(self.conversation, self.sent, CATCH_UP_PAGE))
-                .await
-                .map_err(|_| Closed)?;
+            let page = Box::pin(self.gateway.store.events().after(
+                self.conversation,
+                self.sent,
+                CATCH_UP_PAGE,
+            ))
+            .await
+            .map_err(|_| Closed)?;
             self.send_events(&page.events).await?;
             if !page.more {
                 return Ok(());
@@ -192,13 +215,18 @@ impl Socket {
 
     async fn send_events(&mut self, events: &[RawEvent]) -> Result<(), Closed> {
         self.flush().await?;
-        let rendered =
-            Box::pin(views::events(&self.gateway.store, events, self.plan_text)).await.map_err(|_| Closed)?;
+        let rendered = Box::pin(views::events(&self.gateway.store, events, self.plan_text))
+            .await
+            .map_err(|_| Closed)?;
         for (event, json) in events.iter().zip(rendered) {
             if event.seq > self.sent {
                 in_time(self.session.text(json.get())).await?;
                 self.sent = event.seq;
-                self.reply_ended = if event.ends_reply() { event.seq } else { self.reply_ended };
+                self.reply_ended = if event.ends_reply() {
+                    event.seq
+                } else {
+                    self.reply_ended
+                };
             }
         }
         Ok(())
@@ -228,9 +256,15 @@ impl Socket {
     }
 
     fn ask_for_replay(&mut self) {
-        if self.replay_asked.is_none_or(|asked| asked.elapsed() > Duration::from_millis(500)) {
+        if self
+            .replay_asked
+            .is_none_or(|asked| asked.elapsed() > Duration::from_millis(500))
+        {
             self.replay_asked = Some(Instant::now());
-            self.gateway.store.bus().signal(Signal::Replay(self.conversation));
+            self.gateway
+                .store
+                .bus()
+                .signal(Signal::Replay(self.conversation));
         }
     }
 
@@ -242,7 +276,11 @@ impl Socket {
     }
 
     async fn send(&mut self, frame: &Frame) -> Result<(), Closed> {
-        in_time(self.session.text(serde_json::to_string(frame).map_err(|_| Closed)?)).await
+        in_time(
+            self.session
+                .text(serde_json::to_string(frame).map_err(|_| Closed)?),
+        )
+        .await
     }
 
     async fn obey(&mut self, frame: &[u8]) -> Result<(), Closed> {
@@ -256,16 +294,33 @@ impl Socket {
                     .post_message(user, self.conversation, message, None)
                     .await
                     .map(|_| self.gateway.actors.wake(self.conversation))?,
-                Command::Stop => store.conversations().request_stop(self.conversation).await?,
+                Command::Stop => {
+                    store
+                        .conversations()
+                        .request_stop(self.conversation)
+                        .await?
+                }
             }
             Ok(())
         };
-        let Err(Problem { code, detail, .. }) = done.await else { return Ok(()) };
-        let client_id = parse_json::<Value>(frame).ok().and_then(|frame| Some(frame["client_id"].as_str()?.to_owned()));
-        self.send(&Frame::Error { code, detail, client_id }).await
+        let Err(Problem { code, detail, .. }) = done.await else {
+            return Ok(());
+        };
+        let client_id = parse_json::<Value>(frame)
+            .ok()
+            .and_then(|frame| Some(frame["client_id"].as_str()?.to_owned()));
+        self.send(&Frame::Error {
+            code,
+            detail,
+            client_id,
+        })
+        .await
     }
 }
 
 async fn in_time(send: impl Future<Output = Result<(), actix_ws::Closed>>) -> Result<(), Closed> {
-    tokio::time::timeout(SLOW_CLIENT, send).await.map_err(|_| Closed)?.map_err(|_| Closed)
+    tokio::time::timeout(SLOW_CLIENT, send)
+        .await
+        .map_err(|_| Closed)?
+        .map_err(|_| Closed)
 }

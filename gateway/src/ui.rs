@@ -19,12 +19,21 @@ pub(crate) async fn serve(request: HttpRequest) -> Result<HttpResponse> {
     let path = request.path().trim_start_matches('/');
     // Any path that could be one of the app's own pages gets the app, which does its own routing.
     let is_page = !path.contains('.')
-        && !["api/", "assets/", "runner/", "webhooks/"].iter().any(|prefix| path.starts_with(prefix));
+        && !["api/", "assets/", "runner/", "webhooks/"]
+            .iter()
+            .any(|prefix| path.starts_with(prefix));
     let is_read = matches!(*request.method(), Method::GET | Method::HEAD) && !path.contains("..");
-    let Some(file) = is_read.then(|| Files::get(if is_page { "index.html" } else { path })).flatten() else {
+    let Some(file) = is_read
+        .then(|| Files::get(if is_page { "index.html" } else { path }))
+        .flatten()
+    else {
         return no_route().await;
     };
-    let caching = if path.starts_with("assets/") { "public, max-age=31536000, immutable" } else { "no-cache" };
+    let caching = if path.starts_with("assets/") {
+        "public, max-age=31536000, immutable"
+    } else {
+        "no-cache"
+    };
     Ok(HttpResponse::Ok()
         .content_type(file.metadata.mimetype())
         .insert_header((header::CACHE_CONTROL, caching))

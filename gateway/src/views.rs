@@ -38,11 +38,18 @@ struct Waits(HashMap<Uuid, waiting::Waiting>);
 impl Waits {
     async fn of(store: &Store, ids: impl Iterator<Item = Uuid>) -> Result<Self> {
         let ids: Vec<_> = ids.collect();
-        Ok(if ids.is_empty() { Self::default() } else { Self(store.waits().of(&ids).await?) })
+        Ok(if ids.is_empty() {
+            Self::default()
+        } else {
+            Self(store.waits().of(&ids).await?)
+        })
     }
 
     fn take(&mut self, id: Uuid) -> Option<Waiting> {
-        self.0.remove(&id).map(|waiting| Waiting { reason: waiting.reason, until: waiting.until })
+        self.0.remove(&id).map(|waiting| Waiting {
+            reason: waiting.reason,
+            until: waiting.until,
+        })
     }
 }
 
@@ -62,7 +69,10 @@ pub(crate) struct Conversation {
     updated_at: DateTime<Utc>,
 }
 
-pub(crate) async fn conversations(store: &Store, all: Vec<conversation::Conversation>) -> Result<Vec<Conversation>> {
+pub(crate) async fn conversations(
+    store: &Store,
+    all: Vec<conversation::Conversation>,
+) -> Result<Vec<Conversation>> {
     let mut waits = Waits::of(store, all.iter().filter(|one| one.busy).map(|one| one.id.0)).await?;
     let view = |one: conversation::Conversation| Conversation {
         id: one.id,
@@ -76,6 +86,9 @@ pub(crate) async fn conversations(store: &Store, all: Vec<conversation::Conversa
     Ok(all.into_iter().map(view).collect())
 }
 
-pub(crate) async fn conversation(store: &Store, one: conversation::Conversation) -> Result<Conversation> {
+pub(crate) async fn conversation(
+    store: &Store,
+    one: conversation::Conversation,
+) -> Result<Conversation> {
     Ok(conversations(store, vec![one]).await?.remove(0))
 }

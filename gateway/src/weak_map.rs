@@ -26,6 +26,8 @@ impl<K: Eq + Hash + Copy, V: Default> WeakMap<K, V> {
 
     pub fn entries(&self) -> Vec<(K, Arc<V>)> {
         let map = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        map.iter().filter_map(|(key, value)| Some((*key, value.upgrade()?))).collect()
+        map.iter()
+            .filter_map(|(key, value)| Some((*key, value.upgrade()?)))
+            .collect()
     }
 }

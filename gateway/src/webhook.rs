@@ -28,9 +28,15 @@ pub(crate) async fn receive(
         .as_ref()
         .ok_or_else(|| Refusal::not_found("webhook; set PLANLOOP_WEBHOOK_SECRET"))?;
     let body = read_body(payload.into_inner(), gateway.settings.max_body_bytes).await?;
-    let header = request.headers().get("x-hub-signature-256").map(|value| value.as_bytes());
-    let signature = header.and_then(|value| hex::decode(value.strip_prefix(b"sha256=")?).ok()).unwrap_or_default();
-    let mac = Hmac::<Sha256>::new_from_slice(secret.expose_secret().as_bytes()).map_err(Problem::internal)?;
+    let header = request
+        .headers()
+        .get("x-hub-signature-256")
+        .map(|value| value.as_bytes());
+    let signature = header
+        .and_then(|value| hex::decode(value.strip_prefix(b"sha256=")?).ok())
+        .unwrap_or_default();
+    let mac = Hmac::<Sha256>::new_from_slice(secret.expose_secret().as_bytes())
+        .map_err(Problem::internal)?;
     if mac.chain_update(&body).verify_slice(&signature).is_err() {
         return Err(Refusal::new(
             RefusalKind::Unauthenticated,
@@ -41,10 +47,15 @@ pub(crate) async fn receive(
     }
     let event: Value = parse_json(&body)?;
     if let Some(repo) = event["repository"]["full_name"].as_str() {
-        let number = event["pull_request"]["number"].as_i64().or(event["issue"]["number"].as_i64());
+        let number = event["pull_request"]["number"]
+            .as_i64()
+            .or(event["issue"]["number"].as_i64());
         let store = gateway.store.traced(uuid::Uuid::new_v4());
         for task in store.tasks().with_open_pull(repo, number).await? {
-            store.jobs().enqueue(task.conversation_id, Job::FollowPull(task.id)).await?;
+            store
+                .jobs()
+                .enqueue(task.conversation_id, Job::FollowPull(task.id))
+                .await?;
         }
     }
     Ok(HttpResponse::NoContent().finish())

@@ -11,7 +11,12 @@ use crate::{
 
 /// A setting's error already says what to do.
 fn unusable(part: &str, error: anyhow::Error) -> Diagnosis {
-    Diagnosis { part: part.into(), ok: false, detail: text::error_chain(&*error), fix: None }
+    Diagnosis {
+        part: part.into(),
+        ok: false,
+        detail: text::error_chain(&*error),
+        fix: None,
+    }
 }
 
 pub async fn run(settings: &Settings, stores: &mut Stores) -> Result<()> {
@@ -33,7 +38,10 @@ pub async fn run(settings: &Settings, stores: &mut Stores) -> Result<()> {
     let forge = match settings.forge_client() {
         Ok(forge) => Some(planloop_workers::diagnose_forge(&*forge).await),
         // A gateway has no forge token of its own.
-        Err(error) => found.iter().all(|known| known.part != "forge").then(|| unusable("forge", error)),
+        Err(error) => found
+            .iter()
+            .all(|known| known.part != "forge")
+            .then(|| unusable("forge", error)),
     };
     found.extend(forge);
     if found.iter().all(|known| known.part != "executor") {
@@ -46,8 +54,17 @@ pub async fn run(settings: &Settings, stores: &mut Stores) -> Result<()> {
     found.sort_by(|a, b| a.part.cmp(&b.part));
     found.dedup();
 
-    for Diagnosis { part, ok, detail, fix } in &found {
-        println!("{:<4}  {part:<8}  {detail}", if *ok { "ok" } else { "FAIL" });
+    for Diagnosis {
+        part,
+        ok,
+        detail,
+        fix,
+    } in &found
+    {
+        println!(
+            "{:<4}  {part:<8}  {detail}",
+            if *ok { "ok" } else { "FAIL" }
+        );
         fix.iter().for_each(|fix| println!("{:<16}Fix: {fix}", ""));
     }
     let failed = found.iter().filter(|diagnosis| !diagnosis.ok).count();

@@ -44,7 +44,12 @@ pub async fn up(mut settings: Settings, stores: &mut Stores, is_demo: bool) -> R
     welcome(&settings, &chat.store, true).await?;
     // Workers stop first: their runs need the gateway until the last moment.
     let working = actix_web::rt::spawn(workers.run(shutdown));
-    Ok(planloop_gateway::serve(listener, chat, for_gateway, metrics, async { drop(working.await) }).await?)
+    Ok(
+        planloop_gateway::serve(listener, chat, for_gateway, metrics, async {
+            drop(working.await)
+        })
+        .await?,
+    )
 }
 
 pub async fn gateway(mut settings: Settings, stores: &mut Stores) -> Result<()> {
@@ -54,7 +59,14 @@ pub async fn gateway(mut settings: Settings, stores: &mut Stores) -> Result<()> 
     let chat = chat(&settings, stores.open(&settings, Need::Shared).await?)?;
     let shutdown = on_signal()?;
     welcome(&settings, &chat.store, false).await?;
-    Ok(planloop_gateway::serve(listener, chat, for_gateway, Registry::default(), shutdown.cancelled()).await?)
+    Ok(planloop_gateway::serve(
+        listener,
+        chat,
+        for_gateway,
+        Registry::default(),
+        shutdown.cancelled(),
+    )
+    .await?)
 }
 
 pub async fn worker(
@@ -67,19 +79,31 @@ pub async fn worker(
     let workers = workers(&settings, stores, Need::Shared, queues, &mut metrics).await?;
     if let Some(address) = metrics_listen {
         let metrics = web::Data::new(metrics);
-        let render = async |metrics: web::Data<Registry>| planloop_gateway::render_metrics(&metrics);
+        let render =
+            async |metrics: web::Data<Registry>| planloop_gateway::render_metrics(&metrics);
         let app = move || {
             App::new()
                 .app_data(metrics.clone())
                 .route("/metrics", web::get().to(render))
                 .route("/healthz", web::get().to(async || "ok\n"))
         };
-        let server =
-            HttpServer::new(app).workers(1).disable_signals().listen(bind(address, "PLANLOOP_METRICS_LISTEN")?)?;
+        let server = HttpServer::new(app)
+            .workers(1)
+            .disable_signals()
+            .listen(bind(address, "PLANLOOP_METRICS_LISTEN")?)?;
         actix_web::rt::spawn(server.run());
     }
     let shutdown = on_signal()?;
-    println!("Working on {}", workers.settings.queues.iter().map(Queue::to_string).collect::<Vec<_>>().join(", "));
+    println!(
+        "Working on {}",
+        workers
+            .settings
+            .queues
+            .iter()
+            .map(Queue::to_string)
+            .collect::<Vec<_>>()
+            .join(", ")
+    );
     workers.run(shutdown).await;
     Ok(())
 }
@@ -95,17 +119,32 @@ async fn workers(
     let takes_runs = for_workers.queues.contains(&Queue::Runs);
     let model = settings.provider()?;
     let forge = settings.forge_client()?;
-    let executor = if takes_runs { Some(settings.executor().await?) } else { None };
+    let executor = if takes_runs {
+        Some(settings.executor().await?)
+    } else {
+        None
+    };
     let cache = settings.cache()?;
     if settings.stores.cache_dir.is_none() || takes_runs && settings.runs.runner == Runner::Local {
         settings.writable_data_dir()?;
     }
-    cache
-        .prepare()
-        .map_err(|error| anyhow!("{} cannot be written ({error}); set PLANLOOP_CACHE_DIR", cache.root().display()))?;
+    cache.prepare().map_err(|error| {
+        anyhow!(
+            "{} cannot be written ({error}); set PLANLOOP_CACHE_DIR",
+            cache.root().display()
+        )
+    })?;
     let store = stores.open(settings, need).await?;
     let metrics = Metrics::register(metrics);
-    Ok(Arc::new(Workers { store, cache, model, forge, executor, metrics, settings: for_workers }))
+    Ok(Arc::new(Workers {
+        store,
+        cache,
+        model,
+        forge,
+        executor,
+        metrics,
+        settings: for_workers,
+    }))
 }
 
 fn chat(settings: &Settings, store: Store) -> Result<Arc<Chat>> {
@@ -121,17 +160,27 @@ fn chat(settings: &Settings, store: Store) -> Result<Arc<Chat>> {
 
 fn bind(address: SocketAddr, setting: &str) -> Result<TcpListener> {
     let bound = || {
-        let socket = if address.is_ipv4() { tokio::net::TcpSocket::new_v4() } else { tokio::net::TcpSocket::new_v6() }?;
+        let socket = if address.is_ipv4() {
+            tokio::net::TcpSocket::new_v4()
+        } else {
+            tokio::net::TcpSocket::new_v6()
+        }?;
         socket.set_reuseaddr(true)?;
         socket.bind(address)?;
         socket.listen(4096)?.into_std()
     };
-    bound().map_err(|error| anyhow!("cannot listen on {address} ({error}); choose another address with {setting}"))
+    bound().map_err(|error| {
+        anyhow!("cannot listen on {address} ({error}); choose another address with {setting}")
+    })
 }
 
 /// Binds the gateway's port, and puts the real one in the settings in case that was 0.
 fn listen(settings: &mut Settings) -> Result<TcpListener> {
-    let is_guessable = settings.access.admin_token.as_ref().is_some_and(|token| token.expose_secret().len() < 16);
+    let is_guessable = settings
+        .access
+        .admin_token
+        .as_ref()
+        .is_some_and(|token| token.expose_secret().len() < 16);
     ensure!(
         !is_guessable || settings.listen.ip().is_loopback(),
         "PLANLOOP_ADMIN_TOKEN is too short for a gateway on the network: use 16 or more random characters"
@@ -140,7 +189,10 @@ fn listen(settings: &mut Settings) -> Result<TcpListener> {
     let limit = getrlimit(Resource::Nofile).maximum;
     let _ = setrlimit(
         Resource::Nofile,
-        Rlimit { current: limit.map(|limit| limit.min(65_536)).or(Some(10_240)), maximum: limit },
+        Rlimit {
+            current: limit.map(|limit| limit.min(65_536)).or(Some(10_240)),
+            maximum: limit,
+        },
     );
     let listener = bind(settings.listen, "--listen or PLANLOOP_LISTEN")?;
     settings.listen = listener.local_addr()?;
@@ -151,10 +203,22 @@ fn listen(settings: &mut Settings) -> Result<TcpListener> {
 async fn welcome(settings: &Settings, store: &Store, is_up: bool) -> Result<()> {
     let given = settings.access.admin_token.clone();
     let replace = is_up || given.is_some();
-    let admin = store.users().set_admin_token(&given.map_or_else(|| kept_admin_token(settings), Ok)?, replace).await?;
-    println!("Listening on {}", settings.own_url()?.as_str().trim_end_matches('/'));
+    let admin = store
+        .users()
+        .set_admin_token(
+            &given.map_or_else(|| kept_admin_token(settings), Ok)?,
+            replace,
+        )
+        .await?;
+    println!(
+        "Listening on {}",
+        settings.own_url()?.as_str().trim_end_matches('/')
+    );
     if is_up {
-        println!("Sign in: {}", sign_in_link(settings, store, admin.id).await?);
+        println!(
+            "Sign in: {}",
+            sign_in_link(settings, store, admin.id).await?
+        );
     }
     Ok(())
 }
@@ -162,14 +226,25 @@ async fn welcome(settings: &Settings, store: &Store, is_up: bool) -> Result<()> 
 fn kept_admin_token(settings: &Settings) -> Result<SecretString> {
     settings.writable_data_dir()?;
     let path = settings.admin_token_file()?;
-    if let Some(kept) = fs::read_to_string(&path).ok().filter(|kept| !kept.trim().is_empty()) {
+    if let Some(kept) = fs::read_to_string(&path)
+        .ok()
+        .filter(|kept| !kept.trim().is_empty())
+    {
         return Ok(kept.trim().into());
     }
     let token = users::generate("pl");
-    let file = fs::File::options().create(true).write(true).truncate(true).mode(0o600).open(&path);
+    let file = fs::File::options()
+        .create(true)
+        .write(true)
+        .truncate(true)
+        .mode(0o600)
+        .open(&path);
     let written = file.and_then(|mut file| writeln!(file, "{}", token.expose_secret()));
     written.map_err(|error| {
-        anyhow!("{} cannot be written ({error}); set PLANLOOP_ADMIN_TOKEN or PLANLOOP_DATA_DIR", path.display())
+        anyhow!(
+            "{} cannot be written ({error}); set PLANLOOP_ADMIN_TOKEN or PLANLOOP_DATA_DIR",
+            path.display()
+        )
     })?;
     Ok(token)
 }
@@ -181,7 +256,8 @@ fn on_signal() -> Result<CancellationToken> {
     let shutdown = CancellationToken::new();
     let cancel = shutdown.clone();
     tokio::spawn(async move {
-        let mut next = async || tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} };
+        let mut next =
+            async || tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} };
         next().await;
         tracing::info!("shutting down");
         cancel.cancel();

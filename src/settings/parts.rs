@@ -42,9 +42,19 @@ fn seconds(count: u32) -> Duration {
 
 impl Settings {
     pub fn data_dir(&self) -> Result<PathBuf> {
-        let default = || Some(etcetera::choose_base_strategy().ok()?.data_dir().join("planloop"));
-        let folder =
-            self.data_dir.clone().or_else(default).context("there is no home folder; set PLANLOOP_DATA_DIR")?;
+        let default = || {
+            Some(
+                etcetera::choose_base_strategy()
+                    .ok()?
+                    .data_dir()
+                    .join("planloop"),
+            )
+        };
+        let folder = self
+            .data_dir
+            .clone()
+            .or_else(default)
+            .context("there is no home folder; set PLANLOOP_DATA_DIR")?;
         Ok(std::path::absolute(folder)?)
     }
 
@@ -60,12 +70,19 @@ impl Settings {
 
     /// The listen address, as a client on this machine reaches it.
     pub fn own_url(&self) -> Result<Url> {
-        let ip = if self.listen.ip().is_unspecified() { Ipv4Addr::LOCALHOST.into() } else { self.listen.ip() };
+        let ip = if self.listen.ip().is_unspecified() {
+            Ipv4Addr::LOCALHOST.into()
+        } else {
+            self.listen.ip()
+        };
         Ok(format!("http://{}", SocketAddr::new(ip, self.listen.port())).parse()?)
     }
 
     pub fn public_url(&self) -> Result<Url> {
-        self.access.public_url.clone().map_or_else(|| self.own_url(), Ok)
+        self.access
+            .public_url
+            .clone()
+            .map_or_else(|| self.own_url(), Ok)
     }
 
     pub fn provider(&self) -> Result<Provider> {
@@ -74,28 +91,30 @@ impl Settings {
             "no model is configured: set ANTHROPIC_API_KEY, or PLANLOOP_MODEL=openai/<id> with OPENAI_API_KEY or OPENAI_BASE_URL \
              (`planloop up --demo` needs neither)",
         )?;
-        let (api, id, key, base_url, vendor, vendor_url, context) =
-            match name.split_once('/').filter(|(_, id)| !id.is_empty()) {
-                Some(("anthropic", id)) => (
-                    Api::Anthropic,
-                    id,
-                    &model.anthropic_api_key,
-                    &model.anthropic_base_url,
-                    "ANTHROPIC",
-                    "https://api.anthropic.com",
-                    200_000,
-                ),
-                Some(("openai", id)) => (
-                    Api::OpenAi,
-                    id,
-                    &model.openai_api_key,
-                    &model.openai_base_url,
-                    "OPENAI",
-                    "https://api.openai.com/v1",
-                    128_000,
-                ),
-                _ => bail!("PLANLOOP_MODEL is not valid: write it as anthropic/<id> or openai/<id>"),
-            };
+        let (api, id, key, base_url, vendor, vendor_url, context) = match name
+            .split_once('/')
+            .filter(|(_, id)| !id.is_empty())
+        {
+            Some(("anthropic", id)) => (
+                Api::Anthropic,
+                id,
+                &model.anthropic_api_key,
+                &model.anthropic_base_url,
+                "ANTHROPIC",
+                "https://api.anthropic.com",
+                200_000,
+            ),
+            Some(("openai", id)) => (
+                Api::OpenAi,
+                id,
+                &model.openai_api_key,
+                &model.openai_base_url,
+                "OPENAI",
+                "https://api.openai.com/v1",
+                128_000,
+            ),
+            _ => bail!("PLANLOOP_MODEL is not valid: write it as anthropic/<id> or openai/<id>"),
+        };
         ensure!(
             key.is_some() || base_url.is_some(),
             "{vendor}_API_KEY is not set: {name} needs it, or {vendor}_BASE_URL for a server that takes no key"
@@ -123,31 +142,49 @@ impl Settings {
 
     pub fn forge_client(&self) -> Result<Box<dyn Forge>> {
         let forge = &self.forge;
-        let auth = match (forge.github_app_id, &forge.github_app_private_key, &forge.github_token) {
+        let auth = match (
+            forge.github_app_id,
+            &forge.github_app_private_key,
+            &forge.github_token,
+        ) {
             (Some(id), Some(key), _) if key.expose_secret().contains("-----BEGIN") => {
-                ForgeAuth::App { id, private_key: key.clone() }
+                ForgeAuth::App {
+                    id,
+                    private_key: key.clone(),
+                }
             }
             (Some(id), Some(path), _) => {
                 let key = fs::read_to_string(path.expose_secret())
                     .context("GITHUB_APP_PRIVATE_KEY is neither PEM text nor a readable file")?;
-                ForgeAuth::App { id, private_key: key.into() }
+                ForgeAuth::App {
+                    id,
+                    private_key: key.into(),
+                }
             }
             (Some(_), None, _) | (None, Some(_), _) => {
                 bail!("a GitHub App needs both GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY")
             }
             (None, None, Some(token)) => ForgeAuth::Token(token.clone()),
             (None, None, None) => {
-                bail!("GITHUB_TOKEN is not set: give a token with the permissions that docs/forges.md lists")
+                bail!(
+                    "GITHUB_TOKEN is not set: give a token with the permissions that docs/forges.md lists"
+                )
             }
         };
         let server = forge.github_server_url.as_str().trim_end_matches('/');
-        let api_url = match (&forge.github_api_url, forge.forge, server == "https://github.com") {
+        let api_url = match (
+            &forge.github_api_url,
+            forge.forge,
+            server == "https://github.com",
+        ) {
             (Some(url), ..) => url.clone(),
             (None, ForgeKind::GitHub, true) => "https://api.github.com".parse()?,
             (None, ForgeKind::GitHub, false) => format!("{server}/api/v3").parse()?,
             (None, ForgeKind::Gitea, false) => format!("{server}/api/v1").parse()?,
             (None, ForgeKind::Gitea, true) => {
-                bail!("GITHUB_SERVER_URL is not set: with PLANLOOP_FORGE=gitea, give your server's address")
+                bail!(
+                    "GITHUB_SERVER_URL is not set: with PLANLOOP_FORGE=gitea, give your server's address"
+                )
             }
         };
         planloop_forge::connect(forge.forge, &api_url, auth)
@@ -156,10 +193,10 @@ impl Settings {
     pub fn cache(&self) -> Result<Cache> {
         let stores = &self.stores;
         let bytes = |megabytes: u32| u64::from(megabytes) << 20;
-        let root = stores
-            .cache_dir
-            .as_ref()
-            .map_or_else(|| Ok(self.data_dir()?.join("repos")), |root| anyhow::Ok(std::path::absolute(root)?))?;
+        let root = stores.cache_dir.as_ref().map_or_else(
+            || Ok(self.data_dir()?.join("repos")),
+            |root| anyhow::Ok(std::path::absolute(root)?),
+        )?;
         let limits = CacheLimits {
             total_bytes: bytes(stores.cache_mb),
             repo_bytes: bytes(stores.max_repo_mb),
@@ -169,22 +206,41 @@ impl Settings {
     }
 
     fn environments(&self) -> Result<Environments> {
-        let Some(path) = &self.runs.environments else { return Ok(Environments::default()) };
-        let text = fs::read_to_string(path)
-            .with_context(|| format!("PLANLOOP_ENVIRONMENTS names {}, which cannot be read", path.display()))?;
+        let Some(path) = &self.runs.environments else {
+            return Ok(Environments::default());
+        };
+        let text = fs::read_to_string(path).with_context(|| {
+            format!(
+                "PLANLOOP_ENVIRONMENTS names {}, which cannot be read",
+                path.display()
+            )
+        })?;
         toml::from_str(&text).map_err(|error| {
-            let line = error.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1);
-            anyhow!("PLANLOOP_ENVIRONMENTS is not valid: line {line} of {}: {}", path.display(), error.message())
+            let line = error
+                .span()
+                .map_or(1, |span| text[..span.start].matches('\n').count() + 1);
+            anyhow!(
+                "PLANLOOP_ENVIRONMENTS is not valid: line {line} of {}: {}",
+                path.display(),
+                error.message()
+            )
         })
     }
 
     pub async fn executor(&self) -> Result<Box<dyn Executor>> {
         let runs = &self.runs;
         let cluster = &self.kubernetes;
-        let gateway_url = runs.runner_gateway_url.clone().map_or_else(|| self.public_url(), Ok)?;
+        let gateway_url = runs
+            .runner_gateway_url
+            .clone()
+            .map_or_else(|| self.public_url(), Ok)?;
         if runs.runner == Runner::Local {
             let hidden = [self.data_dir()?, self.cache()?.root().into(), ".env".into()];
-            let key_file = self.forge.github_app_private_key.as_ref().map(|key| key.expose_secret().into());
+            let key_file = self
+                .forge
+                .github_app_private_key
+                .as_ref()
+                .map(|key| key.expose_secret().into());
             return Ok(Box::new(Local {
                 folder: self.data_dir()?.join("runs"),
                 program: std::env::current_exe()?,
@@ -196,8 +252,16 @@ impl Settings {
                 },
                 egress: runs.run_network.clone(),
                 sandbox: SandboxSettings {
-                    shown: runs.sandbox_paths.iter().map(std::path::absolute).collect::<Result<_, _>>()?,
-                    hidden: hidden.into_iter().chain(key_file).chain(runs.environments.clone()).collect(),
+                    shown: runs
+                        .sandbox_paths
+                        .iter()
+                        .map(std::path::absolute)
+                        .collect::<Result<_, _>>()?,
+                    hidden: hidden
+                        .into_iter()
+                        .chain(key_file)
+                        .chain(runs.environments.clone())
+                        .collect(),
                 },
             }));
         }
@@ -216,11 +280,9 @@ impl Settings {
             disk: cluster.runner_disk.clone(),
             environments: self.environments()?,
         };
-        Ok(Box::new(
-            Kubernetes::new(settings)
-                .await
-                .context("no cluster is configured: set KUBECONFIG, or run the worker in a Pod")?,
-        ))
+        Ok(Box::new(Kubernetes::new(settings).await.context(
+            "no cluster is configured: set KUBECONFIG, or run the worker in a Pod",
+        )?))
     }
 
     pub fn for_workers(&self, queues: Vec<Queue>) -> Result<WorkerSettings> {
@@ -234,11 +296,18 @@ impl Settings {
                 .collect(),
             concurrency: self.stores.concurrency.into(),
             site: self.site(),
-            git_url: forge.git_url.clone().unwrap_or_else(|| forge.github_server_url.clone()),
+            git_url: forge
+                .git_url
+                .clone()
+                .unwrap_or_else(|| forge.github_server_url.clone()),
             git_author: forge.git_author.clone(),
             public_url: self.public_url()?,
             max_runs: runs.max_runs.into(),
-            budget: Budget { tokens: runs.run_tokens, rounds: runs.run_rounds, seconds: runs.run_seconds.into() },
+            budget: Budget {
+                tokens: runs.run_tokens,
+                rounds: runs.run_rounds,
+                seconds: runs.run_seconds.into(),
+            },
             poll: seconds(forge.poll_seconds),
             checks_wait: seconds(forge.checks_wait_seconds),
             settle: seconds(forge.settle_seconds),

@@ -27,8 +27,13 @@ async fn every_route_turns_away_a_stranger_and_shows_another_user_nothing() {
         "ids": [session["id"]], "conversation_id": task.id, "token": "a guess",
     });
     app.api.settled().await;
-    let owners_view =
-        async || json!([owner.get("/conversations").await, owner.get("/tasks").await, owner.get("/inbox").await]);
+    let owners_view = async || {
+        json!([
+            owner.get("/conversations").await,
+            owner.get("/tasks").await,
+            owner.get("/inbox").await
+        ])
+    };
     let before = owners_view().await;
 
     let document = app.api.get("/openapi.json").await;
@@ -36,19 +41,35 @@ async fn every_route_turns_away_a_stranger_and_shows_another_user_nothing() {
         .as_object()
         .unwrap()
         .iter()
-        .flat_map(|(path, item)| item.as_object().unwrap().keys().map(move |method| (method, path)));
+        .flat_map(|(path, item)| {
+            item.as_object()
+                .unwrap()
+                .keys()
+                .map(move |method| (method, path))
+        });
     let mut walked = 0;
     for (method, template) in routes {
         let path = ids.iter().fold(template.clone(), |path, (kind, id)| {
             path.replace(&format!("{kind}/{{id}}"), &format!("{kind}/{id}"))
         });
-        let path = path.replace("{revision}", "1").replace("{queue}", "runs").replace("{name}", "get_plan_status");
-        assert!(!path.contains('{'), "{template} has a parameter that this test does not know");
-        let (method, path): (Method, _) =
-            (method.to_uppercase().parse().unwrap(), format!("{}?from=1&to=1&path=greet.sh", &path["/api/v1".len()..]));
+        let path = path
+            .replace("{revision}", "1")
+            .replace("{queue}", "runs")
+            .replace("{name}", "get_plan_status");
+        assert!(
+            !path.contains('{'),
+            "{template} has a parameter that this test does not know"
+        );
+        let (method, path): (Method, _) = (
+            method.to_uppercase().parse().unwrap(),
+            format!("{}?from=1&to=1&path=greet.sh", &path["/api/v1".len()..]),
+        );
         for token in ["", "pl_wrong"] {
             assert_eq!(
-                Api::new(&app.api.url, token).send(method.clone(), &path, &body).await.0,
+                Api::new(&app.api.url, token)
+                    .send(method.clone(), &path, &body)
+                    .await
+                    .0,
                 401,
                 "{method} {template}"
             );
@@ -57,14 +78,29 @@ async fn every_route_turns_away_a_stranger_and_shows_another_user_nothing() {
             match template {
                 _ if template.contains("/admin/") && is_admin => {}
                 _ if template.contains("/admin/") => {
-                    assert_eq!(caller.send(method.clone(), &path, &body).await.0, 403, "{method} {template}")
+                    assert_eq!(
+                        caller.send(method.clone(), &path, &body).await.0,
+                        403,
+                        "{method} {template}"
+                    )
                 }
                 _ if template.contains("{id}") => {
-                    assert_eq!(caller.send(method.clone(), &path, &body).await.0, 404, "{method} {template}")
+                    assert_eq!(
+                        caller.send(method.clone(), &path, &body).await.0,
+                        404,
+                        "{method} {template}"
+                    )
                 }
                 _ => {
-                    let answer = caller.send(method.clone(), &path, &body).await.1.to_string();
-                    assert!(!answer.contains("shout") && !answer.contains(REPO), "{method} {template}: {answer}");
+                    let answer = caller
+                        .send(method.clone(), &path, &body)
+                        .await
+                        .1
+                        .to_string();
+                    assert!(
+                        !answer.contains("shout") && !answer.contains(REPO),
+                        "{method} {template}: {answer}"
+                    );
                 }
             }
         }
@@ -81,7 +117,17 @@ async fn every_route_turns_away_a_stranger_and_shows_another_user_nothing() {
         ("/runner/v1/brief", 401),
         ("/api/v1/unknown", 401),
     ] {
-        assert_eq!(app.api.http.get(format!("{}{path}", app.api.url)).send().await.unwrap().status(), status, "{path}");
+        assert_eq!(
+            app.api
+                .http
+                .get(format!("{}{path}", app.api.url))
+                .send()
+                .await
+                .unwrap()
+                .status(),
+            status,
+            "{path}"
+        );
     }
 }
 
@@ -90,18 +136,42 @@ async fn a_sign_in_link_works_once_and_its_cookie_writes_only_from_our_own_pages
     let (_world, app) = World::up().await;
     let http = &app.api.http;
     let url = &app.api.url;
-    let code = app.process.line_after("Sign in:").await.split("#code=").nth(1).unwrap().to_owned();
-    assert_eq!(Api::new(url, &code).send(Method::GET, "/me", &json!({})).await.0, 401, "a link's code is not a token");
-    let sign_in =
-        async || http.post(format!("{url}/api/v1/sign-in")).json(&json!({ "token": code })).send().await.unwrap();
-    let set = sign_in().await.headers()["set-cookie"].to_str().unwrap().to_owned();
+    let code = app
+        .process
+        .line_after("Sign in:")
+        .await
+        .split("#code=")
+        .nth(1)
+        .unwrap()
+        .to_owned();
+    assert_eq!(
+        Api::new(url, &code)
+            .send(Method::GET, "/me", &json!({}))
+            .await
+            .0,
+        401,
+        "a link's code is not a token"
+    );
+    let sign_in = async || {
+        http.post(format!("{url}/api/v1/sign-in"))
+            .json(&json!({ "token": code }))
+            .send()
+            .await
+            .unwrap()
+    };
+    let set = sign_in().await.headers()["set-cookie"]
+        .to_str()
+        .unwrap()
+        .to_owned();
     json!(set).holds("HttpOnly").holds("SameSite=Strict");
     assert_eq!(sign_in().await.status(), 401);
 
     let cookie = set.split(';').next().unwrap();
     let socket = format!("{}/ws", app.api.chat().await.path);
     let with_cookie = async |method: Method, path: &str, origin: Option<&str>| {
-        let mut request = http.request(method, format!("{url}/api/v1{path}")).header("cookie", cookie);
+        let mut request = http
+            .request(method, format!("{url}/api/v1{path}"))
+            .header("cookie", cookie);
         if path.ends_with("/ws") {
             request = request
                 .header("connection", "upgrade")
@@ -135,15 +205,28 @@ async fn a_sign_in_link_works_once_and_its_cookie_writes_only_from_our_own_pages
         );
     }
     assert_eq!(
-        http.post(format!("{url}/mcp")).header("cookie", cookie).header("origin", url).send().await.unwrap().status(),
+        http.post(format!("{url}/mcp"))
+            .header("cookie", cookie)
+            .header("origin", url)
+            .send()
+            .await
+            .unwrap()
+            .status(),
         401
     );
     assert_eq!(
-        (with_cookie(Method::POST, "/sign-out", Some(url)).await, with_cookie(Method::GET, "/me", None).await),
+        (
+            with_cookie(Method::POST, "/sign-out", Some(url)).await,
+            with_cookie(Method::GET, "/me", None).await
+        ),
         (204, 401)
     );
-    json!(http.get(url).send().await.unwrap().headers()["content-security-policy"].to_str().unwrap())
-        .holds("default-src 'none'");
+    json!(
+        http.get(url).send().await.unwrap().headers()["content-security-policy"]
+            .to_str()
+            .unwrap()
+    )
+    .holds("default-src 'none'");
 }
 
 #[tokio::test]
@@ -151,7 +234,11 @@ async fn a_revoked_token_stops_working_and_its_socket_closes() {
     let (world, app) = World::up().await;
     let member = world.member(&app, "member").await;
     let mut socket = member.chat().await.socket(0).await;
-    assert!(!json!(world.sql("SELECT t::text FROM tokens t").await).to_string().contains(&member.token[3..]));
+    assert!(
+        !json!(world.sql("SELECT t::text FROM tokens t").await)
+            .to_string()
+            .contains(&member.token[3..])
+    );
     assert!(world.run(&["token", "revoke", "member"]).await.0);
     assert_eq!(member.send(Method::GET, "/me", &json!({})).await.0, 401);
     assert_eq!(socket.next().await, None);
@@ -159,11 +246,28 @@ async fn a_revoked_token_stops_working_and_its_socket_closes() {
 
 #[tokio::test]
 async fn requests_are_limited_in_rate_and_size_for_each_user() {
-    let (world, app) = World::up_with(&[("PLANLOOP_RATE_LIMIT", "3"), ("PLANLOOP_MAX_REQUEST_KB", "1")]).await;
+    let (world, app) = World::up_with(&[
+        ("PLANLOOP_RATE_LIMIT", "3"),
+        ("PLANLOOP_MAX_REQUEST_KB", "1"),
+    ])
+    .await;
     let member = world.member(&app, "member").await;
-    member.refused("/conversations", json!({ "padding": "x".repeat(2000) }), 413).await.holds("1024 bytes");
-    let answers = futures::future::join_all((0..8).map(|_| member.request(Method::GET, "/api/v1/me").send())).await;
-    let limited = answers.into_iter().flatten().find(|answer| answer.status() == 429).unwrap();
+    member
+        .refused(
+            "/conversations",
+            json!({ "padding": "x".repeat(2000) }),
+            413,
+        )
+        .await
+        .holds("1024 bytes");
+    let answers =
+        futures::future::join_all((0..8).map(|_| member.request(Method::GET, "/api/v1/me").send()))
+            .await;
+    let limited = answers
+        .into_iter()
+        .flatten()
+        .find(|answer| answer.status() == 429)
+        .unwrap();
     assert!(
         limited.headers().contains_key("retry-after")
             && limited.headers()["content-type"] == "application/problem+json"
@@ -173,6 +277,10 @@ async fn requests_are_limited_in_rate_and_size_for_each_user() {
 
 #[test]
 fn the_web_apps_copy_of_the_openapi_document_is_current() {
-    let committed: Value = serde_json::from_str(include_str!("../../frontend/openapi.json")).unwrap();
-    assert!(committed == planloop_gateway::document(), "run `make types`");
+    let committed: Value =
+        serde_json::from_str(include_str!("../../frontend/openapi.json")).unwrap();
+    assert!(
+        committed == planloop_gateway::document(),
+        "run `make types`"
+    );
 }

@@ -4,7 +4,9 @@ use crate::{harness::*, planning::start};
 
 /// Text that does not compress much.
 fn noise(kilobytes: usize) -> String {
-    (0..kilobytes * 32).map(|_| uuid::Uuid::new_v4().simple().to_string()).collect()
+    (0..kilobytes * 32)
+        .map(|_| uuid::Uuid::new_v4().simple().to_string())
+        .collect()
 }
 
 #[tokio::test]
@@ -24,7 +26,13 @@ async fn the_least_recently_used_repository_is_evicted_but_never_one_in_use() {
     let cached = |name: &str| world.path(&format!("data/repos/test/{name}.git")).exists();
     let open = async |name: &str| {
         let chat = app.api.chat().await;
-        chat.tool(standins, "start_planning", start(&format!("test/{name}")), false).await;
+        chat.tool(
+            standins,
+            "start_planning",
+            start(&format!("test/{name}")),
+            false,
+        )
+        .await;
         chat
     };
     for name in ["kept", "old", "recent", "new"] {
@@ -37,19 +45,43 @@ async fn the_least_recently_used_repository_is_evicted_but_never_one_in_use() {
     }
     let kept = open("kept").await;
     for name in ["recent", "old", "recent"] {
-        app.api.post(&format!("{}/cancel", open(name).await.session_path().await), json!({})).await;
+        app.api
+            .post(
+                &format!("{}/cancel", open(name).await.session_path().await),
+                json!({}),
+            )
+            .await;
     }
     open("new").await;
-    assert_eq!(["kept", "old", "recent", "new"].map(cached), [true, false, true, true]);
-    assert_eq!(kept.tool(standins, "Read", json!({ "file_path": "name.txt" }), false).await, "1\tkept\n");
-    assert_eq!(open("old").await.tool(standins, "Read", json!({ "file_path": "name.txt" }), false).await, "1\told\n");
+    assert_eq!(
+        ["kept", "old", "recent", "new"].map(cached),
+        [true, false, true, true]
+    );
+    assert_eq!(
+        kept.tool(standins, "Read", json!({ "file_path": "name.txt" }), false)
+            .await,
+        "1\tkept\n"
+    );
+    assert_eq!(
+        open("old")
+            .await
+            .tool(standins, "Read", json!({ "file_path": "name.txt" }), false)
+            .await,
+        "1\told\n"
+    );
 }
 
 #[tokio::test]
 async fn a_repository_that_is_larger_than_the_forge_says_is_refused_too() {
     let (world, app) = World::up_with(&[("PLANLOOP_MAX_REPO_MB", "1")]).await;
     world.expect_trouble_with("fetch_repo");
-    world.standins.forge("commit", json!({ "branch": "main", "files": { "noise.txt": noise(3000) } })).await;
+    world
+        .standins
+        .forge(
+            "commit",
+            json!({ "branch": "main", "files": { "noise.txt": noise(3000) } }),
+        )
+        .await;
     for _ in 0..2 {
         app.api
             .chat()
@@ -65,10 +97,23 @@ async fn a_session_reads_and_its_task_runs_after_the_cache_is_lost() {
     let (world, app) = World::up().await;
     let chat = app.api.planned().await;
     std::fs::remove_dir_all(world.path("data/repos")).unwrap();
-    chat.tool(&world.standins, "Grep", json!({ "pattern": "POSIX" }), false).await.holds("AGENTS.md:1:");
+    chat.tool(
+        &world.standins,
+        "Grep",
+        json!({ "pattern": "POSIX" }),
+        false,
+    )
+    .await
+    .holds("AGENTS.md:1:");
     let task = chat.approve().await;
     std::fs::remove_dir_all(world.path("data/repos")).unwrap();
-    world.standins.forge("commit", json!({ "branch": "main", "files": { "other.txt": "unrelated" } })).await;
+    world
+        .standins
+        .forge(
+            "commit",
+            json!({ "branch": "main", "files": { "other.txt": "unrelated" } }),
+        )
+        .await;
     task.act("start").await;
     task.becomes("under_review").await;
 }

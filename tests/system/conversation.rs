@@ -23,16 +23,24 @@ fn draft(frames: &[Value]) -> String {
 }
 
 fn stored(frames: Vec<Value>) -> Vec<Value> {
-    frames.into_iter().filter(|frame| frame["type"] != "delta").collect()
+    frames
+        .into_iter()
+        .filter(|frame| frame["type"] != "delta")
+        .collect()
 }
 
 #[tokio::test]
 async fn a_socket_that_drops_twice_mid_reply_gets_each_event_once_and_the_whole_text() {
     let (world, app) = World::up().await;
     let chat = app.api.chat().await;
-    world.standins.script("chat", [held("Ünïcode 🦀 streams well")]).await;
+    world
+        .standins
+        .script("chat", [held("Ünïcode 🦀 streams well")])
+        .await;
     let mut socket = chat.socket(0).await;
-    socket.send(json!({ "type": "send", "text": "Hello", "client_id": "one" })).await;
+    socket
+        .send(json!({ "type": "send", "text": "Hello", "client_id": "one" }))
+        .await;
     let mut seen = stored(socket.through("delta").await);
     for _ in 0..2 {
         socket = chat.socket(1).await;
@@ -41,11 +49,20 @@ async fn a_socket_that_drops_twice_mid_reply_gets_each_event_once_and_the_whole_
     world.standins.release().await;
     let rest = socket.through("turn_ended").await;
     assert_eq!(
-        draft(&[&[json!({ "type": "delta", "offset": 0, "text": "Ünïcode " })], &rest[..]].concat()),
+        draft(
+            &[
+                &[json!({ "type": "delta", "offset": 0, "text": "Ünïcode " })],
+                &rest[..]
+            ]
+            .concat()
+        ),
         "Ünïcode 🦀 streams well"
     );
     seen.extend(stored(rest));
-    assert_eq!(each(&seen, "type"), json!(["user_message", "assistant_message", "turn_ended"]));
+    assert_eq!(
+        each(&seen, "type"),
+        json!(["user_message", "assistant_message", "turn_ended"])
+    );
     assert_eq!(seen, chat.events(0).await);
 }
 
@@ -57,14 +74,28 @@ async fn a_client_that_reads_too_slowly_is_dropped_and_catches_up() {
     let id = chat.path.rsplit('/').next().unwrap();
     let body = r#"'{"type":"notice","level":"info","text":"' || repeat('x', 200000) || '"}'"#;
     world.sql(&format!("INSERT INTO events (conversation_id, seq, type, body, at) SELECT '{id}', n, 'notice', {body}, now() FROM generate_series(1, 200) n RETURNING 1")).await;
-    world.sql("UPDATE conversations SET last_seq = 200 RETURNING 1").await;
+    world
+        .sql("UPDATE conversations SET last_seq = 200 RETURNING 1")
+        .await;
     let mut slow = chat.socket(0).await;
     let open_sockets = async |count| {
-        let metrics = app.api.request(Method::GET, "/metrics").send().await.unwrap().text().await.unwrap();
+        let metrics = app
+            .api
+            .request(Method::GET, "/metrics")
+            .send()
+            .await
+            .unwrap()
+            .text()
+            .await
+            .unwrap();
         metrics.contains(&format!("planloop_open_sockets {count}\n"))
     };
     until("the socket to open", async || open_sockets(1).await).await;
-    assert_eq!(chat.say("Hello").await.len(), 2, "the conversation does not wait for its slowest client");
+    assert_eq!(
+        chat.say("Hello").await.len(),
+        2,
+        "the conversation does not wait for its slowest client"
+    );
     until("the socket to be dropped", async || open_sockets(0).await).await;
 
     let mut seqs = Vec::new();
@@ -90,11 +121,27 @@ async fn a_repeated_message_is_stored_once_and_bad_input_not_at_all() {
     let path = format!("{}/messages", chat.path);
     let cases = [
         (json!({ "client_id": "a" }), 422, "text"),
-        (json!({ "text": " \n", "client_id": "a" }), 422, "`text` must not be empty"),
+        (
+            json!({ "text": " \n", "client_id": "a" }),
+            422,
+            "`text` must not be empty",
+        ),
         (json!({ "text": 7, "client_id": "a" }), 422, "`text`"),
-        (json!({ "text": "Hi", "client_id": "a".repeat(256) }), 413, "`client_id` has 256"),
-        (json!({ "text": "x".repeat(100_001), "client_id": "a" }), 413, "the limit is 100000"),
-        (json!({ "text": "Hi", "client_id": "a", "seen_seq": -1 }), 422, "seen_seq"),
+        (
+            json!({ "text": "Hi", "client_id": "a".repeat(256) }),
+            413,
+            "`client_id` has 256",
+        ),
+        (
+            json!({ "text": "x".repeat(100_001), "client_id": "a" }),
+            413,
+            "the limit is 100000",
+        ),
+        (
+            json!({ "text": "Hi", "client_id": "a", "seen_seq": -1 }),
+            422,
+            "seen_seq",
+        ),
         (json!([]), 400, "not a JSON object"),
     ];
     for (body, status, cause) in cases {
@@ -107,17 +154,32 @@ async fn a_repeated_message_is_stored_once_and_bad_input_not_at_all() {
         ("limit=0", 422, "invalid_input"),
     ];
     for (query, status, code) in queries {
-        let (answered, problem) = app.api.send(Method::GET, &format!("{}/events?{query}", chat.path), &json!({})).await;
-        assert_eq!(json!([answered, problem["code"]]), json!([status, code]), "{query}");
+        let (answered, problem) = app
+            .api
+            .send(
+                Method::GET,
+                &format!("{}/events?{query}", chat.path),
+                &json!({}),
+            )
+            .await;
+        assert_eq!(
+            json!([answered, problem["code"]]),
+            json!([status, code]),
+            "{query}"
+        );
     }
     let mut socket = chat.socket(0).await;
-    socket.send(json!({ "type": "send", "text": "", "client_id": "b" })).await;
+    socket
+        .send(json!({ "type": "send", "text": "", "client_id": "b" }))
+        .await;
     assert_eq!(socket.next().await.unwrap()["client_id"], "b");
     assert_eq!(chat.events(0).await, [""; 0]);
 
-    let sent =
-        futures::future::join_all((0..8).map(|_| app.api.post(&path, json!({ "text": "Hi", "client_id": "same" }))))
-            .await;
+    let sent = futures::future::join_all((0..8).map(|_| {
+        app.api
+            .post(&path, json!({ "text": "Hi", "client_id": "same" }))
+    }))
+    .await;
     assert_eq!(sent, vec![json!({ "seq": 1 }); 8]);
     assert_eq!(each(&chat.turn_after(0).await, "seq"), json!([1, 2, 3]));
 }
@@ -126,7 +188,10 @@ async fn a_repeated_message_is_stored_once_and_bad_input_not_at_all() {
 async fn stop_acts_at_once_and_a_message_sent_meanwhile_waits_its_turn() {
     let (world, app) = World::up().await;
     let chat = app.api.chat().await;
-    world.standins.script("chat", [held("Partial answer"), say("Second answer")]).await;
+    world
+        .standins
+        .script("chat", [held("Partial answer"), say("Second answer")])
+        .await;
     let mut socket = chat.socket(0).await;
     chat.send("First").await;
     socket.through("delta").await;
@@ -135,13 +200,23 @@ async fn stop_acts_at_once_and_a_message_sent_meanwhile_waits_its_turn() {
     socket.through("turn_ended").await;
     socket.through("turn_ended").await;
 
-    assert_eq!(each(&chat.events_of("turn_ended").await, "reason"), json!(["stopped", "done"]));
     assert_eq!(
-        each(world.standins.last_request("chat").await["messages"].list(), "text"),
+        each(&chat.events_of("turn_ended").await, "reason"),
+        json!(["stopped", "done"])
+    );
+    assert_eq!(
+        each(
+            world.standins.last_request("chat").await["messages"].list(),
+            "text"
+        ),
         json!(["First", "Partial ", "Second"])
     );
     chat.post("stop", json!({})).await;
-    assert_eq!(chat.say("Third").await.last().unwrap()["reason"], "done", "a stop with nothing running is forgotten");
+    assert_eq!(
+        chat.say("Third").await.last().unwrap()["reason"],
+        "done",
+        "a stop with nothing running is forgotten"
+    );
 }
 
 /// Leaves a turn waiting inside `start_planning`, and returns the `seq` of its message.
@@ -158,7 +233,10 @@ async fn a_stop_between_a_call_and_its_result_leaves_a_valid_history() {
     let chat = app.api.chat().await;
     let seq = stuck_in_a_tool(&chat).await;
     chat.post("stop", json!({})).await;
-    assert_eq!(chat.turn_after(seq).await.last().unwrap()["reason"], "stopped");
+    assert_eq!(
+        chat.turn_after(seq).await.last().unwrap()["reason"],
+        "stopped"
+    );
     app.api.post("/admin/queues/repos/resume", json!({})).await;
 
     world.standins.script("chat", [say("Ready.")]).await;
@@ -179,10 +257,17 @@ async fn a_turn_resumes_on_another_gateway_after_a_crash_in_a_tool() {
     first.process.stop(Signal::KILL).await;
 
     let second = world.start("gateway").await;
-    second.api.post("/admin/queues/repos/resume", json!({})).await;
+    second
+        .api
+        .post("/admin/queues/repos/resume", json!({}))
+        .await;
     let chat = chat.via(&second.api);
     assert_eq!(chat.turn_after(seq).await.last().unwrap()["reason"], "done");
-    assert_eq!(each(&chat.sessions().await, "revision"), json!([1]), "running the call again made no second session");
+    assert_eq!(
+        each(&chat.sessions().await, "revision"),
+        json!([1]),
+        "running the call again made no second session"
+    );
     assert_eq!(
         each(&chat.events_of("tool_call").await, "call_id"),
         each(&chat.events_of("tool_result").await, "call_id")
@@ -196,7 +281,10 @@ async fn gateways_share_a_conversation_and_hand_it_over_on_sigterm() {
     let _redis = world.redis().await;
     let mut first = world.start("gateway").await;
     let chat = first.api.chat().await;
-    world.standins.script("chat", [held("Never finished"), say("Finished elsewhere")]).await;
+    world
+        .standins
+        .script("chat", [held("Never finished"), say("Finished elsewhere")])
+        .await;
     chat.send("Hello").await;
     world.standins.request("chat", 1).await;
 
@@ -206,7 +294,10 @@ async fn gateways_share_a_conversation_and_hand_it_over_on_sigterm() {
     assert!(first.process.stop(Signal::TERM).await);
     let rest = socket.through("turn_ended").await;
     assert_eq!(draft(&rest), "Finished elsewhere");
-    assert_eq!(each(&stored(rest), "text"), json!(["Finished elsewhere", null]));
+    assert_eq!(
+        each(&stored(rest), "text"),
+        json!(["Finished elsewhere", null])
+    );
 }
 
 #[tokio::test]
@@ -215,7 +306,10 @@ async fn a_frozen_gateway_cannot_write_after_its_lease_has_passed() {
     let _redis = world.redis().await;
     let frozen = world.start("gateway").await;
     let chat = frozen.api.chat().await;
-    world.standins.script("chat", [held("Stale answer"), say("Fresh answer")]).await;
+    world
+        .standins
+        .script("chat", [held("Stale answer"), say("Fresh answer")])
+        .await;
     chat.send("Hello").await;
     world.standins.request("chat", 1).await;
     frozen.process.signal(Signal::STOP);
@@ -223,40 +317,87 @@ async fn a_frozen_gateway_cannot_write_after_its_lease_has_passed() {
     let other = world.start("gateway").await;
     chat.via(&other.api).turn_after(0).await;
     frozen.process.signal(Signal::CONT);
-    until("the old holder to give up", async || frozen.process.log().contains("leaving a turn")).await;
-    assert_eq!(each(&chat.events(0).await, "text"), json!(["Hello", "Fresh answer", null]));
+    until("the old holder to give up", async || {
+        frozen.process.log().contains("leaving a turn")
+    })
+    .await;
+    assert_eq!(
+        each(&chat.events(0).await, "text"),
+        json!(["Hello", "Fresh answer", null])
+    );
 }
 
 #[tokio::test]
 async fn model_failures_are_retried_without_doubled_text_and_then_reported() {
     for model in ["anthropic/scripted", "openai/scripted"] {
-        let (world, app) = World::up_with(&[("PLANLOOP_MODEL", model), ("PLANLOOP_MODEL_TIMEOUT_SECONDS", "2")]).await;
+        let (world, app) = World::up_with(&[
+            ("PLANLOOP_MODEL", model),
+            ("PLANLOOP_MODEL_TIMEOUT_SECONDS", "2"),
+        ])
+        .await;
         let chat = app.api.chat().await;
         let broken = |fault| json!({ "text": "Half a reply", "fault": fault });
         world
             .standins
-            .script("chat", [broken("error_event"), broken("cut"), broken("stall"), say("Whole reply")])
+            .script(
+                "chat",
+                [
+                    broken("error_event"),
+                    broken("cut"),
+                    broken("stall"),
+                    say("Whole reply"),
+                ],
+            )
             .await;
         let mut socket = chat.socket(0).await;
         chat.send("Hello").await;
         let frames = socket.through("turn_ended").await;
         assert_eq!(draft(&frames), "Whole reply");
-        assert_eq!(each(&stored(frames), "text"), json!(["Hello", "Whole reply", null]));
+        assert_eq!(
+            each(&stored(frames), "text"),
+            json!(["Hello", "Whole reply", null])
+        );
 
         let busy = |status| json!({ "status": status, "error": "Overloaded", "headers": { "retry-after": "0" } });
-        world.standins.script("chat", [busy(429), busy(529), busy(500), busy(529), say("Recovered")]).await;
+        world
+            .standins
+            .script(
+                "chat",
+                [busy(429), busy(529), busy(500), busy(529), say("Recovered")],
+            )
+            .await;
         let ended = chat.say("Again").await.remove(0);
         assert_eq!(
             (&ended["reason"], &ended["error"]),
-            (&json!("error"), &json!("The model answered 529: Overloaded."))
+            (
+                &json!("error"),
+                &json!("The model answered 529: Overloaded.")
+            )
         );
         chat.post("retry", json!({})).await;
-        assert_eq!(chat.turn_after(ended["seq"].as_i64().unwrap()).await[1]["text"], "Recovered");
-        app.api.refused(&format!("{}/retry", chat.path), json!({}), 409).await;
+        assert_eq!(
+            chat.turn_after(ended["seq"].as_i64().unwrap()).await[1]["text"],
+            "Recovered"
+        );
+        app.api
+            .refused(&format!("{}/retry", chat.path), json!({}), 409)
+            .await;
 
-        world.standins.script("chat", [json!({ "status": 401, "error": format!("{MODEL_KEY} is revoked") })]).await;
-        chat.say("Once more").await[0]["error"].holds("[key] is revoked").holds("_API_KEY");
-        assert_eq!(world.standins.requests("chat").await.len(), 10, "a refusal is not retried");
+        world
+            .standins
+            .script(
+                "chat",
+                [json!({ "status": 401, "error": format!("{MODEL_KEY} is revoked") })],
+            )
+            .await;
+        chat.say("Once more").await[0]["error"]
+            .holds("[key] is revoked")
+            .holds("_API_KEY");
+        assert_eq!(
+            world.standins.requests("chat").await.len(),
+            10,
+            "a refusal is not retried"
+        );
     }
 }
 
@@ -272,22 +413,31 @@ async fn unknown_tools_broken_json_and_loops_get_errors_and_a_limit() {
     ] });
     let results = chat.results(&world.standins, "Hello", wrong).await;
     assert_eq!(each(&results, "is_error"), json!([true, true, true, true]));
-    for (result, cause) in
-        results.iter().zip(["no tool named Write", "not valid JSON", "`repo_url`", "Call start_planning first"])
-    {
+    for (result, cause) in results.iter().zip([
+        "no tool named Write",
+        "not valid JSON",
+        "`repo_url`",
+        "Call start_planning first",
+    ]) {
         result["output"].holds(cause);
     }
 
     let cut_off = json!({ "stop": "max_tokens", "calls": [{ "name": "update_plan", "input": { "title": "T", "steps": ["one"] } }] });
     chat.results(&world.standins, "Plan", cut_off).await[0]["output"].holds("output limit");
-    world.standins.script("chat", vec![call("get_plan_status", json!({})); 60]).await;
+    world
+        .standins
+        .script("chat", vec![call("get_plan_status", json!({})); 60])
+        .await;
     let turn = chat.say("Loop").await;
     turn.last().unwrap()["error"].holds("60 rounds");
     assert_eq!(
         (turn.len(), &turn[1]["output"], &turn[120]["reason"]),
         (121, &json!("There is no plan."), &json!("limit"))
     );
-    assert_eq!(chat.say("Still there?").await.last().unwrap()["reason"], "done");
+    assert_eq!(
+        chat.say("Still there?").await.last().unwrap()["reason"],
+        "done"
+    );
     world.standins.requests("chat").await;
 }
 
@@ -295,8 +445,7 @@ async fn unknown_tools_broken_json_and_loops_get_errors_and_a_limit() {
 async fn nul_and_blank_text_break_nothing() {
     let (world, app) = World::up().await;
     let chat = app.api.chat().await;
-    let reply =
-        json!({ "text": " \n", "calls": [{ "name": "update_plan", "input": { "title": "a\0b", "steps": ["c\0d"] } }] });
+    let reply = json!({ "text": " \n", "calls": [{ "name": "update_plan", "input": { "title": "a\0b", "steps": ["c\0d"] } }] });
     chat.results(&world.standins, "x\0y", reply).await[0]["output"].holds("c\u{FFFD}d");
     world.standins.script("chat", [say("p\0q"), say("")]).await;
     assert_eq!(chat.say("Next").await[0]["text"], "p\u{FFFD}q");
@@ -314,24 +463,53 @@ async fn conversations_are_titled_searched_renamed_paged_and_deleted() {
         api.chat().await;
     }
     let first = api.get("/conversations").await;
-    let second = api.get(&format!("/conversations?cursor={}", first["next"].text())).await;
-    assert_eq!((first["items"].list().len(), second["items"].list().len(), &second["next"]), (100, 2, &Value::Null));
+    let second = api
+        .get(&format!("/conversations?cursor={}", first["next"].text()))
+        .await;
     assert_eq!(
-        each(&api.items("/conversations?q=here+IS+the+plan").await, "title"),
+        (
+            first["items"].list().len(),
+            second["items"].list().len(),
+            &second["next"]
+        ),
+        (100, 2, &Value::Null)
+    );
+    assert_eq!(
+        each(
+            &api.items("/conversations?q=here+IS+the+plan").await,
+            "title"
+        ),
         json!(["Add a --shout option to https://github.com/test/repo"])
     );
     assert_eq!(
-        api.send(Method::PATCH, &chat.path, &json!({ "title": "100% renamed" })).await.1["title"],
+        api.send(
+            Method::PATCH,
+            &chat.path,
+            &json!({ "title": "100% renamed" })
+        )
+        .await
+        .1["title"],
         "100% renamed"
     );
     assert_eq!(api.items("/conversations?q=%25").await.len(), 1);
-    let page = api.get(&format!("{}/events?before=6&limit=2", chat.path)).await;
-    assert_eq!((each(page["items"].list(), "seq"), &page["next"]), (json!([4, 5]), &json!(4)));
+    let page = api
+        .get(&format!("{}/events?before=6&limit=2", chat.path))
+        .await;
+    assert_eq!(
+        (each(page["items"].list(), "seq"), &page["next"]),
+        (json!([4, 5]), &json!(4))
+    );
 
     let task = chat.approve().await;
-    assert_eq!(api.send(Method::DELETE, &chat.path, &json!({})).await.0, 409);
+    assert_eq!(
+        api.send(Method::DELETE, &chat.path, &json!({})).await.0,
+        409
+    );
     task.act("cancel").await;
     api.settled().await;
-    assert_eq!(api.send(Method::DELETE, &chat.path, &json!({})).await.0, 204);
+    assert_eq!(
+        api.send(Method::DELETE, &chat.path, &json!({})).await.0,
+        204
+    );
     assert_eq!(api.send(Method::GET, &task.path, &json!({})).await.0, 404);
 }

@@ -46,14 +46,20 @@ pub struct App {
 impl World {
     /// With the sample repository as `test/repo`.
     pub async fn new() -> Self {
-        let folder = tempfile::Builder::new().prefix("planloop-test-").tempdir().unwrap();
+        let folder = tempfile::Builder::new()
+            .prefix("planloop-test-")
+            .tempdir()
+            .unwrap();
         let standins = StandIns::start(folder.path().join("stand-ins"));
         let database_url = process::new_database().await;
         standins.forge("repos", json!({ "name": REPO })).await;
         let url = &standins.url;
         let settings = [
             ("DATABASE_URL", database_url.as_str()),
-            ("PLANLOOP_DATA_DIR", folder.path().join("data").to_str().unwrap()),
+            (
+                "PLANLOOP_DATA_DIR",
+                folder.path().join("data").to_str().unwrap(),
+            ),
             ("PLANLOOP_DATABASE_CONNECTIONS", "6"),
             ("PLANLOOP_LISTEN", "127.0.0.1:0"),
             ("PLANLOOP_ADMIN_TOKEN", ADMIN_TOKEN),
@@ -71,13 +77,21 @@ impl World {
             ("PLANLOOP_RUN_NETWORK", "off"),
         ]
         .map(|(name, value)| (name.to_owned(), value.to_owned()));
-        Self { standins, settings: settings.into(), database_url, folder, expected_trouble: Mutex::default() }
+        Self {
+            standins,
+            settings: settings.into(),
+            database_url,
+            folder,
+            expected_trouble: Mutex::default(),
+        }
     }
 
     /// A world with these settings changed, and `planloop up` running in it.
     pub async fn up_with(settings: &[(&str, &str)]) -> (Self, App) {
         let mut world = Self::new().await;
-        settings.iter().for_each(|(name, value)| world.set(name, value));
+        settings
+            .iter()
+            .for_each(|(name, value)| world.set(name, value));
         let app = world.start("up").await;
         (world, app)
     }
@@ -103,9 +117,17 @@ impl World {
 
     /// Runs a command to its end, and returns whether it succeeded and all that it printed.
     pub async fn run(&self, arguments: &[&str]) -> (bool, String) {
-        let output = tokio::process::Command::from(self.command(arguments)).kill_on_drop(true).output();
-        let output = tokio::time::timeout(PATIENCE, output).await.unwrap().unwrap();
-        (output.status.success(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+        let output = tokio::process::Command::from(self.command(arguments))
+            .kill_on_drop(true)
+            .output();
+        let output = tokio::time::timeout(PATIENCE, output)
+            .await
+            .unwrap()
+            .unwrap();
+        (
+            output.status.success(),
+            String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),
+        )
     }
 
     /// Starts `up` or `gateway`.
@@ -114,7 +136,10 @@ impl World {
     }
 
     pub async fn worker(&self, arguments: &[&str]) -> Process {
-        let worker = Process::start(self.command(&[&["worker"], arguments].concat()), self.folder.path());
+        let worker = Process::start(
+            self.command(&[&["worker"], arguments].concat()),
+            self.folder.path(),
+        );
         worker.line_after("Working on").await;
         worker
     }
@@ -123,9 +148,14 @@ impl World {
     pub async fn redis(&mut self) -> Process {
         let socket = self.path("redis.sock");
         let mut command = std::process::Command::new("redis-server");
-        command.args(["--port", "0", "--save", "", "--unixsocket"]).arg(&socket);
+        command
+            .args(["--port", "0", "--save", "", "--unixsocket"])
+            .arg(&socket);
         let redis = Process::start(command, self.folder.path());
-        eventually("Redis", async || tokio::net::UnixStream::connect(&socket).await.ok()).await;
+        eventually("Redis", async || {
+            tokio::net::UnixStream::connect(&socket).await.ok()
+        })
+        .await;
         self.set("REDIS_URL", &format!("redis+unix://{}", socket.display()));
         redis
     }
@@ -138,11 +168,16 @@ impl World {
     /// The rows of a statement that selects one column, as JSON.
     pub async fn sql(&self, statement: &str) -> Vec<Value> {
         use sqlx::Connection;
-        let mut connection = sqlx::PgConnection::connect(&self.database_url).await.unwrap();
+        let mut connection = sqlx::PgConnection::connect(&self.database_url)
+            .await
+            .unwrap();
         let statement = sqlx::AssertSqlSafe(format!(
             "WITH rows(value) AS ({statement}) SELECT coalesce(to_jsonb(value), 'null') FROM rows"
         ));
-        sqlx::query_scalar(statement).fetch_all(&mut connection).await.unwrap()
+        sqlx::query_scalar(statement)
+            .fetch_all(&mut connection)
+            .await
+            .unwrap()
     }
 
     /// Runs git in one of the forge's repositories.
@@ -153,14 +188,38 @@ impl World {
     /// Commits to `main` whatever `script` does in a checkout: for bytes and modes that JSON cannot carry.
     pub fn push_from_shell(&self, script: &str) {
         let checkout = tempfile::tempdir_in(self.folder.path()).unwrap();
-        git(checkout.path(), &["clone", "--quiet", self.path(&format!("stand-ins/{REPO}.git")).to_str().unwrap(), "."]);
+        git(
+            checkout.path(),
+            &[
+                "clone",
+                "--quiet",
+                self.path(&format!("stand-ins/{REPO}.git"))
+                    .to_str()
+                    .unwrap(),
+                ".",
+            ],
+        );
         assert!(
-            std::process::Command::new("bash").args(["-ec", script]).current_dir(&checkout).status().unwrap().success()
+            std::process::Command::new("bash")
+                .args(["-ec", script])
+                .current_dir(&checkout)
+                .status()
+                .unwrap()
+                .success()
         );
         git(checkout.path(), &["add", "--all"]);
         git(
             checkout.path(),
-            &["-c", "user.name=Sample", "-c", "user.email=sample@example.com", "commit", "--quiet", "-m", "Change"],
+            &[
+                "-c",
+                "user.name=Sample",
+                "-c",
+                "user.email=sample@example.com",
+                "commit",
+                "--quiet",
+                "-m",
+                "Change",
+            ],
         );
         git(checkout.path(), &["push", "--quiet", "origin", "main"]);
     }
@@ -168,8 +227,17 @@ impl World {
 
 fn git(folder: &std::path::Path, arguments: &[&str]) -> String {
     let mut command = std::process::Command::new("git");
-    let output = command.args(arguments).env("GIT_CONFIG_GLOBAL", "/dev/null").current_dir(folder).output().unwrap();
-    assert!(output.status.success(), "git {arguments:?}: {}", String::from_utf8_lossy(&output.stderr));
+    let output = command
+        .args(arguments)
+        .env("GIT_CONFIG_GLOBAL", "/dev/null")
+        .current_dir(folder)
+        .output()
+        .unwrap();
+    assert!(
+        output.status.success(),
+        "git {arguments:?}: {}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     String::from_utf8_lossy(&output.stdout).into()
 }
 
@@ -207,17 +275,23 @@ pub trait Read {
 impl Read for Value {
     #[track_caller]
     fn text(&self) -> &str {
-        self.as_str().unwrap_or_else(|| panic!("{self} is not text"))
+        self.as_str()
+            .unwrap_or_else(|| panic!("{self} is not text"))
     }
 
     #[track_caller]
     fn list(&self) -> &[Value] {
-        self.as_array().unwrap_or_else(|| panic!("{self} is not a list"))
+        self.as_array()
+            .unwrap_or_else(|| panic!("{self} is not a list"))
     }
 
     #[track_caller]
     fn holds(&self, part: &str) -> &Self {
-        assert!(self.text().contains(part), "expected {part:?} in {:.6000}", self.text());
+        assert!(
+            self.text().contains(part),
+            "expected {part:?} in {:.6000}",
+            self.text()
+        );
         self
     }
 }

@@ -18,7 +18,10 @@ async fn a_run_finds_no_key_no_store_and_no_data() {
         "env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline | tr '\\0' '\\n'; git config --list; echo \"remotes=[$(git remote)] commits=$(git rev-list --count HEAD)\"
          echo \"data=[$(ls -A {data})] uid=$(id -u)\"; cat {folder}/.env {folder}/toolchain.txt /etc/shadow; grep CapEff /proc/self/status; touch /usr/x {folder}/x"
     );
-    world.standins.script("runner", [bash(&look), say("Nothing here.")]).await;
+    world
+        .standins
+        .script("runner", [bash(&look), say("Nothing here.")])
+        .await;
     app.api.started().await.becomes("failed").await;
 
     let seen = &world.standins.runner_results().await[0]["text"];
@@ -26,10 +29,18 @@ async fn a_run_finds_no_key_no_store_and_no_data() {
         .holds("remotes=[] commits=1")
         .holds("data=[] uid=1000")
         .holds("a shown file");
-    seen.holds("CapEff:\t0000000000000000").holds("/etc/shadow: No such file").holds("'/usr/x': Read-only");
-    for secret in
-        [MODEL_KEY, FORGE_TOKEN, ADMIN_TOKEN, "postgres:", "redis", "kept-in-the-env-file", &world.standins.url]
-    {
+    seen.holds("CapEff:\t0000000000000000")
+        .holds("/etc/shadow: No such file")
+        .holds("'/usr/x': Read-only");
+    for secret in [
+        MODEL_KEY,
+        FORGE_TOKEN,
+        ADMIN_TOKEN,
+        "postgres:",
+        "redis",
+        "kept-in-the-env-file",
+        &world.standins.url,
+    ] {
         assert!(!seen.text().contains(secret), "{secret} in {seen}");
     }
     assert!(!world.path("x").exists());
@@ -45,15 +56,25 @@ async fn a_run_reaches_a_server_on_this_machine_neither_directly_nor_through_the
              exec 3<>/dev/tcp/127.0.0.1/${{https_proxy##*:}}; printf 'CONNECT %s HTTP/1.1\\r\\n\\r\\n' $host:{port} >&3; cat <&3; done"
     );
     let local_name = format!("localhost:{port} is refused: it is not a public address");
-    for (network, expected) in
-        [("public", local_name.as_str()), ("example.com", "not in PLANLOOP_RUN_NETWORK"), ("off", "proxy=[]")]
-    {
+    for (network, expected) in [
+        ("public", local_name.as_str()),
+        ("example.com", "not in PLANLOOP_RUN_NETWORK"),
+        ("off", "proxy=[]"),
+    ] {
         let (world, app) = World::up_with(&[("PLANLOOP_RUN_NETWORK", network)]).await;
-        world.standins.script("runner", [bash(&probe), say("No way out.")]).await;
+        world
+            .standins
+            .script("runner", [bash(&probe), say("No way out.")])
+            .await;
         app.api.started().await.becomes("failed").await;
-        world.standins.runner_results().await[0]["text"].holds("Connection refused").holds(expected);
+        world.standins.runner_results().await[0]["text"]
+            .holds("Connection refused")
+            .holds(expected);
     }
-    assert_eq!(server.accept().unwrap_err().kind(), std::io::ErrorKind::WouldBlock);
+    assert_eq!(
+        server.accept().unwrap_err().kind(),
+        std::io::ErrorKind::WouldBlock
+    );
 }
 
 #[tokio::test]
@@ -62,7 +83,14 @@ async fn without_a_sandbox_a_run_is_refused_with_the_fix() {
     let broken = world.path("bin/bwrap");
     std::fs::create_dir(world.path("bin")).unwrap();
     std::os::unix::fs::symlink("/bin/false", broken).unwrap();
-    world.set("PATH", &format!("{}:{}", world.path("bin").display(), std::env::var("PATH").unwrap()));
+    world.set(
+        "PATH",
+        &format!(
+            "{}:{}",
+            world.path("bin").display(),
+            std::env::var("PATH").unwrap()
+        ),
+    );
     let app = world.start("up").await;
     let mut task = app.api.started().await;
     task.becomes("failed").await["error"]
@@ -82,7 +110,15 @@ async fn without_a_sandbox_a_run_is_refused_with_the_fix() {
 /// Starts a run that prints its own token and waits, and returns a client with that token.
 async fn impersonate(world: &World, task: &Task, action: &str) -> Api {
     let earlier = task.log().await.text().len();
-    world.standins.script("runner", [bash("tr '\\0' '\\n' < /proc/$PPID/environ | grep _TOKEN; sleep 600")]).await;
+    world
+        .standins
+        .script(
+            "runner",
+            [bash(
+                "tr '\\0' '\\n' < /proc/$PPID/environ | grep _TOKEN; sleep 600",
+            )],
+        )
+        .await;
     task.act(action).await;
     let token = async || {
         task.log().await.text()[earlier..]
@@ -93,7 +129,13 @@ async fn impersonate(world: &World, task: &Task, action: &str) -> Api {
 }
 
 async fn as_run(run: &Api, method: Method, path: &str, body: Value) -> u16 {
-    run.request(method, &format!("/runner/v1/{path}")).json(&body).send().await.unwrap().status().as_u16()
+    run.request(method, &format!("/runner/v1/{path}"))
+        .json(&body)
+        .send()
+        .await
+        .unwrap()
+        .status()
+        .as_u16()
 }
 
 pub fn finished(patch: &str) -> Value {
@@ -116,36 +158,96 @@ async fn a_runs_token_is_useless_for_anything_but_that_run_while_it_runs() {
     let run = impersonate(&world, &own, "start").await;
 
     for path in ["/api/v1/tasks", "/api/v1/me", "/mcp", "/metrics"] {
-        assert_eq!(run.request(Method::GET, path).send().await.unwrap().status(), 401, "{path}");
+        assert_eq!(
+            run.request(Method::GET, path)
+                .send()
+                .await
+                .unwrap()
+                .status(),
+            401,
+            "{path}"
+        );
     }
-    assert_eq!(as_run(&app.api, Method::GET, "brief", json!({})).await, 401, "nor is a user's token a run's");
     assert_eq!(
-        as_run(&run, Method::POST, "tools/complete_step", json!({ "conversation_id": other.id, "step_number": 1 }))
-            .await,
+        as_run(&app.api, Method::GET, "brief", json!({})).await,
+        401,
+        "nor is a user's token a run's"
+    );
+    assert_eq!(
+        as_run(
+            &run,
+            Method::POST,
+            "tools/complete_step",
+            json!({ "conversation_id": other.id, "step_number": 1 })
+        )
+        .await,
         200
     );
-    assert_eq!((&own.get().await["steps_completed"], &other.get().await["steps_completed"]), (&json!(1), &json!(0)));
-    assert_eq!(as_run(&run, Method::POST, "tools/update_plan", json!({ "title": "Mine", "steps": ["x"] })).await, 404);
+    assert_eq!(
+        (
+            &own.get().await["steps_completed"],
+            &other.get().await["steps_completed"]
+        ),
+        (&json!(1), &json!(0))
+    );
+    assert_eq!(
+        as_run(
+            &run,
+            Method::POST,
+            "tools/update_plan",
+            json!({ "title": "Mine", "steps": ["x"] })
+        )
+        .await,
+        404
+    );
 
-    let mut request = json!({ "system": "Hello", "tools": [], "entries": [{ "role": "user", "text": "Hi" }] });
-    assert_eq!(as_run(&run, Method::POST, "model", request.clone()).await, 200);
-    assert_eq!(world.standins.last_request("summary").await["body"]["model"], "scripted");
+    let mut request =
+        json!({ "system": "Hello", "tools": [], "entries": [{ "role": "user", "text": "Hi" }] });
+    assert_eq!(
+        as_run(&run, Method::POST, "model", request.clone()).await,
+        200
+    );
+    assert_eq!(
+        world.standins.last_request("summary").await["body"]["model"],
+        "scripted"
+    );
     request["model"] = "a-costlier-one".into();
     assert_eq!(as_run(&run, Method::POST, "model", request).await, 422);
 
     for _ in 0..12 {
-        assert_eq!(as_run(&run, Method::POST, "log", json!({ "text": "x".repeat(250_000) })).await, 204);
+        assert_eq!(
+            as_run(
+                &run,
+                Method::POST,
+                "log",
+                json!({ "text": "x".repeat(250_000) })
+            )
+            .await,
+            204
+        );
     }
     assert!(own.log().await.holds("reached its size limit").text().len() < 2_200_000);
-    assert_eq!(as_run(&run, Method::PUT, "result", finished(&new_file("first.sh"))).await, 204);
     assert_eq!(
-        as_run(&run, Method::PUT, "result", finished(&new_file("second.sh"))).await,
+        as_run(&run, Method::PUT, "result", finished(&new_file("first.sh"))).await,
+        204
+    );
+    assert_eq!(
+        as_run(
+            &run,
+            Method::PUT,
+            "result",
+            finished(&new_file("second.sh"))
+        )
+        .await,
         401,
         "the first result counts"
     );
     assert_eq!(as_run(&run, Method::GET, "snapshot", json!({})).await, 401);
     own.becomes("under_review").await;
-    assert_eq!(world.git(REPO, &["diff", "--name-only", "main", &own.branch().await]), "first.sh\n");
+    assert_eq!(
+        world.git(REPO, &["diff", "--name-only", "main", &own.branch().await]),
+        "first.sh\n"
+    );
 }
 
 #[tokio::test]
@@ -161,24 +263,47 @@ async fn a_result_that_is_oversized_or_touches_git_or_unplanned_workflows_is_ref
     )
     .await;
     let task = chat.approve().await;
-    let bomb = "diff --git a/big b/big\nnew file mode 100644\nGIT binary patch\nliteral 9000000000\n";
+    let bomb =
+        "diff --git a/big b/big\nnew file mode 100644\nGIT binary patch\nliteral 9000000000\n";
     let cases = [
         (new_file(".git/hooks/pre-push"), ".git/hooks/pre-push"),
         (new_file("sub/.GIT/config"), ".GIT/config"),
         (new_file("../escape"), "../escape"),
         (bomb.into(), "too large"),
         (new_file("big") + &"#".repeat(21 << 20), "too large"),
-        (new_file(".github/workflows/steal.yml"), "which the approved plan does not name"),
+        (
+            new_file(".github/workflows/steal.yml"),
+            "which the approved plan does not name",
+        ),
     ];
     for (index, (patch, cause)) in cases.iter().enumerate() {
         let run = impersonate(&world, &task, if index == 0 { "start" } else { "retry" }).await;
-        assert_eq!(as_run(&run, Method::PUT, "result", finished(patch)).await, 204);
-        task.becomes("failed").await["error"].holds("refused").holds(cause);
+        assert_eq!(
+            as_run(&run, Method::PUT, "result", finished(patch)).await,
+            204
+        );
+        task.becomes("failed").await["error"]
+            .holds("refused")
+            .holds(cause);
     }
     assert_eq!(world.git(REPO, &["branch", "--list", "planloop/*"]), "");
 
-    world.standins.script("runner", [bash(&format!("mv .github/workflows/steal.yml {planned}")), say("Moved.")]).await;
+    world
+        .standins
+        .script(
+            "runner",
+            [
+                bash(&format!("mv .github/workflows/steal.yml {planned}")),
+                say("Moved."),
+            ],
+        )
+        .await;
     task.act("retry").await;
     task.becomes("under_review").await;
-    assert_eq!(world.git(REPO, &["diff", "--name-only", "main", &task.branch().await]).trim(), planned);
+    assert_eq!(
+        world
+            .git(REPO, &["diff", "--name-only", "main", &task.branch().await])
+            .trim(),
+        planned
+    );
 }

@@ -30,14 +30,26 @@ impl Cluster {
         };
         let ok = |body: &Value| ResponseTemplate::new(200).set_body_json(body);
         let list = |items: &[Value]| ok(&json!({ "metadata": {}, "items": items }));
-        let resource = request.url.path().split("/namespaces/runs/").nth(1).unwrap().split('/').next().unwrap();
+        let resource = request
+            .url
+            .path()
+            .split("/namespaces/runs/")
+            .nth(1)
+            .unwrap()
+            .split('/')
+            .next()
+            .unwrap();
         match (request.method.as_str(), resource) {
             ("POST", "jobs") if self.job.is_some() => status(409),
             ("POST", "jobs") => {
                 let job = self.job.insert(request.body_json().unwrap());
                 job["metadata"]["uid"] = "the-uid".into();
                 self.creations += 1;
-                if std::mem::take(&mut self.lose_an_answer) { status(500) } else { ok(job) }
+                if std::mem::take(&mut self.lose_an_answer) {
+                    status(500)
+                } else {
+                    ok(job)
+                }
             }
             ("GET", "jobs") => self.job.as_ref().map_or(status(404), ok),
             ("DELETE", "jobs") => {
@@ -70,7 +82,11 @@ async fn with_cluster(cluster: Cluster) -> (World, MockServer, Arc<Mutex<Cluster
         "contexts": [{ "name": "mock", "context": { "cluster": "mock" } }],
     });
     std::fs::write(world.path("kubeconfig"), kubeconfig.to_string()).unwrap();
-    std::fs::write(world.path("environments.toml"), "[\"test/repo\"]\nimage = 'toolchain:1'\n").unwrap();
+    std::fs::write(
+        world.path("environments.toml"),
+        "[\"test/repo\"]\nimage = 'toolchain:1'\n",
+    )
+    .unwrap();
     let settings = [
         ("KUBECONFIG", "kubeconfig"),
         ("PLANLOOP_RUNNER", "kubernetes"),
@@ -78,7 +94,9 @@ async fn with_cluster(cluster: Cluster) -> (World, MockServer, Arc<Mutex<Cluster
         ("PLANLOOP_RUNNER_NAMESPACE", "runs"),
         ("PLANLOOP_ENVIRONMENTS", "environments.toml"),
     ];
-    settings.iter().for_each(|(name, value)| world.set(name, value));
+    settings
+        .iter()
+        .for_each(|(name, value)| world.set(name, value));
     (world, server, cluster)
 }
 
@@ -94,45 +112,70 @@ fn container(state: Value) -> Value {
 
 #[tokio::test]
 async fn one_restricted_job_is_made_adopted_on_409_and_removed_after_its_result() {
-    let (world, _server, cluster) = with_cluster(Cluster { lose_an_answer: true, ..Cluster::default() }).await;
+    let (world, _server, cluster) = with_cluster(Cluster {
+        lose_an_answer: true,
+        ..Cluster::default()
+    })
+    .await;
     let app = world.start("up").await;
     let task = app.api.started().await;
     task.when("activity", "Waiting for its Pod").await;
     let (job, secret) = {
         let mut cluster = cluster.lock().unwrap();
         // It started twice, and one of the two has failed.
-        cluster.pods = vec![container(json!({ "terminated": { "exitCode": 1 } })), pod(json!({ "phase": "Running" }))];
+        cluster.pods = vec![
+            container(json!({ "terminated": { "exitCode": 1 } })),
+            pod(json!({ "phase": "Running" })),
+        ];
         (cluster.job.clone().unwrap(), cluster.secrets.remove(0))
     };
     let spec = &job["spec"]["template"]["spec"];
     assert_eq!(
-        (&spec["initContainers"][0]["image"], &spec["containers"][0]["image"]),
+        (
+            &spec["initContainers"][0]["image"],
+            &spec["containers"][0]["image"]
+        ),
         (&json!("planloop:1"), &json!("toolchain:1"))
     );
     assert_eq!(
-        (&spec["automountServiceAccountToken"], &spec["securityContext"]["runAsNonRoot"]),
+        (
+            &spec["automountServiceAccountToken"],
+            &spec["securityContext"]["runAsNonRoot"]
+        ),
         (&json!(false), &json!(true))
     );
     assert_eq!(
         spec["containers"][0]["resources"]["limits"],
         json!({ "cpu": "2", "memory": "4Gi", "ephemeral-storage": "20Gi" })
     );
-    assert!(job["spec"]["activeDeadlineSeconds"].is_u64() && job["spec"]["ttlSecondsAfterFinished"].is_u64());
+    assert!(
+        job["spec"]["activeDeadlineSeconds"].is_u64()
+            && job["spec"]["ttlSecondsAfterFinished"].is_u64()
+    );
     assert_eq!(secret["metadata"]["ownerReferences"][0]["uid"], "the-uid");
     let token = secret["stringData"]["token"].text();
     assert!(
-        [MODEL_KEY, FORGE_TOKEN, "postgres", "shout", token].iter().all(|secret| !job.to_string().contains(secret))
+        [MODEL_KEY, FORGE_TOKEN, "postgres", "shout", token]
+            .iter()
+            .all(|secret| !job.to_string().contains(secret))
     );
 
     task.when("activity", "Implementing the plan").await;
-    let upload =
-        Api::new(&app.api.url, token).request(Method::PUT, "/runner/v1/result").json(&finished(&new_file("new.sh")));
+    let upload = Api::new(&app.api.url, token)
+        .request(Method::PUT, "/runner/v1/result")
+        .json(&finished(&new_file("new.sh")));
     assert_eq!(upload.send().await.unwrap().status(), 204);
     task.becomes("under_review").await;
-    until("the Job to go", async || cluster.lock().unwrap().job.is_none()).await;
+    until("the Job to go", async || {
+        cluster.lock().unwrap().job.is_none()
+    })
+    .await;
     let cluster = cluster.lock().unwrap();
     assert_eq!(
-        (cluster.creations, &cluster.deletion.as_ref().unwrap()["propagationPolicy"]),
+        (
+            cluster.creations,
+            &cluster.deletion.as_ref().unwrap()["propagationPolicy"]
+        ),
         (1, &json!("Background"))
     );
 }
@@ -142,33 +185,52 @@ async fn whatever_happens_to_a_job_the_task_ends_with_the_real_reason() {
     let (world, _server, cluster) = with_cluster(Cluster::default()).await;
     let mut app = world.start("up").await;
     let mut task = app.api.planned().await.approve().await;
-    let ended =
-        |reason: &str| json!({ "conditions": [{ "type": "FailureTarget", "status": "True", "reason": reason }] });
-    let rejected =
-        json!({ "metadata": {}, "involvedObject": {}, "reason": "FailedCreate", "message": "violates PodSecurity" });
+    let ended = |reason: &str| json!({ "conditions": [{ "type": "FailureTarget", "status": "True", "reason": reason }] });
+    let rejected = json!({ "metadata": {}, "involvedObject": {}, "reason": "FailedCreate", "message": "violates PodSecurity" });
     let cases = [
         (
             json!({}),
-            vec![container(json!({ "waiting": { "reason": "ImagePullBackOff", "message": "not found" } }))],
+            vec![container(
+                json!({ "waiting": { "reason": "ImagePullBackOff", "message": "not found" } }),
+            )],
             vec![],
             "toolchain:1 cannot be pulled",
         ),
-        (json!({}), vec![], vec![rejected], "rejected the run's Pod: violates PodSecurity"),
         (
             json!({}),
-            vec![pod(json!({ "phase": "Failed", "reason": "Evicted", "message": "low on disk" }))],
+            vec![],
+            vec![rejected],
+            "rejected the run's Pod: violates PodSecurity",
+        ),
+        (
+            json!({}),
+            vec![pod(
+                json!({ "phase": "Failed", "reason": "Evicted", "message": "low on disk" }),
+            )],
             vec![],
             "evicted: low on disk",
         ),
         (
             ended("BackoffLimitExceeded"),
-            vec![container(json!({ "terminated": { "exitCode": 137, "reason": "OOMKilled" } }))],
+            vec![container(
+                json!({ "terminated": { "exitCode": 137, "reason": "OOMKilled" } }),
+            )],
             vec![],
             "out of memory",
         ),
-        (ended("DeadlineExceeded"), vec![], vec![], "passed its deadline"),
+        (
+            ended("DeadlineExceeded"),
+            vec![],
+            vec![],
+            "passed its deadline",
+        ),
         (ended("PodFailurePolicy"), vec![], vec![], "Pod was evicted"),
-        (ended("BackoffLimitExceeded"), vec![], vec![], "Pod was deleted"),
+        (
+            ended("BackoffLimitExceeded"),
+            vec![],
+            vec![],
+            "Pod was deleted",
+        ),
         (Value::Null, vec![], vec![], "Job was deleted"),
     ];
     for (index, (status, pods, events, reason)) in cases.into_iter().enumerate() {

@@ -16,7 +16,10 @@ struct Sleeper(String);
 
 impl Sleeper {
     fn new() -> Self {
-        Self(format!("{}", 100_000_000 + uuid::Uuid::new_v4().as_fields().0 / 8))
+        Self(format!(
+            "{}",
+            100_000_000 + uuid::Uuid::new_v4().as_fields().0 / 8
+        ))
     }
 
     fn count(&self) -> usize {
@@ -24,18 +27,28 @@ impl Sleeper {
             .unwrap()
             .flatten()
             .filter_map(|process| std::fs::read(process.path().join("cmdline")).ok());
-        commands.filter(|command| *command == format!("sleep\0{}\0", self.0).as_bytes()).count()
+        commands
+            .filter(|command| *command == format!("sleep\0{}\0", self.0).as_bytes())
+            .count()
     }
 }
 
 #[tokio::test]
 async fn a_run_that_changes_nothing_says_so_and_opens_no_pull_request() {
     let (world, app) = World::up().await;
-    world.standins.script("runner", [say("It already shouts.")]).await;
+    world
+        .standins
+        .script("runner", [say("It already shouts.")])
+        .await;
     let task = app.api.started().await;
-    task.becomes("failed").await["error"].holds("changed nothing").holds("It already shouts.");
+    task.becomes("failed").await["error"]
+        .holds("changed nothing")
+        .holds("It already shouts.");
     assert_eq!(
-        (world.standins.pulls().await, world.git(REPO, &["branch", "--list", "planloop/*"])),
+        (
+            world.standins.pulls().await,
+            world.git(REPO, &["branch", "--list", "planloop/*"])
+        ),
         (vec![], String::new())
     );
     task.act("retry").await;
@@ -51,18 +64,30 @@ async fn cancel_during_a_long_command_leaves_no_process_and_pushes_nothing() {
             .standins
             .script(
                 "runner",
-                [bash(&format!("echo x > new.txt; {background} {0} & echo waiting; sleep {0}; true", sleeper.0))],
+                [bash(&format!(
+                    "echo x > new.txt; {background} {0} & echo waiting; sleep {0}; true",
+                    sleeper.0
+                ))],
             )
             .await;
         let task = app.api.started().await;
         until("the commands", async || sleeper.count() == 2).await;
-        until("the log, while the command runs", async || task.log().await.text().contains("\nwaiting\n")).await;
+        until("the log, while the command runs", async || {
+            task.log().await.text().contains("\nwaiting\n")
+        })
+        .await;
         assert_eq!(task.act("cancel").await["status"], "cancelled");
         until("the commands to end", async || sleeper.count() == 0).await;
         app.api.settled().await;
         assert_eq!(world.git(REPO, &["branch", "--list", "planloop/*"]), "");
-        assert_eq!(each(&world.standins.issues().await, "state"), json!(["closed"]));
-        assert_eq!(std::fs::read_dir(world.path("data/runs")).unwrap().count(), 0);
+        assert_eq!(
+            each(&world.standins.issues().await, "state"),
+            json!(["closed"])
+        );
+        assert_eq!(
+            std::fs::read_dir(world.path("data/runs")).unwrap().count(),
+            0
+        );
     }
 }
 
@@ -70,7 +95,10 @@ async fn cancel_during_a_long_command_leaves_no_process_and_pushes_nothing() {
 async fn a_run_dies_with_its_worker_and_starts_again_on_the_next() {
     let (world, mut app) = World::up().await;
     let sleeper = Sleeper::new();
-    world.standins.script("runner", vec![bash(&format!("sleep {}", sleeper.0)); 2]).await;
+    world
+        .standins
+        .script("runner", vec![bash(&format!("sleep {}", sleeper.0)); 2])
+        .await;
     let mut task = app.api.started().await;
     for signal in [Signal::TERM, Signal::KILL] {
         until("the command", async || sleeper.count() == 1).await;
@@ -80,7 +108,10 @@ async fn a_run_dies_with_its_worker_and_starts_again_on_the_next() {
     }
     task.api = app.api.clone();
     task.becomes("under_review").await;
-    assert_eq!((task.runs(1).await.len(), world.standins.pulls().await.len()), (1, 1));
+    assert_eq!(
+        (task.runs(1).await.len(), world.standins.pulls().await.len()),
+        (1, 1)
+    );
 }
 
 #[tokio::test]
@@ -94,7 +125,12 @@ async fn commands_have_a_time_limit_and_bounded_output_and_failed_verification_i
         .standins
         .script(
             "runner",
-            [calls(commands.map(|input| ("Bash", input))), say("Done."), say("Not mine."), say("Really not.")],
+            [
+                calls(commands.map(|input| ("Bash", input))),
+                say("Done."),
+                say("Not mine."),
+                say("Really not."),
+            ],
         )
         .await;
     let task = app.api.started().await;
@@ -103,9 +139,18 @@ async fn commands_have_a_time_limit_and_bounded_output_and_failed_verification_i
     let results = world.standins.runner_results().await;
     results[0]["text"].holds("before\n[timed out");
     assert!(
-        results[1]["text"].holds("1\n2\n").holds("[cut: ").holds("1000000\n[exit status: 0]").text().len() < 50 * 1024
+        results[1]["text"]
+            .holds("1\n2\n")
+            .holds("[cut: ")
+            .holds("1000000\n[exit status: 0]")
+            .text()
+            .len()
+            < 50 * 1024
     );
-    world.standins.last_request("runner").await["messages"].list().last().unwrap()["text"]
+    world.standins.last_request("runner").await["messages"]
+        .list()
+        .last()
+        .unwrap()["text"]
         .holds("$ sh test.sh\n[exit status: 3]");
     world.standins.pulls().await[0]["body"].holds("`sh test.sh`: exit status 3");
 }
@@ -113,13 +158,22 @@ async fn commands_have_a_time_limit_and_bounded_output_and_failed_verification_i
 #[tokio::test]
 async fn a_question_releases_the_sandbox_and_the_answer_resumes_the_work_after_a_restart() {
     let (world, app) = World::up().await;
-    let ask = ("ask_user", json!({ "question": "Capitals or italics?", "options": ["Capitals", "Italics"] }));
+    let ask = (
+        "ask_user",
+        json!({ "question": "Capitals or italics?", "options": ["Capitals", "Italics"] }),
+    );
     world
         .standins
         .script(
             "runner",
             [
-                calls([("Write", json!({ "file_path": "draft.txt", "content": "half\n" })), ask]),
+                calls([
+                    (
+                        "Write",
+                        json!({ "file_path": "draft.txt", "content": "half\n" }),
+                    ),
+                    ask,
+                ]),
                 bash("echo done >> draft.txt"),
                 say("Done."),
             ],
@@ -129,25 +183,45 @@ async fn a_question_releases_the_sandbox_and_the_answer_resumes_the_work_after_a
     let question = task.becomes("waiting_input").await["question"].clone();
     assert_eq!(
         (&question["text"], &question["options"]),
-        (&json!("Capitals or italics?"), &json!(["Capitals", "Italics"]))
+        (
+            &json!("Capitals or italics?"),
+            &json!(["Capitals", "Italics"])
+        )
     );
     app.api.settled().await;
-    assert_eq!(std::fs::read_dir(world.path("data/runs")).unwrap().count(), 0);
+    assert_eq!(
+        std::fs::read_dir(world.path("data/runs")).unwrap().count(),
+        0
+    );
 
     drop(app);
     let app = world.start("up").await;
     task.api = app.api.clone();
-    assert_eq!(each(&app.api.items("/inbox").await, "kind"), json!(["question"]));
-    app.api.refused(&format!("{}/answer", task.path), json!({ "text": "" }), 422).await;
+    assert_eq!(
+        each(&app.api.items("/inbox").await, "kind"),
+        json!(["question"])
+    );
+    app.api
+        .refused(&format!("{}/answer", task.path), json!({ "text": "" }), 422)
+        .await;
     task.tell("answer", "Capitals, please").await;
     assert_eq!(
-        (&task.becomes("under_review").await["question"], app.api.items("/inbox").await),
+        (
+            &task.becomes("under_review").await["question"],
+            app.api.items("/inbox").await
+        ),
         (&Value::Null, vec![])
     );
     let resumed = world.standins.request("runner", 2).await;
     assert_eq!(resumed["messages"][1]["calls"][1]["name"], "ask_user");
     resumed["messages"][2]["text"].holds("Capitals, please");
-    assert_eq!(world.git(REPO, &["show", &format!("{}:draft.txt", task.branch().await)]), "half\ndone\n");
+    assert_eq!(
+        world.git(
+            REPO,
+            &["show", &format!("{}:draft.txt", task.branch().await)]
+        ),
+        "half\ndone\n"
+    );
 }
 
 #[tokio::test]
@@ -158,16 +232,37 @@ async fn each_budget_stops_the_run_cleanly_and_keeps_its_work_for_a_retry() {
         ("PLANLOOP_RUN_SECONDS", "8", "sleep 600"),
     ];
     for (setting, limit, then) in budgets {
-        let (world, app) = World::up_with(&[(setting, limit), ("PLANLOOP_MODEL_PRICE", "1000000,0")]).await;
-        world.standins.script("runner", [bash(&format!("echo kept > work.txt; {then}")), say("Done.")]).await;
+        let (world, app) =
+            World::up_with(&[(setting, limit), ("PLANLOOP_MODEL_PRICE", "1000000,0")]).await;
+        world
+            .standins
+            .script(
+                "runner",
+                [bash(&format!("echo kept > work.txt; {then}")), say("Done.")],
+            )
+            .await;
         let task = app.api.started().await;
-        task.becomes("failed").await["error"].holds(setting).holds("Its work is kept");
+        task.becomes("failed").await["error"]
+            .holds(setting)
+            .holds("Its work is kept");
         task.act("retry").await;
         task.becomes("under_review").await;
-        assert_eq!(world.git(REPO, &["show", &format!("{}:work.txt", task.branch().await)]), "kept\n");
+        assert_eq!(
+            world.git(
+                REPO,
+                &["show", &format!("{}:work.txt", task.branch().await)]
+            ),
+            "kept\n"
+        );
         let progress = task.progress().await;
-        assert_eq!(each(progress["runs"].list(), "outcome"), json!(["budget", "delivered"]));
-        assert_eq!(progress["usage"]["cost"].as_f64(), progress["usage"]["input_tokens"].as_f64());
+        assert_eq!(
+            each(progress["runs"].list(), "outcome"),
+            json!(["budget", "delivered"])
+        );
+        assert_eq!(
+            progress["usage"]["cost"].as_f64(),
+            progress["usage"]["input_tokens"].as_f64()
+        );
     }
 }
 
@@ -176,14 +271,18 @@ async fn a_users_daily_budget_stops_runs_and_turns() {
     let (world, app) = World::up_with(&[("PLANLOOP_DAILY_TOKENS", "1000000")]).await;
     let chat = app.api.planned().await;
     let task = chat.approve().await;
-    world.sql("UPDATE usage SET output_tokens = 1000000 RETURNING 1").await;
+    world
+        .sql("UPDATE usage SET output_tokens = 1000000 RETURNING 1")
+        .await;
     task.act("start").await;
     task.becomes("failed").await["error"].holds("PLANLOOP_DAILY_TOKENS");
     assert_eq!(chat.say("Hello?").await.last().unwrap()["reason"], "limit");
     assert!(world.standins.requests("runner").await.is_empty());
     world.member(&app, "other").await.planned().await;
 
-    world.sql("UPDATE usage SET at = at - interval '1 day' RETURNING 1").await;
+    world
+        .sql("UPDATE usage SET at = at - interval '1 day' RETURNING 1")
+        .await;
     task.act("retry").await;
     task.becomes("under_review").await;
 }
@@ -195,7 +294,9 @@ async fn runs_beyond_the_limit_wait_their_turn_visibly() {
     let first = app.api.started().await;
     world.standins.request("runner", 1).await;
     let second = app.api.started().await;
-    second.when("activity", "Waiting for a free slot (1 run at a time)").await;
+    second
+        .when("activity", "Waiting for a free slot (1 run at a time)")
+        .await;
     first.act("cancel").await;
     second.becomes("under_review").await;
 }
@@ -219,20 +320,41 @@ async fn a_rust_and_a_node_project_pass_their_own_tests_with_their_settings() {
         "answer.test.js": "require('node:test')('answers', () => require('node:assert').equal(require('./answer'), process.env.ANSWER));\n",
     });
     let projects = [
-        ("test/rust", rust, "src/lib.rs", "= 42;", "cargo test --offline", "1 passed"),
+        (
+            "test/rust",
+            rust,
+            "src/lib.rs",
+            "= 42;",
+            "cargo test --offline",
+            "1 passed",
+        ),
         ("test/node", node, "answer.js", "= 7;", "npm test", "pass 1"),
     ];
     for (name, files, source, fix, verify, passed) in projects {
-        world.standins.forge("repos", json!({ "name": name, "files": files })).await;
+        world
+            .standins
+            .forge("repos", json!({ "name": name, "files": files }))
+            .await;
         let chat = app.api.chat().await;
         let mut plan = plan(json!([{ "path": source, "action": "modify" }]), json!([]));
         plan["verify"] = json!([verify]);
-        chat.results(&world.standins, "Fix it", calls([("start_planning", start(name)), ("propose_plan", plan)])).await;
+        chat.results(
+            &world.standins,
+            "Fix it",
+            calls([("start_planning", start(name)), ("propose_plan", plan)]),
+        )
+        .await;
         world
             .standins
             .script(
                 "runner",
-                [call("Edit", json!({ "file_path": source, "old_string": "= 0;", "new_string": fix })), say("Fixed.")],
+                [
+                    call(
+                        "Edit",
+                        json!({ "file_path": source, "old_string": "= 0;", "new_string": fix }),
+                    ),
+                    say("Fixed."),
+                ],
             )
             .await;
         let task = chat.approve().await;
@@ -259,6 +381,10 @@ async fn a_change_that_is_too_large_goes_back_to_the_model() {
     world.standins.script("runner", replies).await;
     let task = app.api.started().await;
     task.becomes("under_review").await;
-    world.standins.request("runner", 3).await["messages"][4]["text"].holds("larger than the limit of 20 MB");
-    assert_eq!(world.git(REPO, &["diff", "--name-only", "main", &task.branch().await]), ".gitignore\nsmall.txt\n");
+    world.standins.request("runner", 3).await["messages"][4]["text"]
+        .holds("larger than the limit of 20 MB");
+    assert_eq!(
+        world.git(REPO, &["diff", "--name-only", "main", &task.branch().await]),
+        ".gitignore\nsmall.txt\n"
+    );
 }

@@ -41,15 +41,34 @@ async fn private_stores_keep_their_data_and_leave_no_process() {
             assert_eq!(processes_in(&data), [""; 0]);
         }
         app = world.start("up").await;
-        assert_eq!(chat.via(&app.api).events_of("assistant_message").await.len(), said);
+        assert_eq!(
+            chat.via(&app.api)
+                .events_of("assistant_message")
+                .await
+                .len(),
+            said
+        );
     }
     for folder in ["", "postgres", "redis"] {
-        assert_eq!(fs::metadata(data.join(folder)).unwrap().permissions().mode() & 0o077, 0);
+        assert_eq!(
+            fs::metadata(data.join(folder))
+                .unwrap()
+                .permissions()
+                .mode()
+                & 0o077,
+            0
+        );
     }
     let (listed, tokens) = world.run(&["token", "list"]).await;
-    assert!(listed && tokens.contains("admin"), "another command uses the running stores: {tokens}");
+    assert!(
+        listed && tokens.contains("admin"),
+        "another command uses the running stores: {tokens}"
+    );
     app.process.stop(Signal::KILL).await;
-    until("the stores to stop", async || processes_in(&data).is_empty()).await;
+    until("the stores to stop", async || {
+        processes_in(&data).is_empty()
+    })
+    .await;
 }
 
 #[tokio::test]
@@ -57,7 +76,12 @@ async fn the_demo_runs_as_an_ordinary_user_and_takes_no_real_setting() {
     let folder = tempfile::tempdir().unwrap();
     let program = folder.path().join("planloop");
     assert!(
-        std::process::Command::new("cp").arg(env!("CARGO_BIN_EXE_planloop")).arg(&program).status().unwrap().success()
+        std::process::Command::new("cp")
+            .arg(env!("CARGO_BIN_EXE_planloop"))
+            .arg(&program)
+            .status()
+            .unwrap()
+            .success()
     );
     let mut command = std::process::Command::new(program);
     command
@@ -75,10 +99,17 @@ async fn the_demo_runs_as_an_ordinary_user_and_takes_no_real_setting() {
         command.uid(65534).gid(65534);
     }
     let mut app = App::listening(Process::start(command, folder.path())).await;
-    assert!(app.process.line_after("Sign in:").await.starts_with(&format!("{}/sign-in#code=", app.api.url)));
+    assert!(
+        app.process
+            .line_after("Sign in:")
+            .await
+            .starts_with(&format!("{}/sign-in#code=", app.api.url))
+    );
     let api = Api::new(
         &app.api.url,
-        fs::read_to_string(folder.path().join(".local/share/planloop/demo/admin-token")).unwrap().trim(),
+        fs::read_to_string(folder.path().join(".local/share/planloop/demo/admin-token"))
+            .unwrap()
+            .trim(),
     );
 
     let me = api.get("/me").await;
@@ -87,8 +118,21 @@ async fn the_demo_runs_as_an_ordinary_user_and_takes_no_real_setting() {
     chat.say(me["suggestion"].text()).await;
     chat.say("Looks good, go ahead and start").await;
     let task = chat.task().await.becomes("under_review").await;
-    for (link, shows) in [("issue_url", "Add a --shout option"), ("pr_url", "+shout=false")] {
-        json!(api.http.get(task[link].text()).send().await.unwrap().text().await.unwrap()).holds(shows);
+    for (link, shows) in [
+        ("issue_url", "Add a --shout option"),
+        ("pr_url", "+shout=false"),
+    ] {
+        json!(
+            api.http
+                .get(task[link].text())
+                .send()
+                .await
+                .unwrap()
+                .text()
+                .await
+                .unwrap()
+        )
+        .holds(shows);
     }
     assert!(app.process.stop(Signal::TERM).await);
 }
@@ -100,34 +144,85 @@ async fn a_missing_or_wrong_setting_is_named_on_one_line() {
     let taken = taken.local_addr().unwrap().to_string();
     let good = world.settings.clone();
     let cases = [
-        ("up", &[("PLANLOOP_MODEL", ""), ("ANTHROPIC_API_KEY", "")][..], "set ANTHROPIC_API_KEY"),
-        ("up", &[("PLANLOOP_MODEL", "gpt")], "PLANLOOP_MODEL is not valid"),
-        ("up", &[("GITHUB_TOKEN", "")], "GITHUB_TOKEN is not set"),
-        ("up", &[("GITHUB_TOKEN", "hunter2 hunter2")], "GITHUB_TOKEN"),
-        ("up", &[("GITHUB_API_URL", "http://me:hunter2@127.0.0.1")], "GITHUB_API_URL"),
-        ("up", &[("DATABASE_URL", "mysql://me:hunter2@127.0.0.1/db")], "DATABASE_URL is not valid"),
         (
             "up",
-            &[("DATABASE_URL", "postgres://me:hunter2@localhost/db?host=/nonexistent")],
+            &[("PLANLOOP_MODEL", ""), ("ANTHROPIC_API_KEY", "")][..],
+            "set ANTHROPIC_API_KEY",
+        ),
+        (
+            "up",
+            &[("PLANLOOP_MODEL", "gpt")],
+            "PLANLOOP_MODEL is not valid",
+        ),
+        ("up", &[("GITHUB_TOKEN", "")], "GITHUB_TOKEN is not set"),
+        ("up", &[("GITHUB_TOKEN", "hunter2 hunter2")], "GITHUB_TOKEN"),
+        (
+            "up",
+            &[("GITHUB_API_URL", "http://me:hunter2@127.0.0.1")],
+            "GITHUB_API_URL",
+        ),
+        (
+            "up",
+            &[("DATABASE_URL", "mysql://me:hunter2@127.0.0.1/db")],
+            "DATABASE_URL is not valid",
+        ),
+        (
+            "up",
+            &[(
+                "DATABASE_URL",
+                "postgres://me:hunter2@localhost/db?host=/nonexistent",
+            )],
             "DATABASE_URL does not work",
         ),
-        ("up", &[("REDIS_URL", "redis+unix:///nonexistent?pass=hunter2")], "REDIS_URL does not work"),
+        (
+            "up",
+            &[("REDIS_URL", "redis+unix:///nonexistent?pass=hunter2")],
+            "REDIS_URL does not work",
+        ),
         ("up", &[("PLANLOOP_LISTEN", &taken)], "PLANLOOP_LISTEN"),
-        ("up", &[("PLANLOOP_LISTEN", "0.0.0.0:0"), ("PLANLOOP_ADMIN_TOKEN", "hunter2")], "too short"),
-        ("up", &[("PLANLOOP_AUTO_START", "maybe")], "PLANLOOP_AUTO_START"),
-        ("up", &[("PLANLOOP_POLL_SECONDS", "0")], "PLANLOOP_POLL_SECONDS"),
+        (
+            "up",
+            &[
+                ("PLANLOOP_LISTEN", "0.0.0.0:0"),
+                ("PLANLOOP_ADMIN_TOKEN", "hunter2"),
+            ],
+            "too short",
+        ),
+        (
+            "up",
+            &[("PLANLOOP_AUTO_START", "maybe")],
+            "PLANLOOP_AUTO_START",
+        ),
+        (
+            "up",
+            &[("PLANLOOP_POLL_SECONDS", "0")],
+            "PLANLOOP_POLL_SECONDS",
+        ),
         ("up", &[("PLANLOOP_RUNNER", "docker")], "local, kubernetes"),
-        ("up", &[("PLANLOOP_RUNNER", "kubernetes")], "PLANLOOP_RUNNER_IMAGE is not set"),
-        ("up", &[("PLANLOOP_ENVIRONMENTS", "missing.toml")], "PLANLOOP_ENVIRONMENTS"),
+        (
+            "up",
+            &[("PLANLOOP_RUNNER", "kubernetes")],
+            "PLANLOOP_RUNNER_IMAGE is not set",
+        ),
+        (
+            "up",
+            &[("PLANLOOP_ENVIRONMENTS", "missing.toml")],
+            "PLANLOOP_ENVIRONMENTS",
+        ),
         ("gateway", &[], "REDIS_URL is not set"),
         ("worker", &[("PLANLOOP_QUEUES", "clone")], "repos, forge"),
     ];
     for (role, changes, expected) in cases {
         world.settings = good.clone();
-        changes.iter().for_each(|(name, value)| world.set(name, value));
+        changes
+            .iter()
+            .for_each(|(name, value)| world.set(name, value));
         let (started, said) = world.run(&[role]).await;
         assert!(
-            !started && said.lines().count() == 1 && said.contains(expected) && !said.contains("hunter2"),
+            !started
+                && said.lines().count() == 1
+                && said.contains(expected)
+                && !said.contains("hunter2"),
             "{changes:?}: {said}"
         );
     }
@@ -142,8 +237,11 @@ async fn a_flag_outranks_a_variable_which_outranks_the_env_file() {
         "\u{FEFF}# Saved on Windows\r\nPLANLOOP_BANNER=\"from the file\"\r\nPLANLOOP_SUGGESTION=file\r\n",
     )
     .unwrap();
-    let app =
-        App::listening(Process::start(world.command(&["up", "--model", "openai/flag"]), world.folder.path())).await;
+    let app = App::listening(Process::start(
+        world.command(&["up", "--model", "openai/flag"]),
+        world.folder.path(),
+    ))
+    .await;
     let me = app.api.get("/me").await;
     assert_eq!(
         json!([me["model"], me["suggestion"], me["banner"]]),
@@ -165,7 +263,9 @@ async fn doctor_and_the_set_up_checks_give_the_fix_for_each_failure() {
     let checks = app.api.items("/admin/checks").await;
     assert_eq!(
         each(&checks, "part"),
-        json!(["postgres", "redis", "model", "workers", "cache", "executor", "forge", "git"])
+        json!([
+            "postgres", "redis", "model", "workers", "cache", "executor", "forge", "git"
+        ])
     );
     assert!(checks.iter().all(|check| check["ok"] == true), "{checks:?}");
     let (healthy, said) = world.run(&["doctor"]).await;
@@ -188,10 +288,19 @@ async fn doctor_and_the_set_up_checks_give_the_fix_for_each_failure() {
 async fn mcp_ignores_the_env_file_of_the_project_that_it_starts_in() {
     let mut world = World::new().await;
     world.settings.remove("DATABASE_URL");
-    fs::write(world.path(".env"), format!("DATABASE_URL='{}'\n", world.database_url)).unwrap();
+    fs::write(
+        world.path(".env"),
+        format!("DATABASE_URL='{}'\n", world.database_url),
+    )
+    .unwrap();
     world.run(&["mcp"]).await;
     assert!(world.path("data/postgres/data").exists());
-    assert_eq!(world.sql("SELECT count(*) FROM pg_tables WHERE schemaname = 'public'").await, [0]);
+    assert_eq!(
+        world
+            .sql("SELECT count(*) FROM pg_tables WHERE schemaname = 'public'")
+            .await,
+        [0]
+    );
 }
 
 #[tokio::test]
@@ -203,6 +312,12 @@ async fn a_revoked_first_token_does_not_come_back_with_a_restart() {
     drop(app);
     let app = world.start("up").await;
     for (token, status) in [(leaked, 401), (kept(), 200)] {
-        assert_eq!(Api::new(&app.api.url, token.trim()).send(reqwest::Method::GET, "/me", &json!({})).await.0, status);
+        assert_eq!(
+            Api::new(&app.api.url, token.trim())
+                .send(reqwest::Method::GET, "/me", &json!({}))
+                .await
+                .0,
+            status
+        );
     }
 }

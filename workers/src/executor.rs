@@ -25,7 +25,13 @@ pub enum Progress {
 #[async_trait]
 pub trait Executor: Send + Sync {
     /// Starts a running run's runner unless it has one, and reports on it.
-    async fn advance(&self, store: &Store, claim: &Claim, run: &Run, task: &Task) -> Result<Progress>;
+    async fn advance(
+        &self,
+        store: &Store,
+        claim: &Claim,
+        run: &Run,
+        task: &Task,
+    ) -> Result<Progress>;
 
     /// Removes all that is left of a run. Harmless to repeat.
     async fn clean_up(&self, run: RunId) -> Result<()>;

@@ -42,15 +42,22 @@ impl From<ForgeError> for Failure {
     fn from(error: ForgeError) -> Self {
         match error {
             ForgeError::Passing(message) => Self::Passing(message),
-            ForgeError::Limited(after) => Self::HeldUp { reason: error.to_string(), after },
-            ForgeError::Rejected { message, .. } | ForgeError::Permanent(message) => Self::Permanent(message),
+            ForgeError::Limited(after) => Self::HeldUp {
+                reason: error.to_string(),
+                after,
+            },
+            ForgeError::Rejected { message, .. } | ForgeError::Permanent(message) => {
+                Self::Permanent(message)
+            }
         }
     }
 }
 
 impl From<planloop_domain::forge_text::TemplateError> for Failure {
     fn from(error: planloop_domain::forge_text::TemplateError) -> Self {
-        Self::Permanent(format!("planloop could not write its text for the forge: {error}"))
+        Self::Permanent(format!(
+            "planloop could not write its text for the forge: {error}"
+        ))
     }
 }
 
@@ -70,10 +77,12 @@ impl From<FetchError> for Failure {
     fn from(error: FetchError) -> Self {
         match error {
             FetchError::Failed(_) => Self::Passing(error.to_string()),
-            FetchError::Denied(_) => {
-                Self::Permanent(format!("{error}. Check that the token can read the repository's contents."))
+            FetchError::Denied(_) => Self::Permanent(format!(
+                "{error}. Check that the token can read the repository's contents."
+            )),
+            FetchError::CommitGone | FetchError::TooLarge { .. } => {
+                Self::Permanent(error.to_string())
             }
-            FetchError::CommitGone | FetchError::TooLarge { .. } => Self::Permanent(error.to_string()),
         }
     }
 }

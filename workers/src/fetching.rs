@@ -25,7 +25,9 @@ impl Workers {
         work: impl FnOnce(&Cache) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let cache = self.cache.clone();
-        tokio::task::spawn_blocking(move || work(&cache)).await.map_err(Failure::passing)?
+        tokio::task::spawn_blocking(move || work(&cache))
+            .await
+            .map_err(Failure::passing)?
     }
 
     /// The same for work that reaches the forge, where a refusal is not final if the token can be renewed.
@@ -34,25 +36,41 @@ impl Workers {
         repo: &RepoName,
         work: impl FnOnce(&Cache) -> Result<T, FetchError> + Send + 'static,
     ) -> Result<T> {
-        self.with_cache(|cache| Ok(work(cache))).await?.map_err(|error| match error {
-            FetchError::Denied(_) if self.forge.renew_token(repo) => Failure::Passing(error.to_string()),
-            error => error.into(),
-        })
+        self.with_cache(|cache| Ok(work(cache)))
+            .await?
+            .map_err(|error| match error {
+                FetchError::Denied(_) if self.forge.renew_token(repo) => {
+                    Failure::Passing(error.to_string())
+                }
+                error => error.into(),
+            })
     }
 
     pub(crate) async fn remote(&self, repo: &RepoName) -> Result<Remote> {
-        let url = format!("{}/{repo}.git", self.settings.git_url.as_str().trim_end_matches('/'));
-        Ok(Remote { url, token: self.forge.token(repo).await? })
+        let url = format!(
+            "{}/{repo}.git",
+            self.settings.git_url.as_str().trim_end_matches('/')
+        );
+        Ok(Remote {
+            url,
+            token: self.forge.token(repo).await?,
+        })
     }
 
     pub(crate) async fn branches(&self, repo: &RepoName) -> Result<Vec<Branch>> {
         let remote = self.remote(repo).await?;
-        self.with_remote(repo, move |cache| cache.branches(&remote)).await
+        self.with_remote(repo, move |cache| cache.branches(&remote))
+            .await
     }
 
     /// The commit that a branch has on the forge now.
     pub(crate) async fn head_of(&self, repo: &RepoName, branch: &str) -> Result<Option<String>> {
-        Ok(self.branches(repo).await?.into_iter().find(|found| found.name == branch).map(|found| found.commit))
+        Ok(self
+            .branches(repo)
+            .await?
+            .into_iter()
+            .find(|found| found.name == branch)
+            .map(|found| found.commit))
     }
 
     /// Makes sure that the cache holds `commit`. Of many who ask at once, one downloads and the others wait.
@@ -66,7 +84,10 @@ impl Workers {
         };
         let remote = self.remote(repo).await?;
         let commit = commit.to_owned();
-        if self.with_remote(repo, move |cache| cache.fetch(&lock, &remote, &commit)).await? {
+        if self
+            .with_remote(repo, move |cache| cache.fetch(&lock, &remote, &commit))
+            .await?
+        {
             self.evict().await?;
         }
         Ok(())
@@ -81,8 +102,19 @@ impl Workers {
     }
 
     /// Where `head` of the task's branch parted from `base_branch`. If they share nothing, the last answer stands.
-    pub(crate) async fn merge_base(&self, task: &Task, base_branch: &str, head: &str) -> Result<String> {
-        let found = merge_base(&self.remote(&task.repo).await?, base_branch, head, &task.base_commit).await?;
+    pub(crate) async fn merge_base(
+        &self,
+        task: &Task,
+        base_branch: &str,
+        head: &str,
+    ) -> Result<String> {
+        let found = merge_base(
+            &self.remote(&task.repo).await?,
+            base_branch,
+            head,
+            &task.base_commit,
+        )
+        .await?;
         Ok(found.unwrap_or_else(|| task.base_commit.clone()))
     }
 
@@ -96,7 +128,12 @@ impl Workers {
             }
             // A session exists before its fetch takes the lock. Asking under the lock therefore misses none.
             if let Some(lock) = self.cache.try_lock(&cached.repo)?
-                && !self.store.repos().in_use().await?.contains(&cached.repo.key())
+                && !self
+                    .store
+                    .repos()
+                    .in_use()
+                    .await?
+                    .contains(&cached.repo.key())
             {
                 self.with_cache(|_| Ok(lock.evict()?)).await?;
                 total -= cached.bytes;

@@ -22,8 +22,14 @@ pub(crate) async fn run(workers: &Workers, id: Uuid) {
             _ = ticks.tick() => None,
             () = asked => Some(diagnose(workers).await),
         };
-        if let Err(error) =
-            beat(workers, id, diagnoses.as_deref(), &mut sampled, beats % BEATS_BETWEEN_TIDYING == 0).await
+        if let Err(error) = beat(
+            workers,
+            id,
+            diagnoses.as_deref(),
+            &mut sampled,
+            beats % BEATS_BETWEEN_TIDYING == 0,
+        )
+        .await
         {
             tracing::warn!(%error, "a heartbeat failed");
         }
@@ -31,7 +37,10 @@ pub(crate) async fn run(workers: &Workers, id: Uuid) {
 }
 
 async fn diagnose(workers: &Workers) -> Vec<Diagnosis> {
-    let mut found = vec![crate::diagnose_forge(&*workers.forge).await, crate::diagnose_git().await];
+    let mut found = vec![
+        crate::diagnose_forge(&*workers.forge).await,
+        crate::diagnose_git().await,
+    ];
     if let Some(executor) = &workers.executor {
         found.push(executor.diagnose().await);
     }
@@ -48,13 +57,33 @@ async fn beat(
 ) -> Result<()> {
     let store = &workers.store;
     let queues = &workers.settings.queues;
-    let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
-    store.workers().beat(Heartbeat { id, host: &host, queues, cache_id: &workers.cache.prepare()?, diagnoses }).await?;
+    let host = rustix::system::uname()
+        .nodename()
+        .to_string_lossy()
+        .into_owned();
+    store
+        .workers()
+        .beat(Heartbeat {
+            id,
+            host: &host,
+            queues,
+            cache_id: &workers.cache.prepare()?,
+            diagnoses,
+        })
+        .await?;
     for status in store.queues().statuses().await? {
-        let now = [true, false].map(|succeeded| workers.metrics.attempts(status.queue, succeeded).get());
+        let now =
+            [true, false].map(|succeeded| workers.metrics.attempts(status.queue, succeeded).get());
         let before = sampled.entry(status.queue).or_default();
         if now != *before || status.depth > 0 {
-            store.queues().sample(&status, (now[0] - before[0]) as i64, (now[1] - before[1]) as i64).await?;
+            store
+                .queues()
+                .sample(
+                    &status,
+                    (now[0] - before[0]) as i64,
+                    (now[1] - before[1]) as i64,
+                )
+                .await?;
             *before = now;
         }
     }

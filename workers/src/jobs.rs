@@ -82,6 +82,8 @@ pub(crate) enum Next {
 impl Context<'_> {
     /// A request sent at `sent` may still land. Look again when that time is over.
     fn once_settled(&self, sent: DateTime<Utc>) -> Next {
-        (sent + self.workers.settings.settle - Utc::now()).to_std().map_or(Next::Done, Next::After)
+        (sent + self.workers.settings.settle - Utc::now())
+            .to_std()
+            .map_or(Next::Done, Next::After)
     }
 }

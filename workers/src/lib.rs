@@ -61,27 +61,42 @@ impl Workers {
     /// Works until `shutdown`, and then finishes or releases the jobs in hand.
     pub async fn run(self: Arc<Self>, shutdown: CancellationToken) {
         let id = uuid::Uuid::new_v4();
-        let queues = self
-            .settings
-            .queues
-            .iter()
-            .map(|queue| tokio::spawn(queue::serve(self.clone(), id, *queue, shutdown.clone())));
-        tokio::join!(join_all(queues), shutdown.run_until_cancelled(heartbeat::run(&self, id)));
+        let queues =
+            self.settings.queues.iter().map(|queue| {
+                tokio::spawn(queue::serve(self.clone(), id, *queue, shutdown.clone()))
+            });
+        tokio::join!(
+            join_all(queues),
+            shutdown.run_until_cancelled(heartbeat::run(&self, id))
+        );
         let _ = tokio::time::timeout(Duration::from_secs(2), self.store.workers().leave(id)).await;
     }
 
     /// A page of the web app.
     fn link(&self, path: &str) -> String {
-        format!("{}/{path}", self.settings.public_url.as_str().trim_end_matches('/'))
+        format!(
+            "{}/{path}",
+            self.settings.public_url.as_str().trim_end_matches('/')
+        )
     }
 }
 
 pub async fn diagnose_forge(forge: &dyn Forge) -> Diagnosis {
     let fix = "Check GITHUB_TOKEN (or the GitHub App's id and key) and GITHUB_API_URL.";
-    Diagnosis::new("forge", forge.identity().await.map_err(|failure| failure.to_string()), fix)
+    Diagnosis::new(
+        "forge",
+        forge
+            .identity()
+            .await
+            .map_err(|failure| failure.to_string()),
+        fix,
+    )
 }
 
 pub async fn diagnose_git() -> Diagnosis {
-    let version = Git::new("/".as_ref(), ["--version"]).text().await.map_err(|error| error.to_string());
+    let version = Git::new("/".as_ref(), ["--version"])
+        .text()
+        .await
+        .map_err(|error| error.to_string());
     Diagnosis::new("git", version, "Install git 2.32 or later.")
 }

@@ -23,6 +23,8 @@ impl Metrics {
 
     pub(crate) fn attempts(&self, queue: Queue, succeeded: bool) -> Counter {
         let outcome = if succeeded { "succeeded" } else { "failed" };
-        self.attempts.get_or_create(&[("queue", queue.into()), ("outcome", outcome)]).clone()
+        self.attempts
+            .get_or_create(&[("queue", queue.into()), ("outcome", outcome)])
+            .clone()
     }
 }

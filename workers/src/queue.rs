@@ -20,7 +20,12 @@ const GRACE: Duration = Duration::from_secs(5);
 /// Fetches are heavy on disk and CPU, so few run at once.
 const FETCHES: usize = 4;
 
-pub(crate) async fn serve(workers: Arc<Workers>, worker: Uuid, queue: Queue, shutdown: CancellationToken) {
+pub(crate) async fn serve(
+    workers: Arc<Workers>,
+    worker: Uuid,
+    queue: Queue,
+    shutdown: CancellationToken,
+) {
     let concurrency = match queue {
         Queue::Repos => FETCHES,
         // A local run holds its job. The rest is room for the jobs of runs that wait or have ended.
@@ -49,7 +54,10 @@ pub(crate) async fn serve(workers: Arc<Workers>, worker: Uuid, queue: Queue, shu
     };
     let redis = RedisQueue::new(workers.store.bus().clone(), queue);
     let working = async {
-        tokio::join!(dispatcher::run(&workers.store, &redis, queue), redis.consume(concurrency, Arc::new(handle)))
+        tokio::join!(
+            dispatcher::run(&workers.store, &redis, queue),
+            redis.consume(concurrency, Arc::new(handle))
+        )
     };
     shutdown.run_until_cancelled(working).await;
 

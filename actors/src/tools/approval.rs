@@ -20,7 +20,9 @@ use crate::{notes::describe_task, turn::Turn};
 const PROMPT: &str = include_str!("../../prompts/consent.md");
 const JUDGE_TOOL: &str = "judge_consent";
 /// These answer any question, so no judge is asked about them.
-const BARE_ANSWERS: [&str; 12] = ["", "y", "yes", "yep", "yeah", "yup", "k", "ok", "okay", "sure", "fine", "right"];
+const BARE_ANSWERS: [&str; 12] = [
+    "", "y", "yes", "yep", "yeah", "yup", "k", "ok", "okay", "sure", "fine", "right",
+];
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct ApprovePlan {
@@ -47,10 +49,21 @@ pub(super) async fn approve(turn: &Turn, arguments: ApprovePlan) -> Result<Strin
     let number = arguments.revision.or(session.revision).unwrap_or(0);
     session.require_newest(number)?;
     if session.phase == Some(Phase::Planning) {
-        if let Err(why) = consent(turn, &turn.store.sessions().revision(session.id, number).await?).await? {
+        if let Err(why) = consent(
+            turn,
+            &turn.store.sessions().revision(session.id, number).await?,
+        )
+        .await?
+        {
             turn.store
                 .events()
-                .emit(turn.lease(), &EventBody::ApprovalOffered { session_id: session.id, revision: number })
+                .emit(
+                    turn.lease(),
+                    &EventBody::ApprovalOffered {
+                        session_id: session.id,
+                        revision: number,
+                    },
+                )
                 .await?;
             let message = format!(
                 "Not approved: {why}. The user can press Approve on the plan. Do not call this again in this turn."
@@ -60,7 +73,14 @@ pub(super) async fn approve(turn: &Turn, arguments: ApprovePlan) -> Result<Strin
         let start = arguments.start.unwrap_or(false) || turn.assistant.chat.auto_start;
         turn.store
             .sessions()
-            .command_in_turn(turn.lease(), session.id, Command::Approve { revision: number, start })
+            .command_in_turn(
+                turn.lease(),
+                session.id,
+                Command::Approve {
+                    revision: number,
+                    start,
+                },
+            )
             .await?;
     }
     match planning::after_phase(turn, session.id, Phase::Approving).await? {
@@ -83,29 +103,57 @@ pub(super) async fn approve(turn: &Turn, arguments: ApprovePlan) -> Result<Strin
 
 /// Whether the message that began this turn approves `revision`, or why not.
 async fn consent(turn: &Turn, revision: &Revision) -> Result<Result<(), &'static str>> {
-    let message = turn.store.events().get(turn.conversation(), turn.state.turn_seq).await?;
-    let Some(Event { seq, body: EventBody::UserMessage { text, seen_seq, about: None, .. }, .. }) = message else {
+    let message = turn
+        .store
+        .events()
+        .get(turn.conversation(), turn.state.turn_seq)
+        .await?;
+    let Some(Event {
+        seq,
+        body:
+            EventBody::UserMessage {
+                text,
+                seen_seq,
+                about: None,
+                ..
+            },
+        ..
+    }) = message
+    else {
         return Ok(Err("a comment on one step does not approve the plan"));
     };
     if revision.seq > seen_seq.unwrap_or(seq).min(seq) {
         return Ok(Err("the user had not seen this revision when they wrote"));
     }
     let unclear = Err("the user's message does not clearly approve the plan");
-    if BARE_ANSWERS.contains(&text.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase().as_str()) {
+    if BARE_ANSWERS.contains(
+        &text
+            .trim_matches(|c: char| !c.is_alphanumeric())
+            .to_lowercase()
+            .as_str(),
+    ) {
         return Ok(unclear);
     }
     let Some(reply) = ask_judge(turn, seq, text).await? else {
         return Ok(Err("the check of the user's message could not be made"));
     };
-    let answer = Entry::Assistant { blocks: reply.blocks };
-    let mut verdicts = answer
-        .calls()
-        .map(|call| call.name == JUDGE_TOOL && call.arguments().is_ok_and(|verdict: Verdict| verdict.approved));
-    Ok(if reply.stop == Stop::Finished && verdicts.next() == Some(true) && verdicts.all(|yes| yes) {
-        Ok(())
-    } else {
-        unclear
-    })
+    let answer = Entry::Assistant {
+        blocks: reply.blocks,
+    };
+    let mut verdicts = answer.calls().map(|call| {
+        call.name == JUDGE_TOOL
+            && call
+                .arguments()
+                .is_ok_and(|verdict: Verdict| verdict.approved)
+    });
+    Ok(
+        if reply.stop == Stop::Finished && verdicts.next() == Some(true) && verdicts.all(|yes| yes)
+        {
+            Ok(())
+        } else {
+            unclear
+        },
+    )
 }
 
 /// The call has a task of its own, so that it is counted even when a stop drops the tool that made it.
@@ -115,12 +163,17 @@ async fn ask_judge(turn: &Turn, seq: i64, text: String) -> Result<Option<Reply>>
     let user = turn.state.user;
     let purpose = Purpose::Turn(turn.conversation(), seq);
     let judged = tokio::spawn(async move {
-        let tools = [ToolSpec::new::<Verdict>(JUDGE_TOOL, "Say whether the message approves the plan.")];
+        let tools = [ToolSpec::new::<Verdict>(
+            JUDGE_TOOL,
+            "Say whether the message approves the plan.",
+        )];
         let entries = [Entry::User { text }];
         // The call is not forced, because the newest models refuse `tool_choice`. No call counts as no.
         let request = Request::new(PROMPT, &tools, &entries);
         let mut used = Usage::default();
-        let reply = stop.run_until_cancelled(chat.model.reply(&request, &mut meter(&mut used))).await;
+        let reply = stop
+            .run_until_cancelled(chat.model.reply(&request, &mut meter(&mut used)))
+            .await;
         if used.total() > 0 {
             chat.store.usage().record(user, purpose, used).await?;
         }

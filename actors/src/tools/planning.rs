@@ -45,14 +45,19 @@ pub(super) fn specs() -> [ToolSpec; 3] {
             "Check a whole plan against the code and show it to the user, as the next revision. A file to modify or \
              delete must exist, one to create must not, and each quote must stand in its file.",
         ),
-        ToolSpec::new::<NoArguments>("cancel_planning", "Cancel the active planning session. No issue is filed."),
+        ToolSpec::new::<NoArguments>(
+            "cancel_planning",
+            "Cancel the active planning session. No issue is filed.",
+        ),
     ]
 }
 
 /// The session once it has left `phase`, or as it stands when the wait is over.
 pub(super) async fn after_phase(turn: &Turn, id: SessionId, phase: Phase) -> Result<Session> {
-    let check =
-        || async { Ok(Some(turn.store.sessions().get(id).await?).filter(|session| session.phase != Some(phase))) };
+    let check = || async {
+        Ok(Some(turn.store.sessions().get(id).await?)
+            .filter(|session| session.phase != Some(phase)))
+    };
     match turn.wait_for(JOB_WAIT, check).await? {
         Some(session) => Ok(session),
         None => turn.store.sessions().get(id).await,
@@ -66,8 +71,16 @@ pub(crate) async fn fetched(turn: &Turn, id: SessionId) -> Result<Session> {
 /// The active session or, failing that, the last one if it was approved.
 pub(super) async fn current(turn: &Turn) -> Result<Session> {
     let latest = turn.store.sessions().latest(turn.conversation()).await?;
-    let none = || Refusal::conflict("no_session", "No planning session is active. Call start_planning first.").into();
-    latest.filter(|session| session.status != SessionStatus::Cancelled).ok_or_else(none)
+    let none = || {
+        Refusal::conflict(
+            "no_session",
+            "No planning session is active. Call start_planning first.",
+        )
+        .into()
+    };
+    latest
+        .filter(|session| session.status != SessionStatus::Cancelled)
+        .ok_or_else(none)
 }
 
 pub(crate) fn introduction(session: &Session, briefing: Option<Briefing>) -> String {
@@ -87,13 +100,24 @@ pub(crate) fn introduction(session: &Session, briefing: Option<Briefing>) -> Str
 pub(super) async fn start(turn: &Turn, call: &ToolCall) -> Result<String> {
     let arguments: StartPlanning = call.arguments()?;
     let mut target = turn.assistant.chat.site.parse(&arguments.repo_url)?;
-    require_text("task_description", &arguments.task_description, limits::MESSAGE)?;
-    if let Some(branch) = arguments.base_branch.filter(|branch| !branch.trim().is_empty()) {
+    require_text(
+        "task_description",
+        &arguments.task_description,
+        limits::MESSAGE,
+    )?;
+    if let Some(branch) = arguments
+        .base_branch
+        .filter(|branch| !branch.trim().is_empty())
+    {
         target.branch = BranchChoice::Named(branch.trim().into());
     }
     let replace = arguments.replace.unwrap_or(false);
-    let new =
-        NewSession { target, description: arguments.task_description, replace, call_key: Some(turn.call_key(call)) };
+    let new = NewSession {
+        target,
+        description: arguments.task_description,
+        replace,
+        call_key: Some(turn.call_key(call)),
+    };
     let session = fetched(turn, turn.store.sessions().start(turn.lease(), new).await?).await?;
     if session.status == SessionStatus::Cancelled {
         let cause = session.error.as_deref().unwrap_or("The user cancelled it.");
@@ -105,7 +129,10 @@ pub(super) async fn start(turn: &Turn, call: &ToolCall) -> Result<String> {
     }
     let briefing = turn.store.sessions().briefing(session.id).await?;
     if briefing.is_some() {
-        turn.store.sessions().mark_briefed(turn.lease(), session.id).await?;
+        turn.store
+            .sessions()
+            .mark_briefed(turn.lease(), session.id)
+            .await?;
     }
     Ok(introduction(&session, briefing))
 }
@@ -113,45 +140,89 @@ pub(super) async fn start(turn: &Turn, call: &ToolCall) -> Result<String> {
 pub(super) async fn read(turn: &Turn, call: &ToolCall) -> Result<String> {
     let session = current(turn).await?;
     let call = call.clone();
-    Ok(turn.assistant.chat.read_code(&session, move |commit| planloop_repo::tools::run(commit, &call)).await?)
+    Ok(turn
+        .assistant
+        .chat
+        .read_code(&session, move |commit| {
+            planloop_repo::tools::run(commit, &call)
+        })
+        .await?)
 }
 
 pub(super) async fn propose(turn: &Turn, call: &ToolCall) -> Result<String> {
     let session = current(turn).await?;
     refuse_unseen_edit(turn, &session).await?;
-    let plan = turn.assistant.chat.check_plan(&session, call.arguments()?).await?;
+    let plan = turn
+        .assistant
+        .chat
+        .check_plan(&session, call.arguments()?)
+        .await?;
 
-    let proposed = turn.store.sessions().propose(turn.lease(), session.id, plan, session.revision, turn.call_key(call));
+    let proposed = turn.store.sessions().propose(
+        turn.lease(),
+        session.id,
+        plan,
+        session.revision,
+        turn.call_key(call),
+    );
     let revision = proposed.await;
     if let Err(Error::Refused(_)) = revision {
         // The user may have saved an edit while the plan was being checked.
         refuse_unseen_edit(turn, &turn.store.sessions().get(session.id).await?).await?;
     }
-    Ok(format!("Revision {} passed its checks and is shown to the user. Wait for their answer.", revision?.revision))
+    Ok(format!(
+        "Revision {} passed its checks and is shown to the user. Wait for their answer.",
+        revision?.revision
+    ))
 }
 
 /// A plan that the model wrote before it saw the user's edit would undo that edit. The refusal shows it the edit.
 async fn refuse_unseen_edit(turn: &Turn, session: &Session) -> Result<()> {
-    let Some(number) = session.revision.filter(|_| session.phase == Some(Phase::Planning)) else { return Ok(()) };
-    let Revision { author, seq, text, .. } = turn.store.sessions().revision(session.id, number).await?;
-    let news = format!("Not stored: the user has meanwhile edited the plan, as revision {number} (event {seq}).");
+    let Some(number) = session
+        .revision
+        .filter(|_| session.phase == Some(Phase::Planning))
+    else {
+        return Ok(());
+    };
+    let Revision {
+        author, seq, text, ..
+    } = turn.store.sessions().revision(session.id, number).await?;
+    let news = format!(
+        "Not stored: the user has meanwhile edited the plan, as revision {number} (event {seq})."
+    );
     let tells_of_it = |entry: &Entry| match entry {
-        Entry::Results { results } => {
-            results.iter().any(|result| result.output.is_error && result.output.text.starts_with(&news))
-        }
+        Entry::Results { results } => results
+            .iter()
+            .any(|result| result.output.is_error && result.output.text.starts_with(&news)),
         Entry::User { .. } | Entry::Assistant { .. } => false,
     };
-    if author == Author::Model || seq <= turn.state.read_seq || turn.history.entries.iter().any(tells_of_it) {
+    if author == Author::Model
+        || seq <= turn.state.read_seq
+        || turn.history.entries.iter().any(tells_of_it)
+    {
         return Ok(());
     }
-    let message =
-        format!("{news} Keep their changes, and propose again only if yours are still needed. It is now:\n\n{text}");
+    let message = format!(
+        "{news} Keep their changes, and propose again only if yours are still needed. It is now:\n\n{text}"
+    );
     Err(Refusal::conflict("stale_revision", message).into())
 }
 
 pub(super) async fn cancel(turn: &Turn) -> Result<String> {
     let none = || Refusal::conflict("no_session", "There is no planning session to cancel.");
-    let latest = turn.store.sessions().latest(turn.conversation()).await?.ok_or_else(none)?;
-    let session = turn.store.sessions().command_in_turn(turn.lease(), latest.id, Command::Cancel).await?;
-    Ok(format!("The planning session for {} is cancelled. It leaves no open issue and no task.", session.repo))
+    let latest = turn
+        .store
+        .sessions()
+        .latest(turn.conversation())
+        .await?
+        .ok_or_else(none)?;
+    let session = turn
+        .store
+        .sessions()
+        .command_in_turn(turn.lease(), latest.id, Command::Cancel)
+        .await?;
+    Ok(format!(
+        "The planning session for {} is cancelled. It leaves no open issue and no task.",
+        session.repo
+    ))
 }

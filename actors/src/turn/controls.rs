@@ -25,7 +25,13 @@ struct Streamed {
 
 impl Controls {
     pub fn new(conversation: ConversationId, bus: Bus) -> Self {
-        Self { conversation, stop: CancellationToken::new(), look_now: Notify::new(), bus, reply: Mutex::default() }
+        Self {
+            conversation,
+            stop: CancellationToken::new(),
+            look_now: Notify::new(),
+            bus,
+            reply: Mutex::default(),
+        }
     }
 
     /// The signal may be meant for a turn that has since ended, so Postgres decides.
@@ -36,7 +42,11 @@ impl Controls {
     /// `after` is the last event that the turn stored.
     pub(super) fn begin_stream(&self, after: i64) {
         let id = format!("{:08x}", uuid::Uuid::new_v4().as_fields().0);
-        *self.reply() = Streamed { id, after, ..Default::default() };
+        *self.reply() = Streamed {
+            id,
+            after,
+            ..Default::default()
+        };
     }
 
     pub(super) fn stream(&self, piece: &str) {
@@ -58,8 +68,18 @@ impl Controls {
     }
 
     fn publish(&self, reply: &Streamed, offset: usize, text: &str) {
-        let delta = Delta { stream: reply.id.clone(), offset, text: text.into() };
-        self.bus.publish(self.conversation, Update::Delta { after: reply.after, delta });
+        let delta = Delta {
+            stream: reply.id.clone(),
+            offset,
+            text: text.into(),
+        };
+        self.bus.publish(
+            self.conversation,
+            Update::Delta {
+                after: reply.after,
+                delta,
+            },
+        );
     }
 
     fn reply(&self) -> MutexGuard<'_, Streamed> {

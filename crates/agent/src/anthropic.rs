@@ -56,11 +56,26 @@ struct Breakpoint {}
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 enum Content<'a> {
-    Text { text: &'a str },
-    Thinking { thinking: &'a str, signature: &'a str },
-    RedactedThinking { data: &'a str },
-    ToolUse { id: &'a str, name: &'a str, input: &'a Value },
-    ToolResult { tool_use_id: &'a str, content: &'a str, is_error: bool },
+    Text {
+        text: &'a str,
+    },
+    Thinking {
+        thinking: &'a str,
+        signature: &'a str,
+    },
+    RedactedThinking {
+        data: &'a str,
+    },
+    ToolUse {
+        id: &'a str,
+        name: &'a str,
+        input: &'a Value,
+    },
+    ToolResult {
+        tool_use_id: &'a str,
+        content: &'a str,
+        is_error: bool,
+    },
 }
 
 fn content(entry: &Entry) -> (&'static str, Vec<Content<'_>>) {
@@ -69,9 +84,16 @@ fn content(entry: &Entry) -> (&'static str, Vec<Content<'_>>) {
         Entry::Assistant { blocks } => {
             let content = blocks.iter().map(|block| match block {
                 Block::Text { text } => Content::Text { text },
-                Block::Thinking { text, signature } => Content::Thinking { thinking: text, signature },
+                Block::Thinking { text, signature } => Content::Thinking {
+                    thinking: text,
+                    signature,
+                },
                 Block::RedactedThinking { data } => Content::RedactedThinking { data },
-                Block::Call(call) => Content::ToolUse { id: &call.id, name: &call.name, input: &call.input },
+                Block::Call(call) => Content::ToolUse {
+                    id: &call.id,
+                    name: &call.name,
+                    input: &call.input,
+                },
             });
             ("assistant", content.collect())
         }
@@ -89,16 +111,28 @@ fn content(entry: &Entry) -> (&'static str, Vec<Content<'_>>) {
 pub(crate) fn body<'a>(settings: &'a ModelSettings, request: &'a Request) -> Body<'a> {
     let mut messages: Vec<Message> = Vec::new();
     for (role, content) in request.entries.iter().map(content) {
-        let content = content.into_iter().map(|content| Cached { content, cache_control: None });
+        let content = content.into_iter().map(|content| Cached {
+            content,
+            cache_control: None,
+        });
         match messages.last_mut().filter(|last| last.role == role) {
             Some(last) => last.content.extend(content),
-            None => messages.push(Message { role, content: content.collect() }),
+            None => messages.push(Message {
+                role,
+                content: content.collect(),
+            }),
         }
     }
     // The last breakpoint writes this request to the cache. The one before finds the previous request there,
     // even when more blocks lie between them than the provider looks back over.
-    let user_messages = messages.iter_mut().rev().filter(|message| message.role == "user");
-    for last in user_messages.take(2).filter_map(|message| message.content.last_mut()) {
+    let user_messages = messages
+        .iter_mut()
+        .rev()
+        .filter(|message| message.role == "user");
+    for last in user_messages
+        .take(2)
+        .filter_map(|message| message.content.last_mut())
+    {
         last.cache_control = Some(Breakpoint {});
     }
     let tools = request.tools.iter().map(|tool| Tool {
@@ -110,7 +144,12 @@ pub(crate) fn body<'a>(settings: &'a ModelSettings, request: &'a Request) -> Bod
         model: &settings.id,
         max_tokens: settings.max_output_tokens.unwrap_or(DEFAULT_OUTPUT_TOKENS),
         stream: true,
-        system: [Cached { content: Content::Text { text: &request.system }, cache_control: Some(Breakpoint {}) }],
+        system: [Cached {
+            content: Content::Text {
+                text: &request.system,
+            },
+            cache_control: Some(Breakpoint {}),
+        }],
         tools: tools.collect(),
         messages,
         options: &settings.options,
@@ -160,7 +199,11 @@ struct Counts {
     output_tokens: Option<u32>,
 }
 
-pub(crate) fn apply(draft: &mut Draft, data: &str, on_progress: OnProgress) -> Result<(), ModelError> {
+pub(crate) fn apply(
+    draft: &mut Draft,
+    data: &str,
+    on_progress: OnProgress,
+) -> Result<(), ModelError> {
     let event: Event = match serde_json::from_str(data) {
         Ok(event) => event,
         // An error or a new type of event may use a known field's name for something else.
@@ -170,16 +213,26 @@ pub(crate) fn apply(draft: &mut Draft, data: &str, on_progress: OnProgress) -> R
                 kind if kind.starts_with("message_") || kind.starts_with("content_block_") => {
                     return Err(unreadable(error));
                 }
-                kind => Event { kind: kind.to_owned().into(), ..Event::default() },
+                kind => Event {
+                    kind: kind.to_owned().into(),
+                    ..Event::default()
+                },
             }
         }
     };
     // Counts are running totals, so each replaces the last.
-    if let Some(counts) = event.usage.or(event.message.and_then(|message| message.usage)) {
+    if let Some(counts) = event
+        .usage
+        .or(event.message.and_then(|message| message.usage))
+    {
         let usage = &mut draft.usage;
         usage.input_tokens = counts.input_tokens.map_or(usage.input_tokens, Into::into);
-        usage.cache_read_tokens = counts.cache_read_input_tokens.map_or(usage.cache_read_tokens, Into::into);
-        usage.cache_write_tokens = counts.cache_creation_input_tokens.map_or(usage.cache_write_tokens, Into::into);
+        usage.cache_read_tokens = counts
+            .cache_read_input_tokens
+            .map_or(usage.cache_read_tokens, Into::into);
+        usage.cache_write_tokens = counts
+            .cache_creation_input_tokens
+            .map_or(usage.cache_write_tokens, Into::into);
         usage.output_tokens = counts.output_tokens.map_or(usage.output_tokens, Into::into);
     }
     match &*event.kind {
@@ -187,7 +240,10 @@ pub(crate) fn apply(draft: &mut Draft, data: &str, on_progress: OnProgress) -> R
             draft.admit(data)?;
             let block = event.content_block;
             let part = match block.kind.as_str() {
-                "thinking" => Part::Thinking { text: block.thinking, signature: block.signature },
+                "thinking" => Part::Thinking {
+                    text: block.thinking,
+                    signature: block.signature,
+                },
                 "redacted_thinking" => Part::RedactedThinking(block.data),
                 "tool_use" => Part::Call {
                     id: block.id,
@@ -203,9 +259,14 @@ pub(crate) fn apply(draft: &mut Draft, data: &str, on_progress: OnProgress) -> R
         }
         "content_block_delta" => {
             let delta = event.delta;
-            [&delta.text, &delta.thinking, &delta.signature, &delta.partial_json]
-                .into_iter()
-                .try_for_each(|piece| draft.admit(piece))?;
+            [
+                &delta.text,
+                &delta.thinking,
+                &delta.signature,
+                &delta.partial_json,
+            ]
+            .into_iter()
+            .try_for_each(|piece| draft.admit(piece))?;
             match draft.part(event.index) {
                 Some(Part::Thinking { text, signature }) => {
                     text.push_str(&delta.thinking);
@@ -220,12 +281,16 @@ pub(crate) fn apply(draft: &mut Draft, data: &str, on_progress: OnProgress) -> R
             Some("end_turn" | "tool_use" | "stop_sequence") => draft.stop = Some(Stop::Finished),
             Some("max_tokens") => draft.stop = Some(Stop::Cut),
             Some("model_context_window_exceeded") => return Err(ModelError::ContextTooLong),
-            Some(other) => draft.stop = Some(Stop::Other(planloop_domain::text::one_line(other, 60))),
+            Some(other) => {
+                draft.stop = Some(Stop::Other(planloop_domain::text::one_line(other, 60)))
+            }
         },
         "message_stop" => draft.complete = true,
         // llama.cpp sends its errors with no `type`, or with a type of its own.
         kind if event.error.is_some() || kind.is_empty() || kind.ends_with("error") => {
-            return Err(stream_error(&serde_json::from_str(data).map_err(unreadable)?));
+            return Err(stream_error(
+                &serde_json::from_str(data).map_err(unreadable)?,
+            ));
         }
         _ => {}
     }

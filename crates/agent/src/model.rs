@@ -20,12 +20,19 @@ pub struct Request<'a> {
 
 impl<'a> Request<'a> {
     pub fn new(system: &'a str, tools: &'a [ToolSpec], entries: &'a [Entry]) -> Self {
-        Self { system: system.into(), tools: tools.into(), entries: entries.into() }
+        Self {
+            system: system.into(),
+            tools: tools.into(),
+            entries: entries.into(),
+        }
     }
 
     /// On the high side for prose and about right for code.
     pub fn estimated_tokens(&self) -> usize {
-        (self.system.len() + self.tools.len() * 500 + self.entries.iter().map(Entry::weight).sum::<usize>()) / 3
+        (self.system.len()
+            + self.tools.len() * 500
+            + self.entries.iter().map(Entry::weight).sum::<usize>())
+            / 3
     }
 }
 
@@ -53,7 +60,10 @@ pub enum ModelError {
     #[error("The conversation is too long for the model's context window.")]
     ContextTooLong,
     #[error("{message}")]
-    Transient { message: String, retry_after: Option<Duration> },
+    Transient {
+        message: String,
+        retry_after: Option<Duration>,
+    },
     #[error("{0}")]
     Permanent(String),
     #[error("{0}")]
@@ -62,7 +72,10 @@ pub enum ModelError {
 
 impl ModelError {
     pub fn transient(message: impl Into<String>) -> Self {
-        Self::Transient { message: message.into(), retry_after: None }
+        Self::Transient {
+            message: message.into(),
+            retry_after: None,
+        }
     }
 }
 
@@ -93,5 +106,9 @@ pub fn meter(used: &mut Usage) -> impl FnMut(Progress) + Send {
 #[async_trait]
 pub trait Model: Send + Sync {
     /// Retries by itself, so an error is final for now.
-    async fn reply(&self, request: &Request<'_>, on_progress: OnProgress<'_>) -> Result<Reply, ModelError>;
+    async fn reply(
+        &self,
+        request: &Request<'_>,
+        on_progress: OnProgress<'_>,
+    ) -> Result<Reply, ModelError>;
 }

@@ -32,7 +32,11 @@ pub(crate) struct Body<'a> {
 #[derive(Serialize)]
 #[serde(tag = "type", content = "function", rename_all = "snake_case")]
 enum Tool<'a> {
-    Function { name: &'a str, description: &'a str, parameters: &'a Value },
+    Function {
+        name: &'a str,
+        description: &'a str,
+        parameters: &'a Value,
+    },
 }
 
 #[derive(Serialize)]
@@ -56,34 +60,48 @@ enum Message<'a> {
 }
 
 pub(crate) fn body<'a>(settings: &'a ModelSettings, request: &'a Request) -> Body<'a> {
-    let mut messages = vec![Message::System { content: &request.system }];
+    let mut messages = vec![Message::System {
+        content: &request.system,
+    }];
     for entry in request.entries.iter() {
         match (entry, messages.last_mut()) {
             // Many chat templates refuse two user messages in a row.
-            (Entry::User { text }, Some(Message::User { content })) => content.extend(["\n\n", text]),
-            (Entry::User { text }, _) => messages.push(Message::User { content: text.clone() }),
+            (Entry::User { text }, Some(Message::User { content })) => {
+                content.extend(["\n\n", text])
+            }
+            (Entry::User { text }, _) => messages.push(Message::User {
+                content: text.clone(),
+            }),
             (Entry::Assistant { .. }, _) => {
                 let calls = entry.calls().map(|call| {
-                    let function = json!({ "name": call.name, "arguments": call.input.to_string() });
-                    let mut sent = json!({ "id": call.id, "type": "function", "function": function });
+                    let function =
+                        json!({ "name": call.name, "arguments": call.input.to_string() });
+                    let mut sent =
+                        json!({ "id": call.id, "type": "function", "function": function });
                     if let Some(extra) = &call.extra {
                         sent["extra_content"] = extra.clone();
                     }
                     sent
                 });
                 let content = Some(entry.spoken()).filter(|text| !text.is_empty());
-                messages.push(Message::Assistant { content, tool_calls: calls.collect() });
+                messages.push(Message::Assistant {
+                    content,
+                    tool_calls: calls.collect(),
+                });
             }
-            (Entry::Results { results }, _) => messages.extend(
-                results
-                    .iter()
-                    .map(|result| Message::Tool { tool_call_id: &result.call_id, content: &result.output.text }),
-            ),
+            (Entry::Results { results }, _) => {
+                messages.extend(results.iter().map(|result| Message::Tool {
+                    tool_call_id: &result.call_id,
+                    content: &result.output.text,
+                }))
+            }
         }
     }
     // OpenAI's newer models refuse the old name for the limit, and Ollama knows no other.
-    let new_name =
-        settings.base_url.host_str().is_some_and(|host| host.ends_with("openai.com") || host.ends_with("azure.com"));
+    let new_name = settings
+        .base_url
+        .host_str()
+        .is_some_and(|host| host.ends_with("openai.com") || host.ends_with("azure.com"));
     let tools = request.tools.iter().map(|tool| Tool::Function {
         name: &tool.name,
         description: &tool.description,
@@ -148,7 +166,11 @@ struct PromptDetails {
     cached_tokens: Option<u32>,
 }
 
-pub(crate) fn apply(draft: &mut Draft, data: &str, on_progress: OnProgress) -> Result<(), ModelError> {
+pub(crate) fn apply(
+    draft: &mut Draft,
+    data: &str,
+    on_progress: OnProgress,
+) -> Result<(), ModelError> {
     if data == "[DONE]" {
         draft.complete = true;
         return Ok(());
@@ -158,23 +180,40 @@ pub(crate) fn apply(draft: &mut Draft, data: &str, on_progress: OnProgress) -> R
         return Err(stream_error(&error));
     }
     if let Some(counts) = chunk.usage {
-        let cached = counts.prompt_tokens_details.and_then(|details| details.cached_tokens).unwrap_or(0);
-        draft.usage.input_tokens = counts.prompt_tokens.unwrap_or(0).saturating_sub(cached).into();
+        let cached = counts
+            .prompt_tokens_details
+            .and_then(|details| details.cached_tokens)
+            .unwrap_or(0);
+        draft.usage.input_tokens = counts
+            .prompt_tokens
+            .unwrap_or(0)
+            .saturating_sub(cached)
+            .into();
         draft.usage.cache_read_tokens = cached.into();
         draft.usage.output_tokens = counts.completion_tokens.unwrap_or(0).into();
     }
-    let Some(choice) = chunk.choices.into_iter().flatten().next() else { return Ok(()) };
+    let Some(choice) = chunk.choices.into_iter().flatten().next() else {
+        return Ok(());
+    };
     if let Some(delta) = choice.delta {
         for piece in [delta.content, delta.refusal].into_iter().flatten() {
             draft.admit(&piece)?;
             draft.add_text(TEXT, &piece, on_progress);
         }
-        delta.tool_calls.into_iter().flatten().try_for_each(|call| add_to_call(draft, call))?;
+        delta
+            .tool_calls
+            .into_iter()
+            .flatten()
+            .try_for_each(|call| add_to_call(draft, call))?;
     }
     match choice.finish_reason.as_deref() {
         None | Some("") => {}
         Some("length") => draft.stop = Some(Stop::Cut),
-        Some("error") => return Err(ModelError::transient("The model failed in the middle of its reply.")),
+        Some("error") => {
+            return Err(ModelError::transient(
+                "The model failed in the middle of its reply.",
+            ));
+        }
         Some("content_filter") => draft.stop = Some(Stop::Other("content_filter".into())),
         // Servers differ on whether a reply with calls ends in `tool_calls` or `stop`.
         Some(_) => draft.stop = Some(Stop::Finished),
@@ -183,7 +222,10 @@ pub(crate) fn apply(draft: &mut Draft, data: &str, on_progress: OnProgress) -> R
 }
 
 fn add_to_call(draft: &mut Draft, delta: CallDelta) -> Result<(), ModelError> {
-    let Function { name: new_name, arguments: piece } = delta.function.unwrap_or_default();
+    let Function {
+        name: new_name,
+        arguments: piece,
+    } = delta.function.unwrap_or_default();
     let new_id = delta.id.unwrap_or_default();
     let new_name = new_name.unwrap_or_default();
     let piece = match piece {
@@ -196,11 +238,23 @@ fn add_to_call(draft: &mut Draft, delta: CallDelta) -> Result<(), ModelError> {
     let continues = matches!(draft.part(index), Some(Part::Call { id, name, .. })
         if new_name.is_empty() || name.is_empty() || *id == new_id && !id.is_empty() || new_id.is_empty() && delta.index.is_some());
     if !continues {
-        let call =
-            Part::Call { id: String::new(), name: String::new(), arguments: String::new(), initial: None, extra: None };
+        let call = Part::Call {
+            id: String::new(),
+            name: String::new(),
+            arguments: String::new(),
+            initial: None,
+            extra: None,
+        };
         draft.parts.push((index, call));
     }
-    if let Some(Part::Call { id, name, arguments, extra, .. }) = draft.part(index) {
+    if let Some(Part::Call {
+        id,
+        name,
+        arguments,
+        extra,
+        ..
+    }) = draft.part(index)
+    {
         for (field, new) in [(id, new_id), (name, new_name)] {
             if field.is_empty() {
                 *field = new;

@@ -20,8 +20,10 @@ use crate::{
     openai, stream,
 };
 
-const RETRIES: ExponentialBuilder =
-    ExponentialBuilder::new().with_min_delay(Duration::from_millis(250)).with_jitter().with_max_times(3);
+const RETRIES: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(250))
+    .with_jitter()
+    .with_max_times(3);
 /// A provider that asks for a longer wait than this is reported, not waited for.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 const CALL_LIMIT: Duration = Duration::from_secs(30 * 60);
@@ -94,46 +96,78 @@ impl Provider {
                 other => on_progress(other),
             };
             match (self.attempt(request, &mut add_up).await, pauses.next()) {
-                (Err(ModelError::Transient { message, retry_after }), Some(pause))
-                    if retry_after <= Some(longest_wait) =>
-                {
+                (
+                    Err(ModelError::Transient {
+                        message,
+                        retry_after,
+                    }),
+                    Some(pause),
+                ) if retry_after <= Some(longest_wait) => {
                     let pause = retry_after.unwrap_or(pause);
                     tracing::warn!(error = message, "retrying a model call");
-                    on_progress(Progress::Waiting { error: &message, pause });
+                    on_progress(Progress::Waiting {
+                        error: &message,
+                        pause,
+                    });
                     tokio::time::sleep(pause).await;
                 }
-                (result, _) => return result.map(|reply| Reply { usage: used, ..reply }),
+                (result, _) => {
+                    return result.map(|reply| Reply {
+                        usage: used,
+                        ..reply
+                    });
+                }
             }
         }
     }
 
     /// One call, with no retry.
-    pub async fn attempt(&self, request: &Request<'_>, on_progress: OnProgress<'_>) -> Result<Reply, ModelError> {
+    pub async fn attempt(
+        &self,
+        request: &Request<'_>,
+        on_progress: OnProgress<'_>,
+    ) -> Result<Reply, ModelError> {
         // Budgets must also bind with a server that reports no usage, or is cut off before it does.
         let estimate = request.estimated_tokens() as i64;
         let filled_in = |mut usage: Usage| {
             if usage.total() == usage.output_tokens {
                 usage.input_tokens = estimate;
             }
-            Usage { cost: self.settings.price.map(|price| price.of(&usage)), ..usage }
+            Usage {
+                cost: self.settings.price.map(|price| price.of(&usage)),
+                ..usage
+            }
         };
 
         on_progress(Progress::Used(filled_in(Usage::default())));
         let (call, apply) = self.call(request);
-        let response = self.send(call).await.inspect_err(|_| on_progress(Progress::Used(Usage::default())))?;
+        let response = self
+            .send(call)
+            .await
+            .inspect_err(|_| on_progress(Progress::Used(Usage::default())))?;
 
         let mut fill_in = |progress: Progress| match progress {
             Progress::Used(usage) => on_progress(Progress::Used(filled_in(usage))),
             other => on_progress(other),
         };
-        let read = stream::read(response.bytes_stream(), apply, self.settings.idle_timeout, &mut fill_in).await;
+        let read = stream::read(
+            response.bytes_stream(),
+            apply,
+            self.settings.idle_timeout,
+            &mut fill_in,
+        )
+        .await;
         let mut reply = read.map_err(|error| match error {
             ModelError::Transient { message, .. } => ModelError::transient(self.redact(message)),
             error => error,
         })?;
 
         if reply.usage.total() == 0 {
-            reply.usage.output_tokens = Entry::Assistant { blocks: reply.blocks.clone() }.weight() as i64 / 3;
+            reply.usage.output_tokens = Entry::Assistant {
+                blocks: reply.blocks.clone(),
+            }
+            .weight() as i64
+                / 3;
         }
         reply.usage = filled_in(reply.usage);
         on_progress(Progress::Used(reply.usage));
@@ -147,13 +181,21 @@ impl Provider {
         let key = settings.key.iter().map(ExposeSecret::expose_secret);
         match settings.api {
             Api::Anthropic => {
-                let call = self.http.post(format!("{}/v1/messages", base.trim_end_matches("/v1")));
+                let call = self
+                    .http
+                    .post(format!("{}/v1/messages", base.trim_end_matches("/v1")));
                 let call = key.fold(call, |call, key| call.header("x-api-key", key));
                 let call = call.header("anthropic-version", anthropic::VERSION);
-                (call.json(&anthropic::body(settings, request)), anthropic::apply)
+                (
+                    call.json(&anthropic::body(settings, request)),
+                    anthropic::apply,
+                )
             }
             Api::OpenAi => {
-                let call = key.fold(self.http.post(format!("{base}/chat/completions")), RequestBuilder::bearer_auth);
+                let call = key.fold(
+                    self.http.post(format!("{base}/chat/completions")),
+                    RequestBuilder::bearer_auth,
+                );
                 (call.json(&openai::body(settings, request)), openai::apply)
             }
         }
@@ -162,23 +204,41 @@ impl Provider {
     /// The response, if it is the start of a reply.
     async fn send(&self, call: RequestBuilder) -> Result<Response, ModelError> {
         let idle = self.settings.idle_timeout;
-        let silent = |_| ModelError::transient(format!("The model did not answer within {} seconds.", idle.as_secs()));
-        let response = tokio::time::timeout(idle, call.send()).await.map_err(silent)?.map_err(|error| {
-            let cause = text::error_chain(&error.without_url());
-            ModelError::transient(format!("The model could not be reached: {cause}."))
-        })?;
-        if response.status().is_success() { Ok(response) } else { Err(self.refusal(response).await) }
+        let silent = |_| {
+            ModelError::transient(format!(
+                "The model did not answer within {} seconds.",
+                idle.as_secs()
+            ))
+        };
+        let response = tokio::time::timeout(idle, call.send())
+            .await
+            .map_err(silent)?
+            .map_err(|error| {
+                let cause = text::error_chain(&error.without_url());
+                ModelError::transient(format!("The model could not be reached: {cause}."))
+            })?;
+        if response.status().is_success() {
+            Ok(response)
+        } else {
+            Err(self.refusal(response).await)
+        }
     }
 
     async fn refusal(&self, mut response: Response) -> ModelError {
         let status = response.status();
-        let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok());
-        let retry_after =
-            header("retry-after").and_then(|seconds| Duration::try_from_secs_f64(seconds.parse().ok()?).ok());
+        let header = |name| {
+            response
+                .headers()
+                .get(name)
+                .and_then(|value| value.to_str().ok())
+        };
+        let retry_after = header("retry-after")
+            .and_then(|seconds| Duration::try_from_secs_f64(seconds.parse().ok()?).ok());
         let should_retry = header("x-should-retry").map(|value| value == "true");
         let mut body = Vec::new();
         while body.len() < ERROR_BODY_BYTES
-            && let Ok(Ok(Some(chunk))) = tokio::time::timeout(Duration::from_secs(5), response.chunk()).await
+            && let Ok(Ok(Some(chunk))) =
+                tokio::time::timeout(Duration::from_secs(5), response.chunk()).await
         {
             body.extend_from_slice(&chunk);
         }
@@ -188,34 +248,53 @@ impl Provider {
         {
             return ModelError::ContextTooLong;
         }
-        let out_of_money = body.contains("enforced_spend_limit_reached") || body.contains("insufficient_quota");
-        let cause = stream::error_message(&serde_json::from_str(&body).unwrap_or(Value::String(body)));
+        let out_of_money =
+            body.contains("enforced_spend_limit_reached") || body.contains("insufficient_quota");
+        let cause =
+            stream::error_message(&serde_json::from_str(&body).unwrap_or(Value::String(body)));
         let hint = match (status.as_u16(), self.settings.api) {
             (401 | 403, Api::Anthropic) => " Check ANTHROPIC_API_KEY.",
             (401 | 403, Api::OpenAi) => " Check OPENAI_API_KEY.",
             (404, _) => " Check PLANLOOP_MODEL and the base URL.",
             _ => "",
         };
-        let message =
-            self.redact(format!("The model answered {}: {}.{hint}", status.as_u16(), cause.trim_end_matches('.')));
-        match should_retry
-            .unwrap_or(!out_of_money && (status.is_server_error() || matches!(status.as_u16(), 408 | 409 | 429)))
-        {
-            true => ModelError::Transient { message, retry_after },
+        let message = self.redact(format!(
+            "The model answered {}: {}.{hint}",
+            status.as_u16(),
+            cause.trim_end_matches('.')
+        ));
+        match should_retry.unwrap_or(
+            !out_of_money
+                && (status.is_server_error() || matches!(status.as_u16(), 408 | 409 | 429)),
+        ) {
+            true => ModelError::Transient {
+                message,
+                retry_after,
+            },
             false => ModelError::Permanent(message),
         }
     }
 
     /// Some servers quote the key that they refuse.
     fn redact(&self, message: String) -> String {
-        let key = self.settings.key.as_ref().map(ExposeSecret::expose_secret).filter(|key| key.len() >= 8);
-        key.into_iter().fold(message, |message, key| message.replace(key, "[key]"))
+        let key = self
+            .settings
+            .key
+            .as_ref()
+            .map(ExposeSecret::expose_secret)
+            .filter(|key| key.len() >= 8);
+        key.into_iter()
+            .fold(message, |message, key| message.replace(key, "[key]"))
     }
 }
 
 #[async_trait]
 impl Model for Provider {
-    async fn reply(&self, request: &Request<'_>, on_progress: OnProgress<'_>) -> Result<Reply, ModelError> {
+    async fn reply(
+        &self,
+        request: &Request<'_>,
+        on_progress: OnProgress<'_>,
+    ) -> Result<Reply, ModelError> {
         self.reply_within(LONGEST_WAIT, request, on_progress).await
     }
 }

@@ -32,9 +32,18 @@ pub(crate) struct Draft {
 
 pub(crate) enum Part {
     Text(String),
-    Thinking { text: String, signature: String },
+    Thinking {
+        text: String,
+        signature: String,
+    },
     RedactedThinking(String),
-    Call { id: String, name: String, arguments: String, initial: Option<Value>, extra: Option<Value> },
+    Call {
+        id: String,
+        name: String,
+        arguments: String,
+        initial: Option<Value>,
+        extra: Option<Value>,
+    },
 }
 
 /// Applies one event's `data` to the draft.
@@ -42,14 +51,20 @@ pub(crate) type Apply = fn(&mut Draft, &str, OnProgress) -> Result<(), ModelErro
 
 impl Draft {
     pub fn part(&mut self, index: usize) -> Option<&mut Part> {
-        self.parts.iter_mut().rev().find(|(other, _)| *other == index).map(|(_, part)| part)
+        self.parts
+            .iter_mut()
+            .rev()
+            .find(|(other, _)| *other == index)
+            .map(|(_, part)| part)
     }
 
     /// Counts `piece` against the limit on a reply.
     pub fn admit(&mut self, piece: &str) -> Result<(), ModelError> {
         self.bytes += piece.len();
         if self.bytes > limits::REPLY_BYTES || self.parts.len() > MAX_PARTS {
-            return Err(ModelError::Permanent("The model's reply is larger than planloop accepts.".into()));
+            return Err(ModelError::Permanent(
+                "The model's reply is larger than planloop accepts.".into(),
+            ));
         }
         Ok(())
     }
@@ -68,7 +83,10 @@ impl Draft {
 
     /// Output is reported at the end, if at all, so until then it is estimated.
     fn usage_so_far(&self) -> Usage {
-        Usage { output_tokens: self.usage.output_tokens.max(self.bytes as i64 / 3), ..self.usage }
+        Usage {
+            output_tokens: self.usage.output_tokens.max(self.bytes as i64 / 3),
+            ..self.usage
+        }
     }
 
     fn finish(self) -> Reply {
@@ -78,25 +96,42 @@ impl Draft {
             Part::Text(text) => (!text.trim().is_empty()).then_some(Block::Text { text }),
             Part::Thinking { text, signature } => Some(Block::Thinking { text, signature }),
             Part::RedactedThinking(data) => Some(Block::RedactedThinking { data }),
-            Part::Call { id, name, arguments, initial, extra } => {
+            Part::Call {
+                id,
+                name,
+                arguments,
+                initial,
+                extra,
+            } => {
                 let id = Some(id).filter(|id| is_plain(id) && ids.insert(id.clone()));
                 let (input, fault) = read_arguments(&arguments, initial);
                 Some(Block::Call(ToolCall {
                     id: id.unwrap_or_else(|| format!("call_{}", uuid::Uuid::new_v4().simple())),
-                    name: if is_plain(&name) { name } else { "unnamed_tool".into() },
+                    name: if is_plain(&name) {
+                        name
+                    } else {
+                        "unnamed_tool".into()
+                    },
                     input,
                     fault,
                     extra,
                 }))
             }
         });
-        Reply { blocks: blocks.collect(), stop: self.stop.unwrap_or(Stop::Finished), usage: self.usage }
+        Reply {
+            blocks: blocks.collect(),
+            stop: self.stop.unwrap_or(Stop::Finished),
+            usage: self.usage,
+        }
     }
 }
 
 /// Whether every provider would take this back as an id or a name.
 fn is_plain(word: &str) -> bool {
-    (1..=64).contains(&word.len()) && word.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_' || b == b'-')
+    (1..=64).contains(&word.len())
+        && word
+            .bytes()
+            .all(|b| b.is_ascii_alphanumeric() || b == b'_' || b == b'-')
 }
 
 fn read_arguments(arguments: &str, initial: Option<Value>) -> (Value, Option<String>) {
@@ -106,10 +141,19 @@ fn read_arguments(arguments: &str, initial: Option<Value>) -> (Value, Option<Str
     };
     match parsed {
         // What nests deeper could be stored, but not read back from inside a history.
-        Ok(input) if depth(&input) > 32 => (json!({}), Some("The arguments are nested too deeply.".into())),
+        Ok(input) if depth(&input) > 32 => (
+            json!({}),
+            Some("The arguments are nested too deeply.".into()),
+        ),
         Ok(input @ Value::Object(_)) => (input, None),
-        Ok(_) => (json!({}), Some("The arguments must be a JSON object.".into())),
-        Err(error) => (json!({}), Some(format!("The arguments are not valid JSON: {error}."))),
+        Ok(_) => (
+            json!({}),
+            Some("The arguments must be a JSON object.".into()),
+        ),
+        Err(error) => (
+            json!({}),
+            Some(format!("The arguments are not valid JSON: {error}.")),
+        ),
     }
 }
 
@@ -122,7 +166,9 @@ fn depth(value: &Value) -> usize {
 }
 
 pub(crate) fn unreadable(error: serde_json::Error) -> ModelError {
-    ModelError::transient(format!("The model sent an event that could not be read: {error}."))
+    ModelError::transient(format!(
+        "The model sent an event that could not be read: {error}."
+    ))
 }
 
 /// Providers agree on no code for this, only roughly on the words.
@@ -143,8 +189,14 @@ pub(crate) fn says_too_long(message: &str) -> bool {
 
 /// The human-readable part of an error body, in any provider's shape.
 pub(crate) fn error_message(body: &Value) -> String {
-    let message =
-        [&body["error"]["message"], &body["error"], &body["message"], body].into_iter().find_map(Value::as_str);
+    let message = [
+        &body["error"]["message"],
+        &body["error"],
+        &body["message"],
+        body,
+    ]
+    .into_iter()
+    .find_map(Value::as_str);
     text::one_line(&message.map_or_else(|| body.to_string(), Into::into), 500)
 }
 
@@ -153,7 +205,10 @@ pub(crate) fn stream_error(body: &Value) -> ModelError {
     if says_too_long(&body.to_string()) {
         return ModelError::ContextTooLong;
     }
-    ModelError::transient(format!("The model failed in the middle of its reply: {}", error_message(body)))
+    ModelError::transient(format!(
+        "The model failed in the middle of its reply: {}",
+        error_message(body)
+    ))
 }
 
 pub(crate) async fn read<E: std::error::Error>(
@@ -166,13 +221,25 @@ pub(crate) async fn read<E: std::error::Error>(
     let bounded = body.map(|chunk| {
         let chunk = chunk.map_err(|error| std::io::Error::other(text::error_chain(&error)))?;
         received += chunk.len();
-        if received > WIRE_BYTES { Err(std::io::Error::other("it is too long")) } else { Ok(chunk) }
+        if received > WIRE_BYTES {
+            Err(std::io::Error::other("it is too long"))
+        } else {
+            Ok(chunk)
+        }
     });
     let mut events = std::pin::pin!(SseByteStream::new(bounded));
     let mut draft = Draft::default();
     while !draft.complete {
-        let stalled = |_| ModelError::transient(format!("The model sent nothing for {} seconds.", idle.as_secs()));
-        match tokio::time::timeout(idle, events.next()).await.map_err(stalled)? {
+        let stalled = |_| {
+            ModelError::transient(format!(
+                "The model sent nothing for {} seconds.",
+                idle.as_secs()
+            ))
+        };
+        match tokio::time::timeout(idle, events.next())
+            .await
+            .map_err(stalled)?
+        {
             Some(Ok(event)) => match event.data.as_deref().map(str::trim) {
                 None | Some("") => {}
                 Some(data) => {

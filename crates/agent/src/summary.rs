@@ -34,20 +34,32 @@ pub async fn summarise(
     let mut part_bytes = context_tokens.max(SMALLEST_PART);
     while !rest.is_empty() {
         let part = text::head(rest, part_bytes);
-        let text = format!("<summary_so_far>\n{summary}\n</summary_so_far>\n\n<transcript>\n{part}\n</transcript>");
+        let text = format!(
+            "<summary_so_far>\n{summary}\n</summary_so_far>\n\n<transcript>\n{part}\n</transcript>"
+        );
         let mut used = Usage::default();
-        let reply = model.reply(&Request::new(PROMPT, &[], &[Entry::User { text }]), &mut meter(&mut used)).await;
+        let reply = model
+            .reply(
+                &Request::new(PROMPT, &[], &[Entry::User { text }]),
+                &mut meter(&mut used),
+            )
+            .await;
         spent.extend((used.total() > 0).then_some(used));
         match reply {
             Ok(reply) => {
-                let text = Entry::Assistant { blocks: reply.blocks }.spoken();
+                let text = Entry::Assistant {
+                    blocks: reply.blocks,
+                }
+                .spoken();
                 if text.is_empty() {
                     return Err(ModelError::transient("The model sent an empty summary."));
                 }
                 summary = text::cut(&text, part_bytes / 2).into();
                 rest = &rest[part.len()..];
             }
-            Err(ModelError::ContextTooLong) if part.len() > SMALLEST_PART => part_bytes = part.len() / 2,
+            Err(ModelError::ContextTooLong) if part.len() > SMALLEST_PART => {
+                part_bytes = part.len() / 2
+            }
             Err(error) => return Err(error),
         }
     }
@@ -62,13 +74,30 @@ fn transcript(entries: &[Entry]) -> String {
             Entry::User { text } => writeln!(transcript, "[user]\n{text}\n"),
             Entry::Assistant { .. } => {
                 let calls = entry.calls().map(|call| {
-                    format!("\n[calls {}] {}", call.name, text::cut(&call.input.to_string(), TOOL_TEXT_BYTES))
+                    format!(
+                        "\n[calls {}] {}",
+                        call.name,
+                        text::cut(&call.input.to_string(), TOOL_TEXT_BYTES)
+                    )
                 });
-                writeln!(transcript, "[assistant]\n{}{}\n", entry.spoken(), calls.collect::<String>())
+                writeln!(
+                    transcript,
+                    "[assistant]\n{}{}\n",
+                    entry.spoken(),
+                    calls.collect::<String>()
+                )
             }
-            Entry::Results { results } => results.iter().try_for_each(|ToolResult { name, output, .. }| {
-                writeln!(transcript, "[result of {name}]\n{}\n", text::cut_middle(&output.text, TOOL_TEXT_BYTES))
-            }),
+            Entry::Results { results } => {
+                results
+                    .iter()
+                    .try_for_each(|ToolResult { name, output, .. }| {
+                        writeln!(
+                            transcript,
+                            "[result of {name}]\n{}\n",
+                            text::cut_middle(&output.text, TOOL_TEXT_BYTES)
+                        )
+                    })
+            }
         };
     }
     transcript

@@ -41,7 +41,11 @@ pub trait Host: Send + Sync {
     async fn call(&self, call: &ToolCall) -> Result<ToolOutput, Self::Error>;
 
     /// Appends to the history. A call that gave nothing has usage, but no entry.
-    async fn record(&mut self, entry: Option<Entry>, usage: Option<Usage>) -> Result<(), Self::Error>;
+    async fn record(
+        &mut self,
+        entry: Option<Entry>,
+        usage: Option<Usage>,
+    ) -> Result<(), Self::Error>;
 
     /// Replaces the history with a shorter one. Returns whether it could.
     async fn make_room(&mut self) -> Result<bool, Self::Error>;
@@ -57,7 +61,11 @@ pub enum Ending {
 }
 
 /// However it ends, short of an error from the host, every call in the history has its result.
-pub async fn run<H: Host>(model: &dyn Model, host: &mut H, stop: &CancellationToken) -> Result<Ending, H::Error> {
+pub async fn run<H: Host>(
+    model: &dyn Model,
+    host: &mut H,
+    stop: &CancellationToken,
+) -> Result<Ending, H::Error> {
     let mut made_room = false;
     let mut too_long = false;
     loop {
@@ -85,7 +93,11 @@ pub async fn run<H: Host>(model: &dyn Model, host: &mut H, stop: &CancellationTo
         }
         if too_long || !made_room && host.is_crowded() {
             made_room = true;
-            match stop.run_until_cancelled(host.make_room()).await.transpose()? {
+            match stop
+                .run_until_cancelled(host.make_room())
+                .await
+                .transpose()?
+            {
                 None => return Ok(Ending::Stopped),
                 Some(false) if too_long && !stop.is_cancelled() => {
                     return Ok(Ending::Failed(ModelError::ContextTooLong));
@@ -105,7 +117,10 @@ pub async fn run<H: Host>(model: &dyn Model, host: &mut H, stop: &CancellationTo
             }
             host.on_progress(progress);
         };
-        let reply = match stop.run_until_cancelled(model.reply(&host.request(), &mut on_progress)).await {
+        let reply = match stop
+            .run_until_cancelled(model.reply(&host.request(), &mut on_progress))
+            .await
+        {
             Some(Ok(reply)) => reply,
             Some(Err(error)) => {
                 if used.is_some() {
@@ -120,7 +135,13 @@ pub async fn run<H: Host>(model: &dyn Model, host: &mut H, stop: &CancellationTo
             None => {
                 // The user has read this much, so the model must know that it said it.
                 let said = Some(shown).filter(|text| !text.trim().is_empty());
-                host.record(said.map(|text| Entry::Assistant { blocks: vec![Block::Text { text }] }), used).await?;
+                host.record(
+                    said.map(|text| Entry::Assistant {
+                        blocks: vec![Block::Text { text }],
+                    }),
+                    used,
+                )
+                .await?;
                 return Ok(Ending::Stopped);
             }
         };
@@ -136,7 +157,12 @@ pub async fn run<H: Host>(model: &dyn Model, host: &mut H, stop: &CancellationTo
 }
 
 /// The entry to keep of a reply, and the ending if the loop cannot simply go on from that entry.
-fn settle(Reply { mut blocks, stop, .. }: Reply, after_user: bool) -> (Option<Entry>, Option<Ending>) {
+fn settle(
+    Reply {
+        mut blocks, stop, ..
+    }: Reply,
+    after_user: bool,
+) -> (Option<Entry>, Option<Ending>) {
     if matches!(stop, Stop::Other(_)) {
         blocks.retain(|block| !matches!(block, Block::Call(_)));
     }
@@ -145,21 +171,31 @@ fn settle(Reply { mut blocks, stop, .. }: Reply, after_user: bool) -> (Option<En
         if let Block::Call(call) = block {
             calls += 1;
             if stop == Stop::Cut {
-                call.fault = Some("Not run: the reply reached the output limit. Do less in one reply.".into());
+                call.fault = Some(
+                    "Not run: the reply reached the output limit. Do less in one reply.".into(),
+                );
             } else if calls > limits::CALLS_PER_REPLY {
-                call.fault = Some(format!("Not run: one reply may make {} calls.", limits::CALLS_PER_REPLY));
+                call.fault = Some(format!(
+                    "Not run: one reply may make {} calls.",
+                    limits::CALLS_PER_REPLY
+                ));
             }
         }
     }
-    let is_empty = calls == 0 && !blocks.iter().any(|block| matches!(block, Block::Text { .. }));
+    let is_empty = calls == 0
+        && !blocks
+            .iter()
+            .any(|block| matches!(block, Block::Text { .. }));
     let ending = match stop {
-        Stop::Other(reason) => {
-            Some(Ending::Failed(ModelError::Permanent(format!("The model stopped early ({reason})."))))
-        }
-        Stop::Cut if calls == 0 => Some(Ending::Limit("The reply reached the model's output limit.".into())),
-        Stop::Finished if is_empty && after_user => {
-            Some(Ending::Failed(ModelError::transient("The model sent an empty reply.")))
-        }
+        Stop::Other(reason) => Some(Ending::Failed(ModelError::Permanent(format!(
+            "The model stopped early ({reason})."
+        )))),
+        Stop::Cut if calls == 0 => Some(Ending::Limit(
+            "The reply reached the model's output limit.".into(),
+        )),
+        Stop::Finished if is_empty && after_user => Some(Ending::Failed(ModelError::transient(
+            "The model sent an empty reply.",
+        ))),
         Stop::Finished if is_empty => Some(Ending::Done),
         Stop::Finished | Stop::Cut => None,
     };
@@ -179,12 +215,30 @@ async fn run_calls<H: Host>(
     Ok(results)
 }
 
-async fn run_call<H: Host>(host: &H, call: &ToolCall, stop: &CancellationToken) -> Result<ToolResult, H::Error> {
+async fn run_call<H: Host>(
+    host: &H,
+    call: &ToolCall,
+    stop: &CancellationToken,
+) -> Result<ToolResult, H::Error> {
     let output = if let Some(fault) = &call.fault {
         ToolOutput::error(fault)
-    } else if !host.request().tools.iter().any(|tool| tool.name == call.name) {
-        let names: Vec<_> = host.request().tools.iter().map(|tool| tool.name.clone()).collect();
-        ToolOutput::error(format!("There is no tool named {}. The tools are {}.", call.name, names.join(", ")))
+    } else if !host
+        .request()
+        .tools
+        .iter()
+        .any(|tool| tool.name == call.name)
+    {
+        let names: Vec<_> = host
+            .request()
+            .tools
+            .iter()
+            .map(|tool| tool.name.clone())
+            .collect();
+        ToolOutput::error(format!(
+            "There is no tool named {}. The tools are {}.",
+            call.name,
+            names.join(", ")
+        ))
     } else if host.is_paused() {
         ToolOutput::error("Not run: a question was put to the user first.")
     } else {
@@ -194,8 +248,14 @@ async fn run_call<H: Host>(host: &H, call: &ToolCall, stop: &CancellationToken) 
             output = host.call(call) => Some(output?),
         };
         finished.unwrap_or_else(|| {
-            ToolOutput::error("Stopped before this call finished. It may have taken effect in part.")
+            ToolOutput::error(
+                "Stopped before this call finished. It may have taken effect in part.",
+            )
         })
     };
-    Ok(ToolResult { call_id: call.id.clone(), name: call.name.clone(), output })
+    Ok(ToolResult {
+        call_id: call.id.clone(),
+        name: call.name.clone(),
+        output,
+    })
 }

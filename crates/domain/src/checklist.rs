@@ -84,43 +84,79 @@ impl Checklist {
         let steps: Vec<_> = steps.into_iter().zip(1..).map(step).collect();
         let completed = steps.iter().filter(|step| step.completed).count();
         let total = steps.len();
-        let status = if completed == total { ChecklistStatus::Completed } else { ChecklistStatus::InProgress };
-        Self { title, status, completed, total, steps }
+        let status = if completed == total {
+            ChecklistStatus::Completed
+        } else {
+            ChecklistStatus::InProgress
+        };
+        Self {
+            title,
+            status,
+            completed,
+            total,
+            steps,
+        }
     }
 
     /// A plan's steps, none of them started.
     pub fn of_plan(plan: &crate::plan::Plan) -> Self {
-        Self::new(plan.title.clone(), plan.steps.iter().map(|step| (step.description.clone(), StepStatus::Pending)))
+        Self::new(
+            plan.title.clone(),
+            plan.steps
+                .iter()
+                .map(|step| (step.description.clone(), StepStatus::Pending)),
+        )
     }
 
     /// The numbers of the steps that are completed.
     pub fn completed_steps(&self) -> Vec<i32> {
-        self.steps.iter().filter(|step| step.completed).map(|step| step.number as i32).collect()
+        self.steps
+            .iter()
+            .filter(|step| step.completed)
+            .map(|step| step.number as i32)
+            .collect()
     }
 
     /// The same steps, with these completed and none in progress.
     pub fn with_only(&self, completed: &[i32]) -> Self {
         let restate = |step: &ChecklistStep| {
             let is_completed = completed.contains(&(step.number as i32));
-            (step.description.clone(), if is_completed { StepStatus::Completed } else { StepStatus::Pending })
+            (
+                step.description.clone(),
+                if is_completed {
+                    StepStatus::Completed
+                } else {
+                    StepStatus::Pending
+                },
+            )
         };
         Self::new(self.title.clone(), self.steps.iter().map(restate))
     }
 
     fn with_step(self, number: i64, status: StepStatus) -> Result<Self, Refusal> {
         if !(1..=self.total as i64).contains(&number) {
-            return Err(Refusal::invalid(format!("There is no step {number}; the steps are 1 to {}.", self.total)));
+            return Err(Refusal::invalid(format!(
+                "There is no step {number}; the steps are 1 to {}.",
+                self.total
+            )));
         }
-        let restate = |step: ChecklistStep| match (step.number as i64 == number, status, step.status) {
-            (true, ..) => (step.description, status),
-            (false, StepStatus::InProgress, StepStatus::InProgress) => (step.description, StepStatus::Pending),
-            (false, ..) => (step.description, step.status),
-        };
+        let restate =
+            |step: ChecklistStep| match (step.number as i64 == number, status, step.status) {
+                (true, ..) => (step.description, status),
+                (false, StepStatus::InProgress, StepStatus::InProgress) => {
+                    (step.description, StepStatus::Pending)
+                }
+                (false, ..) => (step.description, step.status),
+            };
         Ok(Self::new(self.title, self.steps.into_iter().map(restate)))
     }
 
     fn progress(&self) -> String {
-        format!("{} of {} completed", self.completed, text::count(self.total, "step"))
+        format!(
+            "{} of {} completed",
+            self.completed,
+            text::count(self.total, "step")
+        )
     }
 }
 
@@ -188,7 +224,8 @@ impl PlanToolResult {
     /// The sentence and the steps, for a model.
     pub fn to_text(&self) -> String {
         let steps = self.plan.iter().flat_map(|plan| &plan.steps);
-        let lines = steps.map(|step| format!("\n{}. [{}] {}", step.number, step.status, step.description));
+        let lines =
+            steps.map(|step| format!("\n{}. [{}] {}", step.number, step.status, step.description));
         std::iter::once(self.message.clone()).chain(lines).collect()
     }
 }
@@ -209,10 +246,13 @@ impl PlanTool {
                 name,
                 "Mark a step of the checklist as in progress. Any other step in progress returns to pending.",
             ),
-            Self::CompleteStep => {
-                ToolSpec::new::<StepNumber>(name, "Mark a step of the checklist as completed. Harmless to repeat.")
+            Self::CompleteStep => ToolSpec::new::<StepNumber>(
+                name,
+                "Mark a step of the checklist as completed. Harmless to repeat.",
+            ),
+            Self::Status => {
+                ToolSpec::new::<NoArguments>(name, "Get the checklist and the state of each step.")
             }
-            Self::Status => ToolSpec::new::<NoArguments>(name, "Get the checklist and the state of each step."),
             Self::Delete => ToolSpec::new::<NoArguments>(name, "Delete the checklist."),
         }
     }
@@ -226,9 +266,15 @@ impl PlanTool {
             "maxLength": limits::CHECKLIST_KEY,
             "description": "Names the checklist. Any string, private to you; a planloop task's checklist has the task's id.",
         });
-        let required = spec.schema["required"].as_array().into_iter().flatten().cloned();
-        spec.schema["required"] =
-            std::iter::once("conversation_id".into()).chain(required).collect::<Vec<Value>>().into();
+        let required = spec.schema["required"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .cloned();
+        spec.schema["required"] = std::iter::once("conversation_id".into())
+            .chain(required)
+            .collect::<Vec<Value>>()
+            .into();
         spec
     }
 
@@ -236,7 +282,9 @@ impl PlanTool {
         Ok(match self {
             Self::Update => Command::Update(input::parse::<Outline>(arguments)?.validated()?),
             Self::StartStep => Command::Start(input::parse::<StepNumber>(arguments)?.step_number),
-            Self::CompleteStep => Command::Complete(input::parse::<StepNumber>(arguments)?.step_number),
+            Self::CompleteStep => {
+                Command::Complete(input::parse::<StepNumber>(arguments)?.step_number)
+            }
             Self::Status => Command::Status,
             Self::Delete => Command::Delete,
         })
@@ -246,7 +294,9 @@ impl PlanTool {
 /// The `conversation_id` among a public tool's arguments.
 pub fn key_of(arguments: &Value) -> Result<String, Refusal> {
     match arguments.get("conversation_id").and_then(Value::as_str) {
-        Some(key) if (1..=limits::CHECKLIST_KEY).contains(&key.chars().count()) => Ok(text::storable(key)),
+        Some(key) if (1..=limits::CHECKLIST_KEY).contains(&key.chars().count()) => {
+            Ok(text::storable(key))
+        }
         _ => Err(Refusal::invalid(format!(
             "`conversation_id` must be a string of 1 to {} characters.",
             limits::CHECKLIST_KEY
@@ -282,31 +332,64 @@ impl Command {
     pub fn apply(self, current: Option<Checklist>) -> Result<PlanToolResult, Refusal> {
         let (message, plan) = match (self, current) {
             (Self::Update(Outline { title, steps }), current) => {
-                let verb = if current.is_some() { "updated" } else { "created" };
+                let verb = if current.is_some() {
+                    "updated"
+                } else {
+                    "created"
+                };
                 let mut unmatched = current.map(|plan| plan.steps).unwrap_or_default();
                 let steps = steps.into_iter().map(|description| {
-                    let same = unmatched.iter().position(|old| old.description == description);
-                    (description, same.map_or(StepStatus::Pending, |index| unmatched.remove(index).status))
+                    let same = unmatched
+                        .iter()
+                        .position(|old| old.description == description);
+                    (
+                        description,
+                        same.map_or(StepStatus::Pending, |index| unmatched.remove(index).status),
+                    )
                 });
                 let plan = Checklist::new(title, steps);
-                (format!("Plan \"{}\" {verb} in PostgreSQL: {}.", plan.title, plan.progress()), Some(plan))
+                (
+                    format!(
+                        "Plan \"{}\" {verb} in PostgreSQL: {}.",
+                        plan.title,
+                        plan.progress()
+                    ),
+                    Some(plan),
+                )
             }
-            (Self::Start(number), Some(plan)) => {
-                (format!("Step {number} is in progress."), Some(plan.with_step(number, StepStatus::InProgress)?))
-            }
+            (Self::Start(number), Some(plan)) => (
+                format!("Step {number} is in progress."),
+                Some(plan.with_step(number, StepStatus::InProgress)?),
+            ),
             (Self::Complete(number), Some(plan)) => {
                 let plan = plan.with_step(number, StepStatus::Completed)?;
-                (format!("Step {number} is completed: {}.", plan.progress()), Some(plan))
+                (
+                    format!("Step {number} is completed: {}.", plan.progress()),
+                    Some(plan),
+                )
             }
             (Self::Start(_) | Self::Complete(_), None) => {
                 let message = "There is no plan here. Create one with update_plan first.";
-                return Err(Refusal::new(crate::refusal::RefusalKind::NotFound, "no_plan", message));
+                return Err(Refusal::new(
+                    crate::refusal::RefusalKind::NotFound,
+                    "no_plan",
+                    message,
+                ));
             }
-            (Self::Status, Some(plan)) => {
-                (format!("Plan \"{}\" is {}: {}.", plan.title, plan.status, plan.progress()), Some(plan))
-            }
+            (Self::Status, Some(plan)) => (
+                format!(
+                    "Plan \"{}\" is {}: {}.",
+                    plan.title,
+                    plan.status,
+                    plan.progress()
+                ),
+                Some(plan),
+            ),
             (Self::Status, None) => ("There is no plan.".into(), None),
-            (Self::Delete, Some(plan)) => (format!("Plan \"{}\" deleted from PostgreSQL.", plan.title), None),
+            (Self::Delete, Some(plan)) => (
+                format!("Plan \"{}\" deleted from PostgreSQL.", plan.title),
+                None,
+            ),
             (Self::Delete, None) => ("There was no plan to delete.".into(), None),
         };
         Ok(PlanToolResult { message, plan })

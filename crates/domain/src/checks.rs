@@ -75,15 +75,24 @@ pub enum CheckResult {
 
 /// The failing checks of `head` that do not fail on `base` as well.
 pub fn own_failures<'a>(head: &'a [Check], base: &[Check]) -> Vec<&'a Check> {
-    let fails_on_base = |name: &str| base.iter().any(|check| check.name == name && check.result == CheckResult::Failed);
-    head.iter().filter(|check| check.result == CheckResult::Failed && !fails_on_base(&check.name)).collect()
+    let fails_on_base = |name: &str| {
+        base.iter()
+            .any(|check| check.name == name && check.result == CheckResult::Failed)
+    };
+    head.iter()
+        .filter(|check| check.result == CheckResult::Failed && !fails_on_base(&check.name))
+        .collect()
 }
 
 /// `waited` says that the time for checks to appear is over.
 pub fn judge(head: &[Check], base: &[Check], waited: bool) -> ChecksState {
     let any = |result| head.iter().any(|check| check.result == result);
     if head.is_empty() {
-        if waited { ChecksState::Absent } else { ChecksState::Pending }
+        if waited {
+            ChecksState::Absent
+        } else {
+            ChecksState::Pending
+        }
     } else if any(CheckResult::Running) {
         ChecksState::Pending
     } else if !own_failures(head, base).is_empty() {

@@ -58,33 +58,58 @@ impl Conformance {
             Some(RunOutcome::NoChange) => run.base_commit.as_ref() == Some(&pull.head),
             _ => false,
         });
-        Self::new(plan, checklist, &pull.head, &pull.changed_files, reported.map_or(&[], |run| &run.verify))
+        Self::new(
+            plan,
+            checklist,
+            &pull.head,
+            &pull.changed_files,
+            reported.map_or(&[], |run| &run.verify),
+        )
     }
 
-    pub fn new(plan: &Plan, checklist: &Checklist, commit: &str, changed: &[String], verify: &[Verification]) -> Self {
+    pub fn new(
+        plan: &Plan,
+        checklist: &Checklist,
+        commit: &str,
+        changed: &[String],
+        verify: &[Verification],
+    ) -> Self {
         let changed: BTreeSet<_> = changed.iter().map(String::as_str).collect();
         let planned: BTreeSet<_> = plan.files().map(|file| file.path.as_str()).collect();
-        let steps = plan.steps.iter().zip(&checklist.steps).map(|(step, ticked)| StepConformance {
-            number: ticked.number,
-            description: step.description.clone(),
-            status: ticked.status,
-            files: (step.files.iter())
-                .map(|file| FileConformance {
-                    path: file.path.clone(),
-                    action: file.action,
-                    changed: changed.contains(file.path.as_str()),
-                })
-                .collect(),
-        });
+        let steps = plan
+            .steps
+            .iter()
+            .zip(&checklist.steps)
+            .map(|(step, ticked)| StepConformance {
+                number: ticked.number,
+                description: step.description.clone(),
+                status: ticked.status,
+                files: (step.files.iter())
+                    .map(|file| FileConformance {
+                        path: file.path.clone(),
+                        action: file.action,
+                        changed: changed.contains(file.path.as_str()),
+                    })
+                    .collect(),
+            });
         let verify = plan.verify.iter().map(|command| VerifyConformance {
             command: command.clone(),
-            exit_code: verify.iter().find(|report| report.command == *command).and_then(|report| report.exit_code),
+            exit_code: verify
+                .iter()
+                .find(|report| report.command == *command)
+                .and_then(|report| report.exit_code),
         });
         Self {
             commit: commit.into(),
             steps: steps.collect(),
-            untouched: planned.difference(&changed).map(|path| path.to_string()).collect(),
-            unplanned: changed.difference(&planned).map(|path| path.to_string()).collect(),
+            untouched: planned
+                .difference(&changed)
+                .map(|path| path.to_string())
+                .collect(),
+            unplanned: changed
+                .difference(&planned)
+                .map(|path| path.to_string())
+                .collect(),
             verify: verify.collect(),
         }
     }

@@ -15,10 +15,16 @@ impl std::str::FromStr for Egress {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let hosts: Vec<_> = text.split(',').map(|host| host.trim().to_ascii_lowercase()).collect();
+        let hosts: Vec<_> = text
+            .split(',')
+            .map(|host| host.trim().to_ascii_lowercase())
+            .collect();
         let is_host = |host: &String| {
             let name = host.strip_prefix("*.").unwrap_or(host);
-            name.contains('.') && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"-.".contains(&b))
+            name.contains('.')
+                && name
+                    .bytes()
+                    .all(|b| b.is_ascii_alphanumeric() || b"-.".contains(&b))
         };
         match text {
             "off" => Ok(Self::Off),
@@ -32,8 +38,11 @@ impl std::str::FromStr for Egress {
 impl Egress {
     pub fn allows(&self, host: &str) -> bool {
         let host = host.trim_end_matches('.').to_ascii_lowercase();
-        let covers =
-            |pattern: &String| pattern.strip_prefix('*').map_or(*pattern == host, |suffix| host.ends_with(suffix));
+        let covers = |pattern: &String| {
+            pattern
+                .strip_prefix('*')
+                .map_or(*pattern == host, |suffix| host.ends_with(suffix))
+        };
         match self {
             Self::Off => false,
             Self::Public => true,

@@ -76,12 +76,20 @@ impl Review {
             Verdict::Approves => command(body),
             Verdict::RequestsChanges | Verdict::Comments => Some(body),
         };
-        let places: String = self.lines.iter().filter_map(|line| line.describe(asking(&line.body)?)).collect();
+        let places: String = self
+            .lines
+            .iter()
+            .filter_map(|line| line.describe(asking(&line.body)?))
+            .collect();
         let opening = match self.verdict {
             Verdict::Comments if places.is_empty() => command(&self.comment.body),
             _ => asking(&self.comment.body),
         };
-        Feedback::new("review", &self.comment, &format!("{}{places}", opening.unwrap_or_default()))
+        Feedback::new(
+            "review",
+            &self.comment,
+            &format!("{}{places}", opening.unwrap_or_default()),
+        )
     }
 }
 

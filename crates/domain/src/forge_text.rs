@@ -7,7 +7,9 @@ mod description;
 
 use std::sync::LazyLock;
 
-use minijinja::{Environment, UndefinedBehavior, Value, context, syntax::SyntaxConfig, value::Serde};
+use minijinja::{
+    Environment, UndefinedBehavior, Value, context, syntax::SyntaxConfig, value::Serde,
+};
 
 pub use self::description::Description;
 use crate::{
@@ -56,7 +58,9 @@ pub fn inert(outside: &str) -> String {
             '<' => next.is_ascii_alphabetic() || "!/?".contains(next),
             '&' => next.is_ascii_alphabetic(),
             '-' => next.is_ascii_digit() && follows("gh-"),
-            '/' => next.is_ascii_digit() && ["/issues/", "/pull/", "/pulls/"].into_iter().any(follows),
+            '/' => {
+                next.is_ascii_digit() && ["/issues/", "/pull/", "/pulls/"].into_iter().any(follows)
+            }
             _ => false,
         };
         if live {
@@ -78,10 +82,19 @@ fn render(template: &str, values: Value) -> Result<String, TemplateError> {
         let code = |outside: &str| code_span(&inert(&text::one_line(outside, 300)));
         let mut environment = Environment::new();
         environment.set_undefined_behavior(UndefinedBehavior::Strict);
-        environment.set_syntax(SyntaxConfig::builder().trim_blocks(true).build().unwrap_or_default());
+        environment.set_syntax(
+            SyntaxConfig::builder()
+                .trim_blocks(true)
+                .build()
+                .unwrap_or_default(),
+        );
         environment.add_filter("inert", inert);
-        environment.add_filter("line", |outside: &str, chars| inert(&text::one_line(outside, chars)));
-        environment.add_filter("head", |whole: &str, bytes| text::head(whole, bytes).to_owned());
+        environment.add_filter("line", |outside: &str, chars| {
+            inert(&text::one_line(outside, chars))
+        });
+        environment.add_filter("head", |whole: &str, bytes| {
+            text::head(whole, bytes).to_owned()
+        });
         environment.add_filter("code", code);
         environment.add_filter("paths", move |paths: Vec<String>| match paths.is_empty() {
             true => "none".into(),
@@ -106,26 +119,60 @@ impl Issue<'_> {
     /// Our own lines come before the plan, so that an unclosed code fence in it cannot swallow them.
     pub fn description(&self) -> Result<Description, TemplateError> {
         let with = |plan: &str, is_cut: bool| {
-            let Self { revision, commit, link, checklist, .. } = *self;
-            let values = context! { revision, commit, link, plan, is_cut, checklist => Serde(checklist) };
+            let Self {
+                revision,
+                commit,
+                link,
+                checklist,
+                ..
+            } = *self;
+            let values =
+                context! { revision, commit, link, plan, is_cut, checklist => Serde(checklist) };
             render(include_str!("../templates/issue.md"), values)
         };
         let plan = inert(self.plan_text);
         let room = BODY_BYTES.saturating_sub(with("", true)?.len());
         let text = with(text::head(&plan, room), plan.len() > room)?;
-        Ok(Description { marker: issue_marker(self.session, self.revision), text })
+        Ok(Description {
+            marker: issue_marker(self.session, self.revision),
+            text,
+        })
     }
 }
 
-pub fn pull(task: &Task, report: &Conformance, summary: &str, link: &str) -> Result<Description, TemplateError> {
+pub fn pull(
+    task: &Task,
+    report: &Conformance,
+    summary: &str,
+    link: &str,
+) -> Result<Description, TemplateError> {
     let values = context! { link, issue => task.issue.number, report => Serde(report), summary => summary.trim() };
     let text = render(include_str!("../templates/pull.md"), values)?;
-    Ok(Description { marker: format!("{MARKER}pull:{} -->", task.id), text: text::cut(&text, BODY_BYTES).into() })
+    Ok(Description {
+        marker: format!("{MARKER}pull:{} -->", task.id),
+        text: text::cut(&text, BODY_BYTES).into(),
+    })
 }
 
 /// The one answer to the requests that the task's latest run took.
-pub fn reply(task: &Task, run: RunId, commit: Option<&str>, summary: &str) -> Result<String, TemplateError> {
-    let requests: Vec<_> = task.backlog.taken_requests().map(|(from, words)| from.quote(words)).collect();
-    let text = render(include_str!("../templates/reply.md"), context! { commit, requests, summary => summary.trim() })?;
-    Ok(format!("{}\n{}", reply_marker(run), text::cut(&text, BODY_BYTES)))
+pub fn reply(
+    task: &Task,
+    run: RunId,
+    commit: Option<&str>,
+    summary: &str,
+) -> Result<String, TemplateError> {
+    let requests: Vec<_> = task
+        .backlog
+        .taken_requests()
+        .map(|(from, words)| from.quote(words))
+        .collect();
+    let text = render(
+        include_str!("../templates/reply.md"),
+        context! { commit, requests, summary => summary.trim() },
+    )?;
+    Ok(format!(
+        "{}\n{}",
+        reply_marker(run),
+        text::cut(&text, BODY_BYTES)
+    ))
 }

@@ -54,7 +54,10 @@ impl Entry {
         16 + match self {
             Self::User { text } => text.len(),
             Self::Assistant { blocks } => blocks.iter().map(block_weight).sum(),
-            Self::Results { results } => results.iter().map(|result| 60 + result.output.text.len()).sum::<usize>(),
+            Self::Results { results } => results
+                .iter()
+                .map(|result| 60 + result.output.text.len())
+                .sum::<usize>(),
         }
     }
 
@@ -83,8 +86,12 @@ pub fn fill_gaps(stored: Vec<Option<Entry>>) -> Vec<Entry> {
             output: ToolOutput::error(LOST),
         };
         entries.push(match entry {
-            None | Some(Entry::Results { .. }) if calls.is_empty() => Entry::User { text: LOST.into() },
-            None => Entry::Results { results: calls.iter().map(lost).collect() },
+            None | Some(Entry::Results { .. }) if calls.is_empty() => {
+                Entry::User { text: LOST.into() }
+            }
+            None => Entry::Results {
+                results: calls.iter().map(lost).collect(),
+            },
             Some(entry) => entry,
         });
     }
@@ -145,8 +152,15 @@ impl ToolOutput {
 
     /// Tools cut their own output where they can say how to get the rest. This is the backstop behind them.
     fn new(text: &str, is_error: bool) -> Self {
-        let text = if text.trim().is_empty() { "(no output)" } else { text };
-        Self { text: text::storable(&text::cut(text, limits::TOOL_OUTPUT_BYTES + 2048)), is_error }
+        let text = if text.trim().is_empty() {
+            "(no output)"
+        } else {
+            text
+        };
+        Self {
+            text: text::storable(&text::cut(text, limits::TOOL_OUTPUT_BYTES + 2048)),
+            is_error,
+        }
     }
 }
 
@@ -166,7 +180,11 @@ pub struct ToolSpec {
 
 impl ToolSpec {
     pub fn new<Arguments: schemars::JsonSchema>(name: &str, description: &str) -> Self {
-        Self { name: name.into(), description: description.into(), schema: input::schema::<Arguments>() }
+        Self {
+            name: name.into(),
+            description: description.into(),
+            schema: input::schema::<Arguments>(),
+        }
     }
 }
 

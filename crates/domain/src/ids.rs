@@ -45,4 +45,13 @@ macro_rules! ids {
     )+};
 }
 
-ids!(UserId, TokenId, ConversationId, SessionId, TaskId, RunId, QuestionId, JobId);
+ids!(
+    UserId,
+    TokenId,
+    ConversationId,
+    SessionId,
+    TaskId,
+    RunId,
+    QuestionId,
+    JobId
+);

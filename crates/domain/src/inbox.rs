@@ -64,13 +64,25 @@ pub struct InboxEntry {
 }
 
 pub fn for_session(session: &Session) -> Option<InboxEntry> {
-    let revision = session.revision.filter(|_| session.phase == Some(Phase::Planning))?;
+    let revision = session
+        .revision
+        .filter(|_| session.phase == Some(Phase::Planning))?;
     let (kind, detail) = match &session.error {
         Some(error) => (InboxKind::Failure, error.clone()),
-        None => (InboxKind::Plan, format!("Revision {revision} waits for your approval.")),
+        None => (
+            InboxKind::Plan,
+            format!("Revision {revision} waits for your approval."),
+        ),
     };
     let title = session.plan_title.clone().unwrap_or_default();
-    Some(InboxEntry { kind, title, detail, repo: session.repo.clone(), session_id: session.id, task_id: None })
+    Some(InboxEntry {
+        kind,
+        title,
+        detail,
+        repo: session.repo.clone(),
+        session_id: session.id,
+        task_id: None,
+    })
 }
 
 pub fn for_task(task: &Task) -> Option<InboxEntry> {
@@ -78,10 +90,16 @@ pub fn for_task(task: &Task) -> Option<InboxEntry> {
         Stage::Asking(question) => (InboxKind::Question, question.text.clone()),
         Stage::Failed { error } => (InboxKind::Failure, error.clone()),
         Stage::UnderReview => {
-            let note = task.note.as_ref().map(|note| format!(" {note}")).unwrap_or_default();
+            let note = task
+                .note
+                .as_ref()
+                .map(|note| format!(" {note}"))
+                .unwrap_or_default();
             (InboxKind::Review, review(task.pull.as_ref()?)? + &note)
         }
-        Stage::Ready | Stage::Implementing | Stage::Completed | Stage::Cancelled { .. } => return None,
+        Stage::Ready | Stage::Implementing | Stage::Completed | Stage::Cancelled { .. } => {
+            return None;
+        }
     };
     Some(InboxEntry {
         kind,
@@ -97,7 +115,10 @@ pub fn for_task(task: &Task) -> Option<InboxEntry> {
 fn review(pull: &PullRequest) -> Option<String> {
     let number = pull.link.number;
     if !pull.failed_verify.is_empty() {
-        let commands = text::list(pull.failed_verify.iter().map(|command| code_span(command)), 3);
+        let commands = text::list(
+            pull.failed_verify.iter().map(|command| code_span(command)),
+            3,
+        );
         return Some(format!(
             "Pull request #{number} is not ready, and a draft stays one: verify still fails ({commands})."
         ));
@@ -108,7 +129,11 @@ fn review(pull: &PullRequest) -> Option<String> {
         ChecksState::Absent => "The repository has no checks.",
         ChecksState::Failed => "Its checks fail.",
         ChecksState::FailsOnBase => "Some checks fail, as they do on the base branch.",
-        ChecksState::Inconclusive => "Some checks were cancelled, wait for a person, or cannot be read.",
+        ChecksState::Inconclusive => {
+            "Some checks were cancelled, wait for a person, or cannot be read."
+        }
     };
-    Some(format!("Pull request #{number} waits for your review. {checks}"))
+    Some(format!(
+        "Pull request #{number} waits for your review. {checks}"
+    ))
 }

@@ -15,7 +15,10 @@ pub fn parse<T: DeserializeOwned>(mut value: Value) -> Result<T, Refusal> {
     serde_path_to_error::deserialize(value).map_err(|error| {
         let cause = text::one_line(&error.inner().to_string(), 300);
         Refusal::invalid(match error.path().iter().next() {
-            Some(_) => format!("Invalid `{}`: {cause}.", text::one_line(&error.path().to_string(), 100)),
+            Some(_) => format!(
+                "Invalid `{}`: {cause}.",
+                text::one_line(&error.path().to_string(), 100)
+            ),
             None => format!("Invalid input: {cause}."),
         })
     })
@@ -44,9 +47,9 @@ pub fn require_text(field: &str, value: &str, max: usize) -> Result<(), Refusal>
         return Err(Refusal::invalid(format!("`{field}` must not be empty.")));
     }
     match value.chars().count() {
-        length if length > max => {
-            Err(Refusal::too_large(format!("`{field}` has {length} characters; the limit is {max}.")))
-        }
+        length if length > max => Err(Refusal::too_large(format!(
+            "`{field}` has {length} characters; the limit is {max}."
+        ))),
         _ => Ok(()),
     }
 }
@@ -54,7 +57,9 @@ pub fn require_text(field: &str, value: &str, max: usize) -> Result<(), Refusal>
 /// Refuses a list of more than `max` items.
 pub fn require_at_most(what: &str, count: usize, max: usize) -> Result<(), Refusal> {
     if count > max {
-        return Err(Refusal::too_large(format!("There are {count} {what}; the limit is {max}.")));
+        return Err(Refusal::too_large(format!(
+            "There are {count} {what}; the limit is {max}."
+        )));
     }
     Ok(())
 }
@@ -68,6 +73,9 @@ pub fn schema<T: JsonSchema>() -> Value {
     let mut schema = settings.into_generator().into_root_schema_for::<T>();
     schema.remove("title");
     schema.remove("description");
-    schema.ensure_object().entry("properties").or_insert_with(|| serde_json::json!({}));
+    schema
+        .ensure_object()
+        .entry("properties")
+        .or_insert_with(|| serde_json::json!({}));
     schema.to_value()
 }

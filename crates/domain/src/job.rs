@@ -38,7 +38,9 @@ pub enum Queue {
 }
 
 /// A job holds ids alone. Its handler reads the present state and does what that calls for, so repeating it is safe.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, strum::IntoStaticStr, strum::VariantNames)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Deserialize, strum::IntoStaticStr, strum::VariantNames,
+)]
 #[serde(tag = "kind", content = "subject", rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Job {
@@ -183,6 +185,11 @@ impl Diagnosis {
     pub fn new(part: &str, found: Result<String, String>, fix: &str) -> Self {
         let ok = found.is_ok();
         let (Ok(detail) | Err(detail)) = found;
-        Self { part: part.into(), ok, detail: crate::text::error_text(&detail), fix: (!ok).then(|| fix.into()) }
+        Self {
+            part: part.into(),
+            ok,
+            detail: crate::text::error_text(&detail),
+            fix: (!ok).then(|| fix.into()),
+        }
     }
 }

@@ -133,7 +133,10 @@ fn one_or_many<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>
         Form::Many(items) => items,
         Form::One(item) => item.into_iter().collect(),
     };
-    Ok(items.into_iter().filter(|item| !item.trim().is_empty()).collect())
+    Ok(items
+        .into_iter()
+        .filter(|item| !item.trim().is_empty())
+        .collect())
 }
 
 impl Plan {
@@ -146,13 +149,29 @@ impl Plan {
         }
         require_at_most("steps", self.steps.len(), limits::PLAN_STEPS)?;
         for (index, step) in self.steps.iter().enumerate() {
-            require_text(&format!("steps[{index}].description"), &step.description, limits::STEP_TEXT)?;
+            require_text(
+                &format!("steps[{index}].description"),
+                &step.description,
+                limits::STEP_TEXT,
+            )?;
         }
-        require_at_most("files in the plan", self.files().count(), limits::PLAN_FILES)?;
+        require_at_most(
+            "files in the plan",
+            self.files().count(),
+            limits::PLAN_FILES,
+        )?;
         let quotes = self.steps.iter().map(|step| step.evidence.len()).sum();
         require_at_most("quotes in the plan", quotes, limits::PLAN_QUOTES)?;
-        require_at_most("verify commands", self.verify.len(), limits::VERIFY_COMMANDS)?;
-        require_at_most("bytes in the plan", self.to_text().len(), limits::PLAN_BYTES)
+        require_at_most(
+            "verify commands",
+            self.verify.len(),
+            limits::VERIFY_COMMANDS,
+        )?;
+        require_at_most(
+            "bytes in the plan",
+            self.to_text().len(),
+            limits::PLAN_BYTES,
+        )
     }
 
     pub fn files(&self) -> impl Iterator<Item = &PlannedFile> {
@@ -161,39 +180,68 @@ impl Plan {
 
     /// Every path that the plan changes or quotes, each once.
     pub fn paths(&self) -> std::collections::BTreeSet<&str> {
-        let quoted = self.steps.iter().flat_map(|step| &step.evidence).map(|evidence| evidence.path.as_str());
-        self.files().map(|file| file.path.as_str()).chain(quoted).collect()
+        let quoted = self
+            .steps
+            .iter()
+            .flat_map(|step| &step.evidence)
+            .map(|evidence| evidence.path.as_str());
+        self.files()
+            .map(|file| file.path.as_str())
+            .chain(quoted)
+            .collect()
     }
 
     /// The plan as Markdown.
     pub fn to_text(&self) -> String {
         let mut text = format!("# {}\n\n{}\n\n## Steps\n", self.title, self.summary.trim());
         for (index, step) in self.steps.iter().enumerate() {
-            let _ = write!(text, "\n### Step {}\n\n{}\n", index + 1, step.description.trim());
+            let _ = write!(
+                text,
+                "\n### Step {}\n\n{}\n",
+                index + 1,
+                step.description.trim()
+            );
             if !step.files.is_empty() {
                 text.push('\n');
             }
             for file in &step.files {
-                let _ = writeln!(text, "- {} {}", file.action, link(&file.path, file.url.as_deref()));
+                let _ = writeln!(
+                    text,
+                    "- {} {}",
+                    file.action,
+                    link(&file.path, file.url.as_deref())
+                );
             }
             for evidence in &step.evidence {
-                let place = link(&format!("{}:{}", evidence.path, evidence.line), evidence.url.as_deref());
+                let place = link(
+                    &format!("{}:{}", evidence.path, evidence.line),
+                    evidence.url.as_deref(),
+                );
                 let _ = write!(text, "\n{place}\n\n{}\n", code_block("", &evidence.quote));
             }
         }
         if !self.risks.is_empty() {
             text.push_str("\n## Risks\n\n");
-            self.risks.iter().for_each(|risk| text.extend(["- ", risk.trim(), "\n"]));
+            self.risks
+                .iter()
+                .for_each(|risk| text.extend(["- ", risk.trim(), "\n"]));
         }
         if !self.verify.is_empty() {
-            let _ = write!(text, "\n## Verify\n\n{}\n", code_block("sh", &self.verify.join("\n")));
+            let _ = write!(
+                text,
+                "\n## Verify\n\n{}\n",
+                code_block("sh", &self.verify.join("\n"))
+            );
         }
         text
     }
 }
 
 fn link(label: &str, url: Option<&str>) -> String {
-    url.map_or_else(|| code_span(label), |url| format!("[{}]({url})", code_span(label)))
+    url.map_or_else(
+        || code_span(label),
+        |url| format!("[{}]({url})", code_span(label)),
+    )
 }
 
 /// More backticks than `text` has in a row, so that it cannot close its own fence.
@@ -205,7 +253,10 @@ fn fence(text: &str, at_least: usize) -> String {
 pub fn code_span(text: &str) -> String {
     let fence = fence(text, 1);
     let pad = if text.contains('`') { " " } else { "" };
-    format!("{fence}{pad}{}{pad}{fence}", text.replace(['\n', '\r'], " "))
+    format!(
+        "{fence}{pad}{}{pad}{fence}",
+        text.replace(['\n', '\r'], " ")
+    )
 }
 
 pub fn code_block(language: &str, text: &str) -> String {

@@ -38,7 +38,14 @@ pub enum Change {
 pub fn between(old: &Revision, new: &Revision) -> PlanDiff {
     let old_steps = &old.plan.steps;
     let new_steps = &new.plan.steps;
-    let descriptions = |revision: &Revision| revision.plan.steps.iter().map(|step| step.description.clone()).collect();
+    let descriptions = |revision: &Revision| {
+        revision
+            .plan
+            .steps
+            .iter()
+            .map(|step| step.description.clone())
+            .collect()
+    };
     let old_texts: Vec<_> = descriptions(old);
     let new_texts: Vec<_> = descriptions(new);
     let mut steps = Vec::new();
@@ -48,19 +55,33 @@ pub fn between(old: &Revision, new: &Revision) -> PlanDiff {
             let from = olds.next();
             let to = news.next();
             let change = match (from, to) {
-                (Some(a), Some(b)) if tag == DiffTag::Equal && old_steps[a] == new_steps[b] => Change::Unchanged,
+                (Some(a), Some(b)) if tag == DiffTag::Equal && old_steps[a] == new_steps[b] => {
+                    Change::Unchanged
+                }
                 (Some(_), Some(_)) => Change::Changed,
                 (Some(_), None) => Change::Removed,
                 (None, _) => Change::Added,
             };
-            steps.push(StepChange { change, from: from.map(|index| index + 1), to: to.map(|index| index + 1) });
+            steps.push(StepChange {
+                change,
+                from: from.map(|index| index + 1),
+                to: to.map(|index| index + 1),
+            });
         }
     }
     let unified = TextDiff::configure()
         .timeout(Duration::from_secs(1))
         .diff_lines(&old.text, &new.text)
         .unified_diff()
-        .header(&format!("revision {}", old.revision), &format!("revision {}", new.revision))
+        .header(
+            &format!("revision {}", old.revision),
+            &format!("revision {}", new.revision),
+        )
         .to_string();
-    PlanDiff { from: old.revision, to: new.revision, steps, unified }
+    PlanDiff {
+        from: old.revision,
+        to: new.revision,
+        steps,
+        unified,
+    }
 }

@@ -23,7 +23,11 @@ pub struct Refusal {
 
 impl Refusal {
     pub fn new(kind: RefusalKind, code: &'static str, message: impl Into<String>) -> Self {
-        Self { kind, code, message: message.into() }
+        Self {
+            kind,
+            code,
+            message: message.into(),
+        }
     }
 
     pub fn invalid(message: impl Into<String>) -> Self {
@@ -36,7 +40,11 @@ impl Refusal {
 
     /// Also the answer for what belongs to another user, so that ids reveal nothing.
     pub fn not_found(what: &str) -> Self {
-        Self::new(RefusalKind::NotFound, "not_found", format!("There is no such {what}."))
+        Self::new(
+            RefusalKind::NotFound,
+            "not_found",
+            format!("There is no such {what}."),
+        )
     }
 
     pub fn conflict(code: &'static str, message: impl Into<String>) -> Self {

@@ -17,13 +17,22 @@ pub struct RepoName(String);
 impl RepoName {
     fn new(owner: &str, name: &str) -> Result<Self, String> {
         let fits = |part: &str, max| {
-            (1..=max).contains(&part.len()) && part.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b))
+            (1..=max).contains(&part.len())
+                && part
+                    .bytes()
+                    .all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b))
         };
         if !fits(owner, 40) || owner.starts_with(['-', '.']) {
-            return Err(format!("`{}` cannot be an owner's name", text::one_line(owner, 60)));
+            return Err(format!(
+                "`{}` cannot be an owner's name",
+                text::one_line(owner, 60)
+            ));
         }
         if !fits(name, 100) || name == "." || name == ".." {
-            return Err(format!("`{}` cannot be a repository's name", text::one_line(name, 120)));
+            return Err(format!(
+                "`{}` cannot be a repository's name",
+                text::one_line(name, 120)
+            ));
         }
         Ok(Self(format!("{owner}/{name}")))
     }
@@ -45,7 +54,9 @@ impl RepoName {
     pub fn matches(&self, pattern: &str) -> bool {
         pattern == "*"
             || pattern.eq_ignore_ascii_case(&self.0)
-            || pattern.strip_suffix("/*").is_some_and(|owner| owner.eq_ignore_ascii_case(self.owner()))
+            || pattern
+                .strip_suffix("/*")
+                .is_some_and(|owner| owner.eq_ignore_ascii_case(self.owner()))
     }
 }
 
@@ -61,7 +72,9 @@ impl std::str::FromStr for RepoName {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let (owner, name) = text.split_once('/').ok_or("a repository is named owner/name")?;
+        let (owner, name) = text
+            .split_once('/')
+            .ok_or("a repository is named owner/name")?;
         Self::new(owner, name)
     }
 }
@@ -91,11 +104,18 @@ impl BranchChoice {
             Self::Linked(path) => (path.as_str(), true),
         };
         let fits = |branch: &&String| {
-            wanted.strip_prefix(branch.as_str()).is_some_and(|rest| rest.is_empty() || is_link && rest.starts_with('/'))
+            wanted
+                .strip_prefix(branch.as_str())
+                .is_some_and(|rest| rest.is_empty() || is_link && rest.starts_with('/'))
         };
         let first = wanted.split('/').next().unwrap_or_default();
-        let is_commit = first == "HEAD" || first.len() >= 7 && first.bytes().all(|b| b.is_ascii_hexdigit());
-        match branches.iter().filter(fits).max_by_key(|branch| branch.len()) {
+        let is_commit =
+            first == "HEAD" || first.len() >= 7 && first.bytes().all(|b| b.is_ascii_hexdigit());
+        match branches
+            .iter()
+            .filter(fits)
+            .max_by_key(|branch| branch.len())
+        {
             Some(branch) => Ok(branch),
             None if is_link && is_commit => Ok(default),
             None => Err(format!(
@@ -163,16 +183,32 @@ impl ForgeSite {
         if self.allowed.is_empty() || self.allowed.iter().any(|pattern| repo.matches(pattern)) {
             return Ok(());
         }
-        let message = format!("{repo} is not on the allow-list. An operator can add it to PLANLOOP_ALLOWED_REPOS.");
-        Err(Refusal::new(RefusalKind::Forbidden, "repository_not_allowed", message))
+        let message = format!(
+            "{repo} is not on the allow-list. An operator can add it to PLANLOOP_ALLOWED_REPOS."
+        );
+        Err(Refusal::new(
+            RefusalKind::Forbidden,
+            "repository_not_allowed",
+            message,
+        ))
     }
 
     fn locate(&self, pasted: &str) -> Result<RepoRef, String> {
         // A Markdown link holds its address last.
-        let pasted = pasted.rsplit_once("](").map_or(pasted, |(_, address)| address);
-        let wrapping = |c: char| c.is_whitespace() || "<>()[]{}\"'`,;“”‘’\u{200B}\u{FEFF}".contains(c);
-        let address = pasted.trim_matches(wrapping).split(['?', '#']).next().unwrap_or_default();
-        let mut parts = self.path_of(address)?.split('/').filter(|part| !part.is_empty());
+        let pasted = pasted
+            .rsplit_once("](")
+            .map_or(pasted, |(_, address)| address);
+        let wrapping =
+            |c: char| c.is_whitespace() || "<>()[]{}\"'`,;“”‘’\u{200B}\u{FEFF}".contains(c);
+        let address = pasted
+            .trim_matches(wrapping)
+            .split(['?', '#'])
+            .next()
+            .unwrap_or_default();
+        let mut parts = self
+            .path_of(address)?
+            .split('/')
+            .filter(|part| !part.is_empty());
         let (Some(owner), Some(name)) = (parts.next(), parts.next()) else {
             return Err("it does not name both an owner and a repository".into());
         };
@@ -180,31 +216,46 @@ impl ForgeSite {
         if rest.contains(&"..") {
             return Err("its path holds `..`".into());
         }
-        let name = strip_suffix_ignoring_case(name, ".git").filter(|name| !name.is_empty()).unwrap_or(name);
+        let name = strip_suffix_ignoring_case(name, ".git")
+            .filter(|name| !name.is_empty())
+            .unwrap_or(name);
         let branch = match rest.as_slice() {
-            ["src" | "commits", "branch", path @ ..] | ["tree" | "blob" | "blame" | "commits", path @ ..]
+            ["src" | "commits", "branch", path @ ..]
+            | ["tree" | "blob" | "blame" | "commits", path @ ..]
                 if !path.is_empty() =>
             {
                 BranchChoice::Linked(percent_decode(&path.join("/")))
             }
             _ => BranchChoice::Default,
         };
-        Ok(RepoRef { repo: RepoName::new(owner, name)?, branch })
+        Ok(RepoRef {
+            repo: RepoName::new(owner, name)?,
+            branch,
+        })
     }
 
     /// What follows the forge's own address, or an error if `address` is somewhere else.
     fn path_of<'a>(&self, address: &'a str) -> Result<&'a str, String> {
         let (authority, path) = if let Some((scheme, rest)) = address.split_once("://") {
-            if !["https", "http", "ssh", "git", "git+https", "git+ssh"].contains(&scheme.to_ascii_lowercase().as_str())
+            if !["https", "http", "ssh", "git", "git+https", "git+ssh"]
+                .contains(&scheme.to_ascii_lowercase().as_str())
             {
-                return Err(format!("{}:// addresses are not supported", text::one_line(scheme, 20)));
+                return Err(format!(
+                    "{}:// addresses are not supported",
+                    text::one_line(scheme, 20)
+                ));
             }
             rest.split_once('/').unwrap_or((rest, ""))
         } else {
             let (first, rest) = address.split_once('/').unwrap_or((address, ""));
             match address.split_once(':') {
-                Some((authority, path)) if first.contains('@') && first.contains(':') => (authority, path),
-                _ if first.contains(':') || self.is_own_host(first) || first.contains('.') && rest.contains('/') => {
+                Some((authority, path)) if first.contains('@') && first.contains(':') => {
+                    (authority, path)
+                }
+                _ if first.contains(':')
+                    || self.is_own_host(first)
+                    || first.contains('.') && rest.contains('/') =>
+                {
                     (first, rest)
                 }
                 _ if address.starts_with(['/', '~']) => return Err("it is a path on a disk".into()),
@@ -214,17 +265,29 @@ impl ForgeSite {
         let host = authority.rsplit('@').next().unwrap_or_default();
         if !self.is_own_host(host) {
             let own = self.url.host_str().unwrap_or_default();
-            return Err(format!("it is on {}, and this installation works with {own}", text::one_line(host, 80)));
+            return Err(format!(
+                "it is on {}, and this installation works with {own}",
+                text::one_line(host, 80)
+            ));
         }
         let prefix = self.url.path().trim_matches('/');
-        Ok(path.strip_prefix(prefix).filter(|rest| rest.starts_with('/')).unwrap_or(path))
+        Ok(path
+            .strip_prefix(prefix)
+            .filter(|rest| rest.starts_with('/'))
+            .unwrap_or(path))
     }
 
     /// The port is ignored: SSH uses another one, and requests only ever go to the configured address.
     fn is_own_host(&self, authority: &str) -> bool {
         let has_port = |(_, port): &(&str, &str)| port.bytes().all(|b| b.is_ascii_digit());
-        let host = authority.rsplit_once(':').filter(has_port).map_or(authority, |(host, _)| host).to_ascii_lowercase();
-        self.url.host_str().is_some_and(|own| own == host || host.strip_prefix("www.") == Some(own))
+        let host = authority
+            .rsplit_once(':')
+            .filter(has_port)
+            .map_or(authority, |(host, _)| host)
+            .to_ascii_lowercase();
+        self.url
+            .host_str()
+            .is_some_and(|own| own == host || host.strip_prefix("www.") == Some(own))
     }
 
     fn base(&self) -> &str {
@@ -236,7 +299,13 @@ impl ForgeSite {
     }
 
     /// A link to a file as it stands at `commit`, and to some of its lines.
-    pub fn file_url(&self, repo: &RepoName, commit: &str, path: &str, lines: Option<(usize, usize)>) -> String {
+    pub fn file_url(
+        &self,
+        repo: &RepoName,
+        commit: &str,
+        path: &str,
+        lines: Option<(usize, usize)>,
+    ) -> String {
         let view = match self.kind {
             ForgeKind::GitHub => "blob",
             ForgeKind::Gitea => "src/commit",
@@ -246,13 +315,22 @@ impl ForgeSite {
             Some((first, _)) => format!("#L{first}"),
             None => String::new(),
         };
-        format!("{}/{view}/{commit}/{}{anchor}", self.repo_url(repo), percent_encode(path))
+        format!(
+            "{}/{view}/{commit}/{}{anchor}",
+            self.repo_url(repo),
+            percent_encode(path)
+        )
     }
 }
 
 fn without_credentials(address: &str) -> String {
-    let parts = address.split_once("://").and_then(|(scheme, rest)| Some((scheme, rest.rsplit_once('@')?.1)));
-    parts.map_or_else(|| address.into(), |(scheme, rest)| format!("{scheme}://{rest}"))
+    let parts = address
+        .split_once("://")
+        .and_then(|(scheme, rest)| Some((scheme, rest.rsplit_once('@')?.1)));
+    parts.map_or_else(
+        || address.into(),
+        |(scheme, rest)| format!("{scheme}://{rest}"),
+    )
 }
 
 fn strip_suffix_ignoring_case<'a>(text: &'a str, suffix: &str) -> Option<&'a str> {
@@ -266,7 +344,10 @@ fn percent_decode(text: &str) -> String {
 
 /// Encodes a path for a URL, keeping its slashes.
 pub fn percent_encode(path: &str) -> String {
-    const RESERVED: &percent_encoding::AsciiSet =
-        &percent_encoding::NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+    const RESERVED: &percent_encoding::AsciiSet = &percent_encoding::NON_ALPHANUMERIC
+        .remove(b'/')
+        .remove(b'.')
+        .remove(b'-')
+        .remove(b'_');
     percent_encoding::utf8_percent_encode(path, RESERVED).to_string()
 }

@@ -27,10 +27,20 @@ const UNPACKED_BYTES: u64 = 5 * limits::PATCH_BYTES as u64;
 /// Checks a patch before git unpacks it.
 pub fn check_size(patch: &[u8]) -> Result<(), String> {
     let declared = |line: &[u8]| {
-        let size = line.strip_prefix(b"literal ").or_else(|| line.strip_prefix(b"delta "))?;
-        Some(str::from_utf8(size).ok().and_then(|size| size.trim().parse().ok()).unwrap_or(u64::MAX))
+        let size = line
+            .strip_prefix(b"literal ")
+            .or_else(|| line.strip_prefix(b"delta "))?;
+        Some(
+            str::from_utf8(size)
+                .ok()
+                .and_then(|size| size.trim().parse().ok())
+                .unwrap_or(u64::MAX),
+        )
     };
-    let unpacked = patch.split(|byte| *byte == b'\n').filter_map(declared).fold(0, u64::saturating_add);
+    let unpacked = patch
+        .split(|byte| *byte == b'\n')
+        .filter_map(declared)
+        .fold(0, u64::saturating_add);
     if patch.len() > limits::PATCH_BYTES || unpacked > UNPACKED_BYTES {
         return Err(format!(
             "it is too large: a change may have {} MB, and its binary files may unpack to {} MB",
@@ -48,10 +58,14 @@ pub fn check_paths(changed: &[String], plan: &Plan) -> Result<(), String> {
         if lower.split(['/', '\\']).any(|part| part == ".git") {
             return Err(format!("it touches `{shown}`, inside `.git`"));
         }
-        let is_workflow =
-            WORKFLOW_FOLDERS.iter().any(|folder| lower.starts_with(folder)) || WORKFLOW_FILES.contains(&lower.as_str());
+        let is_workflow = WORKFLOW_FOLDERS
+            .iter()
+            .any(|folder| lower.starts_with(folder))
+            || WORKFLOW_FILES.contains(&lower.as_str());
         if is_workflow && !plan.files().any(|file| file.path == *path) {
-            return Err(format!("it changes the CI workflow file `{shown}`, which the approved plan does not name"));
+            return Err(format!(
+                "it changes the CI workflow file `{shown}`, which the approved plan does not name"
+            ));
         }
     }
     Ok(())

@@ -145,13 +145,20 @@ impl Run {
 
     /// The `verify` commands that did not end well.
     pub fn failed_verify(&self) -> Vec<String> {
-        let failed = self.verify.iter().filter(|report| report.exit_code != Some(0));
-        failed.map(|report| text::one_line(&report.command, 300)).collect()
+        let failed = self
+            .verify
+            .iter()
+            .filter(|report| report.exit_code != Some(0));
+        failed
+            .map(|report| text::one_line(&report.command, 300))
+            .collect()
     }
 
     /// Negative once the time is up. The clock starts when the run gets its slot.
     pub fn seconds_left(&self, now: DateTime<Utc>) -> i64 {
-        let elapsed = self.started_at.map_or(0, |start| (now - start).num_seconds());
+        let elapsed = self
+            .started_at
+            .map_or(0, |start| (now - start).num_seconds());
         self.budget.map_or(0, |budget| budget.seconds) - elapsed
     }
 
@@ -210,7 +217,8 @@ impl Environments {
     pub fn of(&self, repo: &RepoName) -> Environment {
         let matching = self.0.iter().filter(|(pattern, _)| repo.matches(pattern));
         let best = matching.max_by_key(|(pattern, _)| (!pattern.ends_with('*'), pattern.len()));
-        best.map(|(_, environment)| environment.clone()).unwrap_or_default()
+        best.map(|(_, environment)| environment.clone())
+            .unwrap_or_default()
     }
 }
 
@@ -246,10 +254,20 @@ pub struct RunResult {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum RunEnding {
-    Finished { summary: String, verify: Vec<Verification> },
-    Question { text: String, options: Vec<String> },
-    Budget { reason: String },
-    Failed { reason: String },
+    Finished {
+        summary: String,
+        verify: Vec<Verification>,
+    },
+    Question {
+        text: String,
+        options: Vec<String>,
+    },
+    Budget {
+        reason: String,
+    },
+    Failed {
+        reason: String,
+    },
 }
 
 impl RunEnding {
@@ -257,17 +275,34 @@ impl RunEnding {
     pub fn bounded(self) -> Self {
         let cut = |words: &str| text::cut(words, 20_000).into_owned();
         match self {
-            Self::Finished { summary, mut verify } => {
+            Self::Finished {
+                summary,
+                mut verify,
+            } => {
                 verify.truncate(limits::VERIFY_COMMANDS);
                 verify.retain(|report| report.command.len() <= limits::PLAN_BYTES);
-                Self::Finished { summary: cut(&summary), verify }
+                Self::Finished {
+                    summary: cut(&summary),
+                    verify,
+                }
             }
             Self::Question { text, options } => {
-                let options = options.iter().take(10).map(|option| text::one_line(option, 300)).collect();
-                Self::Question { text: cut(&text), options }
+                let options = options
+                    .iter()
+                    .take(10)
+                    .map(|option| text::one_line(option, 300))
+                    .collect();
+                Self::Question {
+                    text: cut(&text),
+                    options,
+                }
             }
-            Self::Budget { reason } => Self::Budget { reason: text::cut(&reason, 500).into_owned() },
-            Self::Failed { reason } => Self::Failed { reason: text::error_text(&reason) },
+            Self::Budget { reason } => Self::Budget {
+                reason: text::cut(&reason, 500).into_owned(),
+            },
+            Self::Failed { reason } => Self::Failed {
+                reason: text::error_text(&reason),
+            },
         }
     }
 }
@@ -284,5 +319,12 @@ pub mod variables {
     /// Stop when standard input closes.
     pub const WATCH_STDIN: &str = "PLANLOOP_RUN_WATCH_STDIN";
 
-    pub const ALL: [&str; 6] = [GATEWAY_URL, TOKEN, FOLDER, GATEWAY_SOCKET, PROXY_SOCKET, WATCH_STDIN];
+    pub const ALL: [&str; 6] = [
+        GATEWAY_URL,
+        TOKEN,
+        FOLDER,
+        GATEWAY_SOCKET,
+        PROXY_SOCKET,
+        WATCH_STDIN,
+    ];
 }

@@ -10,7 +10,18 @@ use crate::{
     repo_name::{BranchChoice, RepoName},
 };
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display, strum::EnumString)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    strum::Display,
+    strum::EnumString,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum SessionStatus {
@@ -19,7 +30,18 @@ pub enum SessionStatus {
     Cancelled,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display, strum::EnumString)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    strum::Display,
+    strum::EnumString,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Phase {
@@ -65,9 +87,14 @@ impl Session {
             Some(newest) if newest == revision => Ok(()),
             Some(newest) => Err(Refusal::conflict(
                 "stale_revision",
-                format!("Revision {revision} is not the newest; revision {newest} is. Read that one first."),
+                format!(
+                    "Revision {revision} is not the newest; revision {newest} is. Read that one first."
+                ),
             )),
-            None => Err(Refusal::conflict("no_plan", "No plan has been proposed in this session yet.")),
+            None => Err(Refusal::conflict(
+                "no_plan",
+                "No plan has been proposed in this session yet.",
+            )),
         }
     }
 
@@ -79,10 +106,18 @@ impl Session {
     pub fn wrong_state(&self) -> Refusal {
         let message = match (self.status, self.phase) {
             (SessionStatus::Cancelled, _) => "This planning session is cancelled. Start a new one.",
-            (SessionStatus::Approved, _) => "This plan is already approved. To stop the work, cancel its task.",
-            (_, Some(Phase::Cloning)) => "The repository is still being fetched. Try again when it is ready.",
-            (_, Some(Phase::Approving)) => "The plan is approved and its issue is being filed, so it cannot change.",
-            (SessionStatus::Active, Some(Phase::Planning) | None) => "The session is still planning.",
+            (SessionStatus::Approved, _) => {
+                "This plan is already approved. To stop the work, cancel its task."
+            }
+            (_, Some(Phase::Cloning)) => {
+                "The repository is still being fetched. Try again when it is ready."
+            }
+            (_, Some(Phase::Approving)) => {
+                "The plan is approved and its issue is being filed, so it cannot change."
+            }
+            (SessionStatus::Active, Some(Phase::Planning) | None) => {
+                "The session is still planning."
+            }
         };
         Refusal::conflict("session_state", message)
     }

@@ -70,7 +70,18 @@ pub enum Stage {
     Cancelled { reason: Option<String> },
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display, strum::EnumString)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    strum::Display,
+    strum::EnumString,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum TaskStatus {
@@ -84,7 +95,9 @@ pub enum TaskStatus {
 }
 
 /// What a user can ask of a task.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, ToSchema, VariantArray)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, ToSchema, VariantArray,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum TaskAction {
     Start,
@@ -191,7 +204,11 @@ pub struct Standing {
 
 impl Standing {
     pub fn actions(self) -> Vec<TaskAction> {
-        TaskAction::VARIANTS.iter().copied().filter(|action| self.allow(*action).is_ok()).collect()
+        TaskAction::VARIANTS
+            .iter()
+            .copied()
+            .filter(|action| self.allow(*action).is_ok())
+            .collect()
     }
 
     /// Refuses an action that is ruled out, naming the status.
@@ -199,21 +216,31 @@ impl Standing {
         use TaskStatus::*;
         let is_at_rest = self.has_pull && matches!(self.status, UnderReview | Failed);
         let (allowed, needs) = match action {
-            TaskAction::Start => (self.status == ReadyToImplement, "only one that is ready_to_implement can start"),
+            TaskAction::Start => (
+                self.status == ReadyToImplement,
+                "only one that is ready_to_implement can start",
+            ),
             TaskAction::Retry => (self.status == Failed, "only a failed one can be retried"),
             TaskAction::Answer => (self.status == WaitingInput, "it has no open question"),
-            TaskAction::FollowUp => {
-                (is_at_rest, "a follow-up needs an open pull request, with no run or question pending")
-            }
+            TaskAction::FollowUp => (
+                is_at_rest,
+                "a follow-up needs an open pull request, with no run or question pending",
+            ),
             TaskAction::Discard => (
                 is_at_rest && self.has_leftovers,
                 "discarding needs an open pull request and kept work or requests, with no run or question pending",
             ),
-            TaskAction::Cancel => (!self.status.is_finished(), "there is nothing left to cancel"),
+            TaskAction::Cancel => (
+                !self.status.is_finished(),
+                "there is nothing left to cancel",
+            ),
         };
         if allowed {
             return Ok(());
         }
-        Err(Refusal::conflict("task_state", format!("The task is {}: {needs}.", self.status)))
+        Err(Refusal::conflict(
+            "task_state",
+            format!("The task is {}: {needs}.", self.status),
+        ))
     }
 }

@@ -10,5 +10,10 @@ mod text;
 /// The same cases on every run.
 fn seeded() -> proptest::test_runner::Config {
     let rng_seed = proptest::test_runner::RngSeed::Fixed(2026);
-    proptest::test_runner::Config { cases: 2_000, rng_seed, failure_persistence: None, ..Default::default() }
+    proptest::test_runner::Config {
+        cases: 2_000,
+        rng_seed,
+        failure_persistence: None,
+        ..Default::default()
+    }
 }

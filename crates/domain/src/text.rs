@@ -30,17 +30,26 @@ pub fn cut_middle(text: &str, bytes: usize) -> Cow<'_, str> {
     }
     let start = head(text, bytes / 4);
     let end = tail(text, bytes - bytes / 4);
-    format!("{start}\n… [cut: {} bytes] …\n{end}", text.len() - start.len() - end.len()).into()
+    format!(
+        "{start}\n… [cut: {} bytes] …\n{end}",
+        text.len() - start.len() - end.len()
+    )
+    .into()
 }
 
 /// `text` on one line of at most `chars` characters.
 pub fn one_line(text: &str, chars: usize) -> String {
-    let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+    let words = text
+        .split(|c: char| c.is_whitespace() || c.is_control())
+        .filter(|word| !word.is_empty());
     let line = words.take(chars).collect::<Vec<_>>().join(" ");
     if line.chars().count() <= chars {
         return line;
     }
-    line.chars().take(chars.saturating_sub(1)).chain(['…']).collect()
+    line.chars()
+        .take(chars.saturating_sub(1))
+        .chain(['…'])
+        .collect()
 }
 
 /// Replaces NUL, which Postgres cannot store in text.
@@ -85,9 +94,12 @@ pub fn fill(template: &str, values: &[(&str, &str)]) -> String {
     let mut parts = template.split("{{");
     let mut filled = parts.next().unwrap_or_default().to_owned();
     for part in parts {
-        let slot = part
-            .split_once("}}")
-            .and_then(|(name, rest)| values.iter().find(|(key, _)| *key == name).map(|(_, value)| (*value, rest)));
+        let slot = part.split_once("}}").and_then(|(name, rest)| {
+            values
+                .iter()
+                .find(|(key, _)| *key == name)
+                .map(|(_, value)| (*value, rest))
+        });
         let (value, rest) = slot.unwrap_or(("{{", part));
         filled.extend([value, rest]);
     }

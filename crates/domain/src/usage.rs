@@ -29,7 +29,11 @@ impl std::ops::Add for Usage {
             cache_read_tokens: self.cache_read_tokens + other.cache_read_tokens,
             cache_write_tokens: self.cache_write_tokens + other.cache_write_tokens,
             output_tokens: self.output_tokens + other.output_tokens,
-            cost: self.cost.into_iter().chain(other.cost).reduce(|first, second| first + second),
+            cost: self
+                .cost
+                .into_iter()
+                .chain(other.cost)
+                .reduce(|first, second| first + second),
         }
     }
 }
@@ -57,11 +61,33 @@ impl std::str::FromStr for Price {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let price = |part: &str| part.trim().parse().ok().filter(|n: &f64| n.is_finite() && *n >= 0.0);
-        match text.split(',').map(price).collect::<Option<Vec<_>>>().as_deref() {
-            Some(&[input, output]) => Ok(Self { input, output, cache_read: input, cache_write: input }),
-            Some(&[input, output, cache_read, cache_write]) => Ok(Self { input, output, cache_read, cache_write }),
-            _ => Err("give dollars for a million tokens as input,output or input,output,cache read,cache write"),
+        let price = |part: &str| {
+            part.trim()
+                .parse()
+                .ok()
+                .filter(|n: &f64| n.is_finite() && *n >= 0.0)
+        };
+        match text
+            .split(',')
+            .map(price)
+            .collect::<Option<Vec<_>>>()
+            .as_deref()
+        {
+            Some(&[input, output]) => Ok(Self {
+                input,
+                output,
+                cache_read: input,
+                cache_write: input,
+            }),
+            Some(&[input, output, cache_read, cache_write]) => Ok(Self {
+                input,
+                output,
+                cache_read,
+                cache_write,
+            }),
+            _ => Err(
+                "give dollars for a million tokens as input,output or input,output,cache read,cache write",
+            ),
         }
     }
 }

@@ -76,10 +76,16 @@ pub enum Effect {
 
 impl Effect {
     fn enqueue(job: Job) -> Self {
-        Self::Enqueue { job, delay: Duration::ZERO }
+        Self::Enqueue {
+            job,
+            delay: Duration::ZERO,
+        }
     }
 
     fn notice(level: Level, text: impl Into<String>) -> Self {
-        Self::Emit(EventBody::Notice { level, text: text.into() })
+        Self::Emit(EventBody::Notice {
+            level,
+            text: text.into(),
+        })
     }
 }

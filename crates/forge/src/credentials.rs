@@ -30,11 +30,16 @@ impl Credentials {
         Ok(match auth {
             ForgeAuth::Token(token) => Self::Token(token),
             ForgeAuth::App { id, private_key } => {
-                let app = client(api_url.as_str())?.app_from_rsa_pem(id.into(), private_key.expose_secret()).ok();
+                let app = client(api_url.as_str())?
+                    .app_from_rsa_pem(id.into(), private_key.expose_secret())
+                    .ok();
                 let app = app.context(
                     "GITHUB_APP_PRIVATE_KEY is not an RSA key in PEM form; use the file that GitHub generated",
                 )?;
-                Self::App { app: app.build()?.into(), installations: quick_cache::sync::Cache::new(1024) }
+                Self::App {
+                    app: app.build()?.into(),
+                    installations: quick_cache::sync::Cache::new(1024),
+                }
             }
         })
     }
@@ -45,10 +50,19 @@ impl Credentials {
             Self::App { app, installations } => (app, installations),
         };
         let find = async {
-            let found: serde_json::Value = app.get(format!("/repos/{repo}/installation"), None::<&()>).await?;
-            app.installation(InstallationId(found["id"].as_u64().unwrap_or_default())).map(Arc::new)
+            let found: serde_json::Value = app
+                .get(format!("/repos/{repo}/installation"), None::<&()>)
+                .await?;
+            app.installation(InstallationId(found["id"].as_u64().unwrap_or_default()))
+                .map(Arc::new)
         };
-        let token = async { installations.get_or_insert_async(&repo.key(), find).await?.installation_token().await };
+        let token = async {
+            installations
+                .get_or_insert_async(&repo.key(), find)
+                .await?
+                .installation_token()
+                .await
+        };
         token.await.map_err(|error| {
             self.forget(repo);
             ForgeError::of_octocrab(error)

@@ -40,15 +40,23 @@ impl ForgeError {
         };
         let is_limit = status == StatusCode::TOO_MANY_REQUESTS || says("rate limit");
         if matches!(status.as_u16(), 403 | 429)
-            && let Some(seconds) = number("retry-after").or_else(until_reset).or(is_limit.then_some(60))
+            && let Some(seconds) = number("retry-after")
+                .or_else(until_reset)
+                .or(is_limit.then_some(60))
         {
             return Self::Limited(Duration::from_secs(seconds.clamp(1, 3700).unsigned_abs()));
         }
 
         let cause = Some(text::one_line(message, 500)).filter(|cause| !cause.is_empty());
-        let cause = cause.as_deref().or(status.canonical_reason()).unwrap_or_default().trim_end_matches('.');
+        let cause = cause
+            .as_deref()
+            .or(status.canonical_reason())
+            .unwrap_or_default()
+            .trim_end_matches('.');
         // A 403 also answers for an archived repository or a locked issue, which no token would change.
-        let is_about_access = ["access", "permission", "scope", "token", "rights"].into_iter().any(says);
+        let is_about_access = ["access", "permission", "scope", "token", "rights"]
+            .into_iter()
+            .any(says);
         let hint = match status.as_u16() {
             401 => " Check GITHUB_TOKEN.",
             403 if is_about_access => " Check the token's permissions.",
@@ -58,14 +66,19 @@ impl ForgeError {
         if status.is_server_error() || status == StatusCode::REQUEST_TIMEOUT {
             return Self::Passing(message);
         }
-        Self::Rejected { status: status.as_u16(), message }
+        Self::Rejected {
+            status: status.as_u16(),
+            message,
+        }
     }
 
     pub(crate) fn of_octocrab(error: octocrab::Error) -> Self {
         match error {
-            octocrab::Error::GitHub { source, .. } => {
-                Self::of_answer(source.status_code, &source.headers.unwrap_or_default(), &source.message)
-            }
+            octocrab::Error::GitHub { source, .. } => Self::of_answer(
+                source.status_code,
+                &source.headers.unwrap_or_default(),
+                &source.message,
+            ),
             // octocrab's own messages end in a backtrace, so only their causes are shown.
             error => {
                 let cause = std::error::Error::source(&error).map(text::error_chain);

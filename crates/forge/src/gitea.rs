@@ -38,9 +38,11 @@ impl SpeaksRest for Gitea {
 #[async_trait]
 impl Forge for Gitea {
     async fn create_pull(&self, repo: &RepoName, new: NewPull<'_>) -> Result<Pull> {
-        let body =
-            json!({ "title": format!("{DRAFT}{}", new.title), "body": new.body, "base": new.base, "head": new.head });
-        self.0.send::<wire::Pull>(Method::POST, repo, "/pulls", body).await.map(Into::into)
+        let body = json!({ "title": format!("{DRAFT}{}", new.title), "body": new.body, "base": new.base, "head": new.head });
+        self.0
+            .send::<wire::Pull>(Method::POST, repo, "/pulls", body)
+            .await
+            .map(Into::into)
     }
 
     async fn find_pull(&self, repo: &RepoName, base: &str, head: &str) -> Result<Option<Pull>> {
@@ -49,8 +51,17 @@ impl Forge for Gitea {
     }
 
     async fn mark_ready(&self, repo: &RepoName, pull: &Pull) -> Result<()> {
-        let Some(title) = pull.title.strip_prefix(DRAFT) else { return Ok(()) };
-        self.0.change(Method::PATCH, repo, &format!("/pulls/{}", pull.link.number), json!({ "title": title })).await
+        let Some(title) = pull.title.strip_prefix(DRAFT) else {
+            return Ok(());
+        };
+        self.0
+            .change(
+                Method::PATCH,
+                repo,
+                &format!("/pulls/{}", pull.link.number),
+                json!({ "title": title }),
+            )
+            .await
     }
 
     async fn checks(&self, repo: &RepoName, commit: &str) -> Result<Vec<Check>> {
@@ -59,10 +70,21 @@ impl Forge for Gitea {
 
     async fn reviews(&self, repo: &RepoName, number: i64) -> Result<Vec<Review>> {
         let mut reviews = Vec::new();
-        for review in self.0.list::<wire::Review>(repo, &format!("/pulls/{number}/reviews"), None).await? {
+        for review in self
+            .0
+            .list::<wire::Review>(repo, &format!("/pulls/{number}/reviews"), None)
+            .await?
+        {
             let comments: Vec<wire::LineComment> = match review.comments_count {
                 0 => Vec::new(),
-                _ => self.0.get(repo, &format!("/pulls/{number}/reviews/{}/comments", review.post.id)).await?,
+                _ => {
+                    self.0
+                        .get(
+                            repo,
+                            &format!("/pulls/{number}/reviews/{}/comments", review.post.id),
+                        )
+                        .await?
+                }
             };
             reviews.extend(review.with_comments(&comments, |comment| comment.position));
         }
@@ -76,16 +98,24 @@ impl Forge for Gitea {
         }
         match self.0.get::<Vec<Value>>(repo, "/teams").await {
             // A user's repository has no teams. Its assignees are its writers; an organisation's include readers.
-            Err(refused) if refused.status() == Some(405) => {
-                Ok(self.0.get::<Vec<Value>>(repo, "/assignees").await?.iter().any(|user| user["login"] == login))
-            }
+            Err(refused) if refused.status() == Some(405) => Ok(self
+                .0
+                .get::<Vec<Value>>(repo, "/assignees")
+                .await?
+                .iter()
+                .any(|user| user["login"] == login)),
             teams => {
-                for team in
-                    if_told(teams)?.iter().flatten().filter(|team| allows_writing(&team["units_map"]["repo.code"]))
+                for team in if_told(teams)?
+                    .iter()
+                    .flatten()
+                    .filter(|team| allows_writing(&team["units_map"]["repo.code"]))
                 {
                     let member = self
                         .0
-                        .get_elsewhere(repo, &format!("/teams/{}/members/{}", team["id"], path_part(login)))
+                        .get_elsewhere(
+                            repo,
+                            &format!("/teams/{}/members/{}", team["id"], path_part(login)),
+                        )
                         .await;
                     if if_told(member)?.is_some() {
                         return Ok(true);
@@ -97,6 +127,13 @@ impl Forge for Gitea {
     }
 
     async fn close_issue(&self, repo: &RepoName, number: i64, _completed: bool) -> Result<()> {
-        self.0.change(Method::PATCH, repo, &format!("/issues/{number}"), json!({ "state": "closed" })).await
+        self.0
+            .change(
+                Method::PATCH,
+                repo,
+                &format!("/issues/{number}"),
+                json!({ "state": "closed" }),
+            )
+            .await
     }
 }

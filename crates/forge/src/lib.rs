@@ -135,14 +135,24 @@ pub trait Forge: SpeaksRest + Send + Sync {
 
     async fn create_issue(&self, repo: &RepoName, title: &str, body: &str) -> Result<Issue> {
         let new = json!({ "title": title, "body": body });
-        self.rest().send::<wire::Issue>(Method::POST, repo, "/issues", new).await.map(Into::into)
+        self.rest()
+            .send::<wire::Issue>(Method::POST, repo, "/issues", new)
+            .await
+            .map(Into::into)
     }
 
     /// Those changed since `since`. A listing is used because search lags behind writes.
     async fn open_issues(&self, repo: &RepoName, since: DateTime<Utc>) -> Result<Vec<Issue>> {
-        let path = format!("/issues?state=open&since={}", since.to_rfc3339_opts(SecondsFormat::Secs, true));
+        let path = format!(
+            "/issues?state=open&since={}",
+            since.to_rfc3339_opts(SecondsFormat::Secs, true)
+        );
         let issues: Vec<wire::Issue> = self.rest().list(repo, &path, None).await?;
-        Ok(issues.into_iter().filter(|issue| issue.pull_request.is_none()).map(Into::into).collect())
+        Ok(issues
+            .into_iter()
+            .filter(|issue| issue.pull_request.is_none())
+            .map(Into::into)
+            .collect())
     }
 
     async fn description(&self, repo: &RepoName, subject: Described) -> Result<String> {
@@ -151,29 +161,59 @@ pub trait Forge: SpeaksRest + Send + Sync {
     }
 
     async fn set_description(&self, repo: &RepoName, subject: Described, body: &str) -> Result<()> {
-        self.rest().change(Method::PATCH, repo, &subject.path(), json!({ "body": body })).await
+        self.rest()
+            .change(
+                Method::PATCH,
+                repo,
+                &subject.path(),
+                json!({ "body": body }),
+            )
+            .await
     }
 
     async fn pull(&self, repo: &RepoName, number: i64) -> Result<Pull> {
-        self.rest().get::<wire::Pull>(repo, &format!("/pulls/{number}")).await.map(Into::into)
+        self.rest()
+            .get::<wire::Pull>(repo, &format!("/pulls/{number}"))
+            .await
+            .map(Into::into)
     }
 
     async fn close_pull(&self, repo: &RepoName, number: i64) -> Result<Pull> {
         let path = format!("/pulls/{number}");
-        self.rest().send::<wire::Pull>(Method::PATCH, repo, &path, json!({ "state": "closed" })).await.map(Into::into)
+        self.rest()
+            .send::<wire::Pull>(Method::PATCH, repo, &path, json!({ "state": "closed" }))
+            .await
+            .map(Into::into)
     }
 
     async fn comments(&self, repo: &RepoName, number: i64) -> Result<Vec<Comment>> {
-        let posts: Vec<wire::Post> = self.rest().list(repo, &format!("/issues/{number}/comments"), None).await?;
+        let posts: Vec<wire::Post> = self
+            .rest()
+            .list(repo, &format!("/issues/{number}/comments"), None)
+            .await?;
         Ok(posts.into_iter().map(Into::into).collect())
     }
 
     async fn comment(&self, repo: &RepoName, number: i64, body: &str) -> Result<()> {
-        self.rest().change(Method::POST, repo, &format!("/issues/{number}/comments"), json!({ "body": body })).await
+        self.rest()
+            .change(
+                Method::POST,
+                repo,
+                &format!("/issues/{number}/comments"),
+                json!({ "body": body }),
+            )
+            .await
     }
 
     async fn delete_comment(&self, repo: &RepoName, id: u64) -> Result<()> {
-        self.rest().change(Method::DELETE, repo, &format!("/issues/comments/{id}"), Value::Null).await
+        self.rest()
+            .change(
+                Method::DELETE,
+                repo,
+                &format!("/issues/comments/{id}"),
+                Value::Null,
+            )
+            .await
     }
 
     async fn can_write(&self, repo: &RepoName, login: &str) -> Result<bool> {
@@ -182,6 +222,8 @@ pub trait Forge: SpeaksRest + Send + Sync {
 
     /// The end of the log of a [`Check::job`].
     async fn job_log(&self, repo: &RepoName, job: u64) -> Result<String> {
-        self.rest().text(repo, &format!("/actions/jobs/{job}/logs")).await
+        self.rest()
+            .text(repo, &format!("/actions/jobs/{job}/logs"))
+            .await
     }
 }

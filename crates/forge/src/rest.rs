@@ -31,8 +31,13 @@ type Builder = octocrab::OctocrabBuilder<
 
 /// octocrab's own retries would send a failed POST again without looking first.
 pub(crate) fn client(base: &str) -> octocrab::Result<Builder> {
-    let builder = Octocrab::builder().add_retry_config(RetryConfig::None).set_connect_timeout(Some(TIMEOUT));
-    builder.set_read_timeout(Some(TIMEOUT)).set_write_timeout(Some(TIMEOUT)).base_uri(base)
+    let builder = Octocrab::builder()
+        .add_retry_config(RetryConfig::None)
+        .set_connect_timeout(Some(TIMEOUT));
+    builder
+        .set_read_timeout(Some(TIMEOUT))
+        .set_write_timeout(Some(TIMEOUT))
+        .base_uri(base)
 }
 
 /// Out of reach of other crates, so that they speak to the forge only in its own terms.
@@ -77,9 +82,22 @@ impl Answer {
             .as_array()
             .into_iter()
             .flatten()
-            .map(|error| error["message"].as_str().map_or_else(|| error.to_string(), Into::into));
-        let message: Vec<_> = body["message"].as_str().map(Into::into).into_iter().chain(details).collect();
-        Err(ForgeError::of_answer(self.status, &self.headers, &message.join(": ")))
+            .map(|error| {
+                error["message"]
+                    .as_str()
+                    .map_or_else(|| error.to_string(), Into::into)
+            });
+        let message: Vec<_> = body["message"]
+            .as_str()
+            .map(Into::into)
+            .into_iter()
+            .chain(details)
+            .collect();
+        Err(ForgeError::of_answer(
+            self.status,
+            &self.headers,
+            &message.join(": "),
+        ))
     }
 }
 
@@ -97,12 +115,20 @@ impl Rest {
         })
     }
 
-    async fn exchange(&self, request: http::request::Builder, token: &SecretString, body: &Value) -> Result<Answer> {
+    async fn exchange(
+        &self,
+        request: http::request::Builder,
+        token: &SecretString,
+        body: &Value,
+    ) -> Result<Answer> {
         let mut authorization = HeaderValue::try_from(format!("Bearer {}", token.expose_secret()))
-            .map_err(|_| ForgeError::Permanent("The forge's token cannot be sent in a header.".into()))?;
+            .map_err(|_| {
+                ForgeError::Permanent("The forge's token cannot be sent in a header.".into())
+            })?;
         authorization.set_sensitive(true);
-        let request =
-            request.header(header::AUTHORIZATION, authorization).header(header::ACCEPT, "application/vnd.github+json");
+        let request = request
+            .header(header::AUTHORIZATION, authorization)
+            .header(header::ACCEPT, "application/vnd.github+json");
         let request = self
             .client
             .build_request(request, Some(body).filter(|body| !body.is_null()))
@@ -116,33 +142,59 @@ impl Rest {
                     body.drain(..BODY_BYTES / 2);
                 }
             }
-            Ok(Answer { status: head.status, headers: head.headers, body })
+            Ok(Answer {
+                status: head.status,
+                headers: head.headers,
+                body,
+            })
         };
-        let timed_out =
-            |_| ForgeError::Passing(format!("The forge did not answer within {} seconds.", TIMEOUT.as_secs()));
-        tokio::time::timeout(TIMEOUT, exchange).await.map_err(timed_out)?.map_err(ForgeError::of_octocrab)?.checked()
+        let timed_out = |_| {
+            ForgeError::Passing(format!(
+                "The forge did not answer within {} seconds.",
+                TIMEOUT.as_secs()
+            ))
+        };
+        tokio::time::timeout(TIMEOUT, exchange)
+            .await
+            .map_err(timed_out)?
+            .map_err(ForgeError::of_octocrab)?
+            .checked()
     }
 
-    async fn call(&self, repo: &RepoName, request: http::request::Builder, body: &Value) -> Result<Answer> {
-        match self.exchange(request, &self.credentials.token(repo).await?, body).await {
-            Err(ForgeError::Rejected { status: 401, message }) if self.credentials.forget(repo) => {
-                Err(ForgeError::Passing(message))
-            }
+    async fn call(
+        &self,
+        repo: &RepoName,
+        request: http::request::Builder,
+        body: &Value,
+    ) -> Result<Answer> {
+        match self
+            .exchange(request, &self.credentials.token(repo).await?, body)
+            .await
+        {
+            Err(ForgeError::Rejected {
+                status: 401,
+                message,
+            }) if self.credentials.forget(repo) => Err(ForgeError::Passing(message)),
             answer => answer,
         }
     }
 
     fn request(&self, method: Method, repo: &RepoName, path: &str) -> http::request::Builder {
-        http::Request::builder().method(method).uri(format!("{}/repos/{repo}{path}", self.prefix))
+        http::Request::builder()
+            .method(method)
+            .uri(format!("{}/repos/{repo}{path}", self.prefix))
     }
 
     /// A GET that costs no rate limit if nothing has changed. Also returns whether that was so.
     async fn conditional(&self, repo: &RepoName, path: &str) -> Result<(Arc<Answer>, bool)> {
         let key = format!("{repo}{path}");
         let known = self.answers.get(&key);
-        let etag = known.iter().filter_map(|known| known.headers.get(header::ETAG));
-        let request = etag
-            .fold(self.request(Method::GET, repo, path), |request, etag| request.header(header::IF_NONE_MATCH, etag));
+        let etag = known
+            .iter()
+            .filter_map(|known| known.headers.get(header::ETAG));
+        let request = etag.fold(self.request(Method::GET, repo, path), |request, etag| {
+            request.header(header::IF_NONE_MATCH, etag)
+        });
         let answer = Arc::new(self.call(repo, request, &Value::Null).await?);
         if let Some(known) = known.filter(|_| answer.status == StatusCode::NOT_MODIFIED) {
             return Ok((known, true));
@@ -159,12 +211,23 @@ impl Rest {
 
     /// A GET of a path that is not under the repository's.
     pub(crate) async fn get_elsewhere(&self, repo: &RepoName, path: &str) -> Result<Value> {
-        self.call(repo, http::Request::get(format!("{}{path}", self.prefix)), &Value::Null).await?.json()
+        self.call(
+            repo,
+            http::Request::get(format!("{}{path}", self.prefix)),
+            &Value::Null,
+        )
+        .await?
+        .json()
     }
 
     pub(crate) async fn text(&self, repo: &RepoName, path: &str) -> Result<String> {
-        Ok(String::from_utf8_lossy(&self.call(repo, self.request(Method::GET, repo, path), &Value::Null).await?.body)
-            .into())
+        Ok(String::from_utf8_lossy(
+            &self
+                .call(repo, self.request(Method::GET, repo, path), &Value::Null)
+                .await?
+                .body,
+        )
+        .into())
     }
 
     /// Every page of a list, which is the whole answer or its `field`.
@@ -178,18 +241,24 @@ impl Rest {
         for page in 1..=MAX_PAGES {
             let separator = if path.contains('?') { '&' } else { '?' };
             // Gitea takes no notice of `per_page`, and links to the next of its own smaller pages.
-            let (answer, unchanged) =
-                self.conditional(repo, &format!("{path}{separator}per_page={PAGE}&page={page}")).await?;
+            let (answer, unchanged) = self
+                .conditional(
+                    repo,
+                    &format!("{path}{separator}per_page={PAGE}&page={page}"),
+                )
+                .await?;
             let mut body: Value = answer.json()?;
-            let list = field.map_or(Value::Null, |field| body.get_mut(field).map(Value::take).unwrap_or_default());
+            let list = field.map_or(Value::Null, |field| {
+                body.get_mut(field).map(Value::take).unwrap_or_default()
+            });
             let list: Option<Vec<T>> =
-                serde_json::from_value(if field.is_some() { list } else { body }).map_err(unreadable)?;
+                serde_json::from_value(if field.is_some() { list } else { body })
+                    .map_err(unreadable)?;
             let list = list.unwrap_or_default();
-            let links_on = answer
-                .headers
-                .get_all(header::LINK)
-                .iter()
-                .any(|link| link.to_str().is_ok_and(|link| link.contains("rel=\"next\"")));
+            let links_on = answer.headers.get_all(header::LINK).iter().any(|link| {
+                link.to_str()
+                    .is_ok_and(|link| link.contains("rel=\"next\""))
+            });
             // A full page keeps its ETag when item 101 is added, so its remembered links prove nothing.
             let more = !list.is_empty() && (links_on || unchanged && list.len() >= PAGE);
             items.extend(list);
@@ -197,7 +266,9 @@ impl Rest {
                 return Ok(items);
             }
         }
-        Err(ForgeError::Permanent(format!("The forge has more than {MAX_PAGES} pages at {repo}{path}.")))
+        Err(ForgeError::Permanent(format!(
+            "The forge has more than {MAX_PAGES} pages at {repo}{path}."
+        )))
     }
 
     pub(crate) async fn send<T: DeserializeOwned>(
@@ -207,19 +278,35 @@ impl Rest {
         path: &str,
         body: Value,
     ) -> Result<T> {
-        self.call(repo, self.request(method, repo, path), &body).await?.json()
+        self.call(repo, self.request(method, repo, path), &body)
+            .await?
+            .json()
     }
 
     /// A write whose answer is of no interest.
-    pub(crate) async fn change(&self, method: Method, repo: &RepoName, path: &str, body: Value) -> Result<()> {
-        self.call(repo, self.request(method, repo, path), &body).await.map(drop)
+    pub(crate) async fn change(
+        &self,
+        method: Method,
+        repo: &RepoName,
+        path: &str,
+        body: Value,
+    ) -> Result<()> {
+        self.call(repo, self.request(method, repo, path), &body)
+            .await
+            .map(drop)
     }
 
     pub(crate) async fn graphql(&self, repo: &RepoName, body: Value) -> Result<()> {
         let path = format!("{}/graphql", self.prefix.trim_end_matches("/v3"));
-        let answer: Value = self.call(repo, http::Request::post(path), &body).await?.json()?;
+        let answer: Value = self
+            .call(repo, http::Request::post(path), &body)
+            .await?
+            .json()?;
         match answer["errors"][0]["message"].as_str() {
-            Some(error) => Err(ForgeError::Passing(format!("The forge answered: {}", text::one_line(error, 500)))),
+            Some(error) => Err(ForgeError::Passing(format!(
+                "The forge answered: {}",
+                text::one_line(error, 500)
+            ))),
             None => Ok(()),
         }
     }
@@ -228,17 +315,27 @@ impl Rest {
         let (kind, found): (_, Value) = match &self.credentials {
             Credentials::Token(token) => (
                 "user",
-                self.exchange(http::Request::get(format!("{}/user", self.prefix)), token, &Value::Null)
-                    .await?
-                    .json()?,
+                self.exchange(
+                    http::Request::get(format!("{}/user", self.prefix)),
+                    token,
+                    &Value::Null,
+                )
+                .await?
+                .json()?,
             ),
-            Credentials::App { app, .. } => {
-                ("app", app.get("/app", None::<&()>).await.map_err(ForgeError::of_octocrab)?)
-            }
+            Credentials::App { app, .. } => (
+                "app",
+                app.get("/app", None::<&()>)
+                    .await
+                    .map_err(ForgeError::of_octocrab)?,
+            ),
         };
         Ok(format!(
             "Signed in as the {kind} {}.",
-            found["login"].as_str().or(found["slug"].as_str()).unwrap_or("with no name")
+            found["login"]
+                .as_str()
+                .or(found["slug"].as_str())
+                .unwrap_or("with no name")
         ))
     }
 }

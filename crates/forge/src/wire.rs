@@ -20,7 +20,13 @@ pub(crate) struct Issue {
 
 impl From<Issue> for crate::Issue {
     fn from(issue: Issue) -> Self {
-        Self { link: Link { number: issue.number, url: issue.html_url }, body: issue.body.unwrap_or_default() }
+        Self {
+            link: Link {
+                number: issue.number,
+                url: issue.html_url,
+            },
+            body: issue.body.unwrap_or_default(),
+        }
     }
 }
 
@@ -47,7 +53,10 @@ struct Tip {
 impl From<Pull> for crate::Pull {
     fn from(pull: Pull) -> Self {
         Self {
-            link: Link { number: pull.number, url: pull.html_url },
+            link: Link {
+                number: pull.number,
+                url: pull.html_url,
+            },
             state: match (pull.state.as_str(), pull.merged_at) {
                 ("open", _) => PullState::Open,
                 (_, Some(_)) => PullState::Merged,
@@ -79,7 +88,11 @@ struct Account {
 impl From<Post> for feedback::Comment {
     fn from(post: Post) -> Self {
         let author = post.user.map(|user| user.login).unwrap_or_default();
-        Self { id: post.id, author, body: post.body.unwrap_or_default() }
+        Self {
+            id: post.id,
+            author,
+            body: post.body.unwrap_or_default(),
+        }
     }
 }
 
@@ -120,14 +133,25 @@ impl Review {
             "CHANGES_REQUESTED" | "REQUEST_CHANGES" => Verdict::RequestsChanges,
             _ => Verdict::Comments,
         };
-        let own = comments.iter().filter(|comment| comment.pull_request_review_id == Some(self.post.id));
+        let own = comments
+            .iter()
+            .filter(|comment| comment.pull_request_review_id == Some(self.post.id));
         let lines = own.map(|comment| feedback::LineComment {
             path: comment.path.clone(),
             line: line(comment).filter(|line| *line > 0),
-            code: comment.diff_hunk.as_deref().and_then(|hunk| hunk.lines().last()).unwrap_or_default().into(),
+            code: comment
+                .diff_hunk
+                .as_deref()
+                .and_then(|hunk| hunk.lines().last())
+                .unwrap_or_default()
+                .into(),
             body: comment.body.clone().unwrap_or_default(),
         });
-        Some(feedback::Review { lines: lines.collect(), comment: self.post.into(), verdict })
+        Some(feedback::Review {
+            lines: lines.collect(),
+            comment: self.post.into(),
+            verdict,
+        })
     }
 }
 
@@ -151,7 +175,11 @@ impl From<Status> for Check {
                 "pending" => CheckResult::Running,
                 _ => CheckResult::Undecided,
             },
-            output: [status.description, status.target_url].into_iter().flatten().collect::<Vec<_>>().join("\n"),
+            output: [status.description, status.target_url]
+                .into_iter()
+                .flatten()
+                .collect::<Vec<_>>()
+                .join("\n"),
             job: None,
         }
     }

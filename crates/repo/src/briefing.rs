@@ -21,12 +21,14 @@ pub fn briefing(source: &dyn Source) -> String {
         let (instructions, _) = content.text(&path).ok()?;
         Some((
             name,
-            text::cut(instructions.trim(), INSTRUCTIONS_BYTES).replace("</repository_file", "<\\/repository_file"),
+            text::cut(instructions.trim(), INSTRUCTIONS_BYTES)
+                .replace("</repository_file", "<\\/repository_file"),
         ))
     });
     if let Some((name, instructions)) = instructions {
-        briefing +=
-            &format!("\n\nIts conventions:\n<repository_file path=\"{name}\">\n{instructions}\n</repository_file>");
+        briefing += &format!(
+            "\n\nIts conventions:\n<repository_file path=\"{name}\">\n{instructions}\n</repository_file>"
+        );
     }
     briefing
 }
@@ -36,15 +38,26 @@ fn outline(paths: &[String]) -> String {
     let to_depth = |depth: usize| {
         let mut entries = BTreeMap::new();
         for path in paths {
-            let end = path.match_indices('/').nth(depth - 1).map_or(path.len(), |(slash, _)| slash + 1);
+            let end = path
+                .match_indices('/')
+                .nth(depth - 1)
+                .map_or(path.len(), |(slash, _)| slash + 1);
             *entries.entry(&path[..end]).or_insert(0) += 1;
         }
         entries
     };
-    let deepest = (2..=6).map(to_depth).take_while(|entries| entries.len() <= OUTLINE_LINES).last();
+    let deepest = (2..=6)
+        .map(to_depth)
+        .take_while(|entries| entries.len() <= OUTLINE_LINES)
+        .last();
     let line = |(entry, files): (&str, usize)| match entry.ends_with('/') {
         true => format!("{entry} ({})", text::count(files, "file")),
         false => entry.to_owned(),
     };
-    deepest.unwrap_or_else(|| to_depth(1)).into_iter().map(line).collect::<Vec<_>>().join("\n")
+    deepest
+        .unwrap_or_else(|| to_depth(1))
+        .into_iter()
+        .map(line)
+        .collect::<Vec<_>>()
+        .join("\n")
 }

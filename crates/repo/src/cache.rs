@@ -46,7 +46,11 @@ pub struct Cached {
 
 impl Cache {
     pub fn new(root: PathBuf, limits: CacheLimits) -> Self {
-        Self { root, limits, memory: Arc::new(Memory::new(limits.memory_bytes)) }
+        Self {
+            root,
+            limits,
+            memory: Arc::new(Memory::new(limits.memory_bytes)),
+        }
     }
 
     pub fn root(&self) -> &Path {
@@ -85,9 +89,16 @@ impl Cache {
         let path = self.path(repo);
         fs::create_dir_all(path.parent().unwrap_or(&self.root))?;
         // The lock file is never deleted: two holders could otherwise lock two files of one name.
-        let file = File::options().create(true).append(true).open(path.with_extension("lock"))?;
+        let file = File::options()
+            .create(true)
+            .append(true)
+            .open(path.with_extension("lock"))?;
         match file.try_lock() {
-            Ok(()) => Ok(Some(RepoLock { repo: repo.clone(), path, file })),
+            Ok(()) => Ok(Some(RepoLock {
+                repo: repo.clone(),
+                path,
+                file,
+            })),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(error)) => Err(error),
         }
@@ -96,7 +107,11 @@ impl Cache {
     /// Every cached repository, least recently used first.
     pub fn contents(&self) -> Vec<Cached> {
         let cached = |path: PathBuf| {
-            let name = path.strip_prefix(&self.root).ok()?.to_str()?.strip_suffix(".git")?;
+            let name = path
+                .strip_prefix(&self.root)
+                .ok()?
+                .to_str()?
+                .strip_suffix(".git")?;
             let used = fs::metadata(path.with_extension("lock")).and_then(|lock| lock.modified());
             Some(Cached {
                 repo: name.to_owned().try_into().ok()?,
@@ -104,7 +119,10 @@ impl Cache {
                 used: used.unwrap_or(SystemTime::UNIX_EPOCH),
             })
         };
-        let mut all: Vec<_> = children(&self.root).flat_map(|owner| children(&owner)).filter_map(cached).collect();
+        let mut all: Vec<_> = children(&self.root)
+            .flat_map(|owner| children(&owner))
+            .filter_map(cached)
+            .collect();
         all.sort_by_key(|cached| cached.used);
         all
     }
@@ -136,7 +154,11 @@ pub(crate) fn pin(commit: &str) -> String {
 }
 
 pub(crate) fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+    fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
 }
 
 pub(crate) fn size(path: &Path) -> u64 {

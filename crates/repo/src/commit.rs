@@ -47,7 +47,11 @@ impl Weighter<ObjectId, Arc<Content>> for ByBytes {
 
 impl Weighter<ObjectId, Arc<Listing>> for ByBytes {
     fn weight(&self, _: &ObjectId, listing: &Arc<Listing>) -> u64 {
-        128 + listing.paths.iter().map(|path| path.len() as u64 + 64).sum::<u64>()
+        128 + listing
+            .paths
+            .iter()
+            .map(|path| path.len() as u64 + 64)
+            .sum::<u64>()
     }
 }
 
@@ -64,11 +68,19 @@ impl Memory {
                 .weight_capacity(bytes)
                 .build();
             match options {
-                Ok(options) => sync::Cache::with_options(options, ByBytes, Default::default(), Default::default()),
+                Ok(options) => sync::Cache::with_options(
+                    options,
+                    ByBytes,
+                    Default::default(),
+                    Default::default(),
+                ),
                 Err(_) => sync::Cache::with_weighter(4096, bytes, ByBytes),
             }
         }
-        Self { contents: cache(bytes - bytes / 8, 8), listings: cache(bytes / 8, 1) }
+        Self {
+            contents: cache(bytes - bytes / 8, 8),
+            listings: cache(bytes / 8, 1),
+        }
     }
 }
 
@@ -107,7 +119,9 @@ pub struct Commit {
 }
 
 fn open(path: &std::path::Path) -> Result<ThreadSafeRepository, String> {
-    let options = gix::open::Options::isolated().with_enforced_trust(gix::sec::Trust::Full).open_path_as_is(true);
+    let options = gix::open::Options::isolated()
+        .with_enforced_trust(gix::sec::Trust::Full)
+        .open_path_as_is(true);
     ThreadSafeRepository::open_opts(path, options).map_err(|error| text::error_chain(&error))
 }
 
@@ -120,14 +134,32 @@ impl Cache {
             return Err(CommitError::NotCached);
         }
         let listing = (self.memory.listings).get_or_insert_with(&id, || {
-            list(&open(&path).map_err(CommitError::Unreadable)?.to_thread_local(), id).map(Arc::new)
+            list(
+                &open(&path)
+                    .map_err(CommitError::Unreadable)?
+                    .to_thread_local(),
+                id,
+            )
+            .map(Arc::new)
         })?;
-        Ok(Commit { name: name.clone(), id, path, repo: OnceLock::new(), listing, memory: self.memory.clone() })
+        Ok(Commit {
+            name: name.clone(),
+            id,
+            path,
+            repo: OnceLock::new(),
+            listing,
+            memory: self.memory.clone(),
+        })
     }
 }
 
 fn list(repo: &gix::Repository, commit: ObjectId) -> Result<Listing, CommitError> {
-    let root = repo.find_commit(commit).map_err(unreadable)?.tree_id().map_err(unreadable)?.detach();
+    let root = repo
+        .find_commit(commit)
+        .map_err(unreadable)?
+        .tree_id()
+        .map_err(unreadable)?
+        .detach();
     let mut folders = vec![(String::new(), root)];
     let mut files = Vec::new();
     let mut seen = 0;
@@ -158,15 +190,30 @@ impl Commit {
         let paths: Vec<_> = self.paths().iter().map(String::as_str).collect();
         let commit = self.id.to_string();
         let text = |path: &str| {
-            let (path, content) = (self as &dyn Source).open(path).map_err(|refusal| refusal.message)?;
-            content.text(&path).map(|(content, _)| text::storable(content))
+            let (path, content) = (self as &dyn Source)
+                .open(path)
+                .map_err(|refusal| refusal.message)?;
+            content
+                .text(&path)
+                .map(|(content, _)| text::storable(content))
         };
         let link = |path: &str, lines| site.file_url(&self.name, &commit, path, lines);
-        plan_check::check(plan, &Code { paths: &paths, text: &text, link: &link })
+        plan_check::check(
+            plan,
+            &Code {
+                paths: &paths,
+                text: &text,
+                link: &link,
+            },
+        )
     }
 
     /// Those of `paths` that differ in `other`: changed, added or removed.
-    pub fn changed_among<'a>(&self, other: &Self, paths: impl IntoIterator<Item = &'a str>) -> Vec<String> {
+    pub fn changed_among<'a>(
+        &self,
+        other: &Self,
+        paths: impl IntoIterator<Item = &'a str>,
+    ) -> Vec<String> {
         let object = |commit: &Self, path: &str| {
             commit
                 .paths()
@@ -174,7 +221,11 @@ impl Commit {
                 .ok()
                 .map(|index| commit.listing.objects[index])
         };
-        paths.into_iter().filter(|path| object(self, path) != object(other, path)).map(Into::into).collect()
+        paths
+            .into_iter()
+            .filter(|path| object(self, path) != object(other, path))
+            .map(Into::into)
+            .collect()
     }
 }
 
@@ -186,7 +237,9 @@ fn load(repo: &gix::Repository, id: ObjectId, kind: EntryKind) -> Result<Content
     let mut data = repo.find_blob(id).map_err(unreadable)?.take_data();
     data.shrink_to_fit();
     Ok(match kind {
-        EntryKind::Link => Content::Symlink { target: text::one_line(&String::from_utf8_lossy(&data), 500) },
+        EntryKind::Link => Content::Symlink {
+            target: text::one_line(&String::from_utf8_lossy(&data), 500),
+        },
         _ => Content::decode(data),
     })
 }
@@ -208,7 +261,11 @@ impl Source for Commit {
             if is_file && let Some(content) = self.memory.contents.get(&id) {
                 return Ok(content);
             }
-            let shared = self.repo.get_or_init(|| open(&self.path)).as_ref().map_err(Clone::clone)?;
+            let shared = self
+                .repo
+                .get_or_init(|| open(&self.path))
+                .as_ref()
+                .map_err(Clone::clone)?;
             let repo = local.get_or_insert_with(|| shared.to_thread_local());
             let content = Arc::new(load(repo, id, kind).map_err(|error| error.to_string())?);
             if is_file {

@@ -36,7 +36,9 @@ pub enum FetchError {
     /// The forge answered, and said no.
     #[error("git clone failed: {0}")]
     Denied(String),
-    #[error("git clone failed: the forge no longer has a commit that this rests on, as after a force-push.")]
+    #[error(
+        "git clone failed: the forge no longer has a commit that this rests on, as after a force-push."
+    )]
     CommitGone,
     #[error("git clone failed: {0}")]
     Failed(String),
@@ -52,8 +54,14 @@ fn failed(error: impl std::error::Error) -> FetchError {
     if says("not our ref") {
         return FetchError::CommitGone;
     }
-    let is_denied = ["status 401", "status 403", "status 404"].into_iter().any(says);
-    if is_denied { FetchError::Denied(chain) } else { FetchError::Failed(chain) }
+    let is_denied = ["status 401", "status 403", "status 404"]
+        .into_iter()
+        .any(says);
+    if is_denied {
+        FetchError::Denied(chain)
+    } else {
+        FetchError::Failed(chain)
+    }
 }
 
 pub struct Branch {
@@ -63,13 +71,19 @@ pub struct Branch {
 
 /// Opens a cached repository without reading the user's or the system's git configuration.
 fn open(path: &Path, remote: &Remote) -> Result<gix::Repository, FetchError> {
-    let header = remote.authorization().map(|header| format!("http.extraHeader={}", header.expose_secret()));
-    let options = gix::open::Options::isolated().with_enforced_trust(gix::sec::Trust::Full).config_overrides(header);
+    let header = remote
+        .authorization()
+        .map(|header| format!("http.extraHeader={}", header.expose_secret()));
+    let options = gix::open::Options::isolated()
+        .with_enforced_trust(gix::sec::Trust::Full)
+        .config_overrides(header);
     gix::open_opts(path, options).map_err(failed)
 }
 
 fn init(path: &Path) -> Result<(), FetchError> {
-    gix::create::into(path, gix::create::Kind::Bare, Default::default()).map(drop).map_err(failed)
+    gix::create::into(path, gix::create::Kind::Bare, Default::default())
+        .map(drop)
+        .map_err(failed)
 }
 
 impl RepoLock {
@@ -80,7 +94,11 @@ impl RepoLock {
             init(&staging)?;
             fs::rename(staging, &self.path).map_err(failed)?;
         }
-        let places = [self.path.clone(), self.path.join("refs/pins"), self.path.join("objects/pack")];
+        let places = [
+            self.path.clone(),
+            self.path.join("refs/pins"),
+            self.path.join("objects/pack"),
+        ];
         for path in places.iter().flat_map(|place| children(place)) {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             if name.ends_with(".lock") || name.starts_with(".tmp") {
@@ -99,25 +117,43 @@ impl Cache {
         init(scratch.path())?;
         let repo = open(scratch.path(), remote)?;
         let origin = origin(&repo, remote, "refs/heads/*:refs/heads/*")?;
-        let connection = origin.connect(Direction::Fetch).map_err(failed)?.with_credentials(|_| Ok(None));
-        let (refs, _) = connection.ref_map(Discard, Default::default()).map_err(failed)?;
+        let connection = origin
+            .connect(Direction::Fetch)
+            .map_err(failed)?
+            .with_credentials(|_| Ok(None));
+        let (refs, _) = connection
+            .ref_map(Discard, Default::default())
+            .map_err(failed)?;
         let branch = |found: &Ref| {
             let (name, commit, _) = found.unpack();
-            Some(Branch { name: name.to_string().strip_prefix("refs/heads/")?.to_owned(), commit: commit?.to_string() })
+            Some(Branch {
+                name: name.to_string().strip_prefix("refs/heads/")?.to_owned(),
+                commit: commit?.to_string(),
+            })
         };
         Ok(refs.remote_refs.iter().filter_map(branch).collect())
     }
 
     /// Downloads `commit`, without its history, unless the cache has it. Returns whether it had to.
-    pub fn fetch(&self, lock: &RepoLock, remote: &Remote, commit: &str) -> Result<bool, FetchError> {
+    pub fn fetch(
+        &self,
+        lock: &RepoLock,
+        remote: &Remote,
+        commit: &str,
+    ) -> Result<bool, FetchError> {
         lock.ready()?;
         if self.holds(&lock.repo, commit) {
             return Ok(false);
         }
         let repo = open(&lock.path, remote)?;
         let origin = origin(&repo, remote, &format!("{commit}:{}", pin(commit)))?;
-        let connection = origin.connect(Direction::Fetch).map_err(failed)?.with_credentials(|_| Ok(None));
-        let fetch = connection.prepare_fetch(Discard, Default::default()).map_err(failed)?;
+        let connection = origin
+            .connect(Direction::Fetch)
+            .map_err(failed)?
+            .with_credentials(|_| Ok(None));
+        let fetch = connection
+            .prepare_fetch(Discard, Default::default())
+            .map_err(failed)?;
 
         let packs = lock.path.join("objects/pack");
         let earlier: Vec<_> = children(&packs).collect();
@@ -129,13 +165,20 @@ impl Cache {
         let received = std::thread::scope(|scope| {
             let packs = &packs;
             scope.spawn(move || {
-                while ended.recv_timeout(Duration::from_millis(100)) == Err(mpsc::RecvTimeoutError::Timeout) {
+                while ended.recv_timeout(Duration::from_millis(100))
+                    == Err(mpsc::RecvTimeoutError::Timeout)
+                {
                     too_large.fetch_or(size(packs) > ceiling, Ordering::Relaxed);
-                    interrupt.store(too_large.load(Ordering::Relaxed) || Instant::now() > deadline, Ordering::Relaxed);
+                    interrupt.store(
+                        too_large.load(Ordering::Relaxed) || Instant::now() > deadline,
+                        Ordering::Relaxed,
+                    );
                 }
             });
             let _running = running;
-            fetch.with_shallow(Shallow::DepthAtRemote(NonZeroU32::MIN)).receive(Discard, interrupt)
+            fetch
+                .with_shallow(Shallow::DepthAtRemote(NonZeroU32::MIN))
+                .receive(Discard, interrupt)
         });
         match received {
             _ if too_large.load(Ordering::Relaxed) || size(&packs) > ceiling => {
@@ -145,7 +188,10 @@ impl Cache {
                     .filter(|pack| !earlier.contains(pack))
                     .try_for_each(fs::remove_file)
                     .map_err(failed)?;
-                Err(FetchError::TooLarge { repo: lock.repo.clone(), limit: self.limits.repo_bytes })
+                Err(FetchError::TooLarge {
+                    repo: lock.repo.clone(),
+                    limit: self.limits.repo_bytes,
+                })
             }
             Ok(_) => Ok(true),
             Err(error) => Err(failed(error)),
@@ -153,7 +199,16 @@ impl Cache {
     }
 }
 
-fn origin<'a>(repo: &'a gix::Repository, remote: &Remote, refspec: &str) -> Result<gix::Remote<'a>, FetchError> {
-    let origin = repo.remote_at(remote.url.as_str()).map_err(failed)?.with_fetch_tags(Tags::None);
-    origin.with_refspecs([refspec], Direction::Fetch).map_err(failed)
+fn origin<'a>(
+    repo: &'a gix::Repository,
+    remote: &Remote,
+    refspec: &str,
+) -> Result<gix::Remote<'a>, FetchError> {
+    let origin = repo
+        .remote_at(remote.url.as_str())
+        .map_err(failed)?
+        .with_fetch_tags(Tags::None);
+    origin
+        .with_refspecs([refspec], Direction::Fetch)
+        .map_err(failed)
 }

@@ -48,7 +48,10 @@ pub struct Remote {
 impl Remote {
     /// The header that carries the token, which must never be part of a URL, an argument or a file.
     pub fn authorization(&self) -> Option<SecretString> {
-        let basic = BASE64_STANDARD.encode(format!("x-access-token:{}", self.token.as_ref()?.expose_secret()));
+        let basic = BASE64_STANDARD.encode(format!(
+            "x-access-token:{}",
+            self.token.as_ref()?.expose_secret()
+        ));
         Some(format!("Authorization: Basic {basic}").into())
     }
 }
@@ -74,7 +77,11 @@ pub struct Git(Command);
 impl Git {
     pub fn new<'a>(folder: &Path, arguments: impl IntoIterator<Item = &'a str>) -> Self {
         let mut command = Command::new("git");
-        command.env_clear().envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+        command.env_clear().envs(
+            INHERITED
+                .iter()
+                .filter_map(|name| Some((name, std::env::var_os(name)?))),
+        );
         command.envs([
             ("GIT_CONFIG_GLOBAL", "/dev/null"),
             ("GIT_CONFIG_NOSYSTEM", "1"),
@@ -82,8 +89,15 @@ impl Git {
             ("GIT_LITERAL_PATHSPECS", "1"),
             ("LC_ALL", "C"),
         ]);
-        command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).args(arguments).current_dir(folder);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+        command
+            .args(SETTINGS.iter().flat_map(|setting| ["-c", setting]))
+            .args(arguments)
+            .current_dir(folder);
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .kill_on_drop(true);
         Self(command)
     }
 
@@ -94,8 +108,12 @@ impl Git {
 
     /// For a command that reaches the forge. It gives up on a connection that has been silent for a minute.
     pub fn authorized(self, remote: &Remote) -> Self {
-        let git = self.env("GIT_HTTP_LOW_SPEED_LIMIT", "1").env("GIT_HTTP_LOW_SPEED_TIME", "60");
-        let Some(header) = remote.authorization() else { return git };
+        let git = self
+            .env("GIT_HTTP_LOW_SPEED_LIMIT", "1")
+            .env("GIT_HTTP_LOW_SPEED_TIME", "60");
+        let Some(header) = remote.authorization() else {
+            return git;
+        };
         git.env("GIT_CONFIG_COUNT", "1")
             .env("GIT_CONFIG_KEY_0", "http.extraHeader")
             .env("GIT_CONFIG_VALUE_0", header.expose_secret())
@@ -108,12 +126,19 @@ impl Git {
 
     /// The output as text, without its last newline.
     pub async fn text(self) -> Result<String, GitError> {
-        Ok(String::from_utf8_lossy(&self.feed(&b""[..]).await?).trim_end_matches('\n').to_owned())
+        Ok(String::from_utf8_lossy(&self.feed(&b""[..]).await?)
+            .trim_end_matches('\n')
+            .to_owned())
     }
 
     /// The fields of output that was asked for with `-z`.
     pub async fn fields(self) -> Result<Vec<String>, GitError> {
-        Ok(self.text().await?.split_terminator('\0').map(Into::into).collect())
+        Ok(self
+            .text()
+            .await?
+            .split_terminator('\0')
+            .map(Into::into)
+            .collect())
     }
 
     /// Runs git on `input`, and returns its output.
@@ -130,17 +155,24 @@ impl Git {
             }
         };
         let run = async {
-            let ((), output, errors) = tokio::join!(write, read_bounded(stdout), read_bounded(stderr));
+            let ((), output, errors) =
+                tokio::join!(write, read_bounded(stdout), read_bounded(stderr));
             match child.wait().await.map_err(GitError::Spawn)? {
                 _ if output.len() as u64 > OUTPUT_BYTES => Err(GitError::TooMuchOutput),
                 status if status.success() => Ok(output),
                 status => {
-                    let message = text::cut_middle(String::from_utf8_lossy(&errors).trim(), 1200).into();
-                    Err(GitError::Failed { code: status.code(), message })
+                    let message =
+                        text::cut_middle(String::from_utf8_lossy(&errors).trim(), 1200).into();
+                    Err(GitError::Failed {
+                        code: status.code(),
+                        message,
+                    })
                 }
             }
         };
-        tokio::time::timeout(TIME_LIMIT, run).await.map_err(|_| GitError::TimedOut)?
+        tokio::time::timeout(TIME_LIMIT, run)
+            .await
+            .map_err(|_| GitError::TimedOut)?
     }
 }
 

@@ -47,7 +47,10 @@ pub(crate) fn grep(source: &dyn Source, arguments: Grep) -> Result<String, Refus
         .crlf(true)
         .build()
         .map_err(|error| {
-            Refusal::invalid(format!("The pattern is not valid: {}", text::error_text(&error.to_string())))
+            Refusal::invalid(format!(
+                "The pattern is not valid: {}",
+                text::error_text(&error.to_string())
+            ))
         })?;
     let scope = Scope::new(source, arguments.path.as_deref())?;
     let files = match arguments.glob.as_deref().filter(|glob| !glob.is_empty()) {
@@ -65,7 +68,9 @@ pub(crate) fn grep(source: &dyn Source, arguments: Grep) -> Result<String, Refus
             || source.reader(),
             |read, index| {
                 if Instant::now() > deadline {
-                    return Err("The search took too long. Narrow it with `path` or `glob`.".to_owned());
+                    return Err(
+                        "The search took too long. Narrow it with `path` or `glob`.".to_owned()
+                    );
                 }
                 Ok(match &*read(*index)? {
                     Content::Text(content, _) => {
@@ -76,17 +81,27 @@ pub(crate) fn grep(source: &dyn Source, arguments: Grep) -> Result<String, Refus
                 })
             },
         );
-        for result in searched.collect::<Result<Vec<_>, String>>().map_err(Refusal::invalid)? {
+        for result in searched
+            .collect::<Result<Vec<_>, String>>()
+            .map_err(Refusal::invalid)?
+        {
             match result {
-                Searched::Lines(lines) if output.len() <= TOOL_OUTPUT_BYTES => output.push_str(&lines),
+                Searched::Lines(lines) if output.len() <= TOOL_OUTPUT_BYTES => {
+                    output.push_str(&lines)
+                }
                 Searched::Lines(_) => {}
                 Searched::TooLarge => too_large += 1,
                 Searched::NotText => not_text += 1,
             }
         }
         if output.len() > TOOL_OUTPUT_BYTES {
-            output.truncate(text::head(&output, TOOL_OUTPUT_BYTES).rfind('\n').map_or(0, |end| end + 1));
-            output.push_str("[cut: there are more matches. Narrow the pattern, `path` or `glob`.]\n");
+            output.truncate(
+                text::head(&output, TOOL_OUTPUT_BYTES)
+                    .rfind('\n')
+                    .map_or(0, |end| end + 1),
+            );
+            output
+                .push_str("[cut: there are more matches. Narrow the pattern, `path` or `glob`.]\n");
             break;
         }
     }
@@ -94,7 +109,11 @@ pub(crate) fn grep(source: &dyn Source, arguments: Grep) -> Result<String, Refus
         output.push_str("No matches.\n");
     }
     if too_large + not_text > 0 {
-        let _ = write!(output, "[skipped: {} over 10 MB, {not_text} not text]", text::count(too_large, "file"));
+        let _ = write!(
+            output,
+            "[skipped: {} over 10 MB, {not_text} not text]",
+            text::count(too_large, "file")
+        );
     }
     Ok(output)
 }
@@ -103,9 +122,13 @@ pub(crate) fn grep(source: &dyn Source, arguments: Grep) -> Result<String, Refus
 fn search(regex: &Regex, path: &str, content: &str, context: usize) -> String {
     let mut output = String::new();
     // One pass over the whole text rules out most files, and the lines before the first match.
-    let Some(first) = regex.find(content) else { return output };
+    let Some(first) = regex.find(content) else {
+        return output;
+    };
     let mut newlines_before = memchr::memrchr_iter(b'\n', &content.as_bytes()[..first.start()]);
-    let start = newlines_before.nth(context).map_or(0, |newline| newline + 1);
+    let start = newlines_before
+        .nth(context)
+        .map_or(0, |newline| newline + 1);
     let first_number = memchr::memchr_iter(b'\n', &content.as_bytes()[..start]).count() + 1;
 
     let mut before = std::collections::VecDeque::new();
@@ -115,10 +138,17 @@ fn search(regex: &Regex, path: &str, content: &str, context: usize) -> String {
             for (line, number) in before.drain(..) {
                 let _ = writeln!(output, "{path}-{number}-{}", text::cut(line, LINE_BYTES));
             }
-            let from =
-                if found.end() > LINE_BYTES { line.floor_char_boundary(found.start().saturating_sub(80)) } else { 0 };
+            let from = if found.end() > LINE_BYTES {
+                line.floor_char_boundary(found.start().saturating_sub(80))
+            } else {
+                0
+            };
             let lead = if from > 0 { "[cut] …" } else { "" };
-            let _ = writeln!(output, "{path}:{number}:{lead}{}", text::cut(&line[from..], LINE_BYTES));
+            let _ = writeln!(
+                output,
+                "{path}:{number}:{lead}{}",
+                text::cut(&line[from..], LINE_BYTES)
+            );
             after = context;
         } else if after > 0 {
             let _ = writeln!(output, "{path}-{number}-{}", text::cut(line, LINE_BYTES));

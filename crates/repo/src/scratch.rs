@@ -35,8 +35,13 @@ const MISFITS: [&str; 16] = [
     "patch fragment without header",
 ];
 /// git can go on to blame the patch after one of these.
-const OWN_FAILURES: [&str; 5] =
-    ["No space left", "quota exceeded", "Input/output error", "Cannot allocate memory", "index.lock"];
+const OWN_FAILURES: [&str; 5] = [
+    "No space left",
+    "quota exceeded",
+    "Input/output error",
+    "Cannot allocate memory",
+    "index.lock",
+];
 
 pub struct Scratch(TempDir);
 
@@ -58,11 +63,22 @@ pub enum PushError {
 impl Scratch {
     /// `commits` are the ones that will be used. The cache holds them without their parents.
     pub async fn new(cached: &Path, commits: &[&str]) -> Result<Self, GitError> {
-        let scratch = Self(tempfile::Builder::new().prefix("planloop-scratch-").tempdir().map_err(GitError::Scratch)?);
-        scratch.git(["init", "--quiet", "--bare", "--template="]).text().await?;
+        let scratch = Self(
+            tempfile::Builder::new()
+                .prefix("planloop-scratch-")
+                .tempdir()
+                .map_err(GitError::Scratch)?,
+        );
+        scratch
+            .git(["init", "--quiet", "--bare", "--template="])
+            .text()
+            .await?;
         let borrow = || {
             let objects = std::path::absolute(cached.join("objects"))?;
-            fs::write(scratch.0.path().join("objects/info/alternates"), objects.as_os_str().as_encoded_bytes())?;
+            fs::write(
+                scratch.0.path().join("objects/info/alternates"),
+                objects.as_os_str().as_encoded_bytes(),
+            )?;
             fs::write(scratch.0.path().join("shallow"), commits.join("\n") + "\n")
         };
         borrow().map_err(GitError::Scratch)?;
@@ -74,12 +90,20 @@ impl Scratch {
     }
 
     /// The tree of `commit` with `patch` applied.
-    pub async fn apply(&self, commit: &str, patch: &[u8]) -> Result<Result<String, Misfit>, GitError> {
+    pub async fn apply(
+        &self,
+        commit: &str,
+        patch: &[u8],
+    ) -> Result<Result<String, Misfit>, GitError> {
         self.apply_with(None, commit, patch).await
     }
 
     /// The same for a patch that was made against another commit.
-    pub async fn merge(&self, commit: &str, patch: &[u8]) -> Result<Result<String, Misfit>, GitError> {
+    pub async fn merge(
+        &self,
+        commit: &str,
+        patch: &[u8],
+    ) -> Result<Result<String, Misfit>, GitError> {
         self.apply_with(Some("--3way"), commit, patch).await
     }
 
@@ -91,10 +115,19 @@ impl Scratch {
     ) -> Result<Result<String, Misfit>, GitError> {
         self.git(["read-tree", commit]).text().await?;
         if !patch.is_empty() {
-            match self.git(["apply", "--cached", "--whitespace=nowarn"].into_iter().chain(option)).feed(patch).await {
-                Err(GitError::Failed { code: Some(_), message })
-                    if says(&message, &MISFITS) && !says(&message, &OWN_FAILURES) =>
-                {
+            match self
+                .git(
+                    ["apply", "--cached", "--whitespace=nowarn"]
+                        .into_iter()
+                        .chain(option),
+                )
+                .feed(patch)
+                .await
+            {
+                Err(GitError::Failed {
+                    code: Some(_),
+                    message,
+                }) if says(&message, &MISFITS) && !says(&message, &OWN_FAILURES) => {
                     return Ok(Err(Misfit(message)));
                 }
                 applied => applied?,
@@ -104,35 +137,79 @@ impl Scratch {
     }
 
     pub async fn changed(&self, from: &str, to: &str) -> Result<Vec<String>, GitError> {
-        self.git(["diff-tree", "-r", "-z", "--name-only", "--no-renames", from, to]).fields().await
+        self.git([
+            "diff-tree",
+            "-r",
+            "-z",
+            "--name-only",
+            "--no-renames",
+            from,
+            to,
+        ])
+        .fields()
+        .await
     }
 
     /// What `head` adds to its merge base.
     pub async fn change(&self, merge_base: String, head: String) -> Result<Change, GitError> {
         let files = self.changed(&merge_base, &head).await?;
         let diff = self.diff(&merge_base, &head, &[]).await?;
-        Ok(Change { head, merge_base, files, diff })
+        Ok(Change {
+            head,
+            merge_base,
+            files,
+            diff,
+        })
     }
 
     /// A path that is a submodule in `to` and was not one in `from`.
     pub async fn new_submodule(&self, from: &str, to: &str) -> Result<Option<String>, GitError> {
-        let fields = self.git(["diff-tree", "-r", "-z", "--no-renames", "--diff-filter=AT", from, to]).fields().await?;
+        let fields = self
+            .git([
+                "diff-tree",
+                "-r",
+                "-z",
+                "--no-renames",
+                "--diff-filter=AT",
+                from,
+                to,
+            ])
+            .fields()
+            .await?;
         let is_submodule = |change: &&[String]| change[0].split(' ').nth(1) == Some(SUBMODULE_MODE);
-        Ok(fields.chunks_exact(2).find(is_submodule).map(|change| change[1].clone()))
+        Ok(fields
+            .chunks_exact(2)
+            .find(is_submodule)
+            .map(|change| change[1].clone()))
     }
 
     /// A diff to be read. One that is too large to hold is left empty.
     async fn diff(&self, from: &str, to: &str, pathspecs: &[String]) -> Result<String, GitError> {
-        match self.diff_tree(&["--find-renames"], from, to, pathspecs).feed(&b""[..]).await {
+        match self
+            .diff_tree(&["--find-renames"], from, to, pathspecs)
+            .feed(&b""[..])
+            .await
+        {
             Err(GitError::TooMuchOutput) => Ok(String::new()),
             diff => Ok(String::from_utf8_lossy(&diff?).into()),
         }
     }
 
     fn diff_tree(&self, options: &[&str], from: &str, to: &str, pathspecs: &[String]) -> Git {
-        let arguments = [&["diff-tree", "-r", "--patch", "--no-ext-diff", "--no-textconv"], options, &[from, to, "--"]];
+        let arguments = [
+            &[
+                "diff-tree",
+                "-r",
+                "--patch",
+                "--no-ext-diff",
+                "--no-textconv",
+            ],
+            options,
+            &[from, to, "--"],
+        ];
         let pathspecs = pathspecs.iter().map(String::as_str);
-        self.git(arguments.concat().into_iter().chain(pathspecs)).env("GIT_LITERAL_PATHSPECS", "0")
+        self.git(arguments.concat().into_iter().chain(pathspecs))
+            .env("GIT_LITERAL_PATHSPECS", "0")
     }
 
     /// The same arguments give the same commit, so a second attempt pushes what the first one did.
@@ -145,19 +222,40 @@ impl Scratch {
         at: DateTime<Utc>,
     ) -> Result<String, GitError> {
         let date = format!("{} +0000", at.timestamp());
-        let git = ["AUTHOR", "COMMITTER"].iter().fold(self.git(["commit-tree", tree, "-p", parent]), |git, role| {
-            git.env(&format!("GIT_{role}_NAME"), name)
-                .env(&format!("GIT_{role}_EMAIL"), email)
-                .env(&format!("GIT_{role}_DATE"), &date)
-        });
-        Ok(String::from_utf8_lossy(&git.feed(message.as_bytes()).await?).trim().into())
+        let git = ["AUTHOR", "COMMITTER"].iter().fold(
+            self.git(["commit-tree", tree, "-p", parent]),
+            |git, role| {
+                git.env(&format!("GIT_{role}_NAME"), name)
+                    .env(&format!("GIT_{role}_EMAIL"), email)
+                    .env(&format!("GIT_{role}_DATE"), &date)
+            },
+        );
+        Ok(
+            String::from_utf8_lossy(&git.feed(message.as_bytes()).await?)
+                .trim()
+                .into(),
+        )
     }
 
     /// Never by force: if the branch has moved, the push fails and the next attempt builds on its new head.
     pub async fn push(&self, remote: &Remote, commit: &str, branch: &str) -> Result<(), PushError> {
         let refspec = format!("{commit}:refs/heads/{branch}");
-        let push = self.git(["push", "--quiet", "--no-verify", "--", &remote.url, &refspec]).authorized(remote);
-        let denied = ["error: 401", "error: 403", "Authentication failed", "could not read Username"];
+        let push = self
+            .git([
+                "push",
+                "--quiet",
+                "--no-verify",
+                "--",
+                &remote.url,
+                &refspec,
+            ])
+            .authorized(remote);
+        let denied = [
+            "error: 401",
+            "error: 403",
+            "Authentication failed",
+            "could not read Username",
+        ];
         match push.text().await {
             Ok(_) => Ok(()),
             Err(GitError::Failed { message, .. })
@@ -165,7 +263,9 @@ impl Scratch {
             {
                 Err(PushError::Rejected(message))
             }
-            Err(GitError::Failed { message, .. }) if says(&message, &denied) => Err(PushError::Denied(message)),
+            Err(GitError::Failed { message, .. }) if says(&message, &denied) => {
+                Err(PushError::Denied(message))
+            }
             Err(GitError::Failed { message, .. }) => Err(PushError::Failed(message)),
             Err(error) => Err(PushError::Failed(error.to_string())),
         }

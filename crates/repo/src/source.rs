@@ -32,7 +32,9 @@ impl dyn Source + '_ {
         let content = match self.paths().binary_search(&path) {
             Ok(index) => self.reader()(index).map_err(Refusal::invalid)?,
             Err(_) if !self.under(&path).is_empty() => {
-                return Err(Refusal::invalid(format!("`{path}` is a folder. Use Glob to list it.")));
+                return Err(Refusal::invalid(format!(
+                    "`{path}` is a folder. Use Glob to list it."
+                )));
             }
             Err(_) => self.unlisted(&path).ok_or_else(|| self.missing(&path))?,
         };
@@ -57,7 +59,10 @@ impl dyn Source + '_ {
         // A path may lead into something that is listed as one entry: a link or a submodule.
         let parents = path.match_indices('/').map(|(end, _)| &path[..end]);
         let blocked = parents.into_iter().find_map(|parent| {
-            let index = self.paths().binary_search_by(|other| other.as_str().cmp(parent)).ok()?;
+            let index = self
+                .paths()
+                .binary_search_by(|other| other.as_str().cmp(parent))
+                .ok()?;
             self.reader()(index).ok()?.text(parent).err()
         });
         let message = blocked.unwrap_or_else(|| {

@@ -24,8 +24,15 @@ impl Source for OneFile {
 }
 
 fn run(content: &str, name: &str, input: Value) -> Result<String, String> {
-    let call = ToolCall { id: "id".into(), name: name.into(), input, fault: None, extra: None };
-    tools::run(&OneFile(["a/é.txt".into()], content.into()), &call).map_err(|refusal| refusal.message)
+    let call = ToolCall {
+        id: "id".into(),
+        name: name.into(),
+        input,
+        fault: None,
+        extra: None,
+    };
+    tools::run(&OneFile(["a/é.txt".into()], content.into()), &call)
+        .map_err(|refusal| refusal.message)
 }
 
 proptest! {

@@ -42,7 +42,10 @@ pub fn specs() -> [ToolSpec; 3] {
             "Read",
             "Read a text file of the repository. Each line is shown after its number and a tab.",
         ),
-        ToolSpec::new::<Glob>("Glob", "List the repository's files whose paths match a pattern."),
+        ToolSpec::new::<Glob>(
+            "Glob",
+            "List the repository's files whose paths match a pattern.",
+        ),
         ToolSpec::new::<grep::Grep>(
             "Grep",
             "Search the repository's text files for lines that match a regular expression.",
@@ -73,11 +76,19 @@ fn read(source: &dyn Source, arguments: Read) -> Result<String, Refusal> {
     let first = arguments.offset.unwrap_or(1).max(1);
     let total = content.lines().count();
     if first > total {
-        return Err(Refusal::invalid(format!("`{path}` has only {}.", text::count(total, "line"))));
+        return Err(Refusal::invalid(format!(
+            "`{path}` has only {}.",
+            text::count(total, "line")
+        )));
     }
     let mut output = String::new();
     let mut last = first;
-    for (line, number) in content.lines().zip(1..).skip(first - 1).take(arguments.limit.unwrap_or(READ_LINES).max(1)) {
+    for (line, number) in content
+        .lines()
+        .zip(1..)
+        .skip(first - 1)
+        .take(arguments.limit.unwrap_or(READ_LINES).max(1))
+    {
         let line = text::cut(line, READ_LINE_BYTES);
         if output.len() + line.len() > TOOL_OUTPUT_BYTES {
             break;
@@ -86,7 +97,11 @@ fn read(source: &dyn Source, arguments: Read) -> Result<String, Refusal> {
         last = number;
     }
     if last < total {
-        let _ = write!(output, "[cut: lines {first} to {last} of {total}. Go on with offset {}.]", last + 1);
+        let _ = write!(
+            output,
+            "[cut: lines {first} to {last} of {total}. Go on with offset {}.]",
+            last + 1
+        );
     }
     Ok(output)
 }
@@ -104,7 +119,11 @@ fn glob(source: &dyn Source, arguments: Glob) -> Result<String, Refusal> {
     for (shown, index) in found.iter().enumerate() {
         let path = &source.paths()[*index];
         if output.len() + path.len() > TOOL_OUTPUT_BYTES {
-            let _ = write!(output, "[cut: {shown} of {} files. Narrow the pattern.]", found.len());
+            let _ = write!(
+                output,
+                "[cut: {shown} of {} files. Narrow the pattern.]",
+                found.len()
+            );
             break;
         }
         output.extend([path, "\n"]);
@@ -115,15 +134,28 @@ fn glob(source: &dyn Source, arguments: Glob) -> Result<String, Refusal> {
 fn matcher(pattern: &str) -> Result<GlobMatcher, Refusal> {
     // globset panics if its regular expression grows too large to compile.
     planloop_domain::input::require_text("pattern", pattern, 1_000)?;
-    planloop_domain::input::require_at_most("`{` groups in the pattern", pattern.matches('{').count(), 30)?;
+    planloop_domain::input::require_at_most(
+        "`{` groups in the pattern",
+        pattern.matches('{').count(),
+        30,
+    )?;
     let pattern = pattern.trim_start_matches("./").trim_start_matches('/');
-    let glob = GlobBuilder::new(pattern).literal_separator(true).empty_alternates(true).build();
-    Ok(glob.map_err(|error| Refusal::invalid(format!("The glob is not valid: {}.", error.kind())))?.compile_matcher())
+    let glob = GlobBuilder::new(pattern)
+        .literal_separator(true)
+        .empty_alternates(true)
+        .build();
+    Ok(glob
+        .map_err(|error| Refusal::invalid(format!("The glob is not valid: {}.", error.kind())))?
+        .compile_matcher())
 }
 
 /// As in `.gitignore`, a pattern without a slash matches a name in any folder.
 pub(crate) fn matcher_at_any_depth(pattern: &str) -> Result<GlobMatcher, Refusal> {
-    if pattern.contains('/') { matcher(pattern) } else { matcher(&format!("**/{pattern}")) }
+    if pattern.contains('/') {
+        matcher(pattern)
+    } else {
+        matcher(&format!("**/{pattern}"))
+    }
 }
 
 /// The files that a tool's `path` argument selects.
@@ -140,15 +172,23 @@ impl<'a> Scope<'a> {
         if files.is_empty() && !folder.is_empty() {
             return Err(source.missing(&folder));
         }
-        Ok(Self { paths: source.paths(), folder, files })
+        Ok(Self {
+            paths: source.paths(),
+            folder,
+            files,
+        })
     }
 
     /// A pattern may be written from the scope's folder or from the root.
     pub fn matching(&self, glob: &GlobMatcher) -> Vec<usize> {
         let matches = |path: &str| {
             glob.is_match(path)
-                || !self.folder.is_empty() && glob.is_match(path[self.folder.len()..].trim_start_matches('/'))
+                || !self.folder.is_empty()
+                    && glob.is_match(path[self.folder.len()..].trim_start_matches('/'))
         };
-        self.files.clone().filter(|index| matches(&self.paths[*index])).collect()
+        self.files
+            .clone()
+            .filter(|index| matches(&self.paths[*index]))
+            .collect()
     }
 }

@@ -50,19 +50,35 @@ pub(crate) async fn work(gateway: &Gateway, log: &Log, folder: &Path) -> anyhow:
         tokio::time::sleep(Duration::from_secs(seconds)).await;
         timer.cancel();
     });
-    log.line(format!("Checking out {} at {}", brief.repo, brief.base_commit));
-    let tree = Worktree::create(folder.join("repo"), &brief.base_commit, gateway.snapshot().await?).await?;
+    log.line(format!(
+        "Checking out {} at {}",
+        brief.repo, brief.base_commit
+    ));
+    let tree = Worktree::create(
+        folder.join("repo"),
+        &brief.base_commit,
+        gateway.snapshot().await?,
+    )
+    .await?;
     let checkpoint = brief.checkpoint.take().unwrap_or_default();
     tree.apply(&checkpoint.patch).await?;
 
     let home = folder.join("home");
     std::fs::create_dir_all(&home)?;
-    let mut variables = vec![("HOME".into(), home.to_string_lossy().into()), ("CI".into(), "true".into())];
+    let mut variables = vec![
+        ("HOME".into(), home.to_string_lossy().into()),
+        ("CI".into(), "true".into()),
+    ];
     variables.extend(proxy::start().await?);
     variables.extend(brief.environment.env.clone());
-    let shell = Shell { folder: tree.root.clone(), variables };
+    let shell = Shell {
+        folder: tree.root.clone(),
+        variables,
+    };
     if let Some(setup) = &brief.environment.setup {
-        let finished = shell.run(setup, COMMAND_LIMIT.min(Duration::from_secs(seconds)), log).await?;
+        let finished = shell
+            .run(setup, COMMAND_LIMIT.min(Duration::from_secs(seconds)), log)
+            .await?;
         ensure!(
             finished.exit_code == Some(0),
             "The repository's set-up command failed:\n{}",
@@ -71,23 +87,52 @@ pub(crate) async fn work(gateway: &Gateway, log: &Log, folder: &Path) -> anyhow:
     }
 
     let briefing = planloop_repo::briefing::briefing(&tree.files().await?);
-    let assignment =
-        format!("The approved plan for {}:\n\n<plan>\n{}</plan>\n\n{briefing}", brief.repo, brief.plan_text);
-    let tools = Tools { gateway, log, tree, shell, question: OnceLock::new() };
-    let mut agent = Agent { brief: &brief, tools, specs: tools::specs(), assignment, history: checkpoint.history };
+    let assignment = format!(
+        "The approved plan for {}:\n\n<plan>\n{}</plan>\n\n{briefing}",
+        brief.repo, brief.plan_text
+    );
+    let tools = Tools {
+        gateway,
+        log,
+        tree,
+        shell,
+        question: OnceLock::new(),
+    };
+    let mut agent = Agent {
+        brief: &brief,
+        tools,
+        specs: tools::specs(),
+        assignment,
+        history: checkpoint.history,
+    };
     agent.open();
     let (ending, patch) = agent.implement(&out_of_time).await?;
-    Ok(RunResult { ending, work: Checkpoint { patch, history: agent.history } })
+    Ok(RunResult {
+        ending,
+        work: Checkpoint {
+            patch,
+            history: agent.history,
+        },
+    })
 }
 
 impl Agent<'_> {
     fn purpose(&self) -> String {
         let purpose = match self.brief.kind {
             RunKind::Implement => "Implement the plan.",
-            RunKind::Repair => "The plan is implemented on this branch, and its checks fail. Repair that.",
-            RunKind::FollowUp => "The plan is implemented on this branch. Address the feedback below.",
+            RunKind::Repair => {
+                "The plan is implemented on this branch, and its checks fail. Repair that."
+            }
+            RunKind::FollowUp => {
+                "The plan is implemented on this branch. Address the feedback below."
+            }
         };
-        format!("{purpose}\n\n{}", self.brief.reason.as_deref().unwrap_or_default()).trim().into()
+        format!(
+            "{purpose}\n\n{}",
+            self.brief.reason.as_deref().unwrap_or_default()
+        )
+        .trim()
+        .into()
     }
 
     fn open(&mut self) {
@@ -99,30 +144,46 @@ impl Agent<'_> {
                 "You were paused, and go on in a new sandbox. Your changes to the repository are restored; nothing else is."
             }
         };
-        self.history.push(Entry::User { text: format!("{lead}\n\n{}", self.purpose()) });
+        self.history.push(Entry::User {
+            text: format!("{lead}\n\n{}", self.purpose()),
+        });
     }
 
     /// How the run ends, and its patch.
-    async fn implement(&mut self, out_of_time: &CancellationToken) -> anyhow::Result<(RunEnding, String)> {
+    async fn implement(
+        &mut self,
+        out_of_time: &CancellationToken,
+    ) -> anyhow::Result<(RunEnding, String)> {
         let mut returns = 0;
         loop {
             let Ok(ending) = tool_loop::run(self.tools.gateway, self, out_of_time).await;
             // Taken before the verify commands run, so that what they leave behind stays out of it.
             let Some(patch) = self.tools.tree.patch().await? else {
-                let problem = format!("The change is larger than the limit of {} MB.", limits::PATCH_BYTES >> 20);
+                let problem = format!(
+                    "The change is larger than the limit of {} MB.",
+                    limits::PATCH_BYTES >> 20
+                );
                 ensure!(
                     ending == Ending::Done && returns < RETURNS,
                     "{problem} Build output may be missing from .gitignore."
                 );
                 returns += 1;
                 self.history.push(Entry::User {
-                    text: format!("{problem} Remove build output and other large files from the working tree."),
+                    text: format!(
+                        "{problem} Remove build output and other large files from the working tree."
+                    ),
                 });
                 continue;
             };
             let ending = match ending {
-                Ending::Done => match out_of_time.run_until_cancelled(self.verify()).await.transpose()? {
-                    Some((_, failures)) if !failures.is_empty() && !patch.is_empty() && returns < RETURNS => {
+                Ending::Done => match out_of_time
+                    .run_until_cancelled(self.verify())
+                    .await
+                    .transpose()?
+                {
+                    Some((_, failures))
+                        if !failures.is_empty() && !patch.is_empty() && returns < RETURNS =>
+                    {
                         returns += 1;
                         let text = format!(
                             "These verify commands fail. Fix the cause if it is in your change; if not, say so.\n{failures}"
@@ -131,16 +192,30 @@ impl Agent<'_> {
                         continue;
                     }
                     Some((verify, _)) => {
-                        let summary = self.history.iter().rev().map(Entry::spoken).find(|said| !said.is_empty());
-                        RunEnding::Finished { summary: summary.unwrap_or_default(), verify }
+                        let summary = self
+                            .history
+                            .iter()
+                            .rev()
+                            .map(Entry::spoken)
+                            .find(|said| !said.is_empty());
+                        RunEnding::Finished {
+                            summary: summary.unwrap_or_default(),
+                            verify,
+                        }
                     }
-                    None => RunEnding::Budget { reason: OUT_OF_TIME.into() },
+                    None => RunEnding::Budget {
+                        reason: OUT_OF_TIME.into(),
+                    },
                 },
                 Ending::Paused | Ending::Stopped => {
-                    self.tools.question.take().unwrap_or(RunEnding::Budget { reason: OUT_OF_TIME.into() })
+                    self.tools.question.take().unwrap_or(RunEnding::Budget {
+                        reason: OUT_OF_TIME.into(),
+                    })
                 }
                 Ending::Failed(ModelError::OverBudget(reason)) => RunEnding::Budget { reason },
-                Ending::Failed(error) => RunEnding::Failed { reason: error.to_string() },
+                Ending::Failed(error) => RunEnding::Failed {
+                    reason: error.to_string(),
+                },
                 Ending::Limit(reason) => RunEnding::Failed { reason },
             };
             if let RunEnding::Budget { reason } | RunEnding::Failed { reason } = &ending {
@@ -155,11 +230,21 @@ impl Agent<'_> {
         let mut reports = Vec::new();
         let mut failures = String::new();
         for command in &self.brief.verify {
-            let finished = self.tools.shell.run(command, COMMAND_LIMIT, self.tools.log).await?;
+            let finished = self
+                .tools
+                .shell
+                .run(command, COMMAND_LIMIT, self.tools.log)
+                .await?;
             if finished.exit_code != Some(0) {
-                failures += &format!("\n$ {command}\n{}\n", text::cut_middle(&finished.report, 8_000));
+                failures += &format!(
+                    "\n$ {command}\n{}\n",
+                    text::cut_middle(&finished.report, 8_000)
+                );
             }
-            reports.push(Verification { command: command.clone(), exit_code: finished.exit_code });
+            reports.push(Verification {
+                command: command.clone(),
+                exit_code: finished.exit_code,
+            });
         }
         Ok((reports, failures))
     }
@@ -195,7 +280,11 @@ impl Host for Agent<'_> {
     }
 
     async fn record(&mut self, entry: Option<Entry>, _: Option<Usage>) -> Result<(), Infallible> {
-        if let Some(said) = entry.as_ref().map(Entry::spoken).filter(|said| !said.is_empty()) {
+        if let Some(said) = entry
+            .as_ref()
+            .map(Entry::spoken)
+            .filter(|said| !said.is_empty())
+        {
             self.tools.log.line(said);
         }
         self.history.extend(entry);
@@ -207,12 +296,25 @@ impl Host for Agent<'_> {
         if self.history.len() < 3 {
             return Ok(false);
         }
-        let summary =
-            summary::summarise(self.tools.gateway, None, &self.history, self.brief.context_tokens, &mut Vec::new())
-                .await;
-        let Ok(summary) = summary else { return Ok(false) };
-        self.tools.log.line("The run's history was summarised to fit the model.");
-        let text = format!("{}\n\n{}\n\nYour work so far, summarised:\n\n{summary}", self.assignment, self.purpose());
+        let summary = summary::summarise(
+            self.tools.gateway,
+            None,
+            &self.history,
+            self.brief.context_tokens,
+            &mut Vec::new(),
+        )
+        .await;
+        let Ok(summary) = summary else {
+            return Ok(false);
+        };
+        self.tools
+            .log
+            .line("The run's history was summarised to fit the model.");
+        let text = format!(
+            "{}\n\n{}\n\nYour work so far, summarised:\n\n{summary}",
+            self.assignment,
+            self.purpose()
+        );
         self.history = vec![Entry::User { text }];
         Ok(true)
     }

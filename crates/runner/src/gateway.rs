@@ -18,8 +18,9 @@ use serde::Deserialize;
 use tokio::io::AsyncRead;
 
 /// About two minutes in all: long enough for a gateway to restart.
-const RETRIES: ExponentialBuilder =
-    ExponentialBuilder::new().with_min_delay(Duration::from_millis(500)).with_max_times(8);
+const RETRIES: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(500))
+    .with_max_times(8);
 
 pub(crate) struct Gateway {
     http: reqwest::Client,
@@ -48,7 +49,10 @@ impl Problem {
     fn unreachable(error: reqwest::Error) -> Self {
         Self {
             code: "unreachable".into(),
-            detail: format!("The gateway could not be reached: {}", text::error_chain(&error)),
+            detail: format!(
+                "The gateway could not be reached: {}",
+                text::error_chain(&error)
+            ),
             is_refusal: false,
         }
     }
@@ -57,17 +61,24 @@ impl Problem {
         let status = response.status();
         let is_refusal = status.is_client_error();
         match response.json().await {
-            Ok(problem) => Self { is_refusal, ..problem },
-            Err(_) => {
-                Self { code: "unreachable".into(), detail: format!("The gateway answered {status}."), is_refusal }
-            }
+            Ok(problem) => Self {
+                is_refusal,
+                ..problem
+            },
+            Err(_) => Self {
+                code: "unreachable".into(),
+                detail: format!("The gateway answered {status}."),
+                is_refusal,
+            },
         }
     }
 }
 
 impl Gateway {
     pub fn new(url: &str, socket: Option<PathBuf>, token: SecretString) -> anyhow::Result<Self> {
-        let mut http = reqwest::Client::builder().no_proxy().connect_timeout(Duration::from_secs(10));
+        let mut http = reqwest::Client::builder()
+            .no_proxy()
+            .connect_timeout(Duration::from_secs(10));
         if !url.starts_with("https:") {
             // An image without CA certificates would otherwise fail here.
             http = http.tls_certs_only([]);
@@ -75,44 +86,82 @@ impl Gateway {
         if let Some(socket) = socket {
             http = http.unix_socket(socket);
         }
-        Ok(Self { http: http.build()?, base: format!("{}/runner/v1", url.trim_end_matches('/')), token })
+        Ok(Self {
+            http: http.build()?,
+            base: format!("{}/runner/v1", url.trim_end_matches('/')),
+            token,
+        })
     }
 
     fn request(&self, method: Method, path: &str, seconds: u64) -> RequestBuilder {
         let request = self.http.request(method, format!("{}/{path}", self.base));
-        request.bearer_auth(self.token.expose_secret()).timeout(Duration::from_secs(seconds))
+        request
+            .bearer_auth(self.token.expose_secret())
+            .timeout(Duration::from_secs(seconds))
     }
 
     /// Repeats the request while the gateway is away. A refusal is final.
     async fn send(&self, request: impl Fn() -> RequestBuilder) -> Result<Response, Problem> {
         let attempt = || async {
             let response = request().send().await.map_err(Problem::unreachable)?;
-            if response.status().is_success() { Ok(response) } else { Err(Problem::of(response).await) }
+            if response.status().is_success() {
+                Ok(response)
+            } else {
+                Err(Problem::of(response).await)
+            }
         };
-        attempt.retry(RETRIES).when(|problem| !problem.is_refusal).await
+        attempt
+            .retry(RETRIES)
+            .when(|problem| !problem.is_refusal)
+            .await
     }
 
     pub async fn brief(&self) -> anyhow::Result<Brief> {
-        Ok(self.send(|| self.request(Method::GET, "brief", 120)).await?.json().await?)
+        Ok(self
+            .send(|| self.request(Method::GET, "brief", 120))
+            .await?
+            .json()
+            .await?)
     }
 
     /// A git pack of the base commit.
     pub async fn snapshot(&self) -> anyhow::Result<impl AsyncRead + Unpin> {
-        let response = self.send(|| self.request(Method::GET, "snapshot", 600)).await?;
-        Ok(tokio_util::io::StreamReader::new(response.bytes_stream().map_err(std::io::Error::other)))
+        let response = self
+            .send(|| self.request(Method::GET, "snapshot", 600))
+            .await?;
+        Ok(tokio_util::io::StreamReader::new(
+            response.bytes_stream().map_err(std::io::Error::other),
+        ))
     }
 
-    pub async fn plan_tool(&self, tool: PlanTool, arguments: &serde_json::Value) -> Result<PlanToolResult, Problem> {
-        let response = self.send(|| self.request(Method::POST, &format!("tools/{tool}"), 60).json(arguments)).await?;
+    pub async fn plan_tool(
+        &self,
+        tool: PlanTool,
+        arguments: &serde_json::Value,
+    ) -> Result<PlanToolResult, Problem> {
+        let response = self
+            .send(|| {
+                self.request(Method::POST, &format!("tools/{tool}"), 60)
+                    .json(arguments)
+            })
+            .await?;
         response.json().await.map_err(Problem::unreachable)
     }
 
     pub async fn log(&self, text: &str) -> Result<(), Problem> {
-        self.send(|| self.request(Method::POST, "log", 60).json(&serde_json::json!({ "text": text }))).await.map(drop)
+        self.send(|| {
+            self.request(Method::POST, "log", 60)
+                .json(&serde_json::json!({ "text": text }))
+        })
+        .await
+        .map(drop)
     }
 
     pub async fn upload(&self, result: &RunResult) -> anyhow::Result<()> {
-        match self.send(|| self.request(Method::PUT, "result", 300).json(result)).await {
+        match self
+            .send(|| self.request(Method::PUT, "result", 300).json(result))
+            .await
+        {
             // The token ends with the first result: ours, whose answer was lost, or that of a second start.
             Err(problem) if problem.code == "invalid_run_token" => Ok(()),
             sent => sent.map(drop).context("the result could not be uploaded"),
@@ -123,12 +172,16 @@ impl Gateway {
 #[async_trait]
 impl Model for Gateway {
     async fn reply(&self, request: &Request<'_>, _: OnProgress<'_>) -> Result<Reply, ModelError> {
-        let response = self.send(|| self.request(Method::POST, "model", 3600).json(request)).await;
+        let response = self
+            .send(|| self.request(Method::POST, "model", 3600).json(request))
+            .await;
         let reply = async { response?.json().await.map_err(Problem::unreachable) };
-        reply.await.map_err(|Problem { code, detail, .. }| match code.as_str() {
-            "budget_exhausted" => ModelError::OverBudget(detail),
-            "context_too_long" | "too_large" => ModelError::ContextTooLong,
-            _ => ModelError::Permanent(detail),
-        })
+        reply
+            .await
+            .map_err(|Problem { code, detail, .. }| match code.as_str() {
+                "budget_exhausted" => ModelError::OverBudget(detail),
+                "context_too_long" | "too_large" => ModelError::ContextTooLong,
+                _ => ModelError::Permanent(detail),
+            })
     }
 }

@@ -21,12 +21,16 @@ use crate::{gateway::Gateway, log::Log};
 /// Runs to the end. An error means that no result was uploaded.
 pub async fn run() -> anyhow::Result<()> {
     let required = |name| {
-        std::env::var(name)
-            .with_context(|| format!("{name} is not set; planloop's workers start the runner and set it"))
+        std::env::var(name).with_context(|| {
+            format!("{name} is not set; planloop's workers start the runner and set it")
+        })
     };
     let socket = std::env::var_os(variables::GATEWAY_SOCKET).map(PathBuf::from);
-    let gateway =
-        Arc::new(Gateway::new(&required(variables::GATEWAY_URL)?, socket, required(variables::TOKEN)?.into())?);
+    let gateway = Arc::new(Gateway::new(
+        &required(variables::GATEWAY_URL)?,
+        socket,
+        required(variables::TOKEN)?.into(),
+    )?);
     let folder = PathBuf::from(required(variables::FOLDER)?);
     let log = Log::default();
     let mut terminate = signal(SignalKind::terminate())?;
@@ -41,7 +45,12 @@ pub async fn run() -> anyhow::Result<()> {
     };
     let result = result.unwrap_or_else(|error| {
         log.line(format!("The run failed: {error:#}"));
-        RunResult { ending: RunEnding::Failed { reason: format!("{error:#}") }, work: Checkpoint::default() }
+        RunResult {
+            ending: RunEnding::Failed {
+                reason: format!("{error:#}"),
+            },
+            work: Checkpoint::default(),
+        }
     });
     let _ = tokio::time::timeout(Duration::from_secs(10), log.flush(&gateway)).await;
     gateway.upload(&result).await
@@ -53,6 +62,8 @@ async fn parent_gone() {
         return std::future::pending().await;
     }
     let (gone, notice) = tokio::sync::oneshot::channel();
-    std::thread::spawn(move || gone.send(std::io::copy(&mut std::io::stdin(), &mut std::io::sink())));
+    std::thread::spawn(move || {
+        gone.send(std::io::copy(&mut std::io::stdin(), &mut std::io::sink()))
+    });
     let _ = notice.await;
 }

@@ -28,7 +28,8 @@ impl Log {
 
     pub fn write(&self, text: &str) {
         let mut pending = self.pending();
-        let kept = planloop_domain::text::head(text, PENDING_BYTES.saturating_sub(pending.text.len()));
+        let kept =
+            planloop_domain::text::head(text, PENDING_BYTES.saturating_sub(pending.text.len()));
         pending.text.push_str(kept);
         pending.dropped += text.len() - kept.len();
     }

@@ -53,10 +53,17 @@ impl Output {
 
     fn into_text(mut self) -> String {
         if self.dropped > 0 {
-            self.kept.splice(HEAD_BYTES..HEAD_BYTES, format!("\n… [cut: {} bytes] …\n", self.dropped).into_bytes());
+            self.kept.splice(
+                HEAD_BYTES..HEAD_BYTES,
+                format!("\n… [cut: {} bytes] …\n", self.dropped).into_bytes(),
+            );
         }
         // Each byte that is not UTF-8 grows to three.
-        text::cut_middle(&String::from_utf8_lossy(&self.kept), TOOL_OUTPUT_BYTES + 100).into()
+        text::cut_middle(
+            &String::from_utf8_lossy(&self.kept),
+            TOOL_OUTPUT_BYTES + 100,
+        )
+        .into()
     }
 }
 
@@ -64,11 +71,24 @@ impl Shell {
     pub async fn run(&self, script: &str, limit: Duration, log: &Log) -> io::Result<Finished> {
         log.line(format!("$ {}", text::cut(script, 2_000)));
         let (reader, writer) = io::pipe()?;
-        let shell = ["/bin/bash", "/usr/bin/bash"].into_iter().find(|path| std::path::Path::new(path).exists());
+        let shell = ["/bin/bash", "/usr/bin/bash"]
+            .into_iter()
+            .find(|path| std::path::Path::new(path).exists());
         let mut command = Command::new(shell.unwrap_or("/bin/sh"));
-        command.args(["-c", script]).current_dir(&self.folder).process_group(0).kill_on_drop(true);
-        variables::ALL.iter().fold(&mut command, |command, name| command.env_remove(name)).envs(self.variables.clone());
-        let mut child = command.stdin(Stdio::null()).stderr(writer.try_clone()?).stdout(writer).spawn()?;
+        command
+            .args(["-c", script])
+            .current_dir(&self.folder)
+            .process_group(0)
+            .kill_on_drop(true);
+        variables::ALL
+            .iter()
+            .fold(&mut command, |command, name| command.env_remove(name))
+            .envs(self.variables.clone());
+        let mut child = command
+            .stdin(Stdio::null())
+            .stderr(writer.try_clone()?)
+            .stdout(writer)
+            .spawn()?;
         // The command holds copies of the pipe's writing end, which would keep it from ever closing.
         drop(command);
         let group = Group(child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)));
@@ -97,9 +117,20 @@ impl Shell {
         };
         let (exit_code, ending) = match status {
             Ok(status) => status.map(|status| (status.code(), format!("[{status}]")))?,
-            Err(_) => (None, format!("[timed out after {} seconds, and was killed]", limit.as_secs_f64())),
+            Err(_) => (
+                None,
+                format!(
+                    "[timed out after {} seconds, and was killed]",
+                    limit.as_secs_f64()
+                ),
+            ),
         };
         log.line(&ending);
-        Ok(Finished { exit_code, report: format!("{}\n{ending}", output.into_text().trim_end()).trim_start().into() })
+        Ok(Finished {
+            exit_code,
+            report: format!("{}\n{ending}", output.into_text().trim_end())
+                .trim_start()
+                .into(),
+        })
     }
 }

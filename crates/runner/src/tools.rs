@@ -68,17 +68,24 @@ pub(crate) struct Tools<'a> {
 impl Tools<'_> {
     pub async fn call(&self, call: &ToolCall) -> ToolOutput {
         if call.name == "Bash" {
-            return self.bash(call).await.unwrap_or_else(|refusal| ToolOutput::error(refusal.message));
+            return self
+                .bash(call)
+                .await
+                .unwrap_or_else(|refusal| ToolOutput::error(refusal.message));
         }
         let call = self.with_relative_paths(call);
-        let subject =
-            ["file_path", "pattern", "step_number", "question"].iter().find_map(|field| call.input.get(field));
-        let subject =
-            subject.map(|value| value.as_str().map_or_else(|| value.to_string(), Into::into)).unwrap_or_default();
-        self.log.line(format!("> {} {}", call.name, text::one_line(&subject, 200)));
+        let subject = ["file_path", "pattern", "step_number", "question"]
+            .iter()
+            .find_map(|field| call.input.get(field));
+        let subject = subject
+            .map(|value| value.as_str().map_or_else(|| value.to_string(), Into::into))
+            .unwrap_or_default();
+        self.log
+            .line(format!("> {} {}", call.name, text::one_line(&subject, 200)));
         let done = self.dispatch(call).await;
         if let Err(refusal) = &done {
-            self.log.line(format!("  {}", text::one_line(&refusal.message, 300)));
+            self.log
+                .line(format!("  {}", text::one_line(&refusal.message, 300)));
         }
         done.into()
     }
@@ -91,7 +98,10 @@ impl Tools<'_> {
             "ask_user" => {
                 let AskUser { question, options } = call.arguments()?;
                 require_text("question", &question, limits::MESSAGE)?;
-                let _ = self.question.set(RunEnding::Question { text: question, options: options.unwrap_or_default() });
+                let _ = self.question.set(RunEnding::Question {
+                    text: question,
+                    options: options.unwrap_or_default(),
+                });
                 Ok("The question is with the developer. Their answer follows.".into())
             }
             name if planloop_repo::tools::is_read_tool(name) => {
@@ -101,7 +111,10 @@ impl Tools<'_> {
                     .map_err(|error| failed(&error))?
             }
             name => {
-                let ticked = self.gateway.plan_tool(one_of(name).map_err(Refusal::invalid)?, &call.input).await;
+                let ticked = self
+                    .gateway
+                    .plan_tool(one_of(name).map_err(Refusal::invalid)?, &call.input)
+                    .await;
                 Ok(ticked.map_err(|problem| failed(&problem))?.to_text())
             }
         }
@@ -109,10 +122,12 @@ impl Tools<'_> {
 
     async fn bash(&self, call: &ToolCall) -> Result<ToolOutput, Refusal> {
         let Bash { command, timeout } = call.arguments()?;
-        let limit = Duration::from_millis(timeout.unwrap_or(DEFAULT_TIMEOUT_MS).min(MAX_TIMEOUT_MS));
+        let limit =
+            Duration::from_millis(timeout.unwrap_or(DEFAULT_TIMEOUT_MS).min(MAX_TIMEOUT_MS));
         let finished = self.shell.run(&command, limit, self.log).await;
-        let finished =
-            finished.map_err(|error| Refusal::invalid(format!("The command could not be started: {error}.")))?;
+        let finished = finished.map_err(|error| {
+            Refusal::invalid(format!("The command could not be started: {error}."))
+        })?;
         Ok(if finished.exit_code == Some(0) {
             ToolOutput::ok(finished.report)
         } else {
@@ -124,9 +139,11 @@ impl Tools<'_> {
     fn with_relative_paths(&self, call: &ToolCall) -> ToolCall {
         let mut call = call.clone();
         for field in ["file_path", "path"] {
-            let inside = call.input[field]
-                .as_str()
-                .and_then(|path| std::path::Path::new(path).strip_prefix(&self.tree.root).ok());
+            let inside = call.input[field].as_str().and_then(|path| {
+                std::path::Path::new(path)
+                    .strip_prefix(&self.tree.root)
+                    .ok()
+            });
             if let Some(relative) = inside.and_then(|path| path.to_str()).map(str::to_owned) {
                 call.input[field] = relative.into();
             }

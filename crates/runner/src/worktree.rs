@@ -26,21 +26,36 @@ pub(crate) struct Worktree {
 }
 
 impl Worktree {
-    pub async fn create(root: PathBuf, base: &str, pack: impl AsyncRead + Unpin) -> anyhow::Result<Self> {
+    pub async fn create(
+        root: PathBuf,
+        base: &str,
+        pack: impl AsyncRead + Unpin,
+    ) -> anyhow::Result<Self> {
         if root.exists() {
             fs::remove_dir_all(&root)?;
         }
-        fs::create_dir_all(&root).with_context(|| format!("{} could not be created", root.display()))?;
+        fs::create_dir_all(&root)
+            .with_context(|| format!("{} could not be created", root.display()))?;
         let git = |arguments: &[&str]| Git::new(&root, arguments.iter().copied());
-        git(&["init", "--quiet", "--template=", "--initial-branch=work"]).text().await?;
+        git(&["init", "--quiet", "--template=", "--initial-branch=work"])
+            .text()
+            .await?;
         fs::create_dir_all(root.join(".git/info"))?;
         fs::write(root.join(".git/info/attributes"), RAW_BYTES)?;
         fs::write(root.join(".git/shallow"), format!("{base}\n"))?;
-        git(&["index-pack", "--stdin"]).feed(pack).await.context("the snapshot could not be read")?;
+        git(&["index-pack", "--stdin"])
+            .feed(pack)
+            .await
+            .context("the snapshot could not be read")?;
         git(&["reset", "--quiet", "--hard", base]).text().await?;
         git(&["config", "user.name", "planloop"]).text().await?;
-        git(&["config", "user.email", "planloop@localhost"]).text().await?;
-        Ok(Self { root, base: base.into() })
+        git(&["config", "user.email", "planloop@localhost"])
+            .text()
+            .await?;
+        Ok(Self {
+            root,
+            base: base.into(),
+        })
     }
 
     /// Restores the work of an earlier run.
@@ -59,12 +74,24 @@ impl Worktree {
     /// `None` if that is over the limit.
     pub async fn patch(&self) -> anyhow::Result<Option<String>> {
         Git::new(&self.root, ["add", "--all"]).text().await?;
-        let arguments = ["diff-index", "--cached", "--patch", "--binary", "--full-index", "--no-renames", &self.base];
+        let arguments = [
+            "diff-index",
+            "--cached",
+            "--patch",
+            "--binary",
+            "--full-index",
+            "--no-renames",
+            &self.base,
+        ];
         match Git::new(&self.root, arguments).feed(&b""[..]).await {
-            Ok(patch) if patch.len() <= limits::PATCH_BYTES => Ok(Some(BASE64_STANDARD.encode(patch))),
+            Ok(patch) if patch.len() <= limits::PATCH_BYTES => {
+                Ok(Some(BASE64_STANDARD.encode(patch)))
+            }
             Ok(_) | Err(GitError::TooMuchOutput) => {
                 // Otherwise the files would stay in the index even once they are ignored.
-                Git::new(&self.root, ["reset", "--quiet", "--mixed", &self.base]).text().await?;
+                Git::new(&self.root, ["reset", "--quiet", "--mixed", &self.base])
+                    .text()
+                    .await?;
                 Ok(None)
             }
             Err(error) => Err(error.into()),
@@ -73,12 +100,25 @@ impl Worktree {
 
     /// The files as they are now.
     pub async fn files(&self) -> anyhow::Result<Files> {
-        let mut paths =
-            Git::new(&self.root, ["ls-files", "-z", "--cached", "--others", "--exclude-standard"]).fields().await?;
+        let mut paths = Git::new(
+            &self.root,
+            [
+                "ls-files",
+                "-z",
+                "--cached",
+                "--others",
+                "--exclude-standard",
+            ],
+        )
+        .fields()
+        .await?;
         paths.retain(|path| fs::symlink_metadata(self.root.join(path)).is_ok());
         paths.sort();
         paths.dedup();
-        Ok(Files { tree: self.clone(), paths })
+        Ok(Files {
+            tree: self.clone(),
+            paths,
+        })
     }
 
     /// Where `path` is on disk. Refused if the way there leads through a symbolic link.
@@ -86,7 +126,9 @@ impl Worktree {
         let path = tidy_path(path).map_err(Refusal::invalid)?;
         let mut parents = path.match_indices('/').map(|(end, _)| &path[..end]);
         match parents.find(|parent| self.root.join(parent).is_symlink()) {
-            Some(link) => Err(Refusal::invalid(format!("`{link}` is a symbolic link, and is not followed."))),
+            Some(link) => Err(Refusal::invalid(format!(
+                "`{link}` is a symbolic link, and is not followed."
+            ))),
             None => Ok((path.clone(), self.root.join(path))),
         }
     }
@@ -96,13 +138,17 @@ impl Worktree {
 pub(crate) fn read(file: &Path) -> std::io::Result<Content> {
     let metadata = fs::symlink_metadata(file)?;
     Ok(if metadata.is_symlink() {
-        Content::Symlink { target: fs::read_link(file)?.to_string_lossy().into() }
+        Content::Symlink {
+            target: fs::read_link(file)?.to_string_lossy().into(),
+        }
     } else if metadata.is_dir() {
         Content::Submodule
     } else if !metadata.is_file() {
         Content::Binary { bytes: 0 }
     } else if metadata.len() > limits::FILE_BYTES {
-        Content::TooLarge { bytes: metadata.len() }
+        Content::TooLarge {
+            bytes: metadata.len(),
+        }
     } else {
         Content::decode(fs::read(file)?)
     })
@@ -120,12 +166,20 @@ impl Source for Files {
 
     fn reader(&self) -> Reader<'_> {
         Box::new(|index| {
-            let (path, file) = self.tree.locate(&self.paths[index]).map_err(|refusal| refusal.message)?;
-            read(&file).map(Arc::new).map_err(|error| format!("`{path}` could not be read: {error}."))
+            let (path, file) = self
+                .tree
+                .locate(&self.paths[index])
+                .map_err(|refusal| refusal.message)?;
+            read(&file)
+                .map(Arc::new)
+                .map_err(|error| format!("`{path}` could not be read: {error}."))
         })
     }
 
     fn unlisted(&self, path: &str) -> Option<Arc<Content>> {
-        read(&self.tree.locate(path).ok()?.1).ok().filter(|content| *content != Content::Submodule).map(Arc::new)
+        read(&self.tree.locate(path).ok()?.1)
+            .ok()
+            .filter(|content| *content != Content::Submodule)
+            .map(Arc::new)
     }
 }

@@ -134,8 +134,10 @@ impl Repo {
 impl Forge {
     pub fn open(options: &Options, url: String) -> anyhow::Result<Self> {
         fs::create_dir_all(&options.folder)?;
-        let saved =
-            fs::read(options.folder.join("forge.json")).ok().map(|json| serde_json::from_slice(&json)).transpose()?;
+        let saved = fs::read(options.folder.join("forge.json"))
+            .ok()
+            .map(|json| serde_json::from_slice(&json))
+            .transpose()?;
         let forge = Self {
             url,
             token: options.forge_token.clone(),
@@ -146,8 +148,18 @@ impl Forge {
             journal: Journal::new(options.control),
             downloads: Journal::new(options.control),
         };
-        if let Some(name) = options.sample_repo.clone().filter(|name| !lock(&forge.repos).contains_key(name)) {
-            forge.create(Repo { name, ..Repo::default() }, None)?;
+        if let Some(name) = options
+            .sample_repo
+            .clone()
+            .filter(|name| !lock(&forge.repos).contains_key(name))
+        {
+            forge.create(
+                Repo {
+                    name,
+                    ..Repo::default()
+                },
+                None,
+            )?;
         }
         Ok(forge)
     }
@@ -158,8 +170,12 @@ impl Forge {
 
     /// Without `files`, the repository gets the sample's.
     fn create(&self, repo: Repo, files: Option<git::Files>) -> anyhow::Result<()> {
-        let files = files
-            .unwrap_or_else(|| SAMPLE.iter().map(|(path, text)| (path.to_string(), Some(text.to_string()))).collect());
+        let files = files.unwrap_or_else(|| {
+            SAMPLE
+                .iter()
+                .map(|(path, text)| (path.to_string(), Some(text.to_string())))
+                .collect()
+        });
         let git = self.git(&repo.name);
         git.init(&repo.default_branch)?;
         if !files.is_empty() {
@@ -172,8 +188,14 @@ impl Forge {
 
     fn save(&self, repos: &BTreeMap<String, Repo>) -> anyhow::Result<()> {
         if self.durable {
-            fs::write(self.folder.join("forge.json.new"), serde_json::to_vec(repos)?)?;
-            fs::rename(self.folder.join("forge.json.new"), self.folder.join("forge.json"))?;
+            fs::write(
+                self.folder.join("forge.json.new"),
+                serde_json::to_vec(repos)?,
+            )?;
+            fs::rename(
+                self.folder.join("forge.json.new"),
+                self.folder.join("forge.json"),
+            )?;
         }
         Ok(())
     }

@@ -38,7 +38,9 @@ pub fn start(listener: TcpListener, options: Options) -> anyhow::Result<Server> 
     let app = move || {
         let mut app = App::new().app_data(model.clone()).app_data(forge.clone());
         if options.control {
-            app = app.configure(model::control).configure(forge::control::configure);
+            app = app
+                .configure(model::control)
+                .configure(forge::control::configure);
         }
         app.app_data(web::PayloadConfig::new(256 << 20))
             .app_data(web::JsonConfig::default().limit(256 << 20))
@@ -68,7 +70,9 @@ impl Journal {
     const CAPACITY: usize = 2_000;
 
     fn new(enabled: bool) -> Self {
-        Self { entries: enabled.then(Mutex::default) }
+        Self {
+            entries: enabled.then(Mutex::default),
+        }
     }
 
     fn record(&self, entry: impl FnOnce() -> serde_json::Value) {
@@ -83,6 +87,11 @@ impl Journal {
     }
 
     fn list(&self) -> web::Json<Vec<serde_json::Value>> {
-        web::Json(self.entries.iter().flat_map(|entries| lock(entries).clone()).collect())
+        web::Json(
+            self.entries
+                .iter()
+                .flat_map(|entries| lock(entries).clone())
+                .collect(),
+        )
     }
 }

@@ -8,8 +8,12 @@ use planloop_standins::Options;
 #[actix_web::main]
 async fn main() -> anyhow::Result<()> {
     let mut arguments = std::env::args().skip(1);
-    let folder = arguments.next().context("usage: planloop-standins FOLDER [ADDRESS] [--no-control]")?.into();
-    let (flags, address): (Vec<_>, Vec<_>) = arguments.partition(|argument| argument == "--no-control");
+    let folder = arguments
+        .next()
+        .context("usage: planloop-standins FOLDER [ADDRESS] [--no-control]")?
+        .into();
+    let (flags, address): (Vec<_>, Vec<_>) =
+        arguments.partition(|argument| argument == "--no-control");
     let listener = TcpListener::bind(address.first().map_or("127.0.0.1:0", String::as_str))?;
     println!("http://{}", listener.local_addr()?);
     std::thread::spawn(|| {

@@ -80,21 +80,34 @@ impl Model {
     pub fn new(options: &Options) -> Self {
         let key = options.model_key.clone();
         let journal = Journal::new(options.control);
-        Self { key, pace: options.pace, scripts: Mutex::default(), releases: watch::Sender::new(()), journal }
+        Self {
+            key,
+            pace: options.pace,
+            scripts: Mutex::default(),
+            releases: watch::Sender::new(()),
+            journal,
+        }
     }
 
     fn scripted(&self, role: Role, body: &str) -> Option<Reply> {
         let mut scripts = lock(&self.scripts);
         scripts.retain(|script| !script.replies.is_empty());
-        let fits =
-            |script: &&mut Script| script.role == role && script.when.as_ref().is_none_or(|text| body.contains(text));
+        let fits = |script: &&mut Script| {
+            script.role == role && script.when.as_ref().is_none_or(|text| body.contains(text))
+        };
         scripts.iter_mut().find(fits)?.replies.pop_front()
     }
 }
 
 pub(crate) fn configure(app: &mut web::ServiceConfig) {
-    app.route("/v1/messages", web::post().to(|model, http, body| answer(Api::Anthropic, model, http, body)));
-    app.route("/v1/chat/completions", web::post().to(|model, http, body| answer(Api::OpenAi, model, http, body)));
+    app.route(
+        "/v1/messages",
+        web::post().to(|model, http, body| answer(Api::Anthropic, model, http, body)),
+    );
+    app.route(
+        "/v1/chat/completions",
+        web::post().to(|model, http, body| answer(Api::OpenAi, model, http, body)),
+    );
 }
 
 pub(crate) fn control(app: &mut web::ServiceConfig) {
@@ -108,16 +121,32 @@ pub(crate) fn control(app: &mut web::ServiceConfig) {
     };
     app.route("/_control/model/script", web::post().to(script))
         .route("/_control/model/release", web::post().to(release));
-    app.route("/_control/model/requests", web::get().to(async |model: web::Data<Model>| model.journal.list()));
+    app.route(
+        "/_control/model/requests",
+        web::get().to(async |model: web::Data<Model>| model.journal.list()),
+    );
 }
 
-async fn answer(api: Api, model: web::Data<Model>, http: HttpRequest, text: String) -> HttpResponse {
-    let header = |name| http.headers().get(name).and_then(|value| value.to_str().ok());
+async fn answer(
+    api: Api,
+    model: web::Data<Model>,
+    http: HttpRequest,
+    text: String,
+) -> HttpResponse {
+    let header = |name| {
+        http.headers()
+            .get(name)
+            .and_then(|value| value.to_str().ok())
+    };
     let key = header("x-api-key")
         .filter(|_| api == Api::Anthropic)
         .or(header("authorization").and_then(|value| value.strip_prefix("Bearer ")));
     if key != Some(&model.key) {
-        return HttpResponse::Unauthorized().json(wire::error(api, "authentication_error", "invalid API key"));
+        return HttpResponse::Unauthorized().json(wire::error(
+            api,
+            "authentication_error",
+            "invalid API key",
+        ));
     }
     let body: Value = serde_json::from_str(&text).unwrap_or_default();
     let request = Request::read(api, &body);
@@ -131,29 +160,47 @@ async fn answer(api: Api, model: web::Data<Model>, http: HttpRequest, text: Stri
     if let Some(reason) = refused {
         return HttpResponse::BadRequest().json(wire::error(api, "invalid_request_error", &reason));
     }
-    let reply = model.scripted(request.role, &text).unwrap_or_else(|| persona::reply(&request));
+    let reply = model
+        .scripted(request.role, &text)
+        .unwrap_or_else(|| persona::reply(&request));
     let mut response = HttpResponse::build(
-        reply.status.and_then(|status| StatusCode::from_u16(status).ok()).unwrap_or(StatusCode::OK),
+        reply
+            .status
+            .and_then(|status| StatusCode::from_u16(status).ok())
+            .unwrap_or(StatusCode::OK),
     );
-    reply.headers.iter().for_each(|(name, value)| _ = response.insert_header((name.as_str(), value.as_str())));
+    reply
+        .headers
+        .iter()
+        .for_each(|(name, value)| _ = response.insert_header((name.as_str(), value.as_str())));
     if reply.status.is_some() {
-        return response.json(wire::error(api, "api_error", reply.error.as_deref().unwrap_or("scripted failure")));
+        return response.json(wire::error(
+            api,
+            "api_error",
+            reply.error.as_deref().unwrap_or("scripted failure"),
+        ));
     }
 
     let pace = model.pace;
     let releases = model.releases.subscribe();
-    let stream = futures::stream::iter(wire::pieces(&request, &reply, text.len())).filter_map(move |piece| {
-        let mut releases = releases.clone();
-        async move {
-            match piece {
-                Piece::Event(event) => return Some(Ok::<_, Infallible>(web::Bytes::from(event))),
-                Piece::Pace if pace.is_zero() => {}
-                Piece::Pace => tokio::time::sleep(pace).await,
-                Piece::Hold => drop(tokio::time::timeout(LONGEST_PAUSE, releases.changed()).await),
-                Piece::Stall => tokio::time::sleep(LONGEST_PAUSE).await,
+    let stream = futures::stream::iter(wire::pieces(&request, &reply, text.len())).filter_map(
+        move |piece| {
+            let mut releases = releases.clone();
+            async move {
+                match piece {
+                    Piece::Event(event) => {
+                        return Some(Ok::<_, Infallible>(web::Bytes::from(event)));
+                    }
+                    Piece::Pace if pace.is_zero() => {}
+                    Piece::Pace => tokio::time::sleep(pace).await,
+                    Piece::Hold => {
+                        drop(tokio::time::timeout(LONGEST_PAUSE, releases.changed()).await)
+                    }
+                    Piece::Stall => tokio::time::sleep(LONGEST_PAUSE).await,
+                }
+                None
             }
-            None
-        }
-    });
+        },
+    );
     response.content_type("text/event-stream").streaming(stream)
 }

@@ -81,7 +81,10 @@ impl Audience {
     }
 
     fn is_empty(&self) -> bool {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).is_some_and(|since| since.elapsed() < RECONNECT)
+        self.0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .is_some_and(|since| since.elapsed() < RECONNECT)
     }
 }
 
@@ -89,7 +92,9 @@ impl Bus {
     pub(crate) fn start(client: Option<redis::Client>, installation: Uuid) -> RedisResult<Self> {
         let (outbox, outgoing) = mpsc::channel(16_384);
         let prefix = format!("planloop:{}", installation.simple());
-        let link = client.map(|client| Link::new(client, format!("{prefix}:bus"))).transpose()?;
+        let link = client
+            .map(|client| Link::new(client, format!("{prefix}:bus")))
+            .transpose()?;
         let hub = Arc::new(Hub {
             redis: link.as_ref().map(|link| link.redis.clone()),
             prefix,
@@ -112,7 +117,10 @@ impl Bus {
 
     /// This process's connection to Redis. It has time-outs, and reconnects by itself after a command has failed.
     pub fn redis(&self) -> RedisResult<ConnectionManager> {
-        Ok(self.0.redis.clone().ok_or((redis::ErrorKind::InvalidClientConfig, "REDIS_URL is not set"))?)
+        Ok(self.0.redis.clone().ok_or((
+            redis::ErrorKind::InvalidClientConfig,
+            "REDIS_URL is not set",
+        ))?)
     }
 
     pub async fn ping(&self) -> RedisResult<()> {
@@ -125,17 +133,23 @@ impl Bus {
     pub fn publish(&self, conversation: ConversationId, update: Update) {
         let update = Arc::new(update);
         let remote = match &*update {
-            Update::Events(events) => Arc::new(Update::Advanced(events.last().map_or(0, |event| event.seq))),
+            Update::Events(events) => {
+                Arc::new(Update::Advanced(events.last().map_or(0, |event| event.seq)))
+            }
             Update::Advanced(_) | Update::Delta { .. } => update.clone(),
         };
         self.0.deliver(Message::Update(conversation, update));
         if !self.0.audience.is_empty() {
-            let _ = self.0.outbox.try_send(Message::Update(conversation, remote));
+            let _ = self
+                .0
+                .outbox
+                .try_send(Message::Update(conversation, remote));
         }
     }
 
     pub(crate) fn publish_here(&self, conversation: ConversationId, update: Update) {
-        self.0.deliver(Message::Update(conversation, Arc::new(update)));
+        self.0
+            .deliver(Message::Update(conversation, Arc::new(update)));
     }
 
     pub fn signal(&self, signal: Signal) {
@@ -149,8 +163,15 @@ impl Bus {
 
     pub fn subscribe(&self, conversation: ConversationId) -> Subscription {
         let mut topics = self.0.topics();
-        let updates = topics.entry(conversation).or_insert_with(|| broadcast::Sender::new(BACKLOG)).subscribe();
-        Subscription { bus: self.clone(), conversation, updates: Some(updates) }
+        let updates = topics
+            .entry(conversation)
+            .or_insert_with(|| broadcast::Sender::new(BACKLOG))
+            .subscribe();
+        Subscription {
+            bus: self.clone(),
+            conversation,
+            updates: Some(updates),
+        }
     }
 
     /// The conversations that someone in this process listens to.
@@ -190,7 +211,9 @@ impl Subscription {
 
     /// Whether more updates are ready to be taken.
     pub fn has_more(&self) -> bool {
-        self.updates.as_ref().is_some_and(|updates| !updates.is_empty())
+        self.updates
+            .as_ref()
+            .is_some_and(|updates| !updates.is_empty())
     }
 }
 
@@ -198,7 +221,10 @@ impl Drop for Subscription {
     fn drop(&mut self) {
         let mut topics = self.bus.0.topics();
         self.updates = None;
-        if topics.get(&self.conversation).is_some_and(|topic| topic.receiver_count() == 0) {
+        if topics
+            .get(&self.conversation)
+            .is_some_and(|topic| topic.receiver_count() == 0)
+        {
             topics.remove(&self.conversation);
         }
     }
@@ -226,7 +252,12 @@ impl Link {
             .set_response_timeout(Some(TIMEOUT))
             .set_number_of_retries(0);
         let redis = ConnectionManager::new_lazy_with_config(client.clone(), config)?;
-        Ok(Self { client, redis, channel, origin: Uuid::new_v4() })
+        Ok(Self {
+            client,
+            redis,
+            channel,
+            origin: Uuid::new_v4(),
+        })
     }
 
     async fn send(mut self, mut outgoing: mpsc::Receiver<Message>, audience: Arc<Audience>) {
@@ -239,7 +270,10 @@ impl Link {
                 continue;
             }
             // A second try covers a connection that broke while it was idle.
-            let mut sent = self.redis.publish::<_, _, usize>(&self.channel, &payload).await;
+            let mut sent = self
+                .redis
+                .publish::<_, _, usize>(&self.channel, &payload)
+                .await;
             if sent.is_err() {
                 sent = self.redis.publish(&self.channel, &payload).await;
             }
@@ -259,13 +293,24 @@ impl Link {
         }
     }
 
-    async fn listen(&self, hub: &Weak<Hub>) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
-        let (mut sink, mut messages) = tokio::time::timeout(TIMEOUT, self.client.get_async_pubsub()).await??.split();
+    async fn listen(
+        &self,
+        hub: &Weak<Hub>,
+    ) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
+        let (mut sink, mut messages) =
+            tokio::time::timeout(TIMEOUT, self.client.get_async_pubsub())
+                .await??
+                .split();
         tokio::time::timeout(TIMEOUT, sink.subscribe(&self.channel)).await??;
-        self.redis.clone().publish::<_, _, ()>(&self.channel, self.origin.as_bytes()).await?;
+        self.redis
+            .clone()
+            .publish::<_, _, ()>(&self.channel, self.origin.as_bytes())
+            .await?;
         loop {
             let next = tokio::time::timeout(Duration::from_secs(10), messages.next()).await;
-            let Some(hub) = hub.upgrade() else { return Ok(()) };
+            let Some(hub) = hub.upgrade() else {
+                return Ok(());
+            };
             match next {
                 // Silence may be a connection that died without a word.
                 Err(_) => tokio::time::timeout(TIMEOUT, sink.ping::<redis::Value>()).await??,

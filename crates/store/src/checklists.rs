@@ -22,7 +22,12 @@ impl Checklists<'_> {
         load_of_task(&self.0.pool, task).await
     }
 
-    pub async fn command(self, user: UserId, key: &str, command: Command) -> Result<PlanToolResult> {
+    pub async fn command(
+        self,
+        user: UserId,
+        key: &str,
+        command: Command,
+    ) -> Result<PlanToolResult> {
         let stored = load(&self.0.pool, user, key).await?;
         if command == Command::Status {
             return Ok(command.apply(stored.map(|stored| stored.checklist.0))?);
@@ -33,20 +38,34 @@ impl Checklists<'_> {
 
         let mut tx = self.0.pool.begin().await?;
         // A row lock would not cover two callers that both create the checklist.
-        sqlx::query!("SELECT pg_advisory_xact_lock(hashtextextended($1::uuid::text || $2, 0))", user.0, key)
-            .execute(&mut *tx)
-            .await?;
-        let result = command.apply(load(&mut *tx, user, key).await?.map(|stored| stored.checklist.0))?;
+        sqlx::query!(
+            "SELECT pg_advisory_xact_lock(hashtextextended($1::uuid::text || $2, 0))",
+            user.0,
+            key
+        )
+        .execute(&mut *tx)
+        .await?;
+        let result = command.apply(
+            load(&mut *tx, user, key)
+                .await?
+                .map(|stored| stored.checklist.0),
+        )?;
         save(&mut tx, user, key, result.plan.as_ref()).await?;
         tx.commit().await?;
         Ok(result)
     }
 
     pub async fn command_in_run(self, pass: &RunPass, command: Command) -> Result<PlanToolResult> {
-        self.tick(Writer::Runner(pass), pass.run.task_id, command).await
+        self.tick(Writer::Runner(pass), pass.run.task_id, command)
+            .await
     }
 
-    async fn tick(self, writer: Writer<'_>, task: TaskId, command: Command) -> Result<PlanToolResult> {
+    async fn tick(
+        self,
+        writer: Writer<'_>,
+        task: TaskId,
+        command: Command,
+    ) -> Result<PlanToolResult> {
         let (mut tx, state) = self.0.tasks().open(writer, task).await?;
         let result = command.apply_to_approved(state.checklist.clone())?;
         if let Some(checklist) = result.plan.clone() {
@@ -68,13 +87,24 @@ async fn load(db: impl PgExecutor<'_>, user: UserId, key: &str) -> Result<Option
 }
 
 pub(crate) async fn load_of_task(db: impl PgExecutor<'_>, task: TaskId) -> Result<Checklist> {
-    let row =
-        sqlx::query_scalar!(r#"SELECT checklist AS "c: Json<Checklist>" FROM checklists WHERE task_id = $1"#, task.0);
-    Ok(row.fetch_optional(db).await?.ok_or(Error::NotFound(Entity::Task))?.0)
+    let row = sqlx::query_scalar!(
+        r#"SELECT checklist AS "c: Json<Checklist>" FROM checklists WHERE task_id = $1"#,
+        task.0
+    );
+    Ok(row
+        .fetch_optional(db)
+        .await?
+        .ok_or(Error::NotFound(Entity::Task))?
+        .0)
 }
 
 /// `None` deletes it.
-pub(crate) async fn save(db: &mut PgConnection, user: UserId, key: &str, checklist: Option<&Checklist>) -> Result<()> {
+pub(crate) async fn save(
+    db: &mut PgConnection,
+    user: UserId,
+    key: &str,
+    checklist: Option<&Checklist>,
+) -> Result<()> {
     let write = match checklist {
         Some(checklist) => sqlx::query!(
             "INSERT INTO checklists (user_id, key, checklist) VALUES ($1, $2, $3)
@@ -83,7 +113,11 @@ pub(crate) async fn save(db: &mut PgConnection, user: UserId, key: &str, checkli
             key,
             Json(checklist) as _
         ),
-        None => sqlx::query!("DELETE FROM checklists WHERE user_id = $1 AND key = $2", user.0, key),
+        None => sqlx::query!(
+            "DELETE FROM checklists WHERE user_id = $1 AND key = $2",
+            user.0,
+            key
+        ),
     };
     write.execute(db).await?;
     Ok(())

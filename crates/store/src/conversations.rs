@@ -43,11 +43,19 @@ impl Conversations<'_> {
             id.0,
             user.0
         );
-        conversation.fetch_optional(&self.0.pool).await?.ok_or(Error::NotFound(Entity::Conversation))
+        conversation
+            .fetch_optional(&self.0.pool)
+            .await?
+            .ok_or(Error::NotFound(Entity::Conversation))
     }
 
     /// The user's conversations, latest first. `search` looks in titles and messages.
-    pub async fn list(self, user: UserId, search: Option<&str>, cursor: Cursor) -> Result<Paged<Conversation>> {
+    pub async fn list(
+        self,
+        user: UserId,
+        search: Option<&str>,
+        cursor: Cursor,
+    ) -> Result<Paged<Conversation>> {
         let search = search.map(text::storable);
         // Only a body that holds the text as JSON spells it is worth parsing.
         let quoted = search.as_ref().map(serde_json::to_string).transpose()?;
@@ -69,15 +77,30 @@ impl Conversations<'_> {
             PAGE + 1,
             quoted.as_deref().map(|quoted| &quoted[1..quoted.len() - 1])
         );
-        Ok(Paged::new(items.fetch_all(&self.0.pool).await?, |item| Cursor { time: item.updated_at, id: item.id.0 }))
+        Ok(Paged::new(items.fetch_all(&self.0.pool).await?, |item| {
+            Cursor {
+                time: item.updated_at,
+                id: item.id.0,
+            }
+        }))
     }
 
-    pub async fn rename(self, user: UserId, id: ConversationId, title: &str) -> Result<Conversation> {
+    pub async fn rename(
+        self,
+        user: UserId,
+        id: ConversationId,
+        title: &str,
+    ) -> Result<Conversation> {
         require_text("title", title, limits::TITLE)?;
         let title = text::one_line(title, limits::TITLE);
-        sqlx::query!("UPDATE conversations SET title = $3 WHERE id = $1 AND user_id = $2", id.0, user.0, title)
-            .execute(&self.0.pool)
-            .await?;
+        sqlx::query!(
+            "UPDATE conversations SET title = $3 WHERE id = $1 AND user_id = $2",
+            id.0,
+            user.0,
+            title
+        )
+        .execute(&self.0.pool)
+        .await?;
         self.get_own(user, id).await
     }
 
@@ -103,7 +126,9 @@ impl Conversations<'_> {
         if pending.task || pending.job {
             let message = match pending.task {
                 true => "This conversation has an unfinished task. Finish or cancel that first.",
-                false => "Work on this conversation's issue or run is still finishing. Try again in a minute.",
+                false => {
+                    "Work on this conversation's issue or run is still finishing. Try again in a minute."
+                }
             };
             return Err(Refusal::conflict("conversation_in_use", message).into());
         }
@@ -129,10 +154,19 @@ impl Conversations<'_> {
         about: Option<StepRef>,
     ) -> Result<i64> {
         message.validate()?;
-        let NewMessage { text, client_id, seen_seq } = message;
+        let NewMessage {
+            text,
+            client_id,
+            seen_seq,
+        } = message;
         let title = text::one_line(&text, AUTOMATIC_TITLE);
         let mut batch = Batch::new();
-        batch.push(&EventBody::UserMessage { text, client_id: client_id.clone(), seen_seq, about })?;
+        batch.push(&EventBody::UserMessage {
+            text,
+            client_id: client_id.clone(),
+            seen_seq,
+            about,
+        })?;
         let stored = sqlx::query_scalar!(
             "WITH asked AS (
                  UPDATE conversations
@@ -184,7 +218,11 @@ impl Conversations<'_> {
              WHERE c.id = $1 AND type = 'turn_ended' AND NOT in_turn AND asked_seq = read_seq ORDER BY seq DESC LIMIT 1",
             id.0
         );
-        let last = last.fetch_optional(tx.db()).await?.as_deref().map(decode_body);
+        let last = last
+            .fetch_optional(tx.db())
+            .await?
+            .as_deref()
+            .map(decode_body);
         if !matches!(last, Some(EventBody::TurnEnded { reason, .. }) if reason != TurnEnd::Done) {
             let message = "There is nothing to retry: the last turn finished, or one is running.";
             return Err(Refusal::conflict("nothing_to_retry", message).into());

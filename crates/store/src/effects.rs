@@ -15,7 +15,9 @@ impl Tx<'_> {
                     let first_seq = self.next_seq();
                     Box::pin(sessions::start(self, new, first_seq)).await?;
                 }
-                Effect::SaveBriefing(session, text) => sessions::save_briefing(self.db(), session, &text).await?,
+                Effect::SaveBriefing(session, text) => {
+                    sessions::save_briefing(self.db(), session, &text).await?
+                }
                 Effect::RememberRepo(repo) => repos::remember(self, &repo).await?,
                 Effect::SaveRevision { revision, call_key } => {
                     sessions::save_revision(self.db(), &revision, call_key.as_deref()).await?;
@@ -23,13 +25,24 @@ impl Tx<'_> {
                 Effect::CreateTask { state, start } => {
                     tasks::insert(self.db(), &state).await?;
                     if start {
-                        Box::pin(tasks::apply(self, &state, task::Input::Command(task::Command::Start))).await?;
+                        Box::pin(tasks::apply(
+                            self,
+                            &state,
+                            task::Input::Command(task::Command::Start),
+                        ))
+                        .await?;
                     }
                 }
-                Effect::SaveStartingPatch(run, patch) => runs::save_starting_patch(self.db(), run, &patch).await?,
+                Effect::SaveStartingPatch(run, patch) => {
+                    runs::save_starting_patch(self.db(), run, &patch).await?
+                }
                 Effect::SaveDiff(task, diff) => tasks::save_diff(self.db(), task, &diff).await?,
-                Effect::MarkFeedback(task, keys) => tasks::mark_feedback(self.db(), task, &keys).await?,
-                Effect::Log { task, run, text } => logs::append(self.db(), task, run, &text).await?,
+                Effect::MarkFeedback(task, keys) => {
+                    tasks::mark_feedback(self.db(), task, &keys).await?
+                }
+                Effect::Log { task, run, text } => {
+                    logs::append(self.db(), task, run, &text).await?
+                }
             }
         }
         Ok(())

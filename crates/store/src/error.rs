@@ -44,13 +44,18 @@ impl Error {
     /// Whether the same write may well succeed later: Postgres is restarting, full or out of reach.
     pub fn is_transient(&self) -> bool {
         match self {
-            Self::Postgres(sqlx::Error::Database(error)) => error
-                .code()
-                .is_some_and(|code| ["08", "25", "40", "53", "57"].iter().any(|class| code.starts_with(class))),
+            Self::Postgres(sqlx::Error::Database(error)) => error.code().is_some_and(|code| {
+                ["08", "25", "40", "53", "57"]
+                    .iter()
+                    .any(|class| code.starts_with(class))
+            }),
             Self::Postgres(error) => {
                 matches!(
                     error,
-                    sqlx::Error::Io(_) | sqlx::Error::Tls(_) | sqlx::Error::Protocol(_) | sqlx::Error::PoolTimedOut
+                    sqlx::Error::Io(_)
+                        | sqlx::Error::Tls(_)
+                        | sqlx::Error::Protocol(_)
+                        | sqlx::Error::PoolTimedOut
                 )
             }
             Self::Redis(_) => true,
@@ -80,5 +85,8 @@ impl Error {
 
 /// Reads a column that holds a name.
 pub(crate) fn decode<T: FromStr>(column: &'static str, value: &str) -> Result<T> {
-    value.parse().map_err(|_| Error::Undecodable { column, value: value.into() })
+    value.parse().map_err(|_| Error::Undecodable {
+        column,
+        value: value.into(),
+    })
 }

@@ -46,24 +46,42 @@ impl RawEvent {
             fields: BTreeMap<&'a str, &'a RawValue>,
         }
         let at = at.to_rfc3339_opts(SecondsFormat::Millis, true);
-        let json = to_raw_value(&Numbered { seq, at, fields: serde_json::from_str(body)? })?;
-        Ok(Self { seq, kind: kind.into(), json })
+        let json = to_raw_value(&Numbered {
+            seq,
+            at,
+            fields: serde_json::from_str(body)?,
+        })?;
+        Ok(Self {
+            seq,
+            kind: kind.into(),
+            json,
+        })
     }
 
     /// Whether it takes the place of the text streamed before it.
     pub fn ends_reply(&self) -> bool {
-        matches!(self.kind.as_str(), "assistant_message" | "tool_call" | "turn_ended")
+        matches!(
+            self.kind.as_str(),
+            "assistant_message" | "tool_call" | "turn_ended"
+        )
     }
 }
 
 /// What stands for an event that is damaged, so that the rest of its conversation can be read.
 fn placeholder() -> EventBody {
-    EventBody::Notice { level: Level::Warning, text: "An event that was stored here cannot be read.".into() }
+    EventBody::Notice {
+        level: Level::Warning,
+        text: "An event that was stored here cannot be read.".into(),
+    }
 }
 
 pub(crate) fn decode_body(body: &str) -> EventBody {
     serde_json::from_str(body).unwrap_or_else(|error| {
-        tracing::warn!(line = error.line(), column = error.column(), "a stored event cannot be read");
+        tracing::warn!(
+            line = error.line(),
+            column = error.column(),
+            "a stored event cannot be read"
+        );
         placeholder()
     })
 }
@@ -77,7 +95,11 @@ pub(crate) struct Batch {
 
 impl Batch {
     pub fn new() -> Self {
-        Self { at: Utc::now().trunc_subsecs(3), kinds: Vec::new(), bodies: Vec::new() }
+        Self {
+            at: Utc::now().trunc_subsecs(3),
+            kinds: Vec::new(),
+            bodies: Vec::new(),
+        }
     }
 
     pub fn len(&self) -> i64 {
@@ -96,9 +118,13 @@ impl Batch {
             return;
         }
         let numbered = (last_seq - self.len() + 1..).zip(self.kinds.iter().zip(&self.bodies));
-        let events: Result<_, _> =
-            numbered.map(|(seq, (kind, body))| RawEvent::new(seq, self.at, kind, body)).collect();
-        bus.publish(conversation, events.map_or(Update::Advanced(last_seq), Update::Events));
+        let events: Result<_, _> = numbered
+            .map(|(seq, (kind, body))| RawEvent::new(seq, self.at, kind, body))
+            .collect();
+        bus.publish(
+            conversation,
+            events.map_or(Update::Advanced(last_seq), Update::Events),
+        );
     }
 }
 
@@ -126,19 +152,32 @@ impl EventRow {
             return Ok(event);
         }
         let placeholder = placeholder();
-        Ok(RawEvent::new(self.seq, self.at, (&placeholder).into(), &serde_json::to_string(&placeholder)?)?)
+        Ok(RawEvent::new(
+            self.seq,
+            self.at,
+            (&placeholder).into(),
+            &serde_json::to_string(&placeholder)?,
+        )?)
     }
 }
 
 impl EventPage {
     fn new(rows: &[EventRow]) -> Result<Self> {
         let more = rows.last().is_some_and(|row| !row.last);
-        Ok(Self { events: rows.iter().map(EventRow::to_raw).collect::<Result<_>>()?, more })
+        Ok(Self {
+            events: rows.iter().map(EventRow::to_raw).collect::<Result<_>>()?,
+            more,
+        })
     }
 }
 
 impl Events<'_> {
-    pub async fn after(self, conversation: ConversationId, after: i64, limit: i64) -> Result<EventPage> {
+    pub async fn after(
+        self,
+        conversation: ConversationId,
+        after: i64,
+        limit: i64,
+    ) -> Result<EventPage> {
         let rows = sqlx::query_as!(
             EventRow,
             r#"SELECT seq, at, type AS kind, body, seq = (SELECT last_seq FROM conversations WHERE id = $1) AS "last!"
@@ -155,7 +194,12 @@ impl Events<'_> {
     }
 
     /// The newest events before `before`, oldest first.
-    pub async fn before(self, conversation: ConversationId, before: i64, limit: i64) -> Result<EventPage> {
+    pub async fn before(
+        self,
+        conversation: ConversationId,
+        before: i64,
+        limit: i64,
+    ) -> Result<EventPage> {
         let rows = sqlx::query_as!(
             EventRow,
             r#"SELECT seq, at, type AS kind, body, seq = 1 AS "last!"
@@ -174,22 +218,43 @@ impl Events<'_> {
     }
 
     pub async fn get(self, conversation: ConversationId, seq: i64) -> Result<Option<Event>> {
-        let row =
-            sqlx::query!("SELECT at, body FROM events WHERE conversation_id = $1 AND seq = $2", conversation.0, seq);
-        Ok(row.fetch_optional(&self.0.pool).await?.map(|row| Event { seq, at: row.at, body: decode_body(&row.body) }))
+        let row = sqlx::query!(
+            "SELECT at, body FROM events WHERE conversation_id = $1 AND seq = $2",
+            conversation.0,
+            seq
+        );
+        Ok(row.fetch_optional(&self.0.pool).await?.map(|row| Event {
+            seq,
+            at: row.at,
+            body: decode_body(&row.body),
+        }))
     }
 
     pub async fn emit(self, lease: &Lease, event: &EventBody) -> Result<()> {
-        self.append(Writer::Turn(lease), lease.conversation, event).await
+        self.append(Writer::Turn(lease), lease.conversation, event)
+            .await
     }
 
     /// Tells the user of something that a job could not do.
-    pub async fn warn(self, claim: &Claim, conversation: ConversationId, warning: &str) -> Result<()> {
-        let notice = EventBody::Notice { level: Level::Warning, text: text::error_text(warning) };
+    pub async fn warn(
+        self,
+        claim: &Claim,
+        conversation: ConversationId,
+        warning: &str,
+    ) -> Result<()> {
+        let notice = EventBody::Notice {
+            level: Level::Warning,
+            text: text::error_text(warning),
+        };
         self.append(Writer::Job(claim), conversation, &notice).await
     }
 
-    async fn append(self, writer: Writer<'_>, conversation: ConversationId, event: &EventBody) -> Result<()> {
+    async fn append(
+        self,
+        writer: Writer<'_>,
+        conversation: ConversationId,
+        event: &EventBody,
+    ) -> Result<()> {
         let mut tx = self.0.begin(conversation, writer).await?;
         tx.emit(event)?;
         tx.commit().await
@@ -199,9 +264,14 @@ impl Events<'_> {
     pub async fn announce_progress(self) -> Result<()> {
         let watched = self.0.bus.watched();
         if !watched.is_empty() {
-            let rows = sqlx::query!("SELECT id, last_seq FROM conversations WHERE id = ANY($1)", &watched);
+            let rows = sqlx::query!(
+                "SELECT id, last_seq FROM conversations WHERE id = ANY($1)",
+                &watched
+            );
             for row in rows.fetch_all(&self.0.pool).await? {
-                self.0.bus.publish_here(row.id.into(), Update::Advanced(row.last_seq));
+                self.0
+                    .bus
+                    .publish_here(row.id.into(), Update::Advanced(row.last_seq));
             }
         }
         Ok(())
@@ -221,7 +291,8 @@ impl Events<'_> {
             if found.is_some() || tokio::time::Instant::now() >= deadline {
                 return Ok(found);
             }
-            let stored = async { while let Some(Update::Delta { .. }) = updates.next().await.as_deref() {} };
+            let stored =
+                async { while let Some(Update::Delta { .. }) = updates.next().await.as_deref() {} };
             let _ = tokio::time::timeout(POLL, stored).await;
         }
     }

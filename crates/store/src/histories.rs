@@ -50,7 +50,12 @@ impl Histories<'_> {
             from
         );
         let bodies = bodies.fetch_all(&self.0.pool).await?;
-        Ok(history::fill_gaps(bodies.iter().map(|body| serde_json::from_str(body).ok()).collect()))
+        Ok(history::fill_gaps(
+            bodies
+                .iter()
+                .map(|body| serde_json::from_str(body).ok())
+                .collect(),
+        ))
     }
 
     /// Starts a new history, and returns its number.
@@ -81,15 +86,29 @@ impl Histories<'_> {
             "SELECT covers, text FROM summaries WHERE conversation_id = $1 ORDER BY covers DESC LIMIT 1",
             conversation.0
         );
-        Ok(row.fetch_optional(&self.0.pool).await?.map(|row| (row.covers, row.text)))
+        Ok(row
+            .fetch_optional(&self.0.pool)
+            .await?
+            .map(|row| (row.covers, row.text)))
     }
 
     pub async fn unsummarised(self, conversation: ConversationId) -> Result<Unsummarised> {
-        let user = sqlx::query_scalar!("SELECT user_id FROM conversations WHERE id = $1", conversation.0);
-        let user = user.fetch_optional(&self.0.pool).await?.ok_or(Error::NotFound(Entity::Conversation))?;
+        let user = sqlx::query_scalar!(
+            "SELECT user_id FROM conversations WHERE id = $1",
+            conversation.0
+        );
+        let user = user
+            .fetch_optional(&self.0.pool)
+            .await?
+            .ok_or(Error::NotFound(Entity::Conversation))?;
         let (from, summary) = self.summary(conversation).await?.unzip();
         let from = from.unwrap_or(0);
-        Ok(Unsummarised { user: user.into(), summary, from, entries: self.entries(conversation, from).await? })
+        Ok(Unsummarised {
+            user: user.into(),
+            summary,
+            from,
+            entries: self.entries(conversation, from).await?,
+        })
     }
 
     /// Stores a summary. The conversation's actor takes it up at its next turn, or at once if it waits for one.
@@ -110,8 +129,12 @@ impl Histories<'_> {
         )
         .execute(tx.db())
         .await?;
-        let text = "Earlier messages were summarised for the model. You still see all of them.".into();
-        tx.emit(&EventBody::Notice { level: Level::Info, text })?;
+        let text =
+            "Earlier messages were summarised for the model. You still see all of them.".into();
+        tx.emit(&EventBody::Notice {
+            level: Level::Info,
+            text,
+        })?;
         tx.commit().await
     }
 }

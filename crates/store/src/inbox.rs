@@ -41,19 +41,31 @@ impl Inbox<'_> {
                 created_at: row.created_at,
             })
         });
-        Ok(Paged::new(items.collect::<Result<_>>()?, |item: &InboxItem| Cursor { time: item.created_at, id: item.id }))
+        Ok(Paged::new(
+            items.collect::<Result<_>>()?,
+            |item: &InboxItem| Cursor {
+                time: item.created_at,
+                id: item.id,
+            },
+        ))
     }
 
     pub async fn unread(self, user: UserId) -> Result<i64> {
-        let unread =
-            sqlx::query_scalar!(r#"SELECT count(*) AS "n!" FROM inbox WHERE user_id = $1 AND NOT read"#, user.0);
+        let unread = sqlx::query_scalar!(
+            r#"SELECT count(*) AS "n!" FROM inbox WHERE user_id = $1 AND NOT read"#,
+            user.0
+        );
         Ok(unread.fetch_one(&self.0.pool).await?)
     }
 
     pub async fn mark_read(self, user: UserId, ids: &[Uuid]) -> Result<()> {
-        sqlx::query!("UPDATE inbox SET read = true WHERE user_id = $1 AND id = ANY($2)", user.0, ids)
-            .execute(&self.0.pool)
-            .await?;
+        sqlx::query!(
+            "UPDATE inbox SET read = true WHERE user_id = $1 AND id = ANY($2)",
+            user.0,
+            ids
+        )
+        .execute(&self.0.pool)
+        .await?;
         Ok(())
     }
 }

@@ -38,7 +38,10 @@ impl Claim {
             self.id.0,
             self.number
         );
-        held.fetch_optional(db).await?.map(drop).ok_or(Error::Fenced)
+        held.fetch_optional(db)
+            .await?
+            .map(drop)
+            .ok_or(Error::Fenced)
     }
 }
 
@@ -134,19 +137,25 @@ impl Jobs<'_> {
             claim.number,
             LEASE.as_secs_f64()
         );
-        renewed.fetch_optional(&self.0.pool).await?.map(drop).ok_or(Error::Fenced)
+        renewed
+            .fetch_optional(&self.0.pool)
+            .await?
+            .map(drop)
+            .ok_or(Error::Fenced)
     }
 
     pub async fn finish(self, claim: &Claim, outcome: Outcome) -> Result<()> {
         let waiting_for = match &outcome {
-            Outcome::HeldUp { reason: why, .. } | Outcome::Retry { error: why, .. } | Outcome::Dead { error: why } => {
-                Some(text::error_text(why))
-            }
+            Outcome::HeldUp { reason: why, .. }
+            | Outcome::Retry { error: why, .. }
+            | Outcome::Dead { error: why } => Some(text::error_text(why)),
             Outcome::Done | Outcome::Wait(_) | Outcome::Release => None,
         };
         let (state, attempts, delay, error) = match outcome {
             Outcome::Done => ("done", claim.attempt, None, None),
-            Outcome::Wait(after) | Outcome::HeldUp { after, .. } => ("queued", 0, Some(after), None),
+            Outcome::Wait(after) | Outcome::HeldUp { after, .. } => {
+                ("queued", 0, Some(after), None)
+            }
             Outcome::Release => ("queued", claim.attempt - 1, Some(Duration::ZERO), None),
             Outcome::Retry { error, after } => ("queued", claim.attempt, Some(after), Some(error)),
             Outcome::Dead { error } => ("dead", claim.attempt, None, Some(error)),
@@ -170,7 +179,10 @@ impl Jobs<'_> {
             error.as_deref().map(text::error_text),
             waiting_for
         );
-        let row = row.fetch_optional(&self.0.pool).await?.ok_or(Error::Fenced)?;
+        let row = row
+            .fetch_optional(&self.0.pool)
+            .await?
+            .ok_or(Error::Fenced)?;
         if let Some(job) = claim.job.filter(|_| row.due) {
             self.0.bus.signal(Signal::Due((self.0.queue_of)(job)));
         }
@@ -185,7 +197,12 @@ impl Jobs<'_> {
     }
 
     /// Queues a job, and waits until it is over or `limit` has passed.
-    pub async fn enqueue_and_wait(self, conversation: ConversationId, job: Job, limit: Duration) -> Result<()> {
+    pub async fn enqueue_and_wait(
+        self,
+        conversation: ConversationId,
+        job: Job,
+        limit: Duration,
+    ) -> Result<()> {
         self.enqueue(conversation, job).await?;
         let is_over = || async {
             let unfinished = sqlx::query!(
@@ -193,9 +210,17 @@ impl Jobs<'_> {
                 job.kind(),
                 job.subject()
             );
-            Ok(unfinished.fetch_optional(&self.0.pool).await?.is_none().then_some(()))
+            Ok(unfinished
+                .fetch_optional(&self.0.pool)
+                .await?
+                .is_none()
+                .then_some(()))
         };
-        self.0.events().wait_for(conversation, limit, is_over).await.map(drop)
+        self.0
+            .events()
+            .wait_for(conversation, limit, is_over)
+            .await
+            .map(drop)
     }
 
     /// Makes the jobs of the first `count` runs that wait for a slot due now.

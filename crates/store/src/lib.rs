@@ -68,28 +68,47 @@ impl Store {
             .map_err(|_| sqlx::Error::Io(std::io::ErrorKind::TimedOut.into()))??;
         // sqlx holds an advisory lock while it migrates, so several roles may start at once.
         sqlx::migrate!("../../migrations").run(&mut first).await?;
-        let installation = sqlx::query_scalar!("SELECT id FROM installation").fetch_one(&mut first).await?;
+        let installation = sqlx::query_scalar!("SELECT id FROM installation")
+            .fetch_one(&mut first)
+            .await?;
         first.close().await?;
 
         // A frozen process must not keep its row locks for longer than its lease.
-        let options = options.options([("statement_timeout", "30s"), ("idle_in_transaction_session_timeout", "5s")]);
+        let options = options.options([
+            ("statement_timeout", "30s"),
+            ("idle_in_transaction_session_timeout", "5s"),
+        ]);
         let pool = PgPoolOptions::new()
             .max_connections(connections)
             .acquire_timeout(CONNECT_TIMEOUT)
             .test_before_acquire(false)
             .before_acquire(|connection, meta| {
-                Box::pin(
-                    async move { Ok(meta.idle_for < Duration::from_millis(500) || connection.ping().await.is_ok()) },
-                )
+                Box::pin(async move {
+                    Ok(meta.idle_for < Duration::from_millis(500)
+                        || connection.ping().await.is_ok())
+                })
             })
             .connect_lazy_with(options);
-        let bus = Bus::start(redis_url.map(|url| redis::Client::open(url.expose_secret())).transpose()?, installation)?;
-        Ok(Self { pool, bus, queue_of, trace: Uuid::nil() })
+        let bus = Bus::start(
+            redis_url
+                .map(|url| redis::Client::open(url.expose_secret()))
+                .transpose()?,
+            installation,
+        )?;
+        Ok(Self {
+            pool,
+            bus,
+            queue_of,
+            trace: Uuid::nil(),
+        })
     }
 
     /// A handle whose messages and jobs carry `trace`, the id that ties their log lines together.
     pub fn traced(&self, trace: Uuid) -> Self {
-        Self { trace, ..self.clone() }
+        Self {
+            trace,
+            ..self.clone()
+        }
     }
 
     pub fn trace(&self) -> Uuid {
@@ -102,7 +121,11 @@ impl Store {
 
     /// The version of Postgres, which shows that it answers.
     pub async fn ping(&self) -> Result<String> {
-        Ok(sqlx::query_scalar!(r#"SELECT current_setting('server_version') AS "v!""#).fetch_one(&self.pool).await?)
+        Ok(
+            sqlx::query_scalar!(r#"SELECT current_setting('server_version') AS "v!""#)
+                .fetch_one(&self.pool)
+                .await?,
+        )
     }
 
     /// Deletes records that have served their purpose. Dead jobs stay until someone retries or discards them.

@@ -37,7 +37,12 @@ impl Logs<'_> {
 }
 
 /// Appends to a run's log, up to its limit.
-pub(crate) async fn append(db: impl PgExecutor<'_>, task: TaskId, run: RunId, text: &str) -> Result<()> {
+pub(crate) async fn append(
+    db: impl PgExecutor<'_>,
+    task: TaskId,
+    run: RunId,
+    text: &str,
+) -> Result<()> {
     let text = text::storable(&text::cut_middle(text, 256 * 1024));
     // The run's row stays locked until the insert commits, so that ids become visible in order.
     sqlx::query!(

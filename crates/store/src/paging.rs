@@ -16,7 +16,11 @@ impl<T> Paged<T> {
     pub(crate) fn new(mut items: Vec<T>, cursor: impl Fn(&T) -> Cursor) -> Self {
         let more = items.len() > PAGE as usize;
         items.truncate(PAGE as usize);
-        let next = items.last().filter(|_| more).map(cursor).map(|c| format!("{}_{}", c.time.timestamp_micros(), c.id));
+        let next = items
+            .last()
+            .filter(|_| more)
+            .map(cursor)
+            .map(|c| format!("{}_{}", c.time.timestamp_micros(), c.id));
         Self { items, next }
     }
 }
@@ -32,11 +36,17 @@ impl Cursor {
     /// No cursor is the start of the list.
     pub fn parse(text: Option<&str>) -> Result<Self, Refusal> {
         let Some(text) = text else {
-            return Ok(Self { time: Utc::now() + chrono::Days::new(365), id: Uuid::max() });
+            return Ok(Self {
+                time: Utc::now() + chrono::Days::new(365),
+                id: Uuid::max(),
+            });
         };
         let cursor = text.split_once('_').and_then(|(micros, id)| {
             let micros = micros.parse().ok().filter(|micros| *micros >= 0)?;
-            Some(Self { time: DateTime::from_timestamp_micros(micros)?, id: id.parse().ok()? })
+            Some(Self {
+                time: DateTime::from_timestamp_micros(micros)?,
+                id: id.parse().ok()?,
+            })
         });
         cursor.ok_or_else(|| Refusal::invalid("`cursor` must be the `next` of an earlier page."))
     }

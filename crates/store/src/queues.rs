@@ -143,8 +143,14 @@ impl Queues<'_> {
     /// A paused queue starts no job. Those that are running finish.
     pub async fn set_paused(self, queue: Queue, paused: bool) -> Result<()> {
         let change = match paused {
-            true => sqlx::query!("INSERT INTO paused_queues VALUES ($1) ON CONFLICT DO NOTHING", queue.to_string()),
-            false => sqlx::query!("DELETE FROM paused_queues WHERE queue = $1", queue.to_string()),
+            true => sqlx::query!(
+                "INSERT INTO paused_queues VALUES ($1) ON CONFLICT DO NOTHING",
+                queue.to_string()
+            ),
+            false => sqlx::query!(
+                "DELETE FROM paused_queues WHERE queue = $1",
+                queue.to_string()
+            ),
         };
         change.execute(&self.0.pool).await?;
         self.0.bus.signal(Signal::Due(queue));
@@ -152,7 +158,12 @@ impl Queues<'_> {
     }
 
     /// Newest first.
-    pub async fn jobs(self, state: Option<JobState>, queue: Option<Queue>, cursor: Cursor) -> Result<Paged<JobRecord>> {
+    pub async fn jobs(
+        self,
+        state: Option<JobState>,
+        queue: Option<Queue>,
+        cursor: Cursor,
+    ) -> Result<Paged<JobRecord>> {
         let rows = select_jobs!(
             "WHERE id < $1 AND ($2::text IS NULL OR state = $2) AND ($3::text IS NULL OR queue = $3)
              ORDER BY id DESC LIMIT $4",
@@ -161,19 +172,33 @@ impl Queues<'_> {
             queue.map(|queue| queue.to_string()),
             PAGE + 1
         );
-        let jobs = rows.fetch_all(&self.0.pool).await?.into_iter().map(JobRecord::try_from).collect::<Result<_>>()?;
-        Ok(Paged::new(jobs, |job: &JobRecord| Cursor { time: job.created_at, id: job.id.0 }))
+        let jobs = rows
+            .fetch_all(&self.0.pool)
+            .await?
+            .into_iter()
+            .map(JobRecord::try_from)
+            .collect::<Result<_>>()?;
+        Ok(Paged::new(jobs, |job: &JobRecord| Cursor {
+            time: job.created_at,
+            id: job.id.0,
+        }))
     }
 
     pub async fn job(self, id: JobId) -> Result<JobRecord> {
-        let row = select_jobs!("WHERE id = $1", id.0).fetch_optional(&self.0.pool).await?;
+        let row = select_jobs!("WHERE id = $1", id.0)
+            .fetch_optional(&self.0.pool)
+            .await?;
         row.ok_or(Error::NotFound(Entity::Job))?.try_into()
     }
 
     async fn dead_job(self, id: JobId) -> Result<JobRecord> {
         match self.job(id).await? {
             job if job.state == JobState::Dead => Ok(job),
-            job => Err(Refusal::conflict("job_state", format!("The job is {}, not dead.", job.state)).into()),
+            job => Err(Refusal::conflict(
+                "job_state",
+                format!("The job is {}, not dead.", job.state),
+            )
+            .into()),
         }
     }
 
@@ -182,7 +207,12 @@ impl Queues<'_> {
         let record = self.dead_job(id).await?;
         if let Some(run) = Job::of(&record.kind, record.subject).and_then(Job::run) {
             let task = self.0.runs().get(run).await?.task_id;
-            match self.0.tasks().command(task, Command::Retry(Some(run))).await {
+            match self
+                .0
+                .tasks()
+                .command(task, Command::Retry(Some(run)))
+                .await
+            {
                 Err(error) if !error.has_moved_on() => return Err(error),
                 _ => {}
             }
@@ -205,9 +235,12 @@ impl Queues<'_> {
 
     pub async fn discard_job(self, id: JobId) -> Result<()> {
         self.dead_job(id).await?;
-        sqlx::query!("UPDATE jobs SET state = 'discarded' WHERE id = $1 AND state = 'dead'", id.0)
-            .execute(&self.0.pool)
-            .await?;
+        sqlx::query!(
+            "UPDATE jobs SET state = 'discarded' WHERE id = $1 AND state = 'dead'",
+            id.0
+        )
+        .execute(&self.0.pool)
+        .await?;
         Ok(())
     }
 }

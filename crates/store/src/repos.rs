@@ -22,7 +22,13 @@ impl Repos<'_> {
             limit
         );
         let rows = rows.fetch_all(&self.0.pool).await?.into_iter();
-        rows.map(|row| Ok(RecentRepo { repo: decode("recent_repos.repo", &row.repo)?, used_at: row.used_at })).collect()
+        rows.map(|row| {
+            Ok(RecentRepo {
+                repo: decode("recent_repos.repo", &row.repo)?,
+                used_at: row.used_at,
+            })
+        })
+        .collect()
     }
 
     /// The keys of the repositories that an open session or task rests on, which the cache must keep.

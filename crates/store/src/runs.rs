@@ -21,20 +21,27 @@ pub struct Runs<'a>(pub(crate) &'a Store);
 
 impl Runs<'_> {
     pub async fn get(self, id: RunId) -> Result<Run> {
-        let row = select_runs!("WHERE id = $1", id.0).fetch_optional(&self.0.pool).await?;
+        let row = select_runs!("WHERE id = $1", id.0)
+            .fetch_optional(&self.0.pool)
+            .await?;
         row.ok_or(Error::NotFound(Entity::Run))?.try_into()
     }
 
     /// Oldest first.
     pub async fn of_task(self, task: TaskId) -> Result<Vec<Run>> {
-        let rows = select_runs!("WHERE task_id = $1 ORDER BY number", task.0).fetch_all(&self.0.pool).await?;
+        let rows = select_runs!("WHERE task_id = $1 ORDER BY number", task.0)
+            .fetch_all(&self.0.pool)
+            .await?;
         rows.into_iter().map(Run::try_from).collect()
     }
 
     /// The patch that a run saved, in the form of [`Checkpoint::patch`]. Empty if there is none.
     pub async fn patch(self, id: RunId) -> Result<String> {
         let patch = sqlx::query_scalar!("SELECT patch FROM run_work WHERE run_id = $1", id.0);
-        Ok(patch.fetch_optional(&self.0.pool).await?.unwrap_or_default())
+        Ok(patch
+            .fetch_optional(&self.0.pool)
+            .await?
+            .unwrap_or_default())
     }
 
     /// The kept work that a run goes on from, with a patch against the run's own base.
@@ -45,22 +52,47 @@ impl Runs<'_> {
             run.id.0,
             run.resumes.map(|id| id.0)
         );
-        let Some(row) = row.fetch_optional(&self.0.pool).await? else { return Ok(None) };
-        Ok(Some(Checkpoint { patch: row.patch, history: serde_json::from_str(&row.history)? }))
+        let Some(row) = row.fetch_optional(&self.0.pool).await? else {
+            return Ok(None);
+        };
+        Ok(Some(Checkpoint {
+            patch: row.patch,
+            history: serde_json::from_str(&row.history)?,
+        }))
     }
 
     pub async fn report(self, claim: &Claim, run: &Run, news: RunNews) -> Result<()> {
-        self.0.tasks().decide(Writer::Job(claim), run.task_id, Input::Run(run.id, news)).await.map(drop)
+        self.0
+            .tasks()
+            .decide(Writer::Job(claim), run.task_id, Input::Run(run.id, news))
+            .await
+            .map(drop)
     }
 
     pub async fn report_delivery(self, claim: &Claim, run: &Run, news: Delivery) -> Result<()> {
-        self.0.tasks().decide(Writer::Job(claim), run.task_id, Input::Delivery(run.id, news)).await.map(drop)
+        self.0
+            .tasks()
+            .decide(
+                Writer::Job(claim),
+                run.task_id,
+                Input::Delivery(run.id, news),
+            )
+            .await
+            .map(drop)
     }
 
     /// Tells the workflow where the run stands in the line for one of `slots`.
-    pub async fn ask_for_slot(self, claim: &Claim, run: &Run, slots: i64, budget: Budget) -> Result<()> {
+    pub async fn ask_for_slot(
+        self,
+        claim: &Claim,
+        run: &Run,
+        slots: i64,
+        budget: Budget,
+    ) -> Result<()> {
         let (mut tx, state) = self.0.tasks().open(Writer::Job(claim), run.task_id).await?;
-        sqlx::query!("SELECT pg_advisory_xact_lock(hashtextextended('run slots', 0))").execute(tx.db()).await?;
+        sqlx::query!("SELECT pg_advisory_xact_lock(hashtextextended('run slots', 0))")
+            .execute(tx.db())
+            .await?;
         let ahead = sqlx::query_scalar!(
             r#"SELECT count(*) AS "n!" FROM (
                    SELECT FROM runs WHERE state = 'running' OR (state = 'queued' AND id < $1) LIMIT $2
@@ -69,17 +101,37 @@ impl Runs<'_> {
             slots
         );
         let ahead = ahead.fetch_one(tx.db()).await?;
-        tasks::apply(&mut tx, &state, Input::Run(run.id, RunNews::InLine { ahead, slots, budget })).await?;
+        tasks::apply(
+            &mut tx,
+            &state,
+            Input::Run(
+                run.id,
+                RunNews::InLine {
+                    ahead,
+                    slots,
+                    budget,
+                },
+            ),
+        )
+        .await?;
         tx.commit().await
     }
 }
 
 pub(crate) async fn load_latest(db: impl PgExecutor<'_>, task: TaskId) -> Result<Option<Run>> {
-    let row = select_runs!("WHERE task_id = $1 ORDER BY number DESC LIMIT 1", task.0).fetch_optional(db).await?;
+    let row = select_runs!("WHERE task_id = $1 ORDER BY number DESC LIMIT 1", task.0)
+        .fetch_optional(db)
+        .await?;
     row.map(Run::try_from).transpose()
 }
 
-pub(crate) async fn save_starting_patch(db: &mut PgConnection, run: RunId, patch: &str) -> Result<()> {
-    sqlx::query!("INSERT INTO starting_patches VALUES ($1, $2)", run.0, patch).execute(db).await?;
+pub(crate) async fn save_starting_patch(
+    db: &mut PgConnection,
+    run: RunId,
+    patch: &str,
+) -> Result<()> {
+    sqlx::query!("INSERT INTO starting_patches VALUES ($1, $2)", run.0, patch)
+        .execute(db)
+        .await?;
     Ok(())
 }

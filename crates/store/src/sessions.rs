@@ -40,7 +40,9 @@ impl<'a> Sessions<'a> {
     }
 
     pub async fn get_own(self, user: UserId, id: SessionId) -> Result<Session> {
-        Some(self.get(id).await?).filter(|session| session.user_id == user).ok_or(Error::NotFound(Entity::Session))
+        Some(self.get(id).await?)
+            .filter(|session| session.user_id == user)
+            .ok_or(Error::NotFound(Entity::Session))
     }
 
     /// The active session or, if there is none, the newest.
@@ -50,8 +52,15 @@ impl<'a> Sessions<'a> {
 
     /// Oldest first.
     pub async fn list(self, conversation: ConversationId) -> Result<Vec<Session>> {
-        let rows = select_sessions!("WHERE conversation_id = $1 ORDER BY created_at", conversation.0);
-        rows.fetch_all(&self.0.pool).await?.into_iter().map(Session::try_from).collect()
+        let rows = select_sessions!(
+            "WHERE conversation_id = $1 ORDER BY created_at",
+            conversation.0
+        );
+        rows.fetch_all(&self.0.pool)
+            .await?
+            .into_iter()
+            .map(Session::try_from)
+            .collect()
     }
 
     /// `None` until the repository is fetched.
@@ -65,14 +74,22 @@ impl<'a> Sessions<'a> {
     }
 
     pub async fn mark_briefed(self, lease: &Lease, id: SessionId) -> Result<()> {
-        let mut tx = self.0.begin(lease.conversation, Writer::Turn(lease)).await?;
-        sqlx::query!("UPDATE sessions SET briefed = true WHERE id = $1", id.0).execute(tx.db()).await?;
+        let mut tx = self
+            .0
+            .begin(lease.conversation, Writer::Turn(lease))
+            .await?;
+        sqlx::query!("UPDATE sessions SET briefed = true WHERE id = $1", id.0)
+            .execute(tx.db())
+            .await?;
         tx.commit().await
     }
 
     /// A call that is run again finds the session that it started.
     pub async fn start(self, lease: &Lease, new: NewSession) -> Result<SessionId> {
-        let mut tx = self.0.begin(lease.conversation, Writer::Turn(lease)).await?;
+        let mut tx = self
+            .0
+            .begin(lease.conversation, Writer::Turn(lease))
+            .await?;
         let repeated = sqlx::query_scalar!(
             "SELECT id FROM sessions WHERE conversation_id = $1 AND call_key = $2",
             lease.conversation.0,
@@ -88,12 +105,19 @@ impl<'a> Sessions<'a> {
     }
 
     pub async fn command(self, id: SessionId, command: Command) -> Result<Session> {
-        self.decide(Writer::Request, id, Input::Command(command)).await
+        self.decide(Writer::Request, id, Input::Command(command))
+            .await
     }
 
     /// A command that the user gave in words.
-    pub async fn command_in_turn(self, lease: &Lease, id: SessionId, command: Command) -> Result<Session> {
-        self.decide(Writer::Turn(lease), id, Input::Command(command)).await
+    pub async fn command_in_turn(
+        self,
+        lease: &Lease,
+        id: SessionId,
+        command: Command,
+    ) -> Result<Session> {
+        self.decide(Writer::Turn(lease), id, Input::Command(command))
+            .await
     }
 
     pub async fn report(self, claim: &Claim, id: SessionId, news: News) -> Result<Session> {
@@ -104,7 +128,12 @@ impl<'a> Sessions<'a> {
     /// It takes no lease, being for the worker that has lost one.
     pub async fn look_for_late_issue(self, id: SessionId) -> Result<()> {
         let (mut tx, _) = self.open(Writer::Request, id).await?;
-        sqlx::query!("UPDATE sessions SET issue_requested_at = now() WHERE id = $1", id.0).execute(tx.db()).await?;
+        sqlx::query!(
+            "UPDATE sessions SET issue_requested_at = now() WHERE id = $1",
+            id.0
+        )
+        .execute(tx.db())
+        .await?;
         tx.enqueue(Job::FileIssue(id), Duration::ZERO).await?;
         tx.commit().await
     }
@@ -117,8 +146,12 @@ impl<'a> Sessions<'a> {
     }
 
     async fn open(self, writer: Writer<'_>, id: SessionId) -> Result<(Tx<'a>, Session)> {
-        let conversation = sqlx::query_scalar!("SELECT conversation_id FROM sessions WHERE id = $1", id.0);
-        let conversation = conversation.fetch_optional(&self.0.pool).await?.ok_or(Error::NotFound(Entity::Session))?;
+        let conversation =
+            sqlx::query_scalar!("SELECT conversation_id FROM sessions WHERE id = $1", id.0);
+        let conversation = conversation
+            .fetch_optional(&self.0.pool)
+            .await?
+            .ok_or(Error::NotFound(Entity::Session))?;
         let mut tx = self.0.begin(conversation.into(), writer).await?;
         let session = load(tx.db(), id).await?;
         Ok((tx, session))
@@ -126,21 +159,32 @@ impl<'a> Sessions<'a> {
 }
 
 async fn load(db: impl PgExecutor<'_>, id: SessionId) -> Result<Session> {
-    let row = select_sessions!("WHERE id = $1", id.0).fetch_optional(db).await?;
+    let row = select_sessions!("WHERE id = $1", id.0)
+        .fetch_optional(db)
+        .await?;
     row.ok_or(Error::NotFound(Entity::Session))?.try_into()
 }
 
-async fn load_latest(db: impl PgExecutor<'_>, conversation: ConversationId) -> Result<Option<Session>> {
+async fn load_latest(
+    db: impl PgExecutor<'_>,
+    conversation: ConversationId,
+) -> Result<Option<Session>> {
     let row = select_sessions!(
         "WHERE conversation_id = $1 ORDER BY status = 'active' DESC, created_at DESC LIMIT 1",
         conversation.0
     );
-    row.fetch_optional(db).await?.map(Session::try_from).transpose()
+    row.fetch_optional(db)
+        .await?
+        .map(Session::try_from)
+        .transpose()
 }
 
 /// The one place where a session changes.
 async fn apply(tx: &mut Tx<'_>, before: &Session, input: Input) -> Result<Session> {
-    let Decision { state: session, effects } = decide(before, input, tx.moment())?;
+    let Decision {
+        state: session,
+        effects,
+    } = decide(before, input, tx.moment())?;
     if session != *before {
         row::update(tx.db(), &session).await?;
     }
@@ -151,16 +195,32 @@ async fn apply(tx: &mut Tx<'_>, before: &Session, input: Input) -> Result<Sessio
 pub(crate) async fn start(tx: &mut Tx<'_>, new: NewSession, first_seq: i64) -> Result<SessionId> {
     let conversation = tx.conversation;
     if let Some(latest) = load_latest(tx.db(), conversation).await? {
-        apply(tx, &latest, Input::Successor { replace: new.replace }).await?;
+        apply(
+            tx,
+            &latest,
+            Input::Successor {
+                replace: new.replace,
+            },
+        )
+        .await?;
     }
     let call_key = new.call_key.clone();
-    let Decision { state: session, effects } = begin(conversation, tx.user, new, first_seq, tx.moment());
+    let Decision {
+        state: session,
+        effects,
+    } = begin(conversation, tx.user, new, first_seq, tx.moment());
     row::insert(tx.db(), &session, call_key.as_deref()).await?;
     tx.carry_out(effects).await?;
     Ok(session.id)
 }
 
 pub(crate) async fn save_briefing(db: &mut PgConnection, id: SessionId, text: &str) -> Result<()> {
-    sqlx::query!("UPDATE sessions SET briefing = $2 WHERE id = $1", id.0, text).execute(db).await?;
+    sqlx::query!(
+        "UPDATE sessions SET briefing = $2 WHERE id = $1",
+        id.0,
+        text
+    )
+    .execute(db)
+    .await?;
     Ok(())
 }

@@ -45,11 +45,18 @@ impl<'a> Tasks<'a> {
     }
 
     pub async fn get_own(self, user: UserId, id: TaskId) -> Result<Task> {
-        Some(self.get(id).await?).filter(|task| task.user_id == user).ok_or(Error::NotFound(Entity::Task))
+        Some(self.get(id).await?)
+            .filter(|task| task.user_id == user)
+            .ok_or(Error::NotFound(Entity::Task))
     }
 
     /// Newest first.
-    pub async fn list(self, user: UserId, filter: TaskFilter<'_>, cursor: Cursor) -> Result<Paged<Task>> {
+    pub async fn list(
+        self,
+        user: UserId,
+        filter: TaskFilter<'_>,
+        cursor: Cursor,
+    ) -> Result<Paged<Task>> {
         let rows = select_tasks!(
             "WHERE user_id = $1 AND id < $2 AND ($3::text IS NULL OR lower(repo) = lower($3))
                  AND ($4::text IS NULL OR status = $4) AND ($5::uuid IS NULL OR conversation_id = $5)
@@ -61,8 +68,16 @@ impl<'a> Tasks<'a> {
             filter.conversation.map(|id| id.0),
             PAGE + 1
         );
-        let tasks = rows.fetch_all(&self.0.pool).await?.into_iter().map(Task::try_from).collect::<Result<_>>()?;
-        Ok(Paged::new(tasks, |task: &Task| Cursor { time: task.created_at, id: task.id.0 }))
+        let tasks = rows
+            .fetch_all(&self.0.pool)
+            .await?
+            .into_iter()
+            .map(Task::try_from)
+            .collect::<Result<_>>()?;
+        Ok(Paged::new(tasks, |task: &Task| Cursor {
+            time: task.created_at,
+            id: task.id.0,
+        }))
     }
 
     /// The unfinished tasks with a pull request in `repo`, or with that one.
@@ -73,43 +88,78 @@ impl<'a> Tasks<'a> {
             repo,
             number
         );
-        rows.fetch_all(&self.0.pool).await?.into_iter().map(Task::try_from).collect()
+        rows.fetch_all(&self.0.pool)
+            .await?
+            .into_iter()
+            .map(Task::try_from)
+            .collect()
     }
 
     pub async fn plan_texts(self, tasks: &[TaskId]) -> Result<HashMap<TaskId, String>> {
         let ids: Vec<_> = tasks.iter().map(|id| id.0).collect();
         let rows = sqlx::query!("SELECT id, plan_text FROM tasks WHERE id = ANY($1)", &ids);
-        Ok(rows.fetch_all(&self.0.pool).await?.into_iter().map(|row| (row.id.into(), row.plan_text)).collect())
+        Ok(rows
+            .fetch_all(&self.0.pool)
+            .await?
+            .into_iter()
+            .map(|row| (row.id.into(), row.plan_text))
+            .collect())
     }
 
     /// What the branch adds to its base, and whether that was cut.
     pub async fn diff(self, id: TaskId) -> Result<(String, bool)> {
         let row = sqlx::query!("SELECT diff, cut FROM task_diffs WHERE task_id = $1", id.0);
-        Ok(row.fetch_optional(&self.0.pool).await?.map(|row| (row.diff, row.cut)).unwrap_or_default())
+        Ok(row
+            .fetch_optional(&self.0.pool)
+            .await?
+            .map(|row| (row.diff, row.cut))
+            .unwrap_or_default())
     }
 
     /// How the pull request's head compares with the plan, if there is one. `runs` are the task's runs.
     pub async fn conformance(self, task: &Task, runs: &[Run]) -> Result<Option<Conformance>> {
-        let Some(pull) = &task.pull else { return Ok(None) };
-        let plan = self.0.sessions().revision(task.session_id, task.revision).await?.plan;
+        let Some(pull) = &task.pull else {
+            return Ok(None);
+        };
+        let plan = self
+            .0
+            .sessions()
+            .revision(task.session_id, task.revision)
+            .await?
+            .plan;
         let checklist = self.0.checklists().of_task(task.id).await?;
         Ok(Some(Conformance::of_pull(&plan, &checklist, pull, runs)))
     }
 
     /// The keys of the reviews and comments that have been taken or set aside.
     pub async fn marked_feedback(self, id: TaskId) -> Result<Vec<String>> {
-        Ok(sqlx::query_scalar!("SELECT key FROM feedback WHERE task_id = $1", id.0).fetch_all(&self.0.pool).await?)
+        Ok(
+            sqlx::query_scalar!("SELECT key FROM feedback WHERE task_id = $1", id.0)
+                .fetch_all(&self.0.pool)
+                .await?,
+        )
     }
 
     pub async fn command(self, id: TaskId, command: Command) -> Result<Task> {
-        Ok(self.decide(Writer::Request, id, Input::Command(command)).await?.task)
+        Ok(self
+            .decide(Writer::Request, id, Input::Command(command))
+            .await?
+            .task)
     }
 
     pub async fn report(self, claim: &Claim, id: TaskId, news: ForgeNews) -> Result<Task> {
-        Ok(self.decide(Writer::Job(claim), id, Input::Forge(news)).await?.task)
+        Ok(self
+            .decide(Writer::Job(claim), id, Input::Forge(news))
+            .await?
+            .task)
     }
 
-    pub(crate) async fn decide(self, writer: Writer<'_>, id: TaskId, input: Input) -> Result<State> {
+    pub(crate) async fn decide(
+        self,
+        writer: Writer<'_>,
+        id: TaskId,
+        input: Input,
+    ) -> Result<State> {
         let (mut tx, state) = self.open(writer, id).await?;
         let state = apply(&mut tx, &state, input).await?;
         tx.commit().await?;
@@ -118,8 +168,12 @@ impl<'a> Tasks<'a> {
 
     /// Locks the task's conversation, and loads all that a decision needs.
     pub(crate) async fn open(self, writer: Writer<'_>, id: TaskId) -> Result<(Tx<'a>, State)> {
-        let conversation = sqlx::query_scalar!("SELECT conversation_id FROM tasks WHERE id = $1", id.0);
-        let conversation = conversation.fetch_optional(&self.0.pool).await?.ok_or(Error::NotFound(Entity::Task))?;
+        let conversation =
+            sqlx::query_scalar!("SELECT conversation_id FROM tasks WHERE id = $1", id.0);
+        let conversation = conversation
+            .fetch_optional(&self.0.pool)
+            .await?
+            .ok_or(Error::NotFound(Entity::Task))?;
         let mut tx = self.0.begin(conversation.into(), writer).await?;
         let state = State {
             task: load(tx.db(), id).await?,
@@ -131,7 +185,11 @@ impl<'a> Tasks<'a> {
 }
 
 async fn load(db: impl PgExecutor<'_>, id: TaskId) -> Result<Task> {
-    select_tasks!("WHERE id = $1", id.0).fetch_optional(db).await?.ok_or(Error::NotFound(Entity::Task))?.try_into()
+    select_tasks!("WHERE id = $1", id.0)
+        .fetch_optional(db)
+        .await?
+        .ok_or(Error::NotFound(Entity::Task))?
+        .try_into()
 }
 
 /// The one place where a task, its runs and its checklist change.
@@ -141,7 +199,13 @@ pub(crate) async fn apply(tx: &mut Tx<'_>, before: &State, input: Input) -> Resu
         row::update(tx.db(), &state.task).await?;
     }
     if state.checklist != before.checklist {
-        checklists::save(tx.db(), state.task.user_id, &state.task.id.to_string(), Some(&state.checklist)).await?;
+        checklists::save(
+            tx.db(),
+            state.task.user_id,
+            &state.task.id.to_string(),
+            Some(&state.checklist),
+        )
+        .await?;
     }
     for run in state.runs.iter().filter(|run| !before.runs.contains(run)) {
         runs::save(tx.db(), run).await?;
@@ -163,7 +227,17 @@ pub(crate) async fn save_diff(db: &mut PgConnection, task: TaskId, diff: &str) -
 }
 
 /// A key that is already there fails the whole change, so no feedback is ever taken twice.
-pub(crate) async fn mark_feedback(db: &mut PgConnection, task: TaskId, keys: &[String]) -> Result<()> {
-    sqlx::query!("INSERT INTO feedback SELECT $1, unnest($2::text[])", task.0, keys).execute(db).await?;
+pub(crate) async fn mark_feedback(
+    db: &mut PgConnection,
+    task: TaskId,
+    keys: &[String],
+) -> Result<()> {
+    sqlx::query!(
+        "INSERT INTO feedback SELECT $1, unnest($2::text[])",
+        task.0,
+        keys
+    )
+    .execute(db)
+    .await?;
     Ok(())
 }

@@ -29,7 +29,11 @@ pub struct Lease {
 impl Lease {
     /// Against the conversation's row, once that is locked.
     pub(crate) fn prove(&self, holder: Option<Uuid>, epoch: i64) -> Result<()> {
-        if holder == Some(self.holder) && epoch == self.epoch { Ok(()) } else { Err(Error::Fenced) }
+        if holder == Some(self.holder) && epoch == self.epoch {
+            Ok(())
+        } else {
+            Err(Error::Fenced)
+        }
     }
 }
 
@@ -87,19 +91,26 @@ impl Turns<'_> {
             holder,
             LEASE.as_secs_f64()
         );
-        Ok(row.fetch_optional(&self.0.pool).await?.map(|row| TurnState {
-            lease: Lease { conversation, holder, epoch: row.lease_epoch },
-            user: row.user_id.into(),
-            in_turn: row.in_turn,
-            stop_requested: row.stop_requested,
-            last_seq: row.last_seq,
-            read_seq: row.read_seq,
-            turn_seq: row.turn_seq,
-            rounds: row.turn_rounds,
-            history_number: row.history_number,
-            history_len: row.history_len,
-            summarised_len: row.summarised_len,
-        }))
+        Ok(row
+            .fetch_optional(&self.0.pool)
+            .await?
+            .map(|row| TurnState {
+                lease: Lease {
+                    conversation,
+                    holder,
+                    epoch: row.lease_epoch,
+                },
+                user: row.user_id.into(),
+                in_turn: row.in_turn,
+                stop_requested: row.stop_requested,
+                last_seq: row.last_seq,
+                read_seq: row.read_seq,
+                turn_seq: row.turn_seq,
+                rounds: row.turn_rounds,
+                history_number: row.history_number,
+                history_len: row.history_len,
+                summarised_len: row.summarised_len,
+            }))
     }
 
     /// Extends the lease, and returns whether the user has asked for a stop.
@@ -112,7 +123,9 @@ impl Turns<'_> {
             lease.epoch,
             LEASE.as_secs_f64()
         );
-        stop.fetch_optional(&self.0.pool).await?.ok_or(Error::Fenced)
+        stop.fetch_optional(&self.0.pool)
+            .await?
+            .ok_or(Error::Fenced)
     }
 
     /// Hands an unfinished turn to whichever gateway sweeps next.
@@ -134,7 +147,12 @@ impl Turns<'_> {
              WHERE (in_turn OR asked_seq > read_seq) AND (lease_until IS NULL OR lease_until < now())
              ORDER BY random() LIMIT 2000"
         );
-        Ok(ids.fetch_all(&self.0.pool).await?.into_iter().map(ConversationId).collect())
+        Ok(ids
+            .fetch_all(&self.0.pool)
+            .await?
+            .into_iter()
+            .map(ConversationId)
+            .collect())
     }
 
     pub async fn unread(self, state: &TurnState) -> Result<Unread> {
@@ -152,8 +170,15 @@ impl Turns<'_> {
         );
         let rows = rows.fetch_all(&self.0.pool).await?;
         let trace = rows.first().and_then(|row| row.trace_id);
-        let events = rows.iter().rev().map(|row| Event { seq: row.seq, at: row.at, body: decode_body(&row.body) });
-        Ok(Unread { events: events.collect(), trace })
+        let events = rows.iter().rev().map(|row| Event {
+            seq: row.seq,
+            at: row.at,
+            body: decode_body(&row.body),
+        });
+        Ok(Unread {
+            events: events.collect(),
+            trace,
+        })
     }
 
     /// Stores a step and brings `state` up to date. Returns whether another message waits for a turn.
@@ -213,7 +238,10 @@ impl Turns<'_> {
             usage.output_tokens,
             usage.cost
         );
-        let row = row.fetch_optional(&self.0.pool).await?.ok_or(Error::Fenced)?;
+        let row = row
+            .fetch_optional(&self.0.pool)
+            .await?
+            .ok_or(Error::Fenced)?;
         state.last_seq = row.last_seq;
         state.history_len = row.history_len;
         state.read_seq = row.read_seq;

@@ -12,7 +12,10 @@ use planloop_domain::{
 use sqlx::{PgConnection, Postgres, Transaction};
 use uuid::Uuid;
 
-use crate::{Entity, Error, Result, Store, bus::Signal, events::Batch, jobs::Claim, runs::RunPass, turns::Lease};
+use crate::{
+    Entity, Error, Result, Store, bus::Signal, events::Batch, jobs::Claim, runs::RunPass,
+    turns::Lease,
+};
 
 /// By what right a change is made. A lease is proved in the change's own transaction.
 #[derive(Clone, Copy)]
@@ -38,14 +41,21 @@ pub(crate) struct Tx<'a> {
 
 impl Store {
     /// Locks the conversation's row. Every change does that first, so changes cannot deadlock.
-    pub(crate) async fn begin(&self, conversation: ConversationId, writer: Writer<'_>) -> Result<Tx<'_>> {
+    pub(crate) async fn begin(
+        &self,
+        conversation: ConversationId,
+        writer: Writer<'_>,
+    ) -> Result<Tx<'_>> {
         let mut inner = self.pool.begin().await?;
         let row = sqlx::query!(
             "SELECT user_id, last_seq, turn_seq, lease_holder, lease_epoch FROM conversations
              WHERE id = $1 FOR NO KEY UPDATE",
             conversation.0
         );
-        let row = row.fetch_optional(&mut *inner).await?.ok_or(Error::NotFound(Entity::Conversation))?;
+        let row = row
+            .fetch_optional(&mut *inner)
+            .await?
+            .ok_or(Error::NotFound(Entity::Conversation))?;
         match writer {
             Writer::Request => {}
             Writer::Turn(lease) => lease.prove(row.lease_holder, row.lease_epoch)?,
@@ -139,8 +149,11 @@ impl Tx<'_> {
             .await?;
         }
         self.inner.commit().await?;
-        self.due.iter().for_each(|queue| self.store.bus.signal(Signal::Due(*queue)));
-        self.events.publish(&self.store.bus, self.conversation, last_seq);
+        self.due
+            .iter()
+            .for_each(|queue| self.store.bus.signal(Signal::Due(*queue)));
+        self.events
+            .publish(&self.store.bus, self.conversation, last_seq);
         Ok(())
     }
 }

@@ -67,7 +67,10 @@ impl Ledger<'_> {
 
     /// Since midnight, UTC.
     pub async fn today(self, user: UserId) -> Result<Usage> {
-        let usage = sum_where!("user_id = $1 AND at >= date_trunc('day', now(), 'UTC')", user.0);
+        let usage = sum_where!(
+            "user_id = $1 AND at >= date_trunc('day', now(), 'UTC')",
+            user.0
+        );
         Ok(usage.fetch_one(&self.0.pool).await?)
     }
 
@@ -88,7 +91,12 @@ impl Ledger<'_> {
     }
 
     /// The usage of up to `limit` turns after message `after`, by the `seq` of the message that began each.
-    pub async fn by_turn(self, conversation: ConversationId, after: i64, limit: i64) -> Result<Vec<(i64, Usage)>> {
+    pub async fn by_turn(
+        self,
+        conversation: ConversationId,
+        after: i64,
+        limit: i64,
+    ) -> Result<Vec<(i64, Usage)>> {
         let rows = sqlx::query!(
             r#"SELECT turn_seq AS "seq!", sum(input_tokens)::bigint AS "input!", sum(cache_read_tokens)::bigint AS "read!",
                    sum(cache_write_tokens)::bigint AS "write!", sum(output_tokens)::bigint AS "output!", sum(cost) AS cost

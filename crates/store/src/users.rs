@@ -43,7 +43,11 @@ pub(crate) fn hash(token: &SecretString) -> Vec<u8> {
 }
 
 fn user(id: Uuid, name: String, role: &str) -> Result<User> {
-    Ok(User { id: id.into(), name, role: decode("users.role", role)? })
+    Ok(User {
+        id: id.into(),
+        name,
+        role: decode("users.role", role)?,
+    })
 }
 
 fn unknown_token() -> Refusal {
@@ -70,7 +74,10 @@ impl Users<'_> {
 
     pub async fn named(self, name: &str) -> Result<User> {
         let row = sqlx::query!("SELECT id, name, role FROM users WHERE name = $1", name);
-        let row = row.fetch_optional(&self.0.pool).await?.ok_or(Error::NotFound(Entity::User))?;
+        let row = row
+            .fetch_optional(&self.0.pool)
+            .await?
+            .ok_or(Error::NotFound(Entity::User))?;
         user(row.id, row.name, &row.role)
     }
 
@@ -90,7 +97,12 @@ impl Users<'_> {
         Ok(admin)
     }
 
-    pub async fn create_token(self, user: UserId, kind: TokenKind, parent: Option<TokenId>) -> Result<SecretString> {
+    pub async fn create_token(
+        self,
+        user: UserId,
+        kind: TokenKind,
+        parent: Option<TokenId>,
+    ) -> Result<SecretString> {
         let (kind, prefix, life) = match kind {
             TokenKind::Api => ("api", "pl", None),
             TokenKind::Browser => ("browser", "plb", Some(BROWSER_SESSION)),
@@ -118,7 +130,10 @@ impl Users<'_> {
              WHERE hash = $1 AND kind <> 'link' AND (expires_at IS NULL OR expires_at > now())",
             hash(token)
         );
-        let row = row.fetch_optional(&self.0.pool).await?.ok_or_else(unknown_token)?;
+        let row = row
+            .fetch_optional(&self.0.pool)
+            .await?
+            .ok_or_else(unknown_token)?;
         Ok((user(row.user_id, row.name, &row.role)?, row.id.into()))
     }
 
@@ -130,13 +145,21 @@ impl Users<'_> {
         );
         let (user, parent) = match link.fetch_optional(&self.0.pool).await? {
             Some(user) => (user.into(), None),
-            None => self.authenticate(token).await.map(|(user, token)| (user.id, Some(token)))?,
+            None => self
+                .authenticate(token)
+                .await
+                .map(|(user, token)| (user.id, Some(token)))?,
         };
         self.create_token(user, TokenKind::Browser, parent).await
     }
 
     pub async fn sign_out(self, token: TokenId) -> Result<()> {
-        sqlx::query!("DELETE FROM tokens WHERE id = $1 AND kind = 'browser'", token.0).execute(&self.0.pool).await?;
+        sqlx::query!(
+            "DELETE FROM tokens WHERE id = $1 AND kind = 'browser'",
+            token.0
+        )
+        .execute(&self.0.pool)
+        .await?;
         Ok(())
     }
 
@@ -156,7 +179,12 @@ impl Users<'_> {
             "SELECT id FROM tokens WHERE id = ANY($1) AND (expires_at IS NULL OR expires_at > now())",
             &ids
         );
-        Ok(live.fetch_all(&self.0.pool).await?.into_iter().map(TokenId).collect())
+        Ok(live
+            .fetch_all(&self.0.pool)
+            .await?
+            .into_iter()
+            .map(TokenId)
+            .collect())
     }
 
     /// Revokes one token by its id, or all of a user's by their name. Returns how many there were.

@@ -57,9 +57,15 @@ impl Waits<'_> {
                 row.model_wait.zip(row.model_wait_until).map(retry),
                 row.run_wait.map(Hindrance::Run),
             ];
-            hindrances.entry(row.owner).or_default().extend(found.into_iter().flatten());
+            hindrances
+                .entry(row.owner)
+                .or_default()
+                .extend(found.into_iter().flatten());
         }
-        Ok(hindrances.into_iter().filter_map(|(id, found)| Some((id, waiting::explain(found)?))).collect())
+        Ok(hindrances
+            .into_iter()
+            .filter_map(|(id, found)| Some((id, waiting::explain(found)?)))
+            .collect())
     }
 
     /// Notes that a turn's model call failed, and when it is tried again.

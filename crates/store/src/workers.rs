@@ -49,7 +49,9 @@ impl Workers<'_> {
     }
 
     pub async fn leave(self, id: Uuid) -> Result<()> {
-        sqlx::query!("DELETE FROM workers WHERE id = $1", id).execute(&self.0.pool).await?;
+        sqlx::query!("DELETE FROM workers WHERE id = $1", id)
+            .execute(&self.0.pool)
+            .await?;
         Ok(())
     }
 
@@ -59,19 +61,25 @@ impl Workers<'_> {
                    (SELECT count(*) FROM jobs WHERE state = 'running' AND worker_id = w.id) AS "running!"
                FROM workers w WHERE seen_at > now() - interval '15 seconds' ORDER BY started_at"#
         );
-        let workers = rows.fetch_all(&self.0.pool).await?.into_iter().map(|row| Worker {
-            id: row.id,
-            host: row.host,
-            queues: known_queues(&row.queues),
-            running: row.running,
-            started_at: row.started_at,
-            seen_at: row.seen_at,
-        });
+        let workers = rows
+            .fetch_all(&self.0.pool)
+            .await?
+            .into_iter()
+            .map(|row| Worker {
+                id: row.id,
+                host: row.host,
+                queues: known_queues(&row.queues),
+                running: row.running,
+                started_at: row.started_at,
+                seen_at: row.seen_at,
+            });
         Ok(workers.collect())
     }
 
     pub async fn request_diagnoses(self) -> Result<()> {
-        sqlx::query!("UPDATE workers SET diagnoses = NULL").execute(&self.0.pool).await?;
+        sqlx::query!("UPDATE workers SET diagnoses = NULL")
+            .execute(&self.0.pool)
+            .await?;
         self.0.bus.signal(Signal::Diagnose);
         Ok(())
     }
@@ -81,12 +89,16 @@ impl Workers<'_> {
             r#"SELECT host, queues, cache_id, diagnoses AS "diagnoses: Json<Vec<Diagnosis>>" FROM workers
                WHERE seen_at > now() - interval '15 seconds' ORDER BY started_at"#
         );
-        let health = rows.fetch_all(&self.0.pool).await?.into_iter().map(|row| WorkerHealth {
-            host: row.host,
-            queues: known_queues(&row.queues),
-            cache_id: row.cache_id,
-            diagnoses: row.diagnoses.map(|found| found.0),
-        });
+        let health = rows
+            .fetch_all(&self.0.pool)
+            .await?
+            .into_iter()
+            .map(|row| WorkerHealth {
+                host: row.host,
+                queues: known_queues(&row.queues),
+                cache_id: row.cache_id,
+                diagnoses: row.diagnoses.map(|found| found.0),
+            });
         Ok(health.collect())
     }
 }

@@ -24,12 +24,23 @@ use crate::{
 };
 
 pub(super) fn configure(app: &mut ServiceConfig) {
-    app.service(sign_out).service(get_me).service(list_repos).service(get_inbox).service(mark_read).service(get_usage);
+    app.service(sign_out)
+        .service(get_me)
+        .service(list_repos)
+        .service(get_inbox)
+        .service(mark_read)
+        .service(get_usage);
 }
 
 fn cookie(gateway: &Data<Gateway>, value: &str, seconds: u64) -> Cookie<'static> {
-    let cookie = Cookie::build(COOKIE, value.to_owned()).path("/").http_only(true).same_site(SameSite::Strict);
-    cookie.secure(gateway.settings.public_url.scheme() == "https").max_age(Duration::seconds(seconds as i64)).finish()
+    let cookie = Cookie::build(COOKIE, value.to_owned())
+        .path("/")
+        .http_only(true)
+        .same_site(SameSite::Strict);
+    cookie
+        .secure(gateway.settings.public_url.scheme() == "https")
+        .max_age(Duration::seconds(seconds as i64))
+        .finish()
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -41,10 +52,24 @@ pub(super) struct SignIn {
 /// Trades a token for the browser's cookie.
 #[utoipa::path(request_body = SignIn, security(()), responses((status = 204)))]
 #[post("/api/v1/sign-in")]
-pub(super) async fn sign_in(gateway: Data<Gateway>, request: HttpRequest, body: Json<SignIn>) -> Result<HttpResponse> {
+pub(super) async fn sign_in(
+    gateway: Data<Gateway>,
+    request: HttpRequest,
+    body: Json<SignIn>,
+) -> Result<HttpResponse> {
     check_origin(&request, &gateway, false)?;
-    let session = gateway.store.users().sign_in(&body.0.token.trim().into()).await?;
-    Ok(HttpResponse::NoContent().cookie(cookie(&gateway, session.expose_secret(), BROWSER_SESSION.as_secs())).finish())
+    let session = gateway
+        .store
+        .users()
+        .sign_in(&body.0.token.trim().into())
+        .await?;
+    Ok(HttpResponse::NoContent()
+        .cookie(cookie(
+            &gateway,
+            session.expose_secret(),
+            BROWSER_SESSION.as_secs(),
+        ))
+        .finish())
 }
 
 /// Ends the browser's session.
@@ -52,7 +77,9 @@ pub(super) async fn sign_in(gateway: Data<Gateway>, request: HttpRequest, body: 
 #[post("/sign-out")]
 async fn sign_out(gateway: Data<Gateway>, caller: Caller) -> Result<HttpResponse> {
     caller.store.users().sign_out(caller.token).await?;
-    Ok(HttpResponse::NoContent().cookie(cookie(&gateway, "", 0)).finish())
+    Ok(HttpResponse::NoContent()
+        .cookie(cookie(&gateway, "", 0))
+        .finish())
 }
 
 #[derive(Serialize, ToSchema)]
@@ -92,7 +119,12 @@ struct RecentRepo {
 #[utoipa::path(responses((status = 200, body = List<RecentRepo>)))]
 #[get("/repos")]
 async fn list_repos(gateway: Data<Gateway>, caller: Caller) -> Result<web::Json<List<RecentRepo>>> {
-    let recent = caller.store.repos().recent(caller.user.id, PAGE).await?.into_iter();
+    let recent = caller
+        .store
+        .repos()
+        .recent(caller.user.id, PAGE)
+        .await?
+        .into_iter();
     let items = recent.map(|recent| RecentRepo {
         url: gateway.chat.site.repo_url(&recent.repo),
         repo: recent.repo,
@@ -112,9 +144,17 @@ struct Inbox {
 #[utoipa::path(params(Page), responses((status = 200, body = Inbox)))]
 #[get("/inbox")]
 async fn get_inbox(caller: Caller, page: Query<Page>) -> Result<web::Json<Inbox>> {
-    let page = caller.store.inbox().list(caller.user.id, page.cursor()?).await?;
+    let page = caller
+        .store
+        .inbox()
+        .list(caller.user.id, page.cursor()?)
+        .await?;
     let unread = caller.store.inbox().unread(caller.user.id).await?;
-    Ok(web::Json(Inbox { items: page.items, next: page.next, unread }))
+    Ok(web::Json(Inbox {
+        items: page.items,
+        next: page.next,
+        unread,
+    }))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -126,7 +166,11 @@ struct MarkRead {
 #[utoipa::path(request_body = MarkRead, responses((status = 204)))]
 #[post("/inbox/read")]
 async fn mark_read(caller: Caller, body: Json<MarkRead>) -> Result<HttpResponse> {
-    caller.store.inbox().mark_read(caller.user.id, &body.0.ids).await?;
+    caller
+        .store
+        .inbox()
+        .mark_read(caller.user.id, &body.0.ids)
+        .await?;
     Ok(HttpResponse::NoContent().finish())
 }
 

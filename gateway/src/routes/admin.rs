@@ -26,8 +26,16 @@ use crate::{
 const WEEK_MINUTES: u32 = 7 * 24 * 60;
 
 pub(super) fn configure(app: &mut ServiceConfig) {
-    app.service(list_queues).service(queue_history).service(pause_queue).service(resume_queue).service(list_workers);
-    app.service(list_jobs).service(get_job).service(retry_job).service(discard_job).service(run_checks);
+    app.service(list_queues)
+        .service(queue_history)
+        .service(pause_queue)
+        .service(resume_queue)
+        .service(list_workers);
+    app.service(list_jobs)
+        .service(get_job)
+        .service(retry_job)
+        .service(discard_job)
+        .service(run_checks);
 }
 
 #[utoipa::path(responses((status = 200, body = List<QueueStatus>)))]
@@ -46,11 +54,25 @@ struct Span {
 #[utoipa::path(params(Span), responses((status = 200, body = List<QueueSample>)))]
 #[get("/queues/history")]
 async fn queue_history(caller: Caller, span: Query<Span>) -> Result<web::Json<List<QueueSample>>> {
-    Ok(web::Json(caller.store.queues().history(span.minutes.unwrap_or(60).min(WEEK_MINUTES) as i32).await?.into()))
+    Ok(web::Json(
+        caller
+            .store
+            .queues()
+            .history(span.minutes.unwrap_or(60).min(WEEK_MINUTES) as i32)
+            .await?
+            .into(),
+    ))
 }
 
 async fn set_paused(caller: Caller, queue: &str, paused: bool) -> Result<HttpResponse> {
-    caller.store.queues().set_paused(queue.parse().map_err(|_| Refusal::not_found("queue"))?, paused).await?;
+    caller
+        .store
+        .queues()
+        .set_paused(
+            queue.parse().map_err(|_| Refusal::not_found("queue"))?,
+            paused,
+        )
+        .await?;
     Ok(HttpResponse::NoContent().finish())
 }
 
@@ -83,8 +105,19 @@ struct JobFilter {
 /// Newest first. Finished jobs are kept for a day, and dead ones until they are retried or discarded.
 #[utoipa::path(params(JobFilter, Page), responses((status = 200, body = List<JobRecord>)))]
 #[get("/jobs")]
-async fn list_jobs(caller: Caller, filter: Query<JobFilter>, page: Query<Page>) -> Result<web::Json<List<JobRecord>>> {
-    Ok(web::Json(caller.store.queues().jobs(filter.state, filter.queue, page.cursor()?).await?.into()))
+async fn list_jobs(
+    caller: Caller,
+    filter: Query<JobFilter>,
+    page: Query<Page>,
+) -> Result<web::Json<List<JobRecord>>> {
+    Ok(web::Json(
+        caller
+            .store
+            .queues()
+            .jobs(filter.state, filter.queue, page.cursor()?)
+            .await?
+            .into(),
+    ))
 }
 
 #[utoipa::path(responses((status = 200, body = JobRecord)))]

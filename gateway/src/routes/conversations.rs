@@ -29,14 +29,27 @@ const EVENTS: i64 = 200;
 const MAX_EVENTS: i64 = 1_000;
 
 pub(super) fn configure(app: &mut ServiceConfig) {
-    app.service(create_conversation).service(list_conversations).service(get_conversation);
-    app.service(rename_conversation).service(delete_conversation).service(send_message).service(list_events);
-    app.service(stop_turn).service(retry_turn).service(compact).service(list_sessions).service(list_turn_usage);
+    app.service(create_conversation)
+        .service(list_conversations)
+        .service(get_conversation);
+    app.service(rename_conversation)
+        .service(delete_conversation)
+        .service(send_message)
+        .service(list_events);
+    app.service(stop_turn)
+        .service(retry_turn)
+        .service(compact)
+        .service(list_sessions)
+        .service(list_turn_usage);
 }
 
 impl Caller {
     pub(crate) async fn conversation(&self, id: Path<Uuid>) -> Result<conversation::Conversation> {
-        Ok(self.store.conversations().get_own(self.user.id, ConversationId(*id)).await?)
+        Ok(self
+            .store
+            .conversations()
+            .get_own(self.user.id, ConversationId(*id))
+            .await?)
     }
 }
 
@@ -65,15 +78,28 @@ async fn list_conversations(
     search: Query<Search>,
     page: Query<Page>,
 ) -> Result<web::Json<List<Conversation>>> {
-    let search = search.q.as_deref().map(str::trim).filter(|text| !text.is_empty());
-    let page = caller.store.conversations().list(caller.user.id, search, page.cursor()?).await?;
-    Ok(web::Json(List { items: views::conversations(&caller.store, page.items).await?, next: page.next }))
+    let search = search
+        .q
+        .as_deref()
+        .map(str::trim)
+        .filter(|text| !text.is_empty());
+    let page = caller
+        .store
+        .conversations()
+        .list(caller.user.id, search, page.cursor()?)
+        .await?;
+    Ok(web::Json(List {
+        items: views::conversations(&caller.store, page.items).await?,
+        next: page.next,
+    }))
 }
 
 #[utoipa::path(responses((status = 200, body = Conversation)))]
 #[get("/conversations/{id}")]
 async fn get_conversation(caller: Caller, id: Path<Uuid>) -> Result<web::Json<Conversation>> {
-    views::conversation(&caller.store, caller.conversation(id).await?).await.map(web::Json)
+    views::conversation(&caller.store, caller.conversation(id).await?)
+        .await
+        .map(web::Json)
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -83,16 +109,30 @@ struct Rename {
 
 #[utoipa::path(request_body = Rename, responses((status = 200, body = Conversation)))]
 #[patch("/conversations/{id}")]
-async fn rename_conversation(caller: Caller, id: Path<Uuid>, body: Json<Rename>) -> Result<web::Json<Conversation>> {
-    let renamed = caller.store.conversations().rename(caller.user.id, ConversationId(*id), &body.0.title).await?;
-    views::conversation(&caller.store, renamed).await.map(web::Json)
+async fn rename_conversation(
+    caller: Caller,
+    id: Path<Uuid>,
+    body: Json<Rename>,
+) -> Result<web::Json<Conversation>> {
+    let renamed = caller
+        .store
+        .conversations()
+        .rename(caller.user.id, ConversationId(*id), &body.0.title)
+        .await?;
+    views::conversation(&caller.store, renamed)
+        .await
+        .map(web::Json)
 }
 
 /// Deletes a conversation with its sessions and finished tasks. Refused while it has an unfinished task.
 #[utoipa::path(responses((status = 204)))]
 #[delete("/conversations/{id}")]
 async fn delete_conversation(caller: Caller, id: Path<Uuid>) -> Result<HttpResponse> {
-    caller.store.conversations().delete(caller.conversation(id).await?.id).await?;
+    caller
+        .store
+        .conversations()
+        .delete(caller.conversation(id).await?.id)
+        .await?;
     Ok(HttpResponse::NoContent().finish())
 }
 
@@ -110,7 +150,11 @@ async fn send_message(
     id: Path<Uuid>,
     body: Json<NewMessage>,
 ) -> Result<HttpResponse> {
-    let seq = caller.store.conversations().post_message(caller.user.id, ConversationId(*id), body.0, None).await?;
+    let seq = caller
+        .store
+        .conversations()
+        .post_message(caller.user.id, ConversationId(*id), body.0, None)
+        .await?;
     gateway.actors.wake(ConversationId(*id));
     Ok(HttpResponse::Accepted().json(Accepted { seq }))
 }
@@ -135,28 +179,45 @@ async fn list_events(
 ) -> Result<HttpResponse> {
     let id = caller.conversation(id).await?.id;
     let limit = Some(window.limit.unwrap_or(EVENTS)).filter(|limit| *limit > 0);
-    let limit = limit.ok_or_else(|| Refusal::invalid("`limit` must be at least 1."))?.min(MAX_EVENTS);
+    let limit = limit
+        .ok_or_else(|| Refusal::invalid("`limit` must be at least 1."))?
+        .min(MAX_EVENTS);
     let page = match window.before {
         Some(before) => caller.store.events().before(id, before, limit).await?,
         None => caller.store.events().after(id, after.get()?, limit).await?,
     };
-    let edge = if window.before.is_some() { page.events.first() } else { page.events.last() };
+    let edge = if window.before.is_some() {
+        page.events.first()
+    } else {
+        page.events.last()
+    };
     let next = edge.filter(|_| page.more).map(|event| event.seq);
-    Ok(HttpResponse::Ok().json(Sequence { items: views::events(&caller.store, &page.events, *plan_text).await?, next }))
+    Ok(HttpResponse::Ok().json(Sequence {
+        items: views::events(&caller.store, &page.events, *plan_text).await?,
+        next,
+    }))
 }
 
 /// Ends the running turn.
 #[utoipa::path(responses((status = 202)))]
 #[post("/conversations/{id}/stop")]
 async fn stop_turn(caller: Caller, id: Path<Uuid>) -> Result<HttpResponse> {
-    caller.store.conversations().request_stop(caller.conversation(id).await?.id).await?;
+    caller
+        .store
+        .conversations()
+        .request_stop(caller.conversation(id).await?.id)
+        .await?;
     Ok(HttpResponse::Accepted().json(serde_json::json!({})))
 }
 
 /// Takes up a turn that was stopped, failed or reached a limit.
 #[utoipa::path(responses((status = 202)))]
 #[post("/conversations/{id}/retry")]
-async fn retry_turn(gateway: Data<Gateway>, caller: Caller, id: Path<Uuid>) -> Result<HttpResponse> {
+async fn retry_turn(
+    gateway: Data<Gateway>,
+    caller: Caller,
+    id: Path<Uuid>,
+) -> Result<HttpResponse> {
     let id = caller.conversation(id).await?.id;
     caller.store.conversations().request_retry(id).await?;
     gateway.actors.wake(id);
@@ -176,8 +237,14 @@ async fn compact(caller: Caller, id: Path<Uuid>) -> Result<HttpResponse> {
 #[utoipa::path(responses((status = 200, body = List<Session>)))]
 #[get("/conversations/{id}/sessions")]
 async fn list_sessions(caller: Caller, id: Path<Uuid>) -> Result<web::Json<List<Session>>> {
-    let sessions = caller.store.sessions().list(caller.conversation(id).await?.id).await?;
-    Ok(web::Json(views::sessions(&caller.store, sessions).await?.into()))
+    let sessions = caller
+        .store
+        .sessions()
+        .list(caller.conversation(id).await?.id)
+        .await?;
+    Ok(web::Json(
+        views::sessions(&caller.store, sessions).await?.into(),
+    ))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -195,7 +262,17 @@ async fn list_turn_usage(
     id: Path<Uuid>,
     after: Query<After>,
 ) -> Result<web::Json<Sequence<TurnUsage>>> {
-    let turns = caller.store.usage().by_turn(caller.conversation(id).await?.id, after.get()?, PAGE).await?;
+    let turns = caller
+        .store
+        .usage()
+        .by_turn(caller.conversation(id).await?.id, after.get()?, PAGE)
+        .await?;
     let next = turns.get(PAGE as usize - 1).map(|(seq, _)| *seq);
-    Ok(web::Json(Sequence { items: turns.into_iter().map(|(seq, usage)| TurnUsage { seq, usage }).collect(), next }))
+    Ok(web::Json(Sequence {
+        items: turns
+            .into_iter()
+            .map(|(seq, usage)| TurnUsage { seq, usage })
+            .collect(),
+        next,
+    }))
 }

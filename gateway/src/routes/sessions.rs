@@ -30,17 +30,31 @@ use crate::{
 const VIEW_BYTES: usize = 512 * 1024;
 
 pub(super) fn configure(app: &mut ServiceConfig) {
-    app.service(get_session).service(approve_session).service(cancel_session).service(get_revision);
-    app.service(edit_plan).service(diff_revisions).service(comment_on_step).service(view_file);
+    app.service(get_session)
+        .service(approve_session)
+        .service(cancel_session)
+        .service(get_revision);
+    app.service(edit_plan)
+        .service(diff_revisions)
+        .service(comment_on_step)
+        .service(view_file);
 }
 
 impl Caller {
     async fn session(&self, id: Uuid) -> Result<session::Session> {
-        Ok(self.store.sessions().get_own(self.user.id, SessionId(id)).await?)
+        Ok(self
+            .store
+            .sessions()
+            .get_own(self.user.id, SessionId(id))
+            .await?)
     }
 
     async fn command_session(&self, id: Uuid, command: Command) -> Result<Session> {
-        let session = self.store.sessions().command(self.session(id).await?.id, command).await?;
+        let session = self
+            .store
+            .sessions()
+            .command(self.session(id).await?.id, command)
+            .await?;
         views::session(&self.store, session).await
     }
 }
@@ -48,7 +62,9 @@ impl Caller {
 #[utoipa::path(responses((status = 200, body = Session)))]
 #[get("/sessions/{id}")]
 async fn get_session(caller: Caller, id: Path<Uuid>) -> Result<web::Json<Session>> {
-    views::session(&caller.store, caller.session(*id).await?).await.map(web::Json)
+    views::session(&caller.store, caller.session(*id).await?)
+        .await
+        .map(web::Json)
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -69,21 +85,39 @@ async fn approve_session(
     body: Json<Approval>,
 ) -> Result<HttpResponse> {
     let start = body.0.start.unwrap_or(false) || gateway.chat.auto_start;
-    Ok(HttpResponse::Accepted()
-        .json(caller.command_session(*id, Command::Approve { revision: body.0.revision, start }).await?))
+    Ok(HttpResponse::Accepted().json(
+        caller
+            .command_session(
+                *id,
+                Command::Approve {
+                    revision: body.0.revision,
+                    start,
+                },
+            )
+            .await?,
+    ))
 }
 
 /// Cancels an active session. An issue that was being filed is closed.
 #[utoipa::path(responses((status = 200, body = Session)))]
 #[post("/sessions/{id}/cancel")]
 async fn cancel_session(caller: Caller, id: Path<Uuid>) -> Result<web::Json<Session>> {
-    caller.command_session(*id, Command::Cancel).await.map(web::Json)
+    caller
+        .command_session(*id, Command::Cancel)
+        .await
+        .map(web::Json)
 }
 
 #[utoipa::path(responses((status = 200, body = Revision)))]
 #[get("/sessions/{id}/revisions/{revision}")]
 async fn get_revision(caller: Caller, path: Path<(Uuid, i32)>) -> Result<web::Json<Revision>> {
-    Ok(web::Json(caller.store.sessions().revision(caller.session(path.0).await?.id, path.1).await?))
+    Ok(web::Json(
+        caller
+            .store
+            .sessions()
+            .revision(caller.session(path.0).await?.id, path.1)
+            .await?,
+    ))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -103,9 +137,18 @@ async fn edit_plan(
     body: Json<PlanEdit>,
 ) -> Result<HttpResponse> {
     let session = caller.session(*id).await?;
-    let PlanEdit { base_revision, plan } = body.0;
+    let PlanEdit {
+        base_revision,
+        plan,
+    } = body.0;
     let plan = gateway.chat.check_plan(&session, plan).await?;
-    Ok(HttpResponse::Created().json(caller.store.sessions().edit(session.id, plan, base_revision).await?))
+    Ok(HttpResponse::Created().json(
+        caller
+            .store
+            .sessions()
+            .edit(session.id, plan, base_revision)
+            .await?,
+    ))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -117,11 +160,18 @@ struct Revisions {
 /// The difference between any two revisions.
 #[utoipa::path(params(Revisions), responses((status = 200, body = PlanDiff)))]
 #[get("/sessions/{id}/diff")]
-async fn diff_revisions(caller: Caller, id: Path<Uuid>, revisions: Query<Revisions>) -> Result<web::Json<PlanDiff>> {
+async fn diff_revisions(
+    caller: Caller,
+    id: Path<Uuid>,
+    revisions: Query<Revisions>,
+) -> Result<web::Json<PlanDiff>> {
     let id = caller.session(*id).await?.id;
     let from = caller.store.sessions().revision(id, revisions.from).await?;
     let to = caller.store.sessions().revision(id, revisions.to).await?;
-    web::block(move || plan_diff::between(&from, &to)).await.map(web::Json).map_err(Problem::internal)
+    web::block(move || plan_diff::between(&from, &to))
+        .await
+        .map(web::Json)
+        .map_err(Problem::internal)
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -143,19 +193,45 @@ async fn comment_on_step(
     body: Json<StepComment>,
 ) -> Result<HttpResponse> {
     let session = caller.session(*id).await?;
-    let StepComment { revision, step, text, client_id } = body.0;
-    let steps = caller.store.sessions().revision(session.id, revision).await?.plan.steps.len();
+    let StepComment {
+        revision,
+        step,
+        text,
+        client_id,
+    } = body.0;
+    let steps = caller
+        .store
+        .sessions()
+        .revision(session.id, revision)
+        .await?
+        .plan
+        .steps
+        .len();
     if !(1..=steps).contains(&step) {
-        return Err(
-            Refusal::invalid(format!("Revision {revision} has no step {step}; its steps are 1 to {steps}.")).into()
-        );
+        return Err(Refusal::invalid(format!(
+            "Revision {revision} has no step {step}; its steps are 1 to {steps}."
+        ))
+        .into());
     }
-    let message = NewMessage { text, client_id, seen_seq: None };
-    let about = StepRef { session_id: session.id, revision, step };
+    let message = NewMessage {
+        text,
+        client_id,
+        seen_seq: None,
+    };
+    let about = StepRef {
+        session_id: session.id,
+        revision,
+        step,
+    };
     let seq = caller
         .store
         .conversations()
-        .post_message(caller.user.id, session.conversation_id, message, Some(about))
+        .post_message(
+            caller.user.id,
+            session.conversation_id,
+            message,
+            Some(about),
+        )
         .await?;
     gateway.actors.wake(session.conversation_id);
     Ok(HttpResponse::Accepted().json(Accepted { seq }))
@@ -186,11 +262,18 @@ async fn view_file(
     query: Query<FileQuery>,
 ) -> Result<web::Json<FileView>> {
     let session = caller.session(*id).await?;
-    let (path, content) =
-        gateway.chat.read_code(&session, move |commit| (commit as &dyn Source).open(&query.0.path)).await?;
+    let (path, content) = gateway
+        .chat
+        .read_code(&session, move |commit| {
+            (commit as &dyn Source).open(&query.0.path)
+        })
+        .await?;
     let (whole, _) = content.text(&path).map_err(Refusal::invalid)?;
     let commit = session.pinned()?.to_owned();
-    let url = gateway.chat.site.file_url(&session.repo, &commit, &path, None);
+    let url = gateway
+        .chat
+        .site
+        .file_url(&session.repo, &commit, &path, None);
     Ok(web::Json(FileView {
         path,
         commit,

@@ -26,17 +26,34 @@ use crate::{
 };
 
 pub(super) fn configure(app: &mut ServiceConfig) {
-    app.service(list_tasks).service(get_task).service(get_progress).service(get_log).service(get_diff);
-    app.service(start_task).service(cancel_task).service(retry_task).service(answer_task).service(follow_up);
+    app.service(list_tasks)
+        .service(get_task)
+        .service(get_progress)
+        .service(get_log)
+        .service(get_diff);
+    app.service(start_task)
+        .service(cancel_task)
+        .service(retry_task)
+        .service(answer_task)
+        .service(follow_up);
     app.service(discard_leftovers);
 }
 
 impl Caller {
     async fn task(&self, id: Path<Uuid>) -> Result<task::Task> {
-        Ok(self.store.tasks().get_own(self.user.id, TaskId(*id)).await?)
+        Ok(self
+            .store
+            .tasks()
+            .get_own(self.user.id, TaskId(*id))
+            .await?)
     }
 
-    async fn command(&self, task: &task::Task, command: Command, plan_text: PlanText) -> Result<HttpResponse> {
+    async fn command(
+        &self,
+        task: &task::Task,
+        command: Command,
+        plan_text: PlanText,
+    ) -> Result<HttpResponse> {
         let task = self.store.tasks().command(task.id, command).await?;
         Ok(HttpResponse::Accepted().json(views::task(&self.store, task, plan_text).await?))
     }
@@ -60,15 +77,32 @@ async fn list_tasks(
     plan_text: Query<PlanText>,
 ) -> Result<web::Json<List<Task>>> {
     let repo = filter.repo.as_deref().filter(|repo| !repo.is_empty());
-    let filter = TaskFilter { repo, status: filter.status, conversation: filter.conversation_id.map(ConversationId) };
-    let page = caller.store.tasks().list(caller.user.id, filter, page.cursor()?).await?;
-    Ok(web::Json(List { items: views::tasks(&caller.store, &page.items, *plan_text).await?, next: page.next }))
+    let filter = TaskFilter {
+        repo,
+        status: filter.status,
+        conversation: filter.conversation_id.map(ConversationId),
+    };
+    let page = caller
+        .store
+        .tasks()
+        .list(caller.user.id, filter, page.cursor()?)
+        .await?;
+    Ok(web::Json(List {
+        items: views::tasks(&caller.store, &page.items, *plan_text).await?,
+        next: page.next,
+    }))
 }
 
 #[utoipa::path(params(PlanText), responses((status = 200, body = Task)))]
 #[get("/tasks/{id}")]
-async fn get_task(caller: Caller, id: Path<Uuid>, plan_text: Query<PlanText>) -> Result<web::Json<Task>> {
-    views::task(&caller.store, caller.task(id).await?, *plan_text).await.map(web::Json)
+async fn get_task(
+    caller: Caller,
+    id: Path<Uuid>,
+    plan_text: Query<PlanText>,
+) -> Result<web::Json<Task>> {
+    views::task(&caller.store, caller.task(id).await?, *plan_text)
+        .await
+        .map(web::Json)
 }
 
 #[derive(Serialize, ToSchema)]
@@ -98,9 +132,20 @@ async fn get_progress(caller: Caller, id: Path<Uuid>) -> Result<web::Json<TaskPr
 /// The log of the task's runs, oldest first.
 #[utoipa::path(params(After), responses((status = 200, body = Sequence<LogChunk>)))]
 #[get("/tasks/{id}/log")]
-async fn get_log(caller: Caller, id: Path<Uuid>, after: Query<After>) -> Result<web::Json<Sequence<LogChunk>>> {
-    let (items, more) = caller.store.logs().after(caller.task(id).await?.id, after.get()?).await?;
-    Ok(web::Json(Sequence { next: items.last().filter(|_| more).map(|chunk| chunk.id), items }))
+async fn get_log(
+    caller: Caller,
+    id: Path<Uuid>,
+    after: Query<After>,
+) -> Result<web::Json<Sequence<LogChunk>>> {
+    let (items, more) = caller
+        .store
+        .logs()
+        .after(caller.task(id).await?.id, after.get()?)
+        .await?;
+    Ok(web::Json(Sequence {
+        next: items.last().filter(|_| more).map(|chunk| chunk.id),
+        items,
+    }))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -121,29 +166,53 @@ async fn get_diff(caller: Caller, id: Path<Uuid>) -> Result<web::Json<TaskDiff>>
 /// Queues the first run of a task that is `ready_to_implement`.
 #[utoipa::path(params(PlanText), responses((status = 202, body = Task)))]
 #[post("/tasks/{id}/start")]
-async fn start_task(caller: Caller, id: Path<Uuid>, plan_text: Query<PlanText>) -> Result<HttpResponse> {
-    caller.command(&caller.task(id).await?, Command::Start, *plan_text).await
+async fn start_task(
+    caller: Caller,
+    id: Path<Uuid>,
+    plan_text: Query<PlanText>,
+) -> Result<HttpResponse> {
+    caller
+        .command(&caller.task(id).await?, Command::Start, *plan_text)
+        .await
 }
 
 /// Stops the task's run, and closes its issue and pull request.
 #[utoipa::path(params(PlanText), responses((status = 202, body = Task)))]
 #[post("/tasks/{id}/cancel")]
-async fn cancel_task(caller: Caller, id: Path<Uuid>, plan_text: Query<PlanText>) -> Result<HttpResponse> {
-    caller.command(&caller.task(id).await?, Command::Cancel, *plan_text).await
+async fn cancel_task(
+    caller: Caller,
+    id: Path<Uuid>,
+    plan_text: Query<PlanText>,
+) -> Result<HttpResponse> {
+    caller
+        .command(&caller.task(id).await?, Command::Cancel, *plan_text)
+        .await
 }
 
 /// Takes up a failed task, from whatever work it has kept.
 #[utoipa::path(params(PlanText), responses((status = 202, body = Task)))]
 #[post("/tasks/{id}/retry")]
-async fn retry_task(caller: Caller, id: Path<Uuid>, plan_text: Query<PlanText>) -> Result<HttpResponse> {
-    caller.command(&caller.task(id).await?, Command::Retry(None), *plan_text).await
+async fn retry_task(
+    caller: Caller,
+    id: Path<Uuid>,
+    plan_text: Query<PlanText>,
+) -> Result<HttpResponse> {
+    caller
+        .command(&caller.task(id).await?, Command::Retry(None), *plan_text)
+        .await
 }
 
 /// Throws away the task's kept work and unanswered requests. Its pull request stays as it is.
 #[utoipa::path(params(PlanText), responses((status = 202, body = Task)))]
 #[post("/tasks/{id}/discard")]
-async fn discard_leftovers(caller: Caller, id: Path<Uuid>, plan_text: Query<PlanText>) -> Result<HttpResponse> {
-    caller.command(&caller.task(id).await?, Command::Discard, *plan_text).await
+async fn discard_leftovers(
+    caller: Caller,
+    id: Path<Uuid>,
+    plan_text: Query<PlanText>,
+) -> Result<HttpResponse> {
+    caller
+        .command(&caller.task(id).await?, Command::Discard, *plan_text)
+        .await
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -166,10 +235,18 @@ async fn answer_task(
 ) -> Result<HttpResponse> {
     let task = caller.task(id).await?;
     task.standing().allow(TaskAction::Answer)?;
-    let was_shown = |open: &&question::Question| question_id.is_none_or(|shown| shown.parse() == Ok(open.id));
-    let question = task.stage.question().filter(was_shown).ok_or_else(question::stale)?;
+    let was_shown =
+        |open: &&question::Question| question_id.is_none_or(|shown| shown.parse() == Ok(open.id));
+    let question = task
+        .stage
+        .question()
+        .filter(was_shown)
+        .ok_or_else(question::stale)?;
 
-    let command = Command::Answer { question: question.id, answer: question.read(&text)? };
+    let command = Command::Answer {
+        question: question.id,
+        answer: question.read(&text)?,
+    };
     let accepted = caller.command(&task, command, *plan_text).await?;
     // "Plan again" asks for a turn.
     gateway.actors.wake(task.conversation_id);
@@ -190,5 +267,11 @@ async fn follow_up(
     plan_text: Query<PlanText>,
     body: Json<TaskText>,
 ) -> Result<HttpResponse> {
-    caller.command(&caller.task(id).await?, Command::FollowUp(body.0.text), *plan_text).await
+    caller
+        .command(
+            &caller.task(id).await?,
+            Command::FollowUp(body.0.text),
+            *plan_text,
+        )
+        .await
 }

@@ -19,7 +19,14 @@ pub(super) async fn call_tool(
     name: Path<String>,
     body: Json<Value>,
 ) -> Result<web::Json<PlanToolResult>> {
-    let tool: PlanTool = one_of(&name).map_err(|choices| Refusal::not_found(&format!("tool; {choices}")))?;
+    let tool: PlanTool =
+        one_of(&name).map_err(|choices| Refusal::not_found(&format!("tool; {choices}")))?;
     let key = checklist::key_of(&body.0)?;
-    Ok(web::Json(caller.store.checklists().command(caller.user.id, &key, tool.command(body.0)?).await?))
+    Ok(web::Json(
+        caller
+            .store
+            .checklists()
+            .command(caller.user.id, &key, tool.command(body.0)?)
+            .await?,
+    ))
 }

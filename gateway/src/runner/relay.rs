@@ -23,7 +23,11 @@ const LONGEST_WAIT: Duration = Duration::from_secs(10 * 60);
 /// As long as a runner waits for its answer.
 const CALL_LIMIT: Duration = Duration::from_secs(3600);
 
-pub(super) async fn relay(gateway: Data<Gateway>, Running(pass): Running, payload: Payload) -> Result<Json<Reply>> {
+pub(super) async fn relay(
+    gateway: Data<Gateway>,
+    Running(pass): Running,
+    payload: Payload,
+) -> Result<Json<Reply>> {
     let turns = gateway.relays.get(pass.run.id);
     // A task of its own, so that a run cannot escape the count by hanging up.
     let counted = actix_web::rt::spawn(async move {
@@ -38,7 +42,10 @@ pub(super) async fn relay(gateway: Data<Gateway>, Running(pass): Running, payloa
             problem = run_is_over(store, &pass, &task) => Err(problem),
         };
         if used.total() > 0 {
-            store.usage().record(task.user_id, Purpose::Run(task.id, pass.run.id), used).await?;
+            store
+                .usage()
+                .record(task.user_id, Purpose::Run(task.id, pass.run.id), used)
+                .await?;
         }
         answer.map(Json)
     });
@@ -55,7 +62,10 @@ async fn call(
 ) -> Result<Reply> {
     let store = &gateway.store;
     let request: Request = parse_json(&read_body(payload.into_inner(), HISTORY_BYTES).await?)?;
-    store.usage().require_daily_budget(task.user_id, gateway.chat.daily_tokens).await?;
+    store
+        .usage()
+        .require_daily_budget(task.user_id, gateway.chat.daily_tokens)
+        .await?;
     store.runs().spend_round(pass).await?;
 
     let mut on_progress = |progress: Progress| match progress {
@@ -64,21 +74,50 @@ async fn call(
             let store = store.clone();
             let pass = pass.clone();
             let error = error.to_owned();
-            tokio::spawn(async move { store.waits().run_waits(&pass, &error, Utc::now() + pause).await });
+            tokio::spawn(async move {
+                store
+                    .waits()
+                    .run_waits(&pass, &error, Utc::now() + pause)
+                    .await
+            });
         }
         Progress::Begin | Progress::Text(_) => {}
     };
-    gateway.chat.model.reply_within(LONGEST_WAIT, &request, &mut on_progress).await.map_err(|error| {
-        let code = if error == ModelError::ContextTooLong { "context_too_long" } else { "model_failed" };
-        Problem::new(StatusCode::FAILED_DEPENDENCY, code, error.to_string())
-    })
+    gateway
+        .chat
+        .model
+        .reply_within(LONGEST_WAIT, &request, &mut on_progress)
+        .await
+        .map_err(|error| {
+            let code = if error == ModelError::ContextTooLong {
+                "context_too_long"
+            } else {
+                "model_failed"
+            };
+            Problem::new(StatusCode::FAILED_DEPENDENCY, code, error.to_string())
+        })
 }
 
 /// Returns once the run has ended, or another runner has taken it over.
 async fn run_is_over(store: &Store, pass: &RunPass, task: &Task) -> Problem {
-    let check = || async { Ok(store.runs().confirm(pass).await.err().filter(|error| error.has_moved_on())) };
-    match store.events().wait_for(task.conversation_id, CALL_LIMIT, check).await {
+    let check = || async {
+        Ok(store
+            .runs()
+            .confirm(pass)
+            .await
+            .err()
+            .filter(|error| error.has_moved_on()))
+    };
+    match store
+        .events()
+        .wait_for(task.conversation_id, CALL_LIMIT, check)
+        .await
+    {
         Ok(Some(error)) | Err(error) => error.into(),
-        Ok(None) => Problem::new(StatusCode::FAILED_DEPENDENCY, "model_failed", "The model took longer than an hour."),
+        Ok(None) => Problem::new(
+            StatusCode::FAILED_DEPENDENCY,
+            "model_failed",
+            "The model took longer than an hour.",
+        ),
     }
 }

@@ -24,18 +24,29 @@ pub(crate) async fn events<'a>(
     stored: &'a [RawEvent],
     plan_text: PlanText,
 ) -> Result<Vec<Cow<'a, RawValue>>> {
-    let parse =
-        |event: &RawEvent| (event.kind == "task_updated").then(|| serde_json::from_str(event.json.get()).ok())?;
+    let parse = |event: &RawEvent| {
+        (event.kind == "task_updated").then(|| serde_json::from_str(event.json.get()).ok())?
+    };
     let updates: Vec<Option<TaskUpdated<TaskSnapshot>>> = stored.iter().map(parse).collect();
-    let tasks: Vec<_> = updates.iter().flatten().map(|update| update.task.id).collect();
+    let tasks: Vec<_> = updates
+        .iter()
+        .flatten()
+        .map(|update| update.task.id)
+        .collect();
     let plans = plan_text.load(store, &tasks).await?;
 
     let render = |(event, update): (&'a RawEvent, Option<TaskUpdated<TaskSnapshot>>)| {
-        let Some(TaskUpdated { seq, at, task }) = update else { return Ok(Cow::Borrowed(&*event.json)) };
+        let Some(TaskUpdated { seq, at, task }) = update else {
+            return Ok(Cow::Borrowed(&*event.json));
+        };
         let plan = plans.get(&task.id).cloned();
-        to_raw_value(&TaskUpdated { seq, at, task: Task::new(task, plan, None) })
-            .map(Cow::Owned)
-            .map_err(Problem::internal)
+        to_raw_value(&TaskUpdated {
+            seq,
+            at,
+            task: Task::new(task, plan, None),
+        })
+        .map(Cow::Owned)
+        .map_err(Problem::internal)
     };
     stored.iter().zip(updates).map(render).collect()
 }

@@ -38,7 +38,13 @@ pub(crate) struct Session {
 }
 
 pub(crate) async fn sessions(store: &Store, all: Vec<session::Session>) -> Result<Vec<Session>> {
-    let mut waits = Waits::of(store, all.iter().filter(|one| one.phase.is_some()).map(|one| one.id.0)).await?;
+    let mut waits = Waits::of(
+        store,
+        all.iter()
+            .filter(|one| one.phase.is_some())
+            .map(|one| one.id.0),
+    )
+    .await?;
     let view = |one: session::Session| Session {
         id: one.id,
         conversation_id: one.conversation_id,

@@ -91,7 +91,11 @@ pub(crate) struct PlanText {
 
 impl PlanText {
     /// The plans of these tasks, if they are wanted.
-    pub(super) async fn load(self, store: &Store, tasks: &[TaskId]) -> Result<HashMap<TaskId, String>> {
+    pub(super) async fn load(
+        self,
+        store: &Store,
+        tasks: &[TaskId],
+    ) -> Result<HashMap<TaskId, String>> {
         if self.plan_text == Some(false) || tasks.is_empty() {
             return Ok(HashMap::new());
         }
@@ -100,7 +104,11 @@ impl PlanText {
 }
 
 impl Task {
-    pub(super) fn new(task: TaskSnapshot, plan_text: Option<String>, waiting: Option<Waiting>) -> Self {
+    pub(super) fn new(
+        task: TaskSnapshot,
+        plan_text: Option<String>,
+        waiting: Option<Waiting>,
+    ) -> Self {
         Self {
             actions: task.standing().actions(),
             id: task.id,
@@ -140,16 +148,36 @@ impl Task {
 }
 
 impl From<QuestionSnapshot> for Question {
-    fn from(QuestionSnapshot { id, text, options, kind }: QuestionSnapshot) -> Self {
-        Self { id, text, options, free_text: kind.takes_words(), kind }
+    fn from(
+        QuestionSnapshot {
+            id,
+            text,
+            options,
+            kind,
+        }: QuestionSnapshot,
+    ) -> Self {
+        Self {
+            id,
+            text,
+            options,
+            free_text: kind.takes_words(),
+            kind,
+        }
     }
 }
 
-pub(crate) async fn tasks(store: &Store, all: &[task::Task], plan_text: PlanText) -> Result<Vec<Task>> {
+pub(crate) async fn tasks(
+    store: &Store,
+    all: &[task::Task],
+    plan_text: PlanText,
+) -> Result<Vec<Task>> {
     let ids: Vec<_> = all.iter().map(|one| one.id).collect();
     let mut plans = plan_text.load(store, &ids).await?;
     let mut waits = Waits::of(store, ids.iter().map(|id| id.0)).await?;
-    Ok(all.iter().map(|one| Task::new(one.into(), plans.remove(&one.id), waits.take(one.id.0))).collect())
+    Ok(all
+        .iter()
+        .map(|one| Task::new(one.into(), plans.remove(&one.id), waits.take(one.id.0)))
+        .collect())
 }
 
 pub(crate) async fn task(store: &Store, one: task::Task, plan_text: PlanText) -> Result<Task> {

@@ -9,7 +9,12 @@ use super::{PATIENCE, REPO, Read, StandIns, Value, eventually, json, say};
 
 pub(super) fn client() -> reqwest::Client {
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
-    reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(PATIENCE).build().unwrap()
+    reqwest::Client::builder()
+        .no_proxy()
+        .tls_certs_only([])
+        .timeout(PATIENCE)
+        .build()
+        .unwrap()
 }
 
 /// One user's client.
@@ -22,17 +27,31 @@ pub struct Api {
 
 impl Api {
     pub fn new(url: &str, token: &str) -> Self {
-        Self { url: url.into(), token: token.into(), http: client() }
+        Self {
+            url: url.into(),
+            token: token.into(),
+            http: client(),
+        }
     }
 
     /// `path` is from the server's root.
     pub fn request(&self, method: Method, path: &str) -> reqwest::RequestBuilder {
-        self.http.request(method, format!("{}{path}", self.url)).bearer_auth(&self.token)
+        self.http
+            .request(method, format!("{}{path}", self.url))
+            .bearer_auth(&self.token)
     }
 
     pub async fn send(&self, method: Method, path: &str, body: &Value) -> (u16, Value) {
-        let response = self.request(method, &format!("/api/v1{path}")).json(body).send().await.unwrap();
-        (response.status().as_u16(), response.json().await.unwrap_or_default())
+        let response = self
+            .request(method, &format!("/api/v1{path}"))
+            .json(body)
+            .send()
+            .await
+            .unwrap();
+        (
+            response.status().as_u16(),
+            response.json().await.unwrap_or_default(),
+        )
     }
 
     async fn accepted(&self, method: Method, path: &str, body: Value) -> Value {
@@ -63,14 +82,20 @@ impl Api {
     pub async fn chat(&self) -> Chat {
         Chat {
             api: self.clone(),
-            path: format!("/conversations/{}", self.post("/conversations", json!({})).await["id"].text()),
+            path: format!(
+                "/conversations/{}",
+                self.post("/conversations", json!({})).await["id"].text()
+            ),
         }
     }
 
     /// A conversation in which the sample plan waits for approval.
     pub async fn planned(&self) -> Chat {
         let chat = self.chat().await;
-        chat.say(&format!("Add a --shout option to https://github.com/{REPO}")).await;
+        chat.say(&format!(
+            "Add a --shout option to https://github.com/{REPO}"
+        ))
+        .await;
         assert_eq!(chat.session().await["revision"], 1);
         chat
     }
@@ -85,13 +110,20 @@ impl Api {
     /// Waits until no job is due or running.
     pub async fn idle(&self) {
         let is_idle = |queue: &Value| queue["depth"] == 0 && queue["running"] == 0;
-        super::until("the queues to empty", async || self.items("/admin/queues").await.iter().all(is_idle)).await;
+        super::until("the queues to empty", async || {
+            self.items("/admin/queues").await.iter().all(is_idle)
+        })
+        .await;
     }
 
     /// Waits until no job is left at all, not even one that is due later.
     pub async fn settled(&self) {
-        let is_empty = |queue: &Value| queue["depth"] == 0 && queue["running"] == 0 && queue["scheduled"] == 0;
-        super::until("every job to end", async || self.items("/admin/queues").await.iter().all(is_empty)).await;
+        let is_empty =
+            |queue: &Value| queue["depth"] == 0 && queue["running"] == 0 && queue["scheduled"] == 0;
+        super::until("every job to end", async || {
+            self.items("/admin/queues").await.iter().all(is_empty)
+        })
+        .await;
     }
 }
 
@@ -104,37 +136,62 @@ pub struct Chat {
 impl Chat {
     /// The same conversation through another gateway.
     pub fn via(&self, api: &Api) -> Self {
-        Self { api: api.clone(), path: self.path.clone() }
+        Self {
+            api: api.clone(),
+            path: self.path.clone(),
+        }
     }
 
     pub async fn post(&self, action: &str, body: Value) -> Value {
-        self.api.post(&format!("{}/{action}", self.path), body).await
+        self.api
+            .post(&format!("{}/{action}", self.path), body)
+            .await
     }
 
     /// Returns the message's `seq`.
     pub async fn send(&self, text: &str) -> i64 {
-        self.post("messages", json!({ "text": text, "client_id": uuid::Uuid::new_v4() })).await["seq"].as_i64().unwrap()
+        self.post(
+            "messages",
+            json!({ "text": text, "client_id": uuid::Uuid::new_v4() }),
+        )
+        .await["seq"]
+            .as_i64()
+            .unwrap()
     }
 
     pub async fn events(&self, mut after: i64) -> Vec<Value> {
         let mut events = Vec::new();
         loop {
-            let page = self.api.get(&format!("{}/events?after={after}", self.path)).await;
+            let page = self
+                .api
+                .get(&format!("{}/events?after={after}", self.path))
+                .await;
             events.extend_from_slice(page["items"].list());
-            let Some(next) = page["next"].as_i64() else { return events };
+            let Some(next) = page["next"].as_i64() else {
+                return events;
+            };
             after = next;
         }
     }
 
     pub async fn events_of(&self, kind: &str) -> Vec<Value> {
-        self.events(0).await.into_iter().filter(|event| event["type"] == kind).collect()
+        self.events(0)
+            .await
+            .into_iter()
+            .filter(|event| event["type"] == kind)
+            .collect()
     }
 
     /// The events after `seq`, up to the next `turn_ended`.
     pub async fn turn_after(&self, seq: i64) -> Vec<Value> {
         let turn = async || {
             let events = self.events(seq).await;
-            Some(events[..=events.iter().position(|event| event["type"] == "turn_ended")?].to_vec())
+            Some(
+                events[..=events
+                    .iter()
+                    .position(|event| event["type"] == "turn_ended")?]
+                    .to_vec(),
+            )
         };
         eventually("the turn to end", turn).await
     }
@@ -148,12 +205,23 @@ impl Chat {
         standins.script("chat", [reply, say("Done.")]).await;
         let turn = self.say(text).await;
         assert_eq!(turn.last().unwrap()["reason"], "done", "{turn:?}");
-        turn.into_iter().filter(|event| event["type"] == "tool_result").collect()
+        turn.into_iter()
+            .filter(|event| event["type"] == "tool_result")
+            .collect()
     }
 
     /// The output of one call, which must fail if and only if `is_error`.
-    pub async fn tool(&self, standins: &StandIns, name: &str, input: Value, is_error: bool) -> Value {
-        let result = self.results(standins, "Go on.", super::call(name, input)).await.remove(0);
+    pub async fn tool(
+        &self,
+        standins: &StandIns,
+        name: &str,
+        input: Value,
+        is_error: bool,
+    ) -> Value {
+        let result = self
+            .results(standins, "Go on.", super::call(name, input))
+            .await
+            .remove(0);
         assert_eq!(result["is_error"], is_error, "{result}");
         result["output"].clone()
     }
@@ -182,8 +250,15 @@ impl Chat {
 
     /// Waits for the session's task.
     pub async fn task(&self) -> Task {
-        let id = eventually("the task", async || self.session().await["task_id"].as_str().map(str::to_owned)).await;
-        Task { api: self.api.clone(), path: format!("/tasks/{id}"), id }
+        let id = eventually("the task", async || {
+            self.session().await["task_id"].as_str().map(str::to_owned)
+        })
+        .await;
+        Task {
+            api: self.api.clone(),
+            path: format!("/tasks/{id}"),
+            id,
+        }
     }
 
     pub async fn approve(&self) -> Task {
@@ -192,9 +267,16 @@ impl Chat {
     }
 
     pub async fn socket(&self, after: i64) -> Socket {
-        let url = format!("{}/api/v1{}/ws?after={after}", self.api.url.replace("http", "ws"), self.path);
+        let url = format!(
+            "{}/api/v1{}/ws?after={after}",
+            self.api.url.replace("http", "ws"),
+            self.path
+        );
         let mut request = url.into_client_request().unwrap();
-        request.headers_mut().insert("authorization", format!("Bearer {}", self.api.token).parse().unwrap());
+        request.headers_mut().insert(
+            "authorization",
+            format!("Bearer {}", self.api.token).parse().unwrap(),
+        );
         Socket(tokio_tungstenite::connect_async(request).await.unwrap().0)
     }
 }
@@ -209,7 +291,11 @@ impl Socket {
     /// `None` once the socket has closed.
     pub async fn next(&mut self) -> Option<Value> {
         loop {
-            match tokio::time::timeout(PATIENCE, self.0.next()).await.expect("a frame")?.ok()? {
+            match tokio::time::timeout(PATIENCE, self.0.next())
+                .await
+                .expect("a frame")?
+                .ok()?
+            {
                 Message::Text(text) => return Some(serde_json::from_str(&text).unwrap()),
                 Message::Close(_) => return None,
                 _ => {}
@@ -220,7 +306,10 @@ impl Socket {
     /// The frames up to the next one of this type.
     pub async fn through(&mut self, kind: &str) -> Vec<Value> {
         let mut frames = Vec::new();
-        while frames.last().is_none_or(|frame: &Value| frame["type"] != kind) {
+        while frames
+            .last()
+            .is_none_or(|frame: &Value| frame["type"] != kind)
+        {
             frames.push(self.next().await.expect("an open socket"));
         }
         frames
@@ -243,14 +332,20 @@ impl Task {
     }
 
     pub async fn tell(&self, action: &str, text: &str) -> Value {
-        self.api.post(&format!("{}/{action}", self.path), json!({ "text": text })).await
+        self.api
+            .post(&format!("{}/{action}", self.path), json!({ "text": text }))
+            .await
     }
 
     pub async fn when(&self, field: &str, value: impl Into<Value>) -> Value {
         let value = value.into();
         let check = async || {
             let task = self.get().await;
-            assert!(task["status"] != "failed" || value == "failed", "the task failed: {}", task["error"]);
+            assert!(
+                task["status"] != "failed" || value == "failed",
+                "the task failed: {}",
+                task["error"]
+            );
             (task[field] == value).then_some(task)
         };
         eventually((field, &value), check).await

@@ -24,8 +24,14 @@ impl World {
 
 async fn trouble(database_url: &str) -> sqlx::Result<Vec<(String, String)>> {
     let mut connection = PgConnection::connect(database_url).await?;
-    let is_migrated = sqlx::query_scalar("SELECT to_regclass('jobs') IS NOT NULL").fetch_one(&mut connection).await?;
-    if is_migrated { sqlx::query_as(TROUBLE).fetch_all(&mut connection).await } else { Ok(Vec::new()) }
+    let is_migrated = sqlx::query_scalar("SELECT to_regclass('jobs') IS NOT NULL")
+        .fetch_one(&mut connection)
+        .await?;
+    if is_migrated {
+        sqlx::query_as(TROUBLE).fetch_all(&mut connection).await
+    } else {
+        Ok(Vec::new())
+    }
 }
 
 impl Drop for World {
@@ -34,21 +40,34 @@ impl Drop for World {
             return;
         }
         // The test's own runtime cannot be waited on from inside it.
-        let look = || tokio::runtime::Runtime::new().unwrap().block_on(trouble(&self.database_url)).unwrap();
+        let look = || {
+            tokio::runtime::Runtime::new()
+                .unwrap()
+                .block_on(trouble(&self.database_url))
+                .unwrap()
+        };
         let mut found = std::thread::scope(|scope| scope.spawn(look).join().unwrap());
         let expected = self.expected_trouble.lock().unwrap();
         found.retain(|(kind, _)| !expected.contains(&kind.as_str()));
-        assert!(found.is_empty(), "the test left jobs in trouble: {found:#?}");
+        assert!(
+            found.is_empty(),
+            "the test left jobs in trouble: {found:#?}"
+        );
     }
 }
 
 async fn leave_a_job(state: &str) {
     let world = World::new().await;
     assert!(world.run(&["migrate"]).await.0);
-    let values =
-        format!("gen_random_uuid(), 'forge', 'close_task', gen_random_uuid(), '{state}', now() - interval '1 hour'");
+    let values = format!(
+        "gen_random_uuid(), 'forge', 'close_task', gen_random_uuid(), '{state}', now() - interval '1 hour'"
+    );
     let columns = "id, queue, kind, subject, state, run_at, trace_id";
-    world.sql(&format!("INSERT INTO jobs ({columns}) VALUES ({values}, gen_random_uuid()) RETURNING 1")).await;
+    world
+        .sql(&format!(
+            "INSERT INTO jobs ({columns}) VALUES ({values}, gen_random_uuid()) RETURNING 1"
+        ))
+        .await;
 }
 
 #[tokio::test]

@@ -35,22 +35,46 @@ impl StandIns {
             sample_repo: None,
         };
         tokio::spawn(planloop_standins::start(listener, options).unwrap());
-        Self { url, http: super::api::client() }
+        Self {
+            url,
+            http: super::api::client(),
+        }
     }
 
     async fn post(&self, path: &str, body: Value) -> Value {
-        let response = self.http.post(format!("{}/_control/{path}", self.url)).json(&body).send().await.unwrap();
-        assert!(response.status().is_success(), "{path}: {}", response.text().await.unwrap());
+        let response = self
+            .http
+            .post(format!("{}/_control/{path}", self.url))
+            .json(&body)
+            .send()
+            .await
+            .unwrap();
+        assert!(
+            response.status().is_success(),
+            "{path}: {}",
+            response.text().await.unwrap()
+        );
         response.json().await.unwrap()
     }
 
     pub async fn get(&self, path: &str) -> Value {
-        self.http.get(format!("{}/_control/{path}", self.url)).send().await.unwrap().json().await.unwrap()
+        self.http
+            .get(format!("{}/_control/{path}", self.url))
+            .send()
+            .await
+            .unwrap()
+            .json()
+            .await
+            .unwrap()
     }
 
     /// `role` is `chat`, `runner`, `judge` or `summary`.
     pub async fn script(&self, role: &str, replies: impl IntoIterator<Item = Value>) {
-        self.post("model/script", json!({ "role": role, "replies": replies.into_iter().collect::<Vec<_>>() })).await;
+        self.post(
+            "model/script",
+            json!({ "role": role, "replies": replies.into_iter().collect::<Vec<_>>() }),
+        )
+        .await;
     }
 
     /// Lets held replies go on.
@@ -61,8 +85,14 @@ impl StandIns {
     /// What the model has been sent in one role. Fails if it has had to refuse any request.
     pub async fn requests(&self, role: &str) -> Vec<Value> {
         let all = self.get("model/requests").await;
-        all.list().iter().for_each(|request| assert_eq!(request["refused"], Value::Null));
-        all.list().iter().filter(|request| request["role"] == role).cloned().collect()
+        all.list()
+            .iter()
+            .for_each(|request| assert_eq!(request["refused"], Value::Null));
+        all.list()
+            .iter()
+            .filter(|request| request["role"] == role)
+            .cloned()
+            .collect()
     }
 
     pub async fn last_request(&self, role: &str) -> Value {
@@ -71,7 +101,10 @@ impl StandIns {
 
     /// Waits for a role's request with this number, from 1.
     pub async fn request(&self, role: &str, number: usize) -> Value {
-        eventually((role, number), async || self.requests(role).await.get(number - 1).cloned()).await
+        eventually((role, number), async || {
+            self.requests(role).await.get(number - 1).cloned()
+        })
+        .await
     }
 
     /// The tool results in the runner's latest request.
@@ -85,7 +118,10 @@ impl StandIns {
 
     /// A control route of the forge. `repo` defaults to the sample.
     pub async fn forge(&self, action: &str, mut body: Value) -> Value {
-        body.as_object_mut().unwrap().entry("repo").or_insert(REPO.into());
+        body.as_object_mut()
+            .unwrap()
+            .entry("repo")
+            .or_insert(REPO.into());
         self.post(&format!("forge/{action}"), body).await
     }
 
@@ -101,7 +137,12 @@ impl StandIns {
 
     async fn listed(&self, pulls: bool) -> Vec<Value> {
         let repo = self.get(&format!("forge/repos/{REPO}")).await;
-        repo["issues"].list().iter().filter(|issue| issue["pull"].is_object() == pulls).cloned().collect()
+        repo["issues"]
+            .list()
+            .iter()
+            .filter(|issue| issue["pull"].is_object() == pulls)
+            .cloned()
+            .collect()
     }
 
     pub async fn issues(&self) -> Vec<Value> {
@@ -113,8 +154,16 @@ impl StandIns {
     }
 
     pub async fn forge_requests(&self, method: &str, path_end: &str) -> Vec<Value> {
-        let fits = |request: &&Value| request["method"] == method && request["path"].text().ends_with(path_end);
-        self.get("forge/requests").await.list().iter().filter(fits).cloned().collect()
+        let fits = |request: &&Value| {
+            request["method"] == method && request["path"].text().ends_with(path_end)
+        };
+        self.get("forge/requests")
+            .await
+            .list()
+            .iter()
+            .filter(fits)
+            .cloned()
+            .collect()
     }
 
     /// Waits until a poll that began after this call has ended.

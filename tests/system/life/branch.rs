@@ -7,10 +7,20 @@ use crate::{harness::*, runs::bash};
 /// The files that the diff and the report hold, which must agree.
 async fn changed_files(task: &Task) -> Vec<String> {
     let diff = task.api.get(&format!("{}/diff", task.path)).await;
-    let in_diff: Vec<_> = diff["diff"].text().lines().filter_map(|line| line.strip_prefix("+++ b/")).collect();
+    let in_diff: Vec<_> = diff["diff"]
+        .text()
+        .lines()
+        .filter_map(|line| line.strip_prefix("+++ b/"))
+        .collect();
     let planned = ["README.md", "greet.sh", "test.sh"];
-    let unplanned: Vec<_> = in_diff.iter().filter(|path| !planned.contains(path)).collect();
-    assert_eq!(task.progress().await["conformance"]["unplanned"], json!(unplanned));
+    let unplanned: Vec<_> = in_diff
+        .iter()
+        .filter(|path| !planned.contains(path))
+        .collect();
+    assert_eq!(
+        task.progress().await["conformance"]["unplanned"],
+        json!(unplanned)
+    );
     in_diff.into_iter().map(Into::into).collect()
 }
 
@@ -24,55 +34,104 @@ fn write_script(path: &std::path::Path, script: &str) {
 async fn what_the_base_brings_into_the_branch_is_not_the_tasks() {
     let (world, _app, task) = World::under_review(&[]).await;
     let branch = task.branch().await;
-    let base = world.push("main", json!({ "theirs.txt": "x\n", ".github/workflows/ci.yml": "on: push\n" })).await;
+    let base = world
+        .push(
+            "main",
+            json!({ "theirs.txt": "x\n", ".github/workflows/ci.yml": "on: push\n" }),
+        )
+        .await;
     let merge = world.merge_base_into(&branch);
     world.push("main", json!({ "later.txt": "x\n" })).await;
     assert_eq!(task.when("head_commit", merge).await["base_commit"], base);
-    assert_eq!(changed_files(&task).await, ["README.md", "greet.sh", "test.sh"]);
+    assert_eq!(
+        changed_files(&task).await,
+        ["README.md", "greet.sh", "test.sh"]
+    );
 
     task.tell("follow-up", "Take a note").await;
     let commit = task.runs(2).await[1]["commit"].clone();
-    assert_eq!(changed_files(&task).await, ["NOTES.md", "README.md", "greet.sh", "test.sh"]);
-    until("the new report", async || world.pull().await["body"].text().contains(commit.text())).await;
+    assert_eq!(
+        changed_files(&task).await,
+        ["NOTES.md", "README.md", "greet.sh", "test.sh"]
+    );
+    until("the new report", async || {
+        world.pull().await["body"].text().contains(commit.text())
+    })
+    .await;
     world.pull().await["body"].holds("**Changed outside the plan:** `NOTES.md`\n");
 }
 
 #[tokio::test]
 async fn a_base_that_is_merged_in_during_a_run_is_not_the_tasks_either() {
     let (world, _app, task) = World::under_review(&[]).await;
-    world.standins.script("runner", [bash("echo ours > ours.txt"), json!({ "text": "All done.", "hold": true })]).await;
+    world
+        .standins
+        .script(
+            "runner",
+            [
+                bash("echo ours > ours.txt"),
+                json!({ "text": "All done.", "hold": true }),
+            ],
+        )
+        .await;
     task.tell("follow-up", "Add a file").await;
     world.standins.request("runner", 5).await;
-    let base = world.push("main", json!({ ".github/workflows/ci.yml": "on: push\n" })).await;
+    let base = world
+        .push("main", json!({ ".github/workflows/ci.yml": "on: push\n" }))
+        .await;
     world.merge_base_into(&task.branch().await);
     world.standins.release().await;
 
     assert_eq!(task.becomes("under_review").await["base_commit"], base);
-    assert_eq!(changed_files(&task).await, ["README.md", "greet.sh", "ours.txt", "test.sh"]);
+    assert_eq!(
+        changed_files(&task).await,
+        ["README.md", "greet.sh", "ours.txt", "test.sh"]
+    );
 }
 
 #[tokio::test]
 async fn the_guard_on_ci_files_lets_a_run_put_one_back_as_the_base_has_it() {
     let (world, _app, task) = World::under_review(&[]).await;
-    let pushed = world.push(&task.branch().await, json!({ ".github/workflows/ci.yml": "on: push\n" })).await;
+    let pushed = world
+        .push(
+            &task.branch().await,
+            json!({ ".github/workflows/ci.yml": "on: push\n" }),
+        )
+        .await;
     task.when("head_commit", pushed).await;
-    world.standins.script("runner", [bash("rm -r .github"), say("Removed.")]).await;
+    world
+        .standins
+        .script("runner", [bash("rm -r .github"), say("Removed.")])
+        .await;
     task.tell("follow-up", "Remove that workflow").await;
     assert_eq!(task.runs(2).await[1]["outcome"], "delivered");
-    assert_eq!(changed_files(&task).await, ["README.md", "greet.sh", "test.sh"]);
+    assert_eq!(
+        changed_files(&task).await,
+        ["README.md", "greet.sh", "test.sh"]
+    );
 }
 
 #[tokio::test]
 async fn the_diff_follows_a_persons_push_and_their_rebase() {
     let (world, _app, task) = World::under_review(&[]).await;
     let branch = task.branch().await;
-    let pushed = world.push(&branch, json!({ "mine.txt": "by hand\n" })).await;
+    let pushed = world
+        .push(&branch, json!({ "mine.txt": "by hand\n" }))
+        .await;
     task.when("head_commit", pushed).await;
-    assert_eq!(changed_files(&task).await, ["README.md", "greet.sh", "mine.txt", "test.sh"]);
+    assert_eq!(
+        changed_files(&task).await,
+        ["README.md", "greet.sh", "mine.txt", "test.sh"]
+    );
 
     let base = world.push("main", json!({ "theirs.txt": "x\n" })).await;
-    let rebased = world.push("rebased", json!({ "only.txt": "squashed\n" })).await;
-    world.git(REPO, &["update-ref", &format!("refs/heads/{branch}"), &rebased]);
+    let rebased = world
+        .push("rebased", json!({ "only.txt": "squashed\n" }))
+        .await;
+    world.git(
+        REPO,
+        &["update-ref", &format!("refs/heads/{branch}"), &rebased],
+    );
     assert_eq!(task.when("head_commit", rebased).await["base_commit"], base);
     assert_eq!(changed_files(&task).await, ["only.txt"]);
 }
@@ -80,7 +139,11 @@ async fn the_diff_follows_a_persons_push_and_their_rebase() {
 #[tokio::test]
 async fn a_passing_failure_of_git_is_retried_and_not_taken_for_a_conflict() {
     let mut world = World::new().await;
-    let git = std::process::Command::new("sh").args(["-c", "command -v git"]).output().unwrap().stdout;
+    let git = std::process::Command::new("sh")
+        .args(["-c", "command -v git"])
+        .output()
+        .unwrap()
+        .stdout;
     let failures = world.path("failures");
     // Each file in the folder is one failure of a worker's `git apply`.
     let shim = format!(
@@ -95,14 +158,28 @@ async fn a_passing_failure_of_git_is_retried_and_not_taken_for_a_conflict() {
         "echo 'error: unable to write: No space left on device; patch does not apply' >&2; exit 1",
         "kill -9 $$",
     ];
-    ways.iter().zip(1..).for_each(|(way, number)| write_script(&failures.join(format!("{number}")), way));
-    world.set("PATH", &format!("{}:{}", world.path("bin").display(), std::env::var("PATH").unwrap()));
+    ways.iter()
+        .zip(1..)
+        .for_each(|(way, number)| write_script(&failures.join(format!("{number}")), way));
+    world.set(
+        "PATH",
+        &format!(
+            "{}:{}",
+            world.path("bin").display(),
+            std::env::var("PATH").unwrap()
+        ),
+    );
 
     let app = world.start("up").await;
     let task = app.api.started().await;
     task.becomes("under_review").await;
     assert_eq!(each(&task.runs(1).await, "outcome"), json!(["delivered"]));
-    assert_eq!(world.sql("SELECT jsonb_array_length(errors) FROM jobs WHERE kind = 'deliver_run'").await, [3]);
+    assert_eq!(
+        world
+            .sql("SELECT jsonb_array_length(errors) FROM jobs WHERE kind = 'deliver_run'")
+            .await,
+        [3]
+    );
 }
 
 #[tokio::test]
@@ -123,7 +200,13 @@ async fn a_refusal_that_is_not_about_the_token_does_not_blame_it() {
     write_script(&hook, "echo 'Commits must be signed'; exit 1");
     let task = app.api.started().await;
     let error = task.becomes("failed").await["error"].clone();
-    assert!(!error.holds("Commits must be signed").text().contains("token"), "{error}");
+    assert!(
+        !error
+            .holds("Commits must be signed")
+            .text()
+            .contains("token"),
+        "{error}"
+    );
 
     std::fs::remove_file(hook).unwrap();
     let archived = "Repository was archived so is read-only.";
@@ -137,23 +220,53 @@ async fn a_refusal_that_is_not_about_the_token_does_not_blame_it() {
 #[tokio::test]
 async fn what_a_person_adds_to_a_description_survives() {
     let (world, app, task) = World::under_review(&[]).await;
-    until("the mirror", async || world.standins.issues().await[0]["body"].text().contains("- [x]")).await;
-    until("its end", async || {
-        world.sql("SELECT 1 FROM jobs WHERE kind = 'mirror_task' AND state <> 'done'").await.is_empty()
+    until("the mirror", async || {
+        world.standins.issues().await[0]["body"]
+            .text()
+            .contains("- [x]")
     })
     .await;
-    for (path, current) in [("issues/1", world.standins.issues().await.remove(0)), ("pulls/2", world.pull().await)] {
-        let edited = format!("Mine, above.\n\n{}\n\n## Roll-out\n\nOn Monday.", current["body"].text());
-        world.set_description(path, &edited.replace('\n', "\r\n")).await;
+    until("its end", async || {
+        world
+            .sql("SELECT 1 FROM jobs WHERE kind = 'mirror_task' AND state <> 'done'")
+            .await
+            .is_empty()
+    })
+    .await;
+    for (path, current) in [
+        ("issues/1", world.standins.issues().await.remove(0)),
+        ("pulls/2", world.pull().await),
+    ] {
+        let edited = format!(
+            "Mine, above.\n\n{}\n\n## Roll-out\n\nOn Monday.",
+            current["body"].text()
+        );
+        world
+            .set_description(path, &edited.replace('\n', "\r\n"))
+            .await;
     }
 
-    app.api.post("/tools/start_step", json!({ "conversation_id": task.id, "step_number": 1 })).await;
-    let pushed = world.push(&task.branch().await, json!({ "mine.txt": "x\n" })).await;
-    until("the new report", async || world.pull().await["body"].text().contains(&pushed)).await;
+    app.api
+        .post(
+            "/tools/start_step",
+            json!({ "conversation_id": task.id, "step_number": 1 }),
+        )
+        .await;
+    let pushed = world
+        .push(&task.branch().await, json!({ "mine.txt": "x\n" }))
+        .await;
+    until("the new report", async || {
+        world.pull().await["body"].text().contains(&pushed)
+    })
+    .await;
     let issue = world.standins.issues().await.remove(0);
-    for body in [issue["body"].holds("- [ ]"), world.pull().await["body"].holds("`mine.txt`")] {
+    for body in [
+        issue["body"].holds("- [ ]"),
+        world.pull().await["body"].holds("`mine.txt`"),
+    ] {
         assert!(
-            body.text().starts_with("Mine, above.\n") && body.text().ends_with("## Roll-out\n\nOn Monday."),
+            body.text().starts_with("Mine, above.\n")
+                && body.text().ends_with("## Roll-out\n\nOn Monday."),
             "{body}"
         );
         assert_eq!(body.text().matches("[planloop](").count(), 1);

@@ -6,9 +6,17 @@ use crate::{harness::*, runs::bash};
 /// A task that asks about its checks, because a repair changed nothing.
 async fn asking() -> (World, App, Task) {
     let (world, app, task) = World::under_review(&[]).await;
-    world.standins.script("runner", [say("That is not my change.")]).await;
-    world.build(&task.branch().await, "failure", "the first failure").await;
-    assert_eq!(task.becomes("waiting_input").await["question"]["kind"], "repairs");
+    world
+        .standins
+        .script("runner", [say("That is not my change.")])
+        .await;
+    world
+        .build(&task.branch().await, "failure", "the first failure")
+        .await;
+    assert_eq!(
+        task.becomes("waiting_input").await["question"]["kind"],
+        "repairs"
+    );
     (world, app, task)
 }
 
@@ -18,22 +26,35 @@ async fn try_again_after_the_last_repair_gets_the_newest_failing_output() {
     let branch = task.branch().await;
     for runs in 1..=6 {
         task.runs(runs).await;
-        world.build(&branch, "failure", &format!("failure number {runs}")).await;
+        world
+            .build(&branch, "failure", &format!("failure number {runs}"))
+            .await;
     }
     task.becomes("waiting_input").await;
     task.tell("answer", "Try again").await;
     task.runs(7).await;
-    assert!(!last_assignment(&world).await.holds("failure number 6").text().contains("failure number 5"));
+    assert!(
+        !last_assignment(&world)
+            .await
+            .holds("failure number 6")
+            .text()
+            .contains("failure number 5")
+    );
 }
 
 #[tokio::test]
 async fn a_hint_comes_with_the_output_of_a_check_that_ran_again_meanwhile() {
     let (world, _app, task) = asking().await;
-    world.build(&task.branch().await, "failure", "the second failure").await;
+    world
+        .build(&task.branch().await, "failure", "the second failure")
+        .await;
     world.standins.polled().await;
     task.tell("answer", "Look at the locale").await;
     task.runs(3).await;
-    last_assignment(&world).await.holds("the second failure").holds("Look at the locale");
+    last_assignment(&world)
+        .await
+        .holds("the second failure")
+        .holds("Look at the locale");
 }
 
 #[tokio::test]
@@ -44,7 +65,10 @@ async fn what_is_left_to_the_user_is_not_repaired_until_planloop_has_pushed_agai
     let pushed = world.push(&branch, json!({ "mine.txt": "a try\n" })).await;
     task.when("head_commit", pushed).await;
     world.build(&branch, "failure", "their own failure").await;
-    assert_eq!(task.when("checks", "failed").await["status"], "under_review");
+    assert_eq!(
+        task.when("checks", "failed").await["status"],
+        "under_review"
+    );
     world.standins.polled().await;
     assert_eq!(task.runs(2).await.len(), 2);
     app.api.items("/inbox").await[0]["detail"].holds("Its checks fail.");
@@ -62,8 +86,14 @@ async fn mending_the_checks_clears_the_question_and_makes_the_pull_request_ready
     world.push(&branch, json!({ "mine.txt": "mended\n" })).await;
     world.build(&branch, "success", "").await;
     let mended = task.becomes("under_review").await;
-    assert_eq!(json!([mended["question"], mended["checks"], world.is_draft().await]), json!([null, "passed", false]));
-    assert_eq!(each(&app.api.items("/inbox").await, "kind"), json!(["review"]));
+    assert_eq!(
+        json!([mended["question"], mended["checks"], world.is_draft().await]),
+        json!([null, "passed", false])
+    );
+    assert_eq!(
+        each(&app.api.items("/inbox").await, "kind"),
+        json!(["review"])
+    );
 }
 
 #[tokio::test]
@@ -74,8 +104,14 @@ async fn mending_the_checks_after_a_repair_failed_makes_the_pull_request_ready()
     world.build(&branch, "failure", "a failure").await;
     task.becomes("failed").await;
     world.build(&branch, "success", "").await;
-    until("the task to recover", async || task.get().await["status"] == "under_review").await;
-    assert_eq!(json!([task.get().await["error"], world.is_draft().await]), json!([null, false]));
+    until("the task to recover", async || {
+        task.get().await["status"] == "under_review"
+    })
+    .await;
+    assert_eq!(
+        json!([task.get().await["error"], world.is_draft().await]),
+        json!([null, false])
+    );
 }
 
 #[tokio::test]
@@ -85,10 +121,17 @@ async fn checks_are_followed_while_a_failed_follow_up_waits() {
     task.tell("follow-up", "One more thing").await;
     task.becomes("failed").await;
     world.build(&task.branch().await, "success", "").await;
-    until("the checks", async || task.get().await["checks"] == "passed").await;
+    until("the checks", async || {
+        task.get().await["checks"] == "passed"
+    })
+    .await;
     let waiting = task.get().await;
     assert_eq!(
-        json!([waiting["status"], waiting["open_requests"], world.is_draft().await]),
+        json!([
+            waiting["status"],
+            waiting["open_requests"],
+            world.is_draft().await
+        ]),
         json!(["failed", 1, false])
     );
 }
@@ -96,21 +139,37 @@ async fn checks_are_followed_while_a_failed_follow_up_waits() {
 #[tokio::test]
 async fn a_pull_request_whose_verify_fails_stays_a_draft_and_the_inbox_says_why() {
     let (world, app) = World::up().await;
-    let replies = [bash("echo 'exit 3' > test.sh"), say("Done."), say("Not mine."), say("Really not.")];
+    let replies = [
+        bash("echo 'exit 3' > test.sh"),
+        say("Done."),
+        say("Not mine."),
+        say("Really not."),
+    ];
     world.standins.script("runner", replies).await;
     let task = app.api.started().await;
     task.becomes("under_review").await;
     let branch = task.branch().await;
     world.build(&branch, "success", "").await;
-    assert_eq!(task.when("checks", "passed").await["failed_verify"], json!(["sh test.sh"]));
+    assert_eq!(
+        task.when("checks", "passed").await["failed_verify"],
+        json!(["sh test.sh"])
+    );
     world.standins.polled().await;
     assert!(world.is_draft().await);
-    app.api.items("/inbox").await[0]["detail"].holds("draft").holds("verify still fails (`sh test.sh`)");
+    app.api.items("/inbox").await[0]["detail"]
+        .holds("draft")
+        .holds("verify still fails (`sh test.sh`)");
 
-    world.standins.script("runner", [bash("echo true > test.sh"), say("Mended.")]).await;
+    world
+        .standins
+        .script("runner", [bash("echo true > test.sh"), say("Mended.")])
+        .await;
     task.tell("follow-up", "Mend the test").await;
     task.runs(2).await;
     world.build(&branch, "success", "").await;
-    assert_eq!(task.when("checks", "passed").await["failed_verify"], json!([]));
+    assert_eq!(
+        task.when("checks", "passed").await["failed_verify"],
+        json!([])
+    );
     assert!(!world.is_draft().await);
 }

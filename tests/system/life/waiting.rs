@@ -7,14 +7,24 @@ use crate::harness::*;
 
 /// Waits until what is at `path` waits for `reason`, and returns until when it does.
 async fn waits_for(api: &Api, path: &str, reason: &str) -> Option<DateTime<Utc>> {
-    let fits = |waiting: &Value| waiting["reason"].as_str().is_some_and(|given| given.contains(reason));
-    let waiting = eventually(reason, async || Some(api.get(path).await["waiting"].clone()).filter(fits)).await;
+    let fits = |waiting: &Value| {
+        waiting["reason"]
+            .as_str()
+            .is_some_and(|given| given.contains(reason))
+    };
+    let waiting = eventually(reason, async || {
+        Some(api.get(path).await["waiting"].clone()).filter(fits)
+    })
+    .await;
     serde_json::from_value(waiting["until"].clone()).unwrap()
 }
 
 async fn fail(world: &World, method: &str, path: &str, status: u16, more: Value) {
     let mut fault = json!({ "method": method, "path": path, "status": status, "times": 1000 });
-    fault.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    fault
+        .as_object_mut()
+        .unwrap()
+        .extend(more.as_object().unwrap().clone());
     world.standins.forge("faults", fault).await;
 }
 
@@ -26,16 +36,36 @@ fn is_minutes_away(until: Option<DateTime<Utc>>) -> bool {
 async fn a_session_and_a_task_say_that_they_wait_for_the_forge() {
     let (world, app) = World::up().await;
     world.expect_trouble_with("file_issue");
-    fail(&world, "POST", "/pulls", 500, json!({ "message": "Unicorn" })).await;
+    fail(
+        &world,
+        "POST",
+        "/pulls",
+        500,
+        json!({ "message": "Unicorn" }),
+    )
+    .await;
     let task = app.api.started().await;
-    assert!(waits_for(&app.api, &task.path, "The forge answered 500: Unicorn").await.is_some());
+    assert!(
+        waits_for(&app.api, &task.path, "The forge answered 500: Unicorn")
+            .await
+            .is_some()
+    );
     world.standins.clear_faults().await;
     assert_eq!(task.becomes("under_review").await["waiting"], Value::Null);
 
     let chat = app.api.planned().await;
-    fail(&world, "POST", "/issues", 429, json!({ "headers": { "retry-after": "600" } })).await;
+    fail(
+        &world,
+        "POST",
+        "/issues",
+        429,
+        json!({ "headers": { "retry-after": "600" } }),
+    )
+    .await;
     chat.press_approve().await;
-    assert!(is_minutes_away(waits_for(&app.api, &chat.session_path().await, "rate limit").await));
+    assert!(is_minutes_away(
+        waits_for(&app.api, &chat.session_path().await, "rate limit").await
+    ));
     chat.session().await["waiting"]["reason"].holds("rate limit");
 }
 
@@ -47,7 +77,11 @@ async fn a_chat_and_a_run_say_that_they_wait_for_the_model() {
     world.standins.script("chat", [limited("60")]).await;
     let seq = chat.send("Anything else?").await;
     for path in [chat.path.clone(), chat.session_path().await] {
-        assert!(waits_for(&app.api, &path, "The model answered 429: Slow down").await.is_some());
+        assert!(
+            waits_for(&app.api, &path, "The model answered 429: Slow down")
+                .await
+                .is_some()
+        );
     }
     chat.post("stop", json!({})).await;
     chat.turn_after(seq).await;
@@ -56,7 +90,9 @@ async fn a_chat_and_a_run_say_that_they_wait_for_the_model() {
     world.standins.script("runner", [limited("300")]).await;
     let task = chat.approve().await;
     task.act("start").await;
-    assert!(is_minutes_away(waits_for(&app.api, &task.path, "The model answered 429").await));
+    assert!(is_minutes_away(
+        waits_for(&app.api, &task.path, "The model answered 429").await
+    ));
     app.api.items("/tasks").await[0]["waiting"]["reason"].holds("429");
     assert_eq!(task.act("cancel").await["waiting"], Value::Null);
 }
@@ -76,10 +112,21 @@ async fn a_paused_queue_a_missing_worker_and_a_taken_slot_are_named() {
     let chat = app.api.planned().await;
     app.api.post("/admin/queues/forge/pause", json!({})).await;
     chat.press_approve().await;
-    assert_eq!(waits_for(&app.api, &chat.session_path().await, "paused the forge queue").await, None);
+    assert_eq!(
+        waits_for(
+            &app.api,
+            &chat.session_path().await,
+            "paused the forge queue"
+        )
+        .await,
+        None
+    );
     app.api.post("/admin/queues/forge/resume", json!({})).await;
 
-    world.standins.script("runner", [json!({ "text": "Thinking hard", "hold": true })]).await;
+    world
+        .standins
+        .script("runner", [json!({ "text": "Thinking hard", "hold": true })])
+        .await;
     let task = chat.task().await;
     task.act("start").await;
     waits_for(&app.api, &task.path, "No worker is serving the runs queue").await;
@@ -98,18 +145,37 @@ async fn a_cancelled_task_says_what_is_still_open_and_closes_it_once_it_can() {
     let (world, app, task) = World::under_review(&[]).await;
     world.expect_trouble_with("mirror_task");
     let says = async |start: &str| {
-        until(start, async || task.get().await["activity"].as_str().is_some_and(|said| said.starts_with(start))).await;
+        until(start, async || {
+            task.get().await["activity"]
+                .as_str()
+                .is_some_and(|said| said.starts_with(start))
+        })
+        .await;
     };
-    fail(&world, "PATCH", "/pulls/2", 403, json!({ "message": "Resource not accessible by integration" })).await;
+    fail(
+        &world,
+        "PATCH",
+        "/pulls/2",
+        403,
+        json!({ "message": "Resource not accessible by integration" }),
+    )
+    .await;
     task.act("cancel").await;
     says("The issue and the pull request are still open. The forge answered 403").await;
-    assert!(waits_for(&app.api, &task.path, "still open").await.is_some());
+    assert!(
+        waits_for(&app.api, &task.path, "still open")
+            .await
+            .is_some()
+    );
 
     fail(&world, "PATCH", "/issues/1", 500, json!({})).await;
     world.standins.forge("close", json!({ "number": 2 })).await;
     says("The issue is still open. The forge answered 500").await;
 
     world.standins.clear_faults().await;
-    assert_eq!(task.when("activity", Value::Null).await["status"], "cancelled");
+    assert_eq!(
+        task.when("activity", Value::Null).await["status"],
+        "cancelled"
+    );
     assert_eq!(world.standins.issues().await[0]["state"], "closed");
 }

@@ -59,10 +59,18 @@ fn failure(error: kube::Error) -> Failure {
     match error {
         kube::Error::Api(status) => {
             let message = format!("Kubernetes answered {}: {}", status.code, status.message);
-            let is_final = matches!(status.code, 400 | 403 | 404 | 422) && !status.message.contains("exceeded quota");
-            if is_final { Failure::Permanent(message) } else { Failure::Passing(message) }
+            let is_final = matches!(status.code, 400 | 403 | 404 | 422)
+                && !status.message.contains("exceeded quota");
+            if is_final {
+                Failure::Permanent(message)
+            } else {
+                Failure::Passing(message)
+            }
         }
-        error => Failure::Passing(format!("Kubernetes could not be reached: {}", text::error_chain(&error))),
+        error => Failure::Passing(format!(
+            "Kubernetes could not be reached: {}",
+            text::error_chain(&error)
+        )),
     }
 }
 
@@ -77,11 +85,20 @@ impl Kubernetes {
         config.connect_timeout = Some(TIMEOUT);
         config.read_timeout = Some(TIMEOUT);
         config.write_timeout = Some(TIMEOUT);
-        let namespace = settings.namespace.clone().unwrap_or_else(|| config.default_namespace.clone());
-        Ok(Self { settings, namespace, client: config.try_into()? })
+        let namespace = settings
+            .namespace
+            .clone()
+            .unwrap_or_else(|| config.default_namespace.clone());
+        Ok(Self {
+            settings,
+            namespace,
+            client: config.try_into()?,
+        })
     }
 
-    fn api<K: kube::Resource<Scope = k8s_openapi::NamespaceResourceScope, DynamicType = ()>>(&self) -> Api<K> {
+    fn api<K: kube::Resource<Scope = k8s_openapi::NamespaceResourceScope, DynamicType = ()>>(
+        &self,
+    ) -> Api<K> {
         Api::namespaced(self.client.clone(), &self.namespace)
     }
 
@@ -89,17 +106,29 @@ impl Kubernetes {
     async fn launch(&self, store: &Store, claim: &Claim, run: &Run, task: &Task) -> Result<()> {
         let jobs = self.api::<Job>();
         let name = manifest::name(run.id);
-        let job = match jobs.create(&PostParams::default(), &manifest::job(&self.settings, run, &task.repo)?).await {
+        let job = match jobs
+            .create(
+                &PostParams::default(),
+                &manifest::job(&self.settings, run, &task.repo)?,
+            )
+            .await
+        {
             Err(error) if has_code(&error, 409) => jobs.get(&name).await,
             created => created,
         };
         let job = job.map_err(failure)?;
         if !manifest::is_for(&job, run.id) {
-            return Err(Failure::Permanent(format!("A Job named {name} exists that planloop did not create.")));
+            return Err(Failure::Permanent(format!(
+                "A Job named {name} exists that planloop did not create."
+            )));
         }
         // A Secret from an earlier attempt may be in use, so its token stays valid.
         let secret = manifest::secret(&job, run.id, &store.runs().add_token(claim, run).await?)?;
-        match self.api::<Secret>().create(&PostParams::default(), &secret).await {
+        match self
+            .api::<Secret>()
+            .create(&PostParams::default(), &secret)
+            .await
+        {
             Err(error) if !has_code(&error, 409) => Err(failure(error)),
             _ => Ok(store.runs().report(claim, run, RunNews::Launched).await?),
         }
@@ -108,24 +137,47 @@ impl Kubernetes {
     async fn observe(&self, run: RunId) -> Result<Verdict, kube::Error> {
         let name = manifest::name(run);
         // Pods first: one that the deadline removed must be seen with the Job's word on that.
-        let pods = self.api::<Pod>().list(&ListParams::default().labels(&manifest::selector(run))).await?.items;
+        let pods = self
+            .api::<Pod>()
+            .list(&ListParams::default().labels(&manifest::selector(run)))
+            .await?
+            .items;
         let job = self.api::<Job>().get_opt(&name).await?;
-        let events = match job.as_ref().and_then(ResourceExt::uid).filter(|_| pods.is_empty()) {
+        let events = match job
+            .as_ref()
+            .and_then(ResourceExt::uid)
+            .filter(|_| pods.is_empty())
+        {
             Some(uid) => {
                 self.api::<Event>()
-                    .list(&ListParams::default().fields(&format!("involvedObject.uid={uid}")).limit(50))
+                    .list(
+                        &ListParams::default()
+                            .fields(&format!("involvedObject.uid={uid}"))
+                            .limit(50),
+                    )
                     .await?
                     .items
             }
             None => Vec::new(),
         };
-        Ok(verdict::of(job.as_ref(), &pods, &events, chrono::Utc::now().timestamp()))
+        Ok(verdict::of(
+            job.as_ref(),
+            &pods,
+            &events,
+            chrono::Utc::now().timestamp(),
+        ))
     }
 }
 
 #[async_trait]
 impl Executor for Kubernetes {
-    async fn advance(&self, store: &Store, claim: &Claim, run: &Run, task: &Task) -> Result<Progress> {
+    async fn advance(
+        &self,
+        store: &Store,
+        claim: &Claim,
+        run: &Run,
+        task: &Task,
+    ) -> Result<Progress> {
         if !run.is_launched {
             self.launch(store, claim, run, task).await?;
         }
@@ -134,33 +186,60 @@ impl Executor for Kubernetes {
             Ok(Verdict::Running) => None,
             Ok(Verdict::Waiting(reason)) => Some(reason),
             // The run needs only the gateway, so it may well finish while the API server is away.
-            Err(Failure::Passing(reason)) if run.seconds_left(chrono::Utc::now()) > -super::UPLOAD_SECONDS => {
+            Err(Failure::Passing(reason))
+                if run.seconds_left(chrono::Utc::now()) > -super::UPLOAD_SECONDS =>
+            {
                 Some(reason)
             }
             Err(failure) => return Err(failure),
         };
         if waiting_for != run.waiting_for || !run.is_launched {
-            store.runs().report(claim, run, RunNews::WaitingFor(waiting_for)).await?;
+            store
+                .runs()
+                .report(claim, run, RunNews::WaitingFor(waiting_for))
+                .await?;
         }
         Ok(Progress::CheckAfter(POLL))
     }
 
     async fn clean_up(&self, run: RunId) -> Result<()> {
         // Without a propagation policy the API would leave the Pod and the Secret behind.
-        match self.api::<Job>().delete(&manifest::name(run), &DeleteParams::background()).await {
+        match self
+            .api::<Job>()
+            .delete(&manifest::name(run), &DeleteParams::background())
+            .await
+        {
             Err(error) if !has_code(&error, 404) => Err(failure(error)),
             _ => Ok(()),
         }
     }
 
     async fn diagnose(&self) -> Diagnosis {
-        let dry_run = PostParams { dry_run: true, ..PostParams::default() };
-        let allowed = async {
-            self.api::<Job>().create(&dry_run, &manifest::trial_job(&self.settings)?).await.map_err(failure)?;
-            self.api::<Pod>().list(&ListParams::default().limit(1)).await.map_err(failure)
+        let dry_run = PostParams {
+            dry_run: true,
+            ..PostParams::default()
         };
-        let found = allowed.await.map(|_| format!("Runs are Kubernetes Jobs in the namespace {}.", self.namespace));
+        let allowed = async {
+            self.api::<Job>()
+                .create(&dry_run, &manifest::trial_job(&self.settings)?)
+                .await
+                .map_err(failure)?;
+            self.api::<Pod>()
+                .list(&ListParams::default().limit(1))
+                .await
+                .map_err(failure)
+        };
+        let found = allowed.await.map(|_| {
+            format!(
+                "Runs are Kubernetes Jobs in the namespace {}.",
+                self.namespace
+            )
+        });
         let fix = "Check KUBECONFIG and PLANLOOP_RUNNER_NAMESPACE, and give the worker the Role from the Helm chart.";
-        Diagnosis::new("executor", found.map_err(|failure| failure.to_string()), fix)
+        Diagnosis::new(
+            "executor",
+            found.map_err(|failure| failure.to_string()),
+            fix,
+        )
     }
 }

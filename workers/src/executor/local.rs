@@ -63,28 +63,43 @@ impl Local {
     }
 
     /// The runner's command. `services` gets the tasks that serve its sockets.
-    fn command(&self, folder: &Path, sandboxed: bool, services: &mut JoinSet<()>) -> Result<Command> {
+    fn command(
+        &self,
+        folder: &Path,
+        sandboxed: bool,
+        services: &mut JoinSet<()>,
+    ) -> Result<Command> {
         let work = folder.join("work");
         let sockets = folder.join("sockets");
         std::fs::create_dir_all(&work)?;
         if !sandboxed {
             let mut command = Command::new(&self.program);
-            command.env_clear().envs(sandbox::toolchain_variables()).env(variables::FOLDER, work);
+            command
+                .env_clear()
+                .envs(sandbox::toolchain_variables())
+                .env(variables::FOLDER, work);
             return Ok(command);
         }
         sandbox::prepare(&sockets)?;
         let mut command = sandbox::command(&self.sandbox, Some((&work, &sockets)), &self.program);
-        services.spawn(proxy::serve_gateway(proxy::bind(&sockets, "gateway")?, self.gateway_url.clone()));
-        command
-            .env(variables::FOLDER, sandbox::WORK)
-            .env(variables::GATEWAY_SOCKET, format!("{}/gateway", sandbox::SOCKETS));
+        services.spawn(proxy::serve_gateway(
+            proxy::bind(&sockets, "gateway")?,
+            self.gateway_url.clone(),
+        ));
+        command.env(variables::FOLDER, sandbox::WORK).env(
+            variables::GATEWAY_SOCKET,
+            format!("{}/gateway", sandbox::SOCKETS),
+        );
         if self.egress != Egress::Off {
             services.spawn(proxy::serve_outside(
                 proxy::bind(&sockets, "proxy")?,
                 self.egress.clone(),
                 proxy::refuse_unless_public,
             ));
-            command.env(variables::PROXY_SOCKET, format!("{}/proxy", sandbox::SOCKETS));
+            command.env(
+                variables::PROXY_SOCKET,
+                format!("{}/proxy", sandbox::SOCKETS),
+            );
         }
         Ok(command)
     }
@@ -92,12 +107,24 @@ impl Local {
 
 #[async_trait]
 impl Executor for Local {
-    async fn advance(&self, store: &Store, claim: &Claim, run: &Run, task: &Task) -> Result<Progress> {
-        let sandboxed = self.is_sandboxed().await.map_err(|why| Failure::Permanent(format!("{why} {FIX}")))?;
+    async fn advance(
+        &self,
+        store: &Store,
+        claim: &Claim,
+        run: &Run,
+        task: &Task,
+    ) -> Result<Progress> {
+        let sandboxed = self
+            .is_sandboxed()
+            .await
+            .map_err(|why| Failure::Permanent(format!("{why} {FIX}")))?;
         // A frozen worker may still have a runner for this run. That one loses its token, and its folder.
         let token = store.runs().replace_token(claim, run).await?;
         self.clean_up(run.id).await?;
-        let folder = self.folder.join(run.id.to_string()).join(uuid::Uuid::new_v4().simple().to_string());
+        let folder = self
+            .folder
+            .join(run.id.to_string())
+            .join(uuid::Uuid::new_v4().simple().to_string());
         let mut services = JoinSet::new();
         let mut command = self.command(&folder, sandboxed, &mut services)?;
         command
@@ -105,7 +132,10 @@ impl Executor for Local {
             .env(variables::TOKEN, token.expose_secret())
             .env(variables::GATEWAY_URL, self.gateway_url.as_str());
         // Its own process group keeps Ctrl-C at the terminal from reaching it before the worker has decided.
-        command.env(variables::WATCH_STDIN, "1").current_dir(&folder).process_group(0);
+        command
+            .env(variables::WATCH_STDIN, "1")
+            .current_dir(&folder)
+            .process_group(0);
         // Closing its input stops the runner and its commands. A sandbox can also simply be killed.
         let mut child = command
             .stdin(Stdio::piped())
@@ -127,7 +157,11 @@ impl Executor for Local {
                 text::tail(String::from_utf8_lossy(&said).trim(), 1_000)
             ))
         };
-        let limit = Duration::from_secs((run.seconds_left(chrono::Utc::now()) + UPLOAD_SECONDS).max(0).unsigned_abs());
+        let limit = Duration::from_secs(
+            (run.seconds_left(chrono::Utc::now()) + UPLOAD_SECONDS)
+                .max(0)
+                .unsigned_abs(),
+        );
         let has_ended = || async {
             match store.runs().get(run.id).await {
                 Err(error) if error.is_transient() => Ok(None),
@@ -139,7 +173,10 @@ impl Executor for Local {
             ended = store.events().wait_for(task.conversation_id, limit, has_ended) => ended.map(|_| OUT_OF_TIME.into())?,
         };
         drop(input);
-        if tokio::time::timeout(Duration::from_secs(2), child.wait()).await.is_err() {
+        if tokio::time::timeout(Duration::from_secs(2), child.wait())
+            .await
+            .is_err()
+        {
             child.kill().await?;
         }
         Ok(Progress::Over(reason))
@@ -149,7 +186,12 @@ impl Executor for Local {
         let folder = self.folder.join(run.to_string());
         if tokio::fs::remove_dir_all(&folder).await.is_err() && folder.exists() {
             // Some package managers leave folders without write permission.
-            let _ = Command::new("chmod").args(["-R", "u+rwX"]).arg(&folder).stderr(Stdio::null()).status().await;
+            let _ = Command::new("chmod")
+                .args(["-R", "u+rwX"])
+                .arg(&folder)
+                .stderr(Stdio::null())
+                .status()
+                .await;
             tokio::fs::remove_dir_all(&folder).await?;
         }
         Ok(())

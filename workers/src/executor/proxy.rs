@@ -1,6 +1,9 @@
 //! The two ways out of a sandbox, each a Unix socket that the worker serves: the gateway, and an HTTP proxy.
 
-use std::{convert::Infallible, io, net::SocketAddr, os::fd::AsRawFd, path::Path, sync::Arc, time::Duration};
+use std::{
+    convert::Infallible, io, net::SocketAddr, os::fd::AsRawFd, path::Path, sync::Arc,
+    time::Duration,
+};
 
 use bytes::Bytes;
 use http::{Method, Request, Response, StatusCode, Uri, header};
@@ -57,14 +60,19 @@ where
 }
 
 pub(super) async fn serve_gateway(listener: UnixListener, gateway: Url) {
-    let address =
-        format!("{}:{}", gateway.host_str().unwrap_or_default(), gateway.port_or_known_default().unwrap_or_default());
+    let address = format!(
+        "{}:{}",
+        gateway.host_str().unwrap_or_default(),
+        gateway.port_or_known_default().unwrap_or_default()
+    );
     serve(listener, |mut client| {
         let address = address.clone();
         async move {
             let mut gateway = timeout(SET_UP, TcpStream::connect(address)).await??;
             gateway.set_nodelay(true)?;
-            copy_bidirectional(&mut client, &mut gateway).await.map(drop)
+            copy_bidirectional(&mut client, &mut gateway)
+                .await
+                .map(drop)
         }
     })
     .await;
@@ -106,28 +114,44 @@ impl Proxy {
         Ok(())
     }
 
-    async fn answer(&self, request: Request<Incoming>, granted: &mpsc::Sender<Tunnel>) -> io::Result<Answer> {
+    async fn answer(
+        &self,
+        request: Request<Incoming>,
+        granted: &mpsc::Sender<Tunnel>,
+    ) -> io::Result<Answer> {
         let is_tunnel = request.method() == Method::CONNECT;
-        let target = if is_tunnel { format!("https://{}", request.uri()) } else { request.uri().to_string() };
+        let target = if is_tunnel {
+            format!("https://{}", request.uri())
+        } else {
+            request.uri().to_string()
+        };
         let url = Url::parse(&target).map_err(io::Error::other)?;
         let server = timeout(SET_UP, self.connect(&url)).await??;
         if !is_tunnel {
             return forward(request, server).await;
         }
-        granted.try_send((hyper::upgrade::on(request), server)).map_err(io::Error::other)?;
+        granted
+            .try_send((hyper::upgrade::on(request), server))
+            .map_err(io::Error::other)?;
         Ok(Response::new(Either::Right(Full::default())))
     }
 
     async fn connect(&self, url: &Url) -> io::Result<TcpStream> {
         let host = url.host_str().unwrap_or_default();
         let port = url.port_or_known_default().unwrap_or_default();
-        let refused =
-            |why: &str| io::Error::new(io::ErrorKind::PermissionDenied, format!("{host}:{port} is refused: {why}"));
+        let refused = |why: &str| {
+            io::Error::new(
+                io::ErrorKind::PermissionDenied,
+                format!("{host}:{port} is refused: {why}"),
+            )
+        };
         if !self.egress.allows(host) {
             return Err(refused("it is not in PLANLOOP_RUN_NETWORK"));
         }
         // The addresses that are checked are the ones connected to, so a second look-up cannot swap them.
-        let addresses: Vec<_> = tokio::net::lookup_host(format!("{host}:{port}")).await?.collect();
+        let addresses: Vec<_> = tokio::net::lookup_host(format!("{host}:{port}"))
+            .await?
+            .collect();
         match addresses.iter().find_map(|address| (self.rule)(*address)) {
             Some(why) => Err(refused(why)),
             None => TcpStream::connect(&addresses[..]).await,
@@ -137,15 +161,23 @@ impl Proxy {
 
 /// Sends a plain HTTP request on, over a connection of its own: the client's next one may be for another host.
 async fn forward(mut request: Request<Incoming>, server: TcpStream) -> io::Result<Answer> {
-    *request.uri_mut() = request.uri().path_and_query().cloned().map_or_else(Uri::default, Uri::from);
+    *request.uri_mut() = request
+        .uri()
+        .path_and_query()
+        .cloned()
+        .map_or_else(Uri::default, Uri::from);
     request.headers_mut().remove(header::PROXY_AUTHORIZATION);
     request.headers_mut().remove("proxy-connection");
 
-    let (mut sender, connection) =
-        hyper::client::conn::http1::handshake(TokioIo::new(server)).await.map_err(io::Error::other)?;
+    let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(server))
+        .await
+        .map_err(io::Error::other)?;
     // It ends when the answer has been read or dropped.
     tokio::spawn(connection);
-    let answer = sender.send_request(request).await.map_err(io::Error::other)?;
+    let answer = sender
+        .send_request(request)
+        .await
+        .map_err(io::Error::other)?;
     Ok(answer.map(Either::Left))
 }
 
@@ -155,7 +187,10 @@ fn refusal(error: io::Error) -> Answer {
         io::ErrorKind::PermissionDenied => StatusCode::FORBIDDEN,
         _ => StatusCode::BAD_GATEWAY,
     };
-    answer.headers_mut().insert(header::CONNECTION, header::HeaderValue::from_static("close"));
+    answer.headers_mut().insert(
+        header::CONNECTION,
+        header::HeaderValue::from_static("close"),
+    );
     answer
 }
 

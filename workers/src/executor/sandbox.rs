@@ -16,7 +16,16 @@ pub(super) const WORK: &str = "/run/planloop/work";
 pub(super) const SOCKETS: &str = "/run/planloop/sockets";
 const PROGRAM: &str = "/run/planloop/planloop";
 
-const SYSTEM: [&str; 8] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store"];
+const SYSTEM: [&str; 8] = [
+    "/usr",
+    "/bin",
+    "/sbin",
+    "/lib",
+    "/lib32",
+    "/lib64",
+    "/libx32",
+    "/nix/store",
+];
 /// The rest of `/etc` stays out: a worker that runs as root could read its keys and passwords.
 const FROM_ETC: [&str; 12] = [
     "alternatives",
@@ -33,8 +42,12 @@ const FROM_ETC: [&str; 12] = [
     "services",
 ];
 /// Version managers, whose shims need the whole of their folder.
-const MANAGERS: [(&str, &str); 4] =
-    [("RUSTUP_HOME", ".rustup"), ("PYENV_ROOT", ".pyenv"), ("RBENV_ROOT", ".rbenv"), ("GOROOT", "sdk/go")];
+const MANAGERS: [(&str, &str); 4] = [
+    ("RUSTUP_HOME", ".rustup"),
+    ("PYENV_ROOT", ".pyenv"),
+    ("RBENV_ROOT", ".rbenv"),
+    ("GOROOT", "sdk/go"),
+];
 
 #[derive(Default)]
 pub struct SandboxSettings {
@@ -49,8 +62,16 @@ fn home() -> PathBuf {
 }
 
 fn managers() -> impl Iterator<Item = (&'static str, PathBuf)> {
-    let folder = |(name, default)| (name, std::env::var_os(name).map_or_else(|| home().join(default), PathBuf::from));
-    MANAGERS.into_iter().map(folder).filter(|(_, folder)| folder.is_dir())
+    let folder = |(name, default)| {
+        (
+            name,
+            std::env::var_os(name).map_or_else(|| home().join(default), PathBuf::from),
+        )
+    };
+    MANAGERS
+        .into_iter()
+        .map(folder)
+        .filter(|(_, folder)| folder.is_dir())
 }
 
 /// The only variables of the worker that a runner gets.
@@ -69,24 +90,62 @@ fn toolchains() -> BTreeSet<PathBuf> {
     let folders = std::env::split_paths(&path)
         .filter(|folder| folder.is_absolute() && folder.is_dir() && !home.starts_with(folder));
     let with_installation = |folder: PathBuf| {
-        let prefix = folder.parent().filter(|prefix| folder.ends_with("bin") && !home.starts_with(prefix));
-        let parts = prefix.into_iter().flat_map(|prefix| ["lib", "libexec", "include"].map(|part| prefix.join(part)));
-        parts.filter(|part| part.is_dir()).chain([folder.clone()]).collect::<Vec<_>>()
+        let prefix = folder
+            .parent()
+            .filter(|prefix| folder.ends_with("bin") && !home.starts_with(prefix));
+        let parts = prefix
+            .into_iter()
+            .flat_map(|prefix| ["lib", "libexec", "include"].map(|part| prefix.join(part)));
+        parts
+            .filter(|part| part.is_dir())
+            .chain([folder.clone()])
+            .collect::<Vec<_>>()
     };
-    let all = folders.flat_map(with_installation).chain(managers().map(|(_, folder)| folder));
-    all.filter(|folder| !SYSTEM.iter().any(|system| folder.starts_with(system))).collect()
+    let all = folders
+        .flat_map(with_installation)
+        .chain(managers().map(|(_, folder)| folder));
+    all.filter(|folder| !SYSTEM.iter().any(|system| folder.starts_with(system)))
+        .collect()
 }
 
 /// Runs `program` in the sandbox. `folders` are the run's work folder, which it may write, and that of its sockets.
-pub(super) fn command(settings: &SandboxSettings, folders: Option<(&Path, &Path)>, program: &Path) -> Command {
+pub(super) fn command(
+    settings: &SandboxSettings,
+    folders: Option<(&Path, &Path)>,
+    program: &Path,
+) -> Command {
     let mut command = Command::new("bwrap");
     command.env_clear().envs(toolchain_variables());
-    command.args(["--unshare-all", "--unshare-user", "--uid", "1000", "--gid", "1000", "--cap-drop", "ALL"]);
-    command.args(["--die-with-parent", "--new-session", "--hostname", "planloop-run"]);
-    command.args(["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", "/var/tmp"]);
+    command.args([
+        "--unshare-all",
+        "--unshare-user",
+        "--uid",
+        "1000",
+        "--gid",
+        "1000",
+        "--cap-drop",
+        "ALL",
+    ]);
+    command.args([
+        "--die-with-parent",
+        "--new-session",
+        "--hostname",
+        "planloop-run",
+    ]);
+    command.args([
+        "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", "/var/tmp",
+    ]);
 
-    let mut shown: BTreeSet<_> = toolchains().into_iter().chain(settings.shown.iter().cloned()).collect();
-    shown.extend(SYSTEM.map(PathBuf::from).into_iter().chain(FROM_ETC.map(|name| Path::new("/etc").join(name))));
+    let mut shown: BTreeSet<_> = toolchains()
+        .into_iter()
+        .chain(settings.shown.iter().cloned())
+        .collect();
+    shown.extend(
+        SYSTEM
+            .map(PathBuf::from)
+            .into_iter()
+            .chain(FROM_ETC.map(|name| Path::new("/etc").join(name))),
+    );
     let mut bound: Vec<&Path> = Vec::new();
     for path in &shown {
         if !bound.iter().any(|parent| path.starts_with(parent)) {
@@ -94,27 +153,58 @@ pub(super) fn command(settings: &SandboxSettings, folders: Option<(&Path, &Path)
             bound.push(path);
         }
     }
-    let hidden: BTreeSet<_> = settings.hidden.iter().filter_map(|path| path.canonicalize().ok()).collect();
-    for hidden in hidden.iter().filter(|path| !path.ancestors().skip(1).any(|parent| hidden.contains(parent))) {
+    let hidden: BTreeSet<_> = settings
+        .hidden
+        .iter()
+        .filter_map(|path| path.canonicalize().ok())
+        .collect();
+    for hidden in hidden.iter().filter(|path| {
+        !path
+            .ancestors()
+            .skip(1)
+            .any(|parent| hidden.contains(parent))
+    }) {
         // A shown path may be a link, and the hidden one then appears under the link's name.
-        let inside = |shown: &&Path| Some(shown.join(hidden.strip_prefix(shown.canonicalize().ok()?).ok()?));
+        let inside =
+            |shown: &&Path| Some(shown.join(hidden.strip_prefix(shown.canonicalize().ok()?).ok()?));
         for place in bound.iter().filter_map(inside) {
-            command.args(if hidden.is_dir() { &["--tmpfs"][..] } else { &["--ro-bind", "/dev/null"] }).arg(place);
+            command
+                .args(if hidden.is_dir() {
+                    &["--tmpfs"][..]
+                } else {
+                    &["--ro-bind", "/dev/null"]
+                })
+                .arg(place);
         }
     }
     if let Some((work, sockets)) = folders {
-        command.arg("--bind").arg(work).arg(WORK).arg("--ro-bind").arg(sockets).arg(SOCKETS);
+        command
+            .arg("--bind")
+            .arg(work)
+            .arg(WORK)
+            .arg("--ro-bind")
+            .arg(sockets)
+            .arg(SOCKETS);
         for name in IDENTITY.map(|(name, _)| name) {
-            command.arg("--ro-bind").arg(sockets.join(name)).arg(format!("/etc/{name}"));
+            command
+                .arg("--ro-bind")
+                .arg(sockets.join(name))
+                .arg(format!("/etc/{name}"));
         }
     }
-    command.arg("--ro-bind").arg(program).args([PROGRAM, "--chdir", "/", "--", PROGRAM]);
+    command
+        .arg("--ro-bind")
+        .arg(program)
+        .args([PROGRAM, "--chdir", "/", "--", PROGRAM]);
     command
 }
 
 /// Files of `/etc` that programs expect, made up for the run so that it learns nothing of the host's.
 const IDENTITY: [(&str, &str); 3] = [
-    ("passwd", "run:x:1000:1000::/run/planloop/work/home:/bin/sh\n"),
+    (
+        "passwd",
+        "run:x:1000:1000::/run/planloop/work/home:/bin/sh\n",
+    ),
     ("group", "run:x:1000:\n"),
     ("hosts", "127.0.0.1 localhost planloop-run\n::1 localhost\n"),
 ];
@@ -122,16 +212,25 @@ const IDENTITY: [(&str, &str); 3] = [
 /// Fills the folder that `command` is given for sockets.
 pub(super) fn prepare(sockets: &Path) -> std::io::Result<()> {
     std::fs::create_dir_all(sockets)?;
-    IDENTITY.iter().try_for_each(|(name, content)| std::fs::write(sockets.join(name), content))
+    IDENTITY
+        .iter()
+        .try_for_each(|(name, content)| std::fs::write(sockets.join(name), content))
 }
 
 /// Starts an empty sandbox, to see whether this machine allows one.
 pub(super) async fn probe(settings: &SandboxSettings) -> Result<(), String> {
     let mut probe = command(settings, None, "/bin/sh".as_ref());
-    let output = probe.args(["-c", ":"]).stdin(std::process::Stdio::null()).kill_on_drop(true).output();
+    let output = probe
+        .args(["-c", ":"])
+        .stdin(std::process::Stdio::null())
+        .kill_on_drop(true)
+        .output();
     match tokio::time::timeout(Duration::from_secs(10), output).await {
         Ok(Ok(output)) if output.status.success() => Ok(()),
-        Ok(Ok(output)) => Err(planloop_domain::text::one_line(&String::from_utf8_lossy(&output.stderr), 300)),
+        Ok(Ok(output)) => Err(planloop_domain::text::one_line(
+            &String::from_utf8_lossy(&output.stderr),
+            300,
+        )),
         Ok(Err(error)) => Err(format!("bwrap could not be run ({error})")),
         Err(_) => Err("bwrap did not answer".into()),
     }

@@ -13,7 +13,11 @@ pub(super) struct Compact(pub ConversationId);
 #[async_trait]
 impl Handler for Compact {
     fn policy(&self) -> Policy {
-        Policy { queue: Queue::Summaries, attempts: 5, time_limit: TimeLimit::Minutes(30) }
+        Policy {
+            queue: Queue::Summaries,
+            attempts: 5,
+            time_limit: TimeLimit::Minutes(30),
+        }
     }
 
     async fn run(&self, context: &Context<'_>) -> Result<Next> {
@@ -21,7 +25,9 @@ impl Handler for Compact {
         let mut history = store.histories().unsummarised(self.0).await?;
         // A call must stay with its result, and a message that is still to be answered stays in the user's own words.
         history.entries.pop_if(|last| last.calls().next().is_some());
-        history.entries.pop_if(|last| matches!(last, Entry::User { .. }));
+        history
+            .entries
+            .pop_if(|last| matches!(last, Entry::User { .. }));
         if history.entries.is_empty() {
             return Ok(Next::Done);
         }
@@ -29,18 +35,35 @@ impl Handler for Compact {
         let model = &context.workers.model;
         let mut spent = Vec::new();
         let earlier = history.summary.as_deref();
-        let summary = summarise(model, earlier, &history.entries, model.settings.context_tokens, &mut spent).await;
+        let summary = summarise(
+            model,
+            earlier,
+            &history.entries,
+            model.settings.context_tokens,
+            &mut spent,
+        )
+        .await;
         for usage in spent {
-            store.usage().record(history.user, Purpose::Summary(self.0), usage).await?;
+            store
+                .usage()
+                .record(history.user, Purpose::Summary(self.0), usage)
+                .await?;
         }
 
         let covers = history.from + history.entries.len() as i64;
-        store.histories().save_summary(&context.claim, self.0, covers, &summary?).await?;
+        store
+            .histories()
+            .save_summary(&context.claim, self.0, covers, &summary?)
+            .await?;
         Ok(Next::Done)
     }
 
     async fn last_words(&self, context: &Context<'_>, error: &str) -> planloop_store::Result<()> {
         let warning = format!("Earlier messages could not be summarised. {error}");
-        context.store.events().warn(&context.claim, self.0, &warning).await
+        context
+            .store
+            .events()
+            .warn(&context.claim, self.0, &warning)
+            .await
     }
 }

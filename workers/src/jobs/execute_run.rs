@@ -19,16 +19,34 @@ pub(super) struct ExecuteRun(pub RunId);
 #[async_trait]
 impl Handler for ExecuteRun {
     fn policy(&self) -> Policy {
-        Policy { queue: Queue::Runs, attempts: 8, time_limit: TimeLimit::MinutesAfterRun(30) }
+        Policy {
+            queue: Queue::Runs,
+            attempts: 8,
+            time_limit: TimeLimit::MinutesAfterRun(30),
+        }
     }
 
     async fn run(&self, context: &Context<'_>) -> Result<Next> {
-        let Context { workers, store, claim } = context;
-        let executor =
-            workers.executor.as_ref().ok_or_else(|| Failure::Passing("This worker takes no runs.".into()))?;
+        let Context {
+            workers,
+            store,
+            claim,
+        } = context;
+        let executor = workers
+            .executor
+            .as_ref()
+            .ok_or_else(|| Failure::Passing("This worker takes no runs.".into()))?;
         let mut run = store.runs().get(self.0).await?;
         if run.state == RunState::Queued {
-            store.runs().ask_for_slot(claim, &run, workers.settings.max_runs, workers.settings.budget).await?;
+            store
+                .runs()
+                .ask_for_slot(
+                    claim,
+                    &run,
+                    workers.settings.max_runs,
+                    workers.settings.budget,
+                )
+                .await?;
             run = store.runs().get(self.0).await?;
         }
 
@@ -40,13 +58,19 @@ impl Handler for ExecuteRun {
                 match executor.advance(store, claim, &run, &task).await? {
                     Progress::CheckAfter(delay) => Ok(Next::After(delay)),
                     Progress::Over(reason) => {
-                        store.runs().report(claim, &run, RunNews::Failed(reason)).await?;
+                        store
+                            .runs()
+                            .report(claim, &run, RunNews::Failed(reason))
+                            .await?;
                         Ok(Next::Done)
                     }
                 }
             }
             RunState::Delivering | RunState::Ended => {
-                store.jobs().wake_queued_runs(workers.settings.max_runs).await?;
+                store
+                    .jobs()
+                    .wake_queued_runs(workers.settings.max_runs)
+                    .await?;
                 executor.clean_up(self.0).await?;
                 Ok(Next::Done)
             }
@@ -55,6 +79,11 @@ impl Handler for ExecuteRun {
 
     async fn last_words(&self, context: &Context<'_>, error: &str) -> planloop_store::Result<()> {
         let runs = context.store.runs();
-        runs.report(&context.claim, &runs.get(self.0).await?, RunNews::Failed(error.into())).await
+        runs.report(
+            &context.claim,
+            &runs.get(self.0).await?,
+            RunNews::Failed(error.into()),
+        )
+        .await
     }
 }

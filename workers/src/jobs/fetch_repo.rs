@@ -25,11 +25,19 @@ pub(super) struct FetchRepo(pub SessionId);
 #[async_trait]
 impl Handler for FetchRepo {
     fn policy(&self) -> Policy {
-        Policy { queue: Queue::Repos, attempts: 5, time_limit: TimeLimit::Minutes(30) }
+        Policy {
+            queue: Queue::Repos,
+            attempts: 5,
+            time_limit: TimeLimit::Minutes(30),
+        }
     }
 
     async fn run(&self, context: &Context<'_>) -> Result<Next> {
-        let Context { workers, store, claim } = context;
+        let Context {
+            workers,
+            store,
+            claim,
+        } = context;
         let session = store.sessions().get(self.0).await?;
         if session.phase != Some(Phase::Cloning) {
             if let Some(commit) = &session.commit {
@@ -39,12 +47,18 @@ impl Handler for FetchRepo {
         }
 
         let found = usable_repository(workers, &session.repo).await?;
-        let Branch { name: branch, commit } = chosen_branch(workers, &session, &found).await?;
+        let Branch {
+            name: branch,
+            commit,
+        } = chosen_branch(workers, &session, &found).await?;
         // The forge's spelling, which also follows a rename.
         let repo = found.full_name;
         if repo.key() != session.repo.key() {
             // The cache keeps what open sessions name, so the session must have the new name before the fetch.
-            store.sessions().report(claim, self.0, News::Renamed(repo.clone())).await?;
+            store
+                .sessions()
+                .report(claim, self.0, News::Renamed(repo.clone()))
+                .await?;
         }
         workers.fetch(&repo, &commit).await?;
 
@@ -53,13 +67,23 @@ impl Handler for FetchRepo {
             let commit = commit.clone();
             move |cache| Ok(briefing(&cache.commit(&repo, &commit)?))
         });
-        let fetched = News::Fetched { briefing: briefing.await?, repo, branch, commit };
+        let fetched = News::Fetched {
+            briefing: briefing.await?,
+            repo,
+            branch,
+            commit,
+        };
         store.sessions().report(claim, self.0, fetched).await?;
         Ok(Next::Done)
     }
 
     async fn last_words(&self, context: &Context<'_>, error: &str) -> planloop_store::Result<()> {
-        context.store.sessions().report(&context.claim, self.0, News::FetchFailed(error.into())).await.map(drop)
+        context
+            .store
+            .sessions()
+            .report(&context.claim, self.0, News::FetchFailed(error.into()))
+            .await
+            .map(drop)
     }
 }
 
@@ -71,7 +95,11 @@ async fn usable_repository(workers: &Workers, asked: &RepoName) -> Result<Reposi
         )));
     };
     let repo = &found.full_name;
-    workers.settings.site.allow(repo).map_err(|refusal| Failure::Permanent(refusal.message))?;
+    workers
+        .settings
+        .site
+        .allow(repo)
+        .map_err(|refusal| Failure::Permanent(refusal.message))?;
     if found.archived {
         return Err(Failure::Permanent(format!(
             "{repo} is archived, so it takes no issues or pull requests. Unarchive it first."
@@ -84,7 +112,11 @@ async fn usable_repository(workers: &Workers, asked: &RepoName) -> Result<Reposi
     }
     let limit = workers.cache.limits.repo_bytes;
     if found.size_kb.saturating_mul(1024) > limit {
-        return Err(FetchError::TooLarge { repo: repo.clone(), limit }.into());
+        return Err(FetchError::TooLarge {
+            repo: repo.clone(),
+            limit,
+        }
+        .into());
     }
     Ok(found)
 }
@@ -93,10 +125,15 @@ async fn chosen_branch(workers: &Workers, session: &Session, found: &Repository)
     let repo = &found.full_name;
     let branches = workers.branches(repo).await?;
     if branches.is_empty() {
-        return Err(Failure::Permanent(format!("{repo} is empty. Push a first commit to it, then try again.")));
+        return Err(Failure::Permanent(format!(
+            "{repo} is empty. Push a first commit to it, then try again."
+        )));
     }
     let names: Vec<_> = branches.iter().map(|branch| branch.name.clone()).collect();
-    let name = session.branch_choice.resolve(&found.default_branch, &names).map_err(Failure::Permanent)?;
+    let name = session
+        .branch_choice
+        .resolve(&found.default_branch, &names)
+        .map_err(Failure::Permanent)?;
     let branch = branches.into_iter().find(|branch| branch.name == name);
     branch.ok_or_else(|| Failure::Permanent(format!("{repo} has no branch `{name}`.")))
 }

@@ -25,7 +25,11 @@ pub(super) struct FileIssue(pub SessionId);
 #[async_trait]
 impl Handler for FileIssue {
     fn policy(&self) -> Policy {
-        Policy { queue: Queue::Forge, attempts: 6, time_limit: TimeLimit::Minutes(10) }
+        Policy {
+            queue: Queue::Forge,
+            attempts: 6,
+            time_limit: TimeLimit::Minutes(10),
+        }
     }
 
     async fn run(&self, context: &Context<'_>) -> Result<Next> {
@@ -35,7 +39,10 @@ impl Handler for FileIssue {
             session = context.store.sessions().get(self.0).await?;
         }
         let accounted_for = i32::from(session.task_id.is_some());
-        let Some(last_request) = session.issue_requested_at.filter(|_| session.issue_requests > accounted_for) else {
+        let Some(last_request) = session
+            .issue_requested_at
+            .filter(|_| session.issue_requests > accounted_for)
+        else {
             return Ok(Next::Done);
         };
         if session.phase == Some(Phase::Approving) {
@@ -48,14 +55,21 @@ impl Handler for FileIssue {
             // Nobody is waiting for this, so it can outlast an outage that would use up the job's attempts.
             Err(Failure::Passing(error)) if Utc::now() - last_request < TimeDelta::days(1) => {
                 tracing::warn!(error, "could not look for stray issues");
-                Ok(Next::After(context.workers.settings.settle.max(Duration::from_secs(1))))
+                Ok(Next::After(
+                    context.workers.settings.settle.max(Duration::from_secs(1)),
+                ))
             }
             closed => closed.map(|()| next),
         }
     }
 
     async fn last_words(&self, context: &Context<'_>, error: &str) -> planloop_store::Result<()> {
-        context.store.sessions().report(&context.claim, self.0, News::IssueFailed(error.into())).await.map(drop)
+        context
+            .store
+            .sessions()
+            .report(&context.claim, self.0, News::IssueFailed(error.into()))
+            .await
+            .map(drop)
     }
 
     async fn after_losing(&self, store: &Store) -> planloop_store::Result<()> {
@@ -64,11 +78,22 @@ impl Handler for FileIssue {
 }
 
 async fn file(context: &Context<'_>, session: &Session, revision: i32) -> Result<()> {
-    let Context { workers, store, claim } = context;
+    let Context {
+        workers,
+        store,
+        claim,
+    } = context;
     let approved = store.sessions().revision(session.id, revision).await?;
     let earlier = match session.issue_requests {
         0 => Vec::new(),
-        _ => open_issues(context, session, &forge_text::issue_marker(session.id, revision)).await?,
+        _ => {
+            open_issues(
+                context,
+                session,
+                &forge_text::issue_marker(session.id, revision),
+            )
+            .await?
+        }
     };
     let issue = match earlier.into_iter().min_by_key(|issue| issue.link.number) {
         Some(issue) => issue,
@@ -82,11 +107,31 @@ async fn file(context: &Context<'_>, session: &Session, revision: i32) -> Result
                 link: &workers.link(&format!("conversations/{}", session.conversation_id)),
             };
             let body = text.description()?.body();
-            store.sessions().report(claim, session.id, News::RequestingIssue { revision }).await?;
-            workers.forge.create_issue(&session.repo, &forge_text::title(&approved.plan.title), &body).await?
+            store
+                .sessions()
+                .report(claim, session.id, News::RequestingIssue { revision })
+                .await?;
+            workers
+                .forge
+                .create_issue(
+                    &session.repo,
+                    &forge_text::title(&approved.plan.title),
+                    &body,
+                )
+                .await?
         }
     };
-    store.sessions().report(claim, session.id, News::IssueFiled { approved, issue: issue.link }).await?;
+    store
+        .sessions()
+        .report(
+            claim,
+            session.id,
+            News::IssueFiled {
+                approved,
+                issue: issue.link,
+            },
+        )
+        .await?;
     Ok(())
 }
 
@@ -95,19 +140,42 @@ async fn close_strays(context: &Context<'_>, session: &Session) -> Result<()> {
         Some(task) => Some(context.store.tasks().get(task).await?.issue.number),
         None => None,
     };
-    let listed = unless_gone(open_issues(context, session, &forge_text::session_marker(session.id)).await)?;
-    for stray in listed.into_iter().flatten().filter(|issue| Some(issue.link.number) != kept) {
+    let listed =
+        unless_gone(open_issues(context, session, &forge_text::session_marker(session.id)).await)?;
+    for stray in listed
+        .into_iter()
+        .flatten()
+        .filter(|issue| Some(issue.link.number) != kept)
+    {
         tracing::warn!(issue = stray.link.url, "closing an issue that no task has");
-        unless_gone(context.workers.forge.close_issue(&session.repo, stray.link.number, false).await)?;
-        context.store.sessions().report(&context.claim, session.id, News::StrayClosed(stray.link)).await?;
+        unless_gone(
+            context
+                .workers
+                .forge
+                .close_issue(&session.repo, stray.link.number, false)
+                .await,
+        )?;
+        context
+            .store
+            .sessions()
+            .report(&context.claim, session.id, News::StrayClosed(stray.link))
+            .await?;
     }
     Ok(())
 }
 
-async fn open_issues(context: &Context<'_>, session: &Session, marker: &str) -> Result<Vec<Issue>, ForgeError> {
+async fn open_issues(
+    context: &Context<'_>,
+    session: &Session,
+    marker: &str,
+) -> Result<Vec<Issue>, ForgeError> {
     // The margin allows for a difference between our clock and the forge's.
     let since = session.created_at - TimeDelta::hours(1);
-    let mut issues = context.workers.forge.open_issues(&session.repo, since).await?;
+    let mut issues = context
+        .workers
+        .forge
+        .open_issues(&session.repo, since)
+        .await?;
     issues.retain(|issue| issue.body.starts_with(marker));
     Ok(issues)
 }

@@ -23,14 +23,28 @@ pub(super) struct FollowPull(pub TaskId);
 #[async_trait]
 impl Handler for FollowPull {
     fn policy(&self) -> Policy {
-        Policy { queue: Queue::Forge, attempts: 20, time_limit: TimeLimit::Minutes(30) }
+        Policy {
+            queue: Queue::Forge,
+            attempts: 20,
+            time_limit: TimeLimit::Minutes(30),
+        }
     }
 
     async fn run(&self, context: &Context<'_>) -> Result<Next> {
         let task = context.store.tasks().get(self.0).await?;
-        let Some(known) = task.pull.as_ref().filter(|_| !task.is_finished()) else { return Ok(Next::Done) };
-        let pull = context.workers.forge.pull(&task.repo, known.link.number).await?;
-        let mut poll = Poll { context, task, pull };
+        let Some(known) = task.pull.as_ref().filter(|_| !task.is_finished()) else {
+            return Ok(Next::Done);
+        };
+        let pull = context
+            .workers
+            .forge
+            .pull(&task.repo, known.link.number)
+            .await?;
+        let mut poll = Poll {
+            context,
+            task,
+            pull,
+        };
         if let Some(news) = ending(&poll.pull) {
             poll.report(news).await?;
             return Ok(Next::Done);
@@ -42,7 +56,12 @@ impl Handler for FollowPull {
 
     async fn last_words(&self, context: &Context<'_>, error: &str) -> planloop_store::Result<()> {
         let news = ForgeNews::CannotFollow(Some(error.into()));
-        context.store.tasks().report(&context.claim, self.0, news).await.map(drop)
+        context
+            .store
+            .tasks()
+            .report(&context.claim, self.0, news)
+            .await
+            .map(drop)
     }
 }
 
@@ -83,11 +102,19 @@ impl Poll<'_> {
 
     /// What the task knows of its pull request, unless a run is at work. All is looked at afresh when that has pushed.
     fn at_rest(&self) -> Option<PullRequest> {
-        self.task.pull.clone().filter(|_| self.task.stage != Stage::Implementing)
+        self.task
+            .pull
+            .clone()
+            .filter(|_| self.task.stage != Stage::Implementing)
     }
 
     async fn report(&mut self, news: ForgeNews) -> Result<()> {
-        self.task = self.context.store.tasks().report(&self.context.claim, self.task.id, news).await?;
+        self.task = self
+            .context
+            .store
+            .tasks()
+            .report(&self.context.claim, self.task.id, news)
+            .await?;
         Ok(())
     }
 
@@ -98,19 +125,35 @@ impl Poll<'_> {
         // git's word on the branch never lags.
         let workers = self.context.workers;
         let head = workers.head_of(&self.task.repo, &self.task.branch).await?;
-        let Some(head) = head.filter(|head| !known.is_measured || *head != known.head) else { return Ok(()) };
+        let Some(head) = head.filter(|head| !known.is_measured || *head != known.head) else {
+            return Ok(());
+        };
 
-        let merge_base = workers.merge_base(&self.task, &self.pull.base_branch, &head).await?;
-        let scratch = workers.scratch(&self.task.repo, &[&merge_base, &head]).await?;
+        let merge_base = workers
+            .merge_base(&self.task, &self.pull.base_branch, &head)
+            .await?;
+        let scratch = workers
+            .scratch(&self.task.repo, &[&merge_base, &head])
+            .await?;
         let change = scratch.change(merge_base, head).await?;
-        self.report(ForgeNews::Measured { from: known.head.clone(), change }).await
+        self.report(ForgeNews::Measured {
+            from: known.head.clone(),
+            change,
+        })
+        .await
     }
 
     /// While checks are awaited, look again when their time to appear is over, if that is sooner than the next poll.
     fn pause(&self) -> Duration {
         let settings = &self.context.workers.settings;
-        let checks_due = self.task.pull.as_ref().map(|known| known.head_seen_at + settings.checks_wait);
+        let checks_due = self
+            .task
+            .pull
+            .as_ref()
+            .map(|known| known.head_seen_at + settings.checks_wait);
         let until_due = checks_due.and_then(|due| (due - Utc::now()).to_std().ok());
-        until_due.map_or(settings.poll, |due| settings.poll.min(due + Duration::from_millis(100)))
+        until_due.map_or(settings.poll, |due| {
+            settings.poll.min(due + Duration::from_millis(100))
+        })
     }
 }

@@ -18,7 +18,11 @@ pub(super) struct MirrorTask(pub TaskId);
 #[async_trait]
 impl Handler for MirrorTask {
     fn policy(&self) -> Policy {
-        Policy { queue: Queue::Forge, attempts: 20, time_limit: TimeLimit::Minutes(10) }
+        Policy {
+            queue: Queue::Forge,
+            attempts: 20,
+            time_limit: TimeLimit::Minutes(10),
+        }
     }
 
     async fn run(&self, context: &Context<'_>) -> Result<Next> {
@@ -29,31 +33,67 @@ impl Handler for MirrorTask {
             session: task.session_id,
             revision: task.revision,
             commit: &task.commit,
-            plan_text: &store.sessions().revision(task.session_id, task.revision).await?.text,
+            plan_text: &store
+                .sessions()
+                .revision(task.session_id, task.revision)
+                .await?
+                .text,
             checklist: &store.checklists().of_task(task.id).await?,
             link: &format!("{link}?tab=plan"),
         };
-        rewrite(context, &task, Described::Issue(task.issue.number), &issue.description()?).await?;
+        rewrite(
+            context,
+            &task,
+            Described::Issue(task.issue.number),
+            &issue.description()?,
+        )
+        .await?;
 
         let runs = store.runs().of_task(task.id).await?;
-        if let Some((pull, report)) = task.pull.as_ref().zip(store.tasks().conformance(&task, &runs).await?) {
-            let first = runs.iter().find(|run| run.outcome == Some(RunOutcome::Delivered));
-            let summary = first.and_then(|run| run.summary.as_deref()).unwrap_or_default();
+        if let Some((pull, report)) = task
+            .pull
+            .as_ref()
+            .zip(store.tasks().conformance(&task, &runs).await?)
+        {
+            let first = runs
+                .iter()
+                .find(|run| run.outcome == Some(RunOutcome::Delivered));
+            let summary = first
+                .and_then(|run| run.summary.as_deref())
+                .unwrap_or_default();
             let description = forge_text::pull(&task, &report, summary, &link)?;
-            rewrite(context, &task, Described::Pull(pull.link.number), &description).await?;
+            rewrite(
+                context,
+                &task,
+                Described::Pull(pull.link.number),
+                &description,
+            )
+            .await?;
         }
         Ok(Next::Done)
     }
 
     async fn last_words(&self, context: &Context<'_>, error: &str) -> planloop_store::Result<()> {
         let task = context.store.tasks().get(self.0).await?;
-        let warning = format!("{} or its pull request could not be updated. {error}", task.issue.url);
-        context.store.events().warn(&context.claim, task.conversation_id, &warning).await
+        let warning = format!(
+            "{} or its pull request could not be updated. {error}",
+            task.issue.url
+        );
+        context
+            .store
+            .events()
+            .warn(&context.claim, task.conversation_id, &warning)
+            .await
     }
 }
 
 /// Writes are scarcer than reads, so a description that is up to date is not written.
-async fn rewrite(context: &Context<'_>, task: &Task, subject: Described, ours: &Description) -> Result<()> {
+async fn rewrite(
+    context: &Context<'_>,
+    task: &Task,
+    subject: Described,
+    ours: &Description,
+) -> Result<()> {
     let forge = &context.workers.forge;
     let current = unless_gone(forge.description(&task.repo, subject).await)?;
     if let Some(body) = current.and_then(|current| ours.rewrite(&current)) {

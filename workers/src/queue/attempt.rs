@@ -32,7 +32,13 @@ const BACK_OFF: ExponentialBuilder = ExponentialBuilder::new()
     .with_jitter()
     .without_max_times();
 
-pub(super) async fn run(workers: &Workers, worker: Uuid, queue: Queue, id: JobId, release: &CancellationToken) {
+pub(super) async fn run(
+    workers: &Workers,
+    worker: Uuid,
+    queue: Queue,
+    id: JobId,
+    release: &CancellationToken,
+) {
     let claim = match workers.store.jobs().claim(id, worker).await {
         Ok(Some(claim)) => claim,
         Ok(None) => return,
@@ -40,7 +46,11 @@ pub(super) async fn run(workers: &Workers, worker: Uuid, queue: Queue, id: JobId
     };
     let kind = claim.job.map(Job::kind);
     let span = tracing::info_span!("job", %id, kind, attempt = claim.attempt, trace = %claim.trace);
-    let context = Context { workers, store: workers.store.traced(claim.trace), claim };
+    let context = Context {
+        workers,
+        store: workers.store.traced(claim.trace),
+        claim,
+    };
     let attempt = async {
         let never = Notify::new();
         let outcome = tokio::select! {
@@ -51,14 +61,20 @@ pub(super) async fn run(workers: &Workers, worker: Uuid, queue: Queue, id: JobId
         };
         match &outcome {
             Some(Outcome::Retry { error, .. } | Outcome::Dead { error }) => {
-                tracing::warn!(error, dead = matches!(outcome, Some(Outcome::Dead { .. })), "the attempt failed");
+                tracing::warn!(
+                    error,
+                    dead = matches!(outcome, Some(Outcome::Dead { .. })),
+                    "the attempt failed"
+                );
                 workers.metrics.attempts(queue, false).inc();
             }
             Some(Outcome::Done) => {
                 tracing::info!("done");
                 workers.metrics.attempts(queue, true).inc();
             }
-            Some(Outcome::Wait(_) | Outcome::HeldUp { .. }) => drop(workers.metrics.attempts(queue, true).inc()),
+            Some(Outcome::Wait(_) | Outcome::HeldUp { .. }) => {
+                drop(workers.metrics.attempts(queue, true).inc())
+            }
             Some(Outcome::Release) | None => {}
         }
         let recorded = match outcome {
@@ -85,19 +101,34 @@ async fn work(context: &Context<'_>) -> Option<Outcome> {
     let attempt = context.claim.attempt;
     let limit = Duration::from_secs(match policy.time_limit {
         TimeLimit::Minutes(minutes) => 60 * minutes,
-        TimeLimit::MinutesAfterRun(minutes) => 60 * minutes + context.workers.settings.budget.seconds.unsigned_abs(),
+        TimeLimit::MinutesAfterRun(minutes) => {
+            60 * minutes + context.workers.settings.budget.seconds.unsigned_abs()
+        }
     });
     let result = if attempt > policy.attempts {
-        Err(Failure::Permanent("The workers that took it kept stopping.".into()))
+        Err(Failure::Permanent(
+            "The workers that took it kept stopping.".into(),
+        ))
     } else {
-        match tokio::time::timeout(limit, AssertUnwindSafe(handler.run(context)).catch_unwind()).await {
+        match tokio::time::timeout(limit, AssertUnwindSafe(handler.run(context)).catch_unwind())
+            .await
+        {
             Ok(Ok(result)) => result,
-            Ok(Err(_panic)) => Err(Failure::Passing("planloop hit a bug; its log has the details.".into())),
-            Err(_) => Err(Failure::Passing(format!("It took longer than {} minutes.", limit.as_secs() / 60))),
+            Ok(Err(_panic)) => Err(Failure::Passing(
+                "planloop hit a bug; its log has the details.".into(),
+            )),
+            Err(_) => Err(Failure::Passing(format!(
+                "It took longer than {} minutes.",
+                limit.as_secs() / 60
+            ))),
         }
     };
 
-    let after = BACK_OFF.build().take(attempt.clamp(1, 16) as usize).last().unwrap_or_default();
+    let after = BACK_OFF
+        .build()
+        .take(attempt.clamp(1, 16) as usize)
+        .last()
+        .unwrap_or_default();
     let error = match result {
         Ok(Next::Done) => return Some(Outcome::Done),
         Ok(Next::After(delay)) => return Some(Outcome::Wait(delay)),
@@ -106,7 +137,10 @@ async fn work(context: &Context<'_>) -> Option<Outcome> {
         Err(Failure::Store(error)) if error.has_moved_on() => return Some(Outcome::Done),
         Err(Failure::Store(Error::Fenced)) => return None,
         Err(failure @ (Failure::Passing(_) | Failure::Store(_))) if attempt < policy.attempts => {
-            return Some(Outcome::Retry { error: failure.to_string(), after });
+            return Some(Outcome::Retry {
+                error: failure.to_string(),
+                after,
+            });
         }
         Err(failure) => failure.to_string(),
     };

@@ -38,7 +38,11 @@ pub(super) async fn run(store: &Store, redis: &RedisQueue, queue: Queue) {
             Ok(true) => tokio::time::sleep(BUSY).await,
             Ok(false) => drop(
                 tokio::time::timeout(IDLE, async {
-                    while signals.recv().await.is_ok_and(|signal| signal != Signal::Due(queue)) {}
+                    while signals
+                        .recv()
+                        .await
+                        .is_ok_and(|signal| signal != Signal::Due(queue))
+                    {}
                 })
                 .await,
             ),
@@ -51,7 +55,17 @@ pub(super) async fn run(store: &Store, redis: &RedisQueue, queue: Queue) {
 async fn dispatch(store: &Store, redis: &RedisQueue, queue: Queue, recover: bool) -> Result<bool> {
     let (length, room) = redis.length_and_room().await?;
     if recover {
-        store.jobs().recover(queue, if length == 0 { LOST_IF_EMPTY } else { LOST_ANYWAY }).await?;
+        store
+            .jobs()
+            .recover(
+                queue,
+                if length == 0 {
+                    LOST_IF_EMPTY
+                } else {
+                    LOST_ANYWAY
+                },
+            )
+            .await?;
     }
     let due = store.jobs().take_due(queue, room).await?;
     let full = due.len() as i64 == room;

@@ -47,8 +47,12 @@ pub(super) struct RedisQueue {
 impl RedisQueue {
     pub fn new(bus: Bus, queue: Queue) -> Self {
         let name = format!("{}:{queue}", bus.prefix());
-        let config =
-            Config::default().queue(name).batch_size(1).lock_tasks(false).persist_results(false).emit_events(false);
+        let config = Config::default()
+            .queue(name)
+            .batch_size(1)
+            .lock_tasks(false)
+            .persist_results(false)
+            .emit_events(false);
         Self { bus, queue, config }
     }
 
@@ -61,14 +65,21 @@ impl RedisQueue {
     }
 
     pub async fn length_and_room(&self) -> Result<(i64, i64)> {
-        let length: i64 = self.connection()?.llen(self.config.active_jobs_list()).await.map_err(Failure::passing)?;
+        let length: i64 = self
+            .connection()?
+            .llen(self.config.active_jobs_list())
+            .await
+            .map_err(Failure::passing)?;
         Ok((length, (BOUND - length).max(0)))
     }
 
     pub async fn push(&self, ids: Vec<JobId>) -> Result<()> {
         if !ids.is_empty() {
             let payloads = ids.iter().map(|id| Value::String(id.to_string())).collect();
-            self.storage(&self.connection()?).push_bulk(payloads).await.map_err(Failure::passing)?;
+            self.storage(&self.connection()?)
+                .push_bulk(payloads)
+                .await
+                .map_err(Failure::passing)?;
             self.bus.signal(Signal::Pushed(self.queue));
         }
         Ok(())
@@ -80,7 +91,11 @@ impl RedisQueue {
             let consumer = async {
                 let connection = self.connection()?;
                 // A task of its own, because it polls Redis whenever its task wakes, for whatever reason.
-                let worker = AbortOnDropHandle::new(tokio::spawn(self.worker(connection, concurrency, handle.clone())));
+                let worker = AbortOnDropHandle::new(tokio::spawn(self.worker(
+                    connection,
+                    concurrency,
+                    handle.clone(),
+                )));
                 worker.await.map_err(Failure::passing)?
             };
             if let Err(error) = consumer.await {
@@ -96,7 +111,9 @@ impl RedisQueue {
         concurrency: usize,
         handle: Handle,
     ) -> BoxFuture<'static, Result<()>> {
-        let backend = self.storage(&connection).poll_with_stream(wake_ups(&self.bus, self.queue));
+        let backend = self
+            .storage(&connection)
+            .poll_with_stream(wake_ups(&self.bus, self.queue));
         let config = self.config.clone();
         let handler = move |payload: Value, delivery: TaskId, worker: WorkerContext| {
             let mut forget = redis::cmd("EVAL");
@@ -108,7 +125,10 @@ impl RedisQueue {
                 delivery.to_string(),
             ]);
             let mut connection = connection.clone();
-            let done = payload.as_str().and_then(|id| id.parse().ok()).map(&*handle);
+            let done = payload
+                .as_str()
+                .and_then(|id| id.parse().ok())
+                .map(&*handle);
             async move {
                 let _ = forget.exec_async(&mut connection).await;
                 futures::future::OptionFuture::from(done).await;
@@ -129,7 +149,13 @@ fn wake_ups(bus: &Bus, queue: Queue) -> impl Stream<Item = ()> + Unpin + Send + 
     let (pushed, mut pushes) = tokio::sync::mpsc::channel(1);
     tokio::spawn(async move {
         while !pushed.is_closed() {
-            let for_us = async { while signals.recv().await.is_ok_and(|signal| signal != Signal::Pushed(queue)) {} };
+            let for_us = async {
+                while signals
+                    .recv()
+                    .await
+                    .is_ok_and(|signal| signal != Signal::Pushed(queue))
+                {}
+            };
             let _ = tokio::time::timeout(POLL, for_us).await;
             let _ = pushed.try_send(());
         }

@@ -20,13 +20,27 @@ fn anthropic_stream() -> String {
         json!({ "type": "message_delta", "delta": { "stop_reason": "tool_use" }, "usage": { "output_tokens": 7, "input_tokens": null } }),
         json!({ "type": "message_stop" }),
     ];
-    events.iter().map(|event| format!("event: {}\r\ndata: {event}\r\n\r\n", event["type"].as_str().unwrap())).collect()
+    events
+        .iter()
+        .map(|event| {
+            format!(
+                "event: {}\r\ndata: {event}\r\n\r\n",
+                event["type"].as_str().unwrap()
+            )
+        })
+        .collect()
 }
 
 fn chunks(deltas: &[Value]) -> String {
     let usage = json!({ "choices": [], "usage": { "prompt_tokens": 43, "completion_tokens": 7, "prompt_tokens_details": { "cached_tokens": 40 } } });
-    let events = deltas.iter().map(|delta| json!({ "choices": [{ "delta": delta }] })).chain([usage]);
-    events.map(|event| format!(": a comment\n\ndata: {event}\n\n")).chain(["data: [DONE]\n\n".into()]).collect()
+    let events = deltas
+        .iter()
+        .map(|delta| json!({ "choices": [{ "delta": delta }] }))
+        .chain([usage]);
+    events
+        .map(|event| format!(": a comment\n\ndata: {event}\n\n"))
+        .chain(["data: [DONE]\n\n".into()])
+        .collect()
 }
 
 fn openai_stream() -> String {
@@ -40,27 +54,50 @@ fn openai_stream() -> String {
 }
 
 /// The reply and the text shown, when the bytes arrive cut at `cuts`.
-fn read_in_pieces(apply: Apply, bytes: &[u8], mut cuts: Vec<usize>) -> Result<(Reply, String), ModelError> {
+fn read_in_pieces(
+    apply: Apply,
+    bytes: &[u8],
+    mut cuts: Vec<usize>,
+) -> Result<(Reply, String), ModelError> {
     cuts.extend([0, bytes.len()]);
     cuts.sort();
-    let pieces = cuts.windows(2).map(|cut| Ok::<_, Infallible>(Bytes::copy_from_slice(&bytes[cut[0]..cut[1]])));
+    let pieces = cuts
+        .windows(2)
+        .map(|cut| Ok::<_, Infallible>(Bytes::copy_from_slice(&bytes[cut[0]..cut[1]])));
     let mut shown = String::new();
     let mut show = |progress: Progress| {
         if let Progress::Text(text) = progress {
             shown.push_str(text);
         }
     };
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
-    let reply = runtime.block_on(read(futures::stream::iter(pieces), apply, Duration::from_secs(60), &mut show))?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .build()
+        .unwrap();
+    let reply = runtime.block_on(read(
+        futures::stream::iter(pieces),
+        apply,
+        Duration::from_secs(60),
+        &mut show,
+    ))?;
     Ok((reply, shown))
 }
 
 fn call(id: &str, name: &str, input: Value) -> Block {
-    Block::Call(ToolCall { id: id.into(), name: name.into(), input, fault: None, extra: None })
+    Block::Call(ToolCall {
+        id: id.into(),
+        name: name.into(),
+        input,
+        fault: None,
+        extra: None,
+    })
 }
 
 fn apis() -> [(Apply, String); 2] {
-    [(anthropic::apply, anthropic_stream()), (openai::apply, openai_stream())]
+    [
+        (anthropic::apply, anthropic_stream()),
+        (openai::apply, openai_stream()),
+    ]
 }
 
 proptest! {
@@ -111,10 +148,26 @@ fn calls_without_an_index_or_with_whole_arguments_or_a_repeated_id_stay_apart() 
         json!({ "tool_calls": [{ "index": 1, "id": "a", "function": { "name": "Read", "arguments": "{\"n\":3}" } }] }),
     ]);
     let entry = planloop_domain::history::Entry::Assistant {
-        blocks: read_in_pieces(openai::apply, stream.as_bytes(), Vec::new()).unwrap().0.blocks,
+        blocks: read_in_pieces(openai::apply, stream.as_bytes(), Vec::new())
+            .unwrap()
+            .0
+            .blocks,
     };
-    assert_eq!(entry.calls().map(|call| call.input["n"].clone()).collect::<Vec<_>>(), [1, 2, 3]);
-    assert_eq!(entry.calls().map(|call| &call.id).collect::<HashSet<_>>().len(), 3);
+    assert_eq!(
+        entry
+            .calls()
+            .map(|call| call.input["n"].clone())
+            .collect::<Vec<_>>(),
+        [1, 2, 3]
+    );
+    assert_eq!(
+        entry
+            .calls()
+            .map(|call| &call.id)
+            .collect::<HashSet<_>>()
+            .len(),
+        3
+    );
     assert_eq!(entry.calls().next().unwrap().extra, Some(signature));
 }
 
@@ -122,5 +175,8 @@ fn calls_without_an_index_or_with_whole_arguments_or_a_repeated_id_stay_apart() 
 fn an_error_without_a_type_is_still_an_error() {
     let stream =
         b"event: error\ndata: {\"code\":400,\"message\":\"the request exceeds the available context size\"}\n\n";
-    assert_eq!(read_in_pieces(anthropic::apply, stream, Vec::new()), Err(ModelError::ContextTooLong));
+    assert_eq!(
+        read_in_pieces(anthropic::apply, stream, Vec::new()),
+        Err(ModelError::ContextTooLong)
+    );
 }

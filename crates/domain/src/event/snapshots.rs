@@ -130,7 +130,9 @@ impl From<&Task> for TaskSnapshot {
             pr_url: pull.map(|pull| pull.link.url.clone()),
             pr_number: pull.map(|pull| pull.link.number),
             checks: pull.map(|pull| pull.checks),
-            failed_verify: pull.map(|pull| pull.failed_verify.clone()).unwrap_or_default(),
+            failed_verify: pull
+                .map(|pull| pull.failed_verify.clone())
+                .unwrap_or_default(),
             repairs: task.repairs,
             kept_work: task.kept_work.is_some(),
             open_requests: task.backlog.requests().count(),
@@ -148,6 +150,11 @@ impl From<&Task> for TaskSnapshot {
 
 impl From<&Question> for QuestionSnapshot {
     fn from(question: &Question) -> Self {
-        Self { id: Some(question.id), text: question.text.clone(), options: question.options(), kind: question.kind() }
+        Self {
+            id: Some(question.id),
+            text: question.text.clone(),
+            options: question.options(),
+            kind: question.kind(),
+        }
     }
 }

@@ -24,7 +24,9 @@ impl Description {
         let current = current.replace("\r\n", "\n");
         let body = match current.split_once(&self.marker) {
             Some((before, rest)) => {
-                let after = rest.split_once(END).map_or_else(|| self.after_unmarked(rest), |(_, after)| after);
+                let after = rest
+                    .split_once(END)
+                    .map_or_else(|| self.after_unmarked(rest), |(_, after)| after);
                 self.between(before, after)
             }
             None => self.between(&format!("{current}\n\n"), ""),
@@ -36,15 +38,23 @@ impl Description {
     fn between(&self, before: &str, after: &str) -> String {
         let room = FORGE_LIMIT.saturating_sub(before.len() + after.len());
         let ours = text::cut(self.text.trim_end(), room).replace("\r\n", "\n");
-        format!("{}{}\n{ours}\n\n{END}{after}", before.trim_start_matches('\n'), self.marker)
+        format!(
+            "{}{}\n{ours}\n\n{END}{after}",
+            before.trim_start_matches('\n'),
+            self.marker
+        )
     }
 
     /// Release 1 marked no end, and a person can delete one. Our part then reaches as far as its lines are found.
     fn after_unmarked<'a>(&self, mut rest: &'a str) -> &'a str {
         for line in self.text.lines().filter(|line| !line.trim().is_empty()) {
             let whole_line = format!("\n{line}");
-            let mut ends = rest.match_indices(&whole_line).map(|(start, found)| &rest[start + found.len()..]);
-            rest = ends.find(|after| after.is_empty() || after.starts_with('\n')).unwrap_or(rest);
+            let mut ends = rest
+                .match_indices(&whole_line)
+                .map(|(start, found)| &rest[start + found.len()..]);
+            rest = ends
+                .find(|after| after.is_empty() || after.starts_with('\n'))
+                .unwrap_or(rest);
         }
         rest
     }

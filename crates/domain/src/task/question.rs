@@ -69,7 +69,9 @@ impl Topic {
     /// `options` are those that were shown. Only a run's are not fixed.
     pub fn of(kind: QuestionKind, options: Vec<String>) -> Self {
         match kind {
-            QuestionKind::Run => Self::Run { suggestions: options },
+            QuestionKind::Run => Self::Run {
+                suggestions: options,
+            },
             QuestionKind::Drift => Self::Drift,
             QuestionKind::Repairs => Self::Repairs,
             QuestionKind::Feedback => Self::Feedback,
@@ -86,21 +88,41 @@ impl Question {
     pub fn options(&self) -> Vec<String> {
         match &self.topic {
             Topic::Run { suggestions } => suggestions.clone(),
-            _ => self.kind().choices().iter().map(Choice::to_string).collect(),
+            _ => self
+                .kind()
+                .choices()
+                .iter()
+                .map(Choice::to_string)
+                .collect(),
         }
     }
 
     /// Reads a reply. Clients send a choice as its label, however it is typed; nothing else looks at a label.
     pub fn read(&self, reply: &str) -> Result<Answer, Refusal> {
         require_text("text", reply, limits::MESSAGE)?;
-        let plain = reply.trim().trim_end_matches(['.', '!']).replace(['_', '-'], " ");
-        let choice = self.kind().choices().iter().find(|choice| plain.eq_ignore_ascii_case(&choice.to_string()));
-        Ok(choice.map_or_else(|| Answer::Words(reply.into()), |choice| Answer::Choice(*choice)))
+        let plain = reply
+            .trim()
+            .trim_end_matches(['.', '!'])
+            .replace(['_', '-'], " ");
+        let choice = self
+            .kind()
+            .choices()
+            .iter()
+            .find(|choice| plain.eq_ignore_ascii_case(&choice.to_string()));
+        Ok(choice.map_or_else(
+            || Answer::Words(reply.into()),
+            |choice| Answer::Choice(*choice),
+        ))
     }
 
     /// The refusal of an answer that does not fit.
     pub(crate) fn unfit_answer(&self) -> Refusal {
-        let labels: Vec<_> = self.kind().choices().iter().map(|choice| format!("\"{choice}\"")).collect();
+        let labels: Vec<_> = self
+            .kind()
+            .choices()
+            .iter()
+            .map(|choice| format!("\"{choice}\""))
+            .collect();
         Refusal::invalid(match labels.is_empty() {
             true => "Answer in your own words.".into(),
             false => format!("Answer {}.", labels.join(" or ")),

@@ -67,12 +67,24 @@ impl Reason {
 impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Request { from: Requester::Owner, text } => write!(f, "The user asks for a follow-up:\n\n{text}"),
-            Self::Request { from: Requester::Reviewer(login), text } => {
+            Self::Request {
+                from: Requester::Owner,
+                text,
+            } => write!(f, "The user asks for a follow-up:\n\n{text}"),
+            Self::Request {
+                from: Requester::Reviewer(login),
+                text,
+            } => {
                 write!(f, "{login} writes on the pull request:\n\n{text}")
             }
-            Self::Request { from: Requester::Unknown, text } | Self::Earlier { text } => f.write_str(text),
-            Self::Answer { question, text } => write!(f, "You asked: {question}\n\nThe user answers: {text}"),
+            Self::Request {
+                from: Requester::Unknown,
+                text,
+            }
+            | Self::Earlier { text } => f.write_str(text),
+            Self::Answer { question, text } => {
+                write!(f, "You asked: {question}\n\nThe user answers: {text}")
+            }
             Self::Hint { text } => write!(f, "The checks still fail. The user says: {text}"),
             Self::Drift { question } => write!(
                 f,
@@ -102,27 +114,39 @@ impl Backlog {
 
     /// The requests that the latest run was given.
     pub fn taken_requests(&self) -> impl Iterator<Item = (&Requester, &str)> {
-        self.0.iter().filter(|entry| entry.taken).filter_map(Entry::request)
+        self.0
+            .iter()
+            .filter(|entry| entry.taken)
+            .filter_map(Entry::request)
     }
 
     pub(crate) fn has_new_request(&self) -> bool {
-        self.0.iter().any(|entry| !entry.taken && entry.reason.is_request())
+        self.0
+            .iter()
+            .any(|entry| !entry.taken && entry.reason.is_request())
     }
 
     /// Whether one run could still be given all the requests, with this one.
     pub(crate) fn has_room_for(&self, request: &str) -> bool {
         let held: usize = self.requests().map(|(_, text)| text.chars().count()).sum();
-        self.requests().count() < limits::OPEN_REQUESTS && held + request.chars().count() <= limits::OPEN_REQUEST_TEXT
+        self.requests().count() < limits::OPEN_REQUESTS
+            && held + request.chars().count() <= limits::OPEN_REQUEST_TEXT
     }
 
     pub(crate) fn push(&mut self, reason: Reason) {
-        self.0.push(Entry { reason, taken: false });
+        self.0.push(Entry {
+            reason,
+            taken: false,
+        });
     }
 
     /// Gives every reason to a run.
     pub(crate) fn take_all(&mut self) -> Vec<String> {
         self.0.iter_mut().for_each(|entry| entry.taken = true);
-        self.0.iter().map(|entry| entry.reason.to_string()).collect()
+        self.0
+            .iter()
+            .map(|entry| entry.reason.to_string())
+            .collect()
     }
 
     /// Drops what the latest run was given, because it has finished.
@@ -132,7 +156,8 @@ impl Backlog {
 
     /// Drops what a saved history already tells the next run. Requests are repeated until they are answered.
     pub(crate) fn close_remembered(&mut self) {
-        self.0.retain(|entry| !entry.taken || entry.reason.is_request());
+        self.0
+            .retain(|entry| !entry.taken || entry.reason.is_request());
     }
 
     pub(crate) fn forget(&mut self, is_outdated: impl Fn(&Reason) -> bool) {

@@ -6,7 +6,13 @@ use crate::{
 
 fn description(commit: &str, summary: &str) -> Description {
     let state = new_task();
-    let report = Conformance::new(&plan(), &state.checklist, commit, &["extra.txt".into()], &[]);
+    let report = Conformance::new(
+        &plan(),
+        &state.checklist,
+        commit,
+        &["extra.txt".into()],
+        &[],
+    );
     forge_text::pull(&state.task, &report, summary, "https://planloop.example").unwrap()
 }
 
@@ -14,19 +20,34 @@ fn description(commit: &str, summary: &str) -> Description {
 fn only_our_own_part_is_rewritten() {
     let old = description("old", "Done.");
     let new = description("new", "Done.");
-    let around = |ours: &str| format!("Please look at this first.\n\n{ours}\n\n## Roll-out\n\nOn Monday.");
+    let around =
+        |ours: &str| format!("Please look at this first.\n\n{ours}\n\n## Roll-out\n\nOn Monday.");
     assert_eq!(new.rewrite(&around(&old.body())), Some(around(&new.body())));
-    assert_eq!(new.rewrite(&around(&old.body()).replace('\n', "\r\n")), Some(around(&new.body())));
-    assert_eq!(new.rewrite(&around(&new.body()).replace('\n', "\r\n")), None);
+    assert_eq!(
+        new.rewrite(&around(&old.body()).replace('\n', "\r\n")),
+        Some(around(&new.body()))
+    );
+    assert_eq!(
+        new.rewrite(&around(&new.body()).replace('\n', "\r\n")),
+        None
+    );
 }
 
 #[test]
 fn a_description_without_our_markers_loses_none_of_a_persons_text() {
     let new = description("new", "Done.\n\nAll of it.");
-    let unmarked = description("old", "Done.\n\nAll of it.").body().replace("\n\n<!-- planloop:end -->", "");
+    let unmarked = description("old", "Done.\n\nAll of it.")
+        .body()
+        .replace("\n\n<!-- planloop:end -->", "");
     let added = "\n\n## Roll-out\n\nDone.";
-    assert_eq!(new.rewrite(&format!("{unmarked}{added}")), Some(new.body() + added));
-    assert_eq!(new.rewrite("All mine."), Some(format!("All mine.\n\n{}", new.body())));
+    assert_eq!(
+        new.rewrite(&format!("{unmarked}{added}")),
+        Some(new.body() + added)
+    );
+    assert_eq!(
+        new.rewrite("All mine."),
+        Some(format!("All mine.\n\n{}", new.body()))
+    );
 }
 
 #[test]

@@ -26,27 +26,52 @@ pub fn moment(number: usize) -> Moment {
 }
 
 pub fn link(number: i64) -> Link {
-    Link { number, url: format!("https://forge.example/a/b/issues/{number}") }
+    Link {
+        number,
+        url: format!("https://forge.example/a/b/issues/{number}"),
+    }
 }
 
 pub fn plan() -> Plan {
-    let steps = [1, 2, 3].map(|number| serde_json::json!({ "description": format!("Step {number}") }));
-    serde_json::from_value(serde_json::json!({ "title": "Title", "summary": "Summary", "steps": steps })).unwrap()
+    let steps =
+        [1, 2, 3].map(|number| serde_json::json!({ "description": format!("Step {number}") }));
+    serde_json::from_value(
+        serde_json::json!({ "title": "Title", "summary": "Summary", "steps": steps }),
+    )
+    .unwrap()
 }
 
 pub fn new_session() -> Session {
-    let target = RepoRef { repo: "a/b".parse().unwrap(), branch: BranchChoice::Default };
-    let new = NewSession { target, description: "task".into(), replace: false, call_key: None };
+    let target = RepoRef {
+        repo: "a/b".parse().unwrap(),
+        branch: BranchChoice::Default,
+    };
+    let new = NewSession {
+        target,
+        description: "task".into(),
+        replace: false,
+        call_key: None,
+    };
     session::begin(Uuid::nil().into(), Uuid::nil().into(), new, 1, moment(0)).state
 }
 
 pub fn fetched() -> Input {
     let repo = "a/b".parse().unwrap();
-    Input::News(News::Fetched { repo, branch: "main".into(), commit: "base".into(), briefing: String::new() })
+    Input::News(News::Fetched {
+        repo,
+        branch: "main".into(),
+        commit: "base".into(),
+        briefing: String::new(),
+    })
 }
 
 pub fn proposal(seen: Option<i32>) -> Input {
-    Input::Proposal(Proposal { plan: plan(), author: Author::Model, seen, call_key: None })
+    Input::Proposal(Proposal {
+        plan: plan(),
+        author: Author::Model,
+        seen,
+        call_key: None,
+    })
 }
 
 pub fn issue_filed(revision: i32) -> Input {
@@ -59,15 +84,26 @@ pub fn issue_filed(revision: i32) -> Input {
         seq: 1,
         created_at: moment(0).now,
     };
-    Input::News(News::IssueFiled { approved, issue: link(1) })
+    Input::News(News::IssueFiled {
+        approved,
+        issue: link(1),
+    })
 }
 
 pub fn new_task() -> task::State {
-    let approve = Input::Command(Command::Approve { revision: 1, start: false });
+    let approve = Input::Command(Command::Approve {
+        revision: 1,
+        start: false,
+    });
     let approving = [fetched(), proposal(None), approve]
         .into_iter()
-        .fold(new_session(), |state, input| session::decide(&state, input, moment(0)).unwrap().state);
-    let mut effects = session::decide(&approving, issue_filed(1), moment(0)).unwrap().effects.into_iter();
+        .fold(new_session(), |state, input| {
+            session::decide(&state, input, moment(0)).unwrap().state
+        });
+    let mut effects = session::decide(&approving, issue_filed(1), moment(0))
+        .unwrap()
+        .effects
+        .into_iter();
     let created = |effect| match effect {
         Effect::CreateTask { state, .. } => Some(*state),
         _ => None,

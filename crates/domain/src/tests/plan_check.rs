@@ -32,8 +32,14 @@ fn earlier_steps_count() {
         assert_eq!(check_steps(changes, json!([])).err(), None);
     }
     let wrong: [(&[_], _); 7] = [
-        (&[("delete", "a.rs"), ("modify", "a.rs")], "Step 2: `a.rs` was deleted"),
-        (&[("create", "b.rs"), ("create", "./b.rs")], "Step 2: `b.rs` already exists"),
+        (
+            &[("delete", "a.rs"), ("modify", "a.rs")],
+            "Step 2: `a.rs` was deleted",
+        ),
+        (
+            &[("create", "b.rs"), ("create", "./b.rs")],
+            "Step 2: `b.rs` already exists",
+        ),
         (&[("modify", "src")], "is a folder"),
         (&[("create", "src")], "is a folder"),
         (&[("create", "a.rs/b.rs")], "`a.rs` is a file"),
@@ -41,18 +47,32 @@ fn earlier_steps_count() {
         (&[("create", ".GIT/hooks/x")], "inside `.git`"),
     ];
     for (changes, problem) in wrong {
-        assert!(check_steps(changes, json!([])).unwrap_err().contains(problem), "{problem}");
+        assert!(
+            check_steps(changes, json!([]))
+                .unwrap_err()
+                .contains(problem),
+            "{problem}"
+        );
     }
 }
 
 #[test]
 fn a_quote_goes_to_its_nearest_occurrence_and_must_be_whole() {
     let line = |line, quote| {
-        let checked = check_steps(&[("modify", "a.rs")], json!([{ "path": "a.rs", "line": line, "quote": quote }]));
+        let checked = check_steps(
+            &[("modify", "a.rs")],
+            json!([{ "path": "a.rs", "line": line, "quote": quote }]),
+        );
         checked.ok().map(|plan| plan.steps[0].evidence[0].line)
     };
-    assert_eq!([line(0, "same"), line(9, "same"), line(1, "same\r\n  end")], [Some(1), Some(3), Some(3)]);
-    assert_eq!([line(1, "same\nsame"), line(1, " \n"), line(1, "same other")], [None; 3]);
+    assert_eq!(
+        [line(0, "same"), line(9, "same"), line(1, "same\r\n  end")],
+        [Some(1), Some(3), Some(3)]
+    );
+    assert_eq!(
+        [line(1, "same\nsame"), line(1, " \n"), line(1, "same other")],
+        [None; 3]
+    );
 }
 
 proptest! {

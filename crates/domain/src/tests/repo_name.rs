@@ -3,7 +3,11 @@ use proptest::prelude::*;
 use crate::repo_name::{BranchChoice, ForgeKind, ForgeSite};
 
 fn site(url: &str) -> ForgeSite {
-    ForgeSite { url: url.parse().unwrap(), kind: ForgeKind::GitHub, allowed: Vec::new() }
+    ForgeSite {
+        url: url.parse().unwrap(),
+        kind: ForgeKind::GitHub,
+        allowed: Vec::new(),
+    }
 }
 
 const FORMS: [&str; 20] = [
@@ -56,8 +60,14 @@ fn a_refusal_names_its_cause() {
         ("https://gitlab.com/a/b", "it is on gitlab.com"),
         ("gitlab.com/a/b", "it is on gitlab.com"),
         ("git@gitlab.com:a/b.git", "it is on gitlab.com"),
-        ("https://github.com@evil.example/a/b", "it is on evil.example"),
-        ("https://github.com.evil.example/a/b", "it is on github.com.evil.example"),
+        (
+            "https://github.com@evil.example/a/b",
+            "it is on evil.example",
+        ),
+        (
+            "https://github.com.evil.example/a/b",
+            "it is on github.com.evil.example",
+        ),
         ("file:///srv/a/b", "file:// addresses"),
         ("/srv/a/b", "a path on a disk"),
         ("a/..", "`..` cannot be a repository's name"),
@@ -66,10 +76,16 @@ fn a_refusal_names_its_cause() {
         ("https://github.com/a", "both an owner and a repository"),
     ];
     for (pasted, cause) in cases {
-        let message = site("https://github.com").parse(pasted).unwrap_err().message;
+        let message = site("https://github.com")
+            .parse(pasted)
+            .unwrap_err()
+            .message;
         assert!(message.contains(cause), "{message}");
     }
-    let message = site("https://github.com").parse("https://me:hunter2@gitlab.com/a/b").unwrap_err().message;
+    let message = site("https://github.com")
+        .parse("https://me:hunter2@gitlab.com/a/b")
+        .unwrap_err()
+        .message;
     assert!(!message.contains("hunter2"), "{message}");
 }
 
@@ -81,11 +97,30 @@ fn a_link_selects_the_longest_branch_that_it_starts_with() {
         assert_eq!(found.repo.as_str(), "a/b");
         found.branch.resolve("trunk", &branches).ok()
     };
-    let paths = ["tree/feature", "blob/feature-2/%C3%A9/src/x.rs#L3", "blob/0123abcd/x.rs", "issues/1", "tree/gone"];
+    let paths = [
+        "tree/feature",
+        "blob/feature-2/%C3%A9/src/x.rs#L3",
+        "blob/0123abcd/x.rs",
+        "issues/1",
+        "tree/gone",
+    ];
     assert_eq!(
         paths.map(|path| branch("https://github.com", path)),
-        [Some("feature"), Some("feature-2/é"), Some("trunk"), Some("trunk"), None]
+        [
+            Some("feature"),
+            Some("feature-2/é"),
+            Some("trunk"),
+            Some("trunk"),
+            None
+        ]
     );
-    assert_eq!(branch("http://forge.example:3000/git", "src/branch/feature/x.rs"), Some("feature"));
-    assert!(BranchChoice::Named("feature/x".into()).resolve("trunk", &branches).is_err());
+    assert_eq!(
+        branch("http://forge.example:3000/git", "src/branch/feature/x.rs"),
+        Some("feature")
+    );
+    assert!(
+        BranchChoice::Named("feature/x".into())
+            .resolve("trunk", &branches)
+            .is_err()
+    );
 }

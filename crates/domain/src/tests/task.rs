@@ -36,10 +36,18 @@ struct Life {
 }
 
 fn live(moves: &[Move]) -> Life {
-    let mut life = Life { state: new_task(), jobs: Vec::new(), owed: Vec::new(), seen: BTreeSet::new() };
+    let mut life = Life {
+        state: new_task(),
+        jobs: Vec::new(),
+        owed: Vec::new(),
+        seen: BTreeSet::new(),
+    };
     for (number, next) in (1..).zip(moves) {
         let input = next.input(&life.state, &format!("<{number}>"));
-        let Ok(Decision { state, effects }) = decide(&life.state, input.clone(), moment(number)) else { continue };
+        let Ok(Decision { state, effects }) = decide(&life.state, input.clone(), moment(number))
+        else {
+            continue;
+        };
         let before = std::mem::replace(&mut life.state, state);
         life.observe(&before, &input, &effects);
 
@@ -63,38 +71,63 @@ fn job_of(run: &Run) -> Option<Job> {
 }
 
 fn is_carried_out(run: &Run) -> bool {
-    matches!(run.outcome, Some(RunOutcome::Delivered | RunOutcome::NoChange))
+    matches!(
+        run.outcome,
+        Some(RunOutcome::Delivered | RunOutcome::NoChange)
+    )
 }
 
 fn was_told(run: &Run, request: &str) -> bool {
-    run.reason.as_ref().is_some_and(|reason| reason.contains(&format!(":\n\n{request}")))
+    run.reason
+        .as_ref()
+        .is_some_and(|reason| reason.contains(&format!(":\n\n{request}")))
 }
 
 impl Life {
     fn observe(&mut self, before: &State, input: &Input, effects: &[Effect]) {
         let runs = &self.state.runs;
-        self.jobs.retain(|job| job.run().is_none() || runs.last().and_then(job_of) == Some(*job));
-        self.jobs.extend(effects.iter().filter_map(|effect| match effect {
-            Effect::Enqueue { job, .. } => Some(*job),
-            _ => None,
-        }));
+        self.jobs
+            .retain(|job| job.run().is_none() || runs.last().and_then(job_of) == Some(*job));
+        self.jobs
+            .extend(effects.iter().filter_map(|effect| match effect {
+                Effect::Enqueue { job, .. } => Some(*job),
+                _ => None,
+            }));
 
         match input {
             Input::Command(Command::FollowUp(text)) => self.owed.push(text.clone()),
-            Input::Forge(ForgeNews::Feedback { accepted, .. }) => self.owed.push(accepted[0].text.clone()),
-            Input::Command(Command::Discard | Command::Answer { answer: Answer::Choice(Choice::Discard), .. }) => {
+            Input::Forge(ForgeNews::Feedback { accepted, .. }) => {
+                self.owed.push(accepted[0].text.clone())
+            }
+            Input::Command(
+                Command::Discard
+                | Command::Answer {
+                    answer: Answer::Choice(Choice::Discard),
+                    ..
+                },
+            ) => {
                 self.owed.clear();
             }
             _ => {}
         }
-        for run in runs.iter().filter(|run| is_carried_out(run) && !before.runs.contains(run)) {
+        for run in runs
+            .iter()
+            .filter(|run| is_carried_out(run) && !before.runs.contains(run))
+        {
             self.owed.retain(|request| !was_told(run, request));
         }
 
         let task = &self.state.task;
         self.seen.insert(task.stage.status().to_string());
-        self.seen.extend(task.stage.question().map(|question| format!("{:?}", question.kind())));
-        if matches!((&before.task.stage, &task.stage), (Stage::Cancelled { .. }, Stage::Completed)) {
+        self.seen.extend(
+            task.stage
+                .question()
+                .map(|question| format!("{:?}", question.kind())),
+        );
+        if matches!(
+            (&before.task.stage, &task.stage),
+            (Stage::Cancelled { .. }, Stage::Completed)
+        ) {
             self.seen.insert("a merge after a cancel".into());
         }
         if task.repairs == limits::REPAIRS {
@@ -103,11 +136,25 @@ impl Life {
     }
 
     fn has_at_most_one_live_run(&self) {
-        let live = self.state.runs.iter().filter(|run| run.state != RunState::Ended).count();
-        assert_eq!(live, usize::from(self.state.task.stage == Stage::Implementing));
-        assert!(self.state.runs.iter().all(|run| run.outcome.is_some() == (run.state == RunState::Ended)));
+        let live = self
+            .state
+            .runs
+            .iter()
+            .filter(|run| run.state != RunState::Ended)
+            .count();
+        assert_eq!(
+            live,
+            usize::from(self.state.task.stage == Stage::Implementing)
+        );
         assert!(
-            self.state.task.repairs <= limits::REPAIRS && self.state.task.unattended_runs <= limits::UNATTENDED_RUNS
+            self.state
+                .runs
+                .iter()
+                .all(|run| run.outcome.is_some() == (run.state == RunState::Ended))
+        );
+        assert!(
+            self.state.task.repairs <= limits::REPAIRS
+                && self.state.task.unattended_runs <= limits::UNATTENDED_RUNS
         );
     }
 
@@ -128,24 +175,41 @@ impl Life {
         };
         assert!(match &task.stage {
             Stage::Ready => accepts(Command::Start),
-            Stage::Implementing => self.jobs.contains(&self.state.runs.last().and_then(job_of).unwrap()),
+            Stage::Implementing => self
+                .jobs
+                .contains(&self.state.runs.last().and_then(job_of).unwrap()),
             Stage::Asking(question) => {
                 let mut replies = question.options();
                 replies.extend(question.kind().takes_words().then(|| "My own words".into()));
                 let answers = replies.iter().map(|reply| question.read(reply).unwrap());
                 !replies.is_empty()
-                    && answers.into_iter().all(|answer| accepts(Command::Answer { question: question.id, answer }))
+                    && answers.into_iter().all(|answer| {
+                        accepts(Command::Answer {
+                            question: question.id,
+                            answer,
+                        })
+                    })
             }
             Stage::UnderReview => task.pull.is_some() && task.backlog.requests().next().is_none(),
             Stage::Failed { .. } => accepts(Command::Retry(None)),
-            Stage::Completed | Stage::Cancelled { .. } => self.jobs.contains(&Job::CloseTask(task.id)),
+            Stage::Completed | Stage::Cancelled { .. } =>
+                self.jobs.contains(&Job::CloseTask(task.id)),
         });
         assert!(task.pull.is_none() || self.jobs.contains(&Job::FollowPull(task.id)));
-        assert_eq!(task.standing().actions().contains(&TaskAction::Cancel), !task.is_finished());
+        assert_eq!(
+            task.standing().actions().contains(&TaskAction::Cancel),
+            !task.is_finished()
+        );
     }
 
     fn keeps_requests(&self, before: &State) {
-        let held: Vec<_> = self.state.task.backlog.requests().map(|(_, text)| text).collect();
+        let held: Vec<_> = self
+            .state
+            .task
+            .backlog
+            .requests()
+            .map(|(_, text)| text)
+            .collect();
         assert_eq!(held, self.owed);
         for new_run in &self.state.runs[before.runs.len()..] {
             assert!(self.owed.iter().all(|request| was_told(new_run, request)));
@@ -158,24 +222,59 @@ impl Life {
         let expected = match input {
             Input::Command(Command::Discard) => None,
             Input::Delivery(_, Delivery::Delivered { .. } | Delivery::ChangedNothing) => None,
-            Input::Delivery(_, Delivery::Failed { fault: DeliveryFault::Unusable, .. }) => acting.unwrap().resumes,
-            Input::Result { run, has_saved_work: true, .. } => {
-                assert_eq!(acting.unwrap().resumes, before.task.kept_work, "newer work holds the earlier");
+            Input::Delivery(
+                _,
+                Delivery::Failed {
+                    fault: DeliveryFault::Unusable,
+                    ..
+                },
+            ) => acting.unwrap().resumes,
+            Input::Result {
+                run,
+                has_saved_work: true,
+                ..
+            } => {
+                assert_eq!(
+                    acting.unwrap().resumes,
+                    before.task.kept_work,
+                    "newer work holds the earlier"
+                );
                 Some(*run)
             }
             _ => before.task.kept_work,
         };
         assert_eq!(kept, expected);
-        assert!(self.state.runs[before.runs.len()..].iter().all(|new_run| new_run.resumes == kept));
+        assert!(
+            self.state.runs[before.runs.len()..]
+                .iter()
+                .all(|new_run| new_run.resumes == kept)
+        );
     }
 
     fn shows_what_is_so(&self, before: &State, effects: &[Effect]) {
         let snapshot = TaskSnapshot::from(&self.state.task);
         let is_changed = snapshot != TaskSnapshot::from(&before.task);
-        assert_eq!(effects.contains(&Effect::Emit(EventBody::TaskUpdated { task: snapshot.into() })), is_changed);
+        assert_eq!(
+            effects.contains(&Effect::Emit(EventBody::TaskUpdated {
+                task: snapshot.into()
+            })),
+            is_changed
+        );
 
-        let is_running = self.state.runs.last().is_some_and(|run| run.state == RunState::Running);
-        assert!(is_running || self.state.checklist.steps.iter().all(|step| step.status != StepStatus::InProgress));
+        let is_running = self
+            .state
+            .runs
+            .last()
+            .is_some_and(|run| run.state == RunState::Running);
+        assert!(
+            is_running
+                || self
+                    .state
+                    .checklist
+                    .steps
+                    .iter()
+                    .all(|step| step.status != StepStatus::InProgress)
+        );
     }
 }
 
@@ -191,10 +290,25 @@ proptest! {
 #[test]
 fn the_random_lives_reach_every_state_and_question() {
     let mut runner = TestRunner::new(super::seeded());
-    let seen: BTreeSet<_> =
-        (0..500).flat_map(|_| live(&moves().new_tree(&mut runner).unwrap().current()).seen).collect();
-    let states = ["implementing", "waiting_input", "under_review", "failed", "completed", "cancelled"];
-    let rarer = ["Run", "Drift", "Repairs", "Feedback", "a merge after a cancel", "the last repair"];
+    let seen: BTreeSet<_> = (0..500)
+        .flat_map(|_| live(&moves().new_tree(&mut runner).unwrap().current()).seen)
+        .collect();
+    let states = [
+        "implementing",
+        "waiting_input",
+        "under_review",
+        "failed",
+        "completed",
+        "cancelled",
+    ];
+    let rarer = [
+        "Run",
+        "Drift",
+        "Repairs",
+        "Feedback",
+        "a merge after a cancel",
+        "the last repair",
+    ];
     for expected in states.into_iter().chain(rarer) {
         assert!(seen.contains(expected), "{expected}");
     }

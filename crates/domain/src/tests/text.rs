@@ -33,5 +33,8 @@ proptest! {
 
 #[test]
 fn a_value_cannot_add_a_slot_to_a_template() {
-    assert_eq!(text::fill("{{a}} {{b}} {{c}}", &[("a", "{{b}}"), ("b", "2")]), "{{b}} 2 {{c}}");
+    assert_eq!(
+        text::fill("{{a}} {{b}} {{c}}", &[("a", "{{b}}"), ("b", "2")]),
+        "{{b}} 2 {{c}}"
+    );
 }

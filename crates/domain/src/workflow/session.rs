@@ -116,12 +116,26 @@ pub fn begin(
         last_seq: None,
         created_at: moment.now,
     };
-    let effects = vec![announcement(&session), Effect::enqueue(Job::FetchRepo(session.id))];
-    Decision { state: session, effects }
+    let effects = vec![
+        announcement(&session),
+        Effect::enqueue(Job::FetchRepo(session.id)),
+    ];
+    Decision {
+        state: session,
+        effects,
+    }
 }
 
-pub fn decide(session: &Session, input: Input, moment: Moment) -> Result<Decision<Session>, Refusal> {
-    let mut draft = Draft { session: session.clone(), effects: Vec::new(), moment };
+pub fn decide(
+    session: &Session,
+    input: Input,
+    moment: Moment,
+) -> Result<Decision<Session>, Refusal> {
+    let mut draft = Draft {
+        session: session.clone(),
+        effects: Vec::new(),
+        moment,
+    };
     match input {
         Input::Command(Command::Approve { revision, start }) => draft.approve(revision, start)?,
         Input::Command(Command::Cancel) => draft.cancel()?,
@@ -129,11 +143,16 @@ pub fn decide(session: &Session, input: Input, moment: Moment) -> Result<Decisio
         Input::News(news) => draft.learn(news)?,
         Input::Successor { replace } => draft.make_way(replace)?,
     }
-    Ok(Decision { state: draft.session, effects: draft.effects })
+    Ok(Decision {
+        state: draft.session,
+        effects: draft.effects,
+    })
 }
 
 fn announcement(session: &Session) -> Effect {
-    Effect::Emit(EventBody::SessionUpdated { session: SessionSnapshot::from(session).into() })
+    Effect::Emit(EventBody::SessionUpdated {
+        session: SessionSnapshot::from(session).into(),
+    })
 }
 
 /// A decision while it is being made.
@@ -153,7 +172,8 @@ impl Draft {
         if self.session.phase == Some(Phase::Planning) {
             self.session.start_when_approved = start;
             self.enter(Phase::Approving, None);
-            self.effects.push(Effect::enqueue(Job::FileIssue(self.session.id)));
+            self.effects
+                .push(Effect::enqueue(Job::FileIssue(self.session.id)));
         }
         Ok(())
     }
@@ -165,7 +185,8 @@ impl Draft {
             SessionStatus::Cancelled => {}
             SessionStatus::Active => {
                 self.end(SessionStatus::Cancelled, None);
-                self.effects.push(Effect::enqueue(Job::Compact(self.session.conversation_id)));
+                self.effects
+                    .push(Effect::enqueue(Job::Compact(self.session.conversation_id)));
             }
         }
         Ok(())
@@ -187,7 +208,15 @@ impl Draft {
         Ok(())
     }
 
-    fn propose(&mut self, Proposal { plan, author, seen, call_key }: Proposal) -> Result<(), Refusal> {
+    fn propose(
+        &mut self,
+        Proposal {
+            plan,
+            author,
+            seen,
+            call_key,
+        }: Proposal,
+    ) -> Result<(), Refusal> {
         if seen != self.session.revision {
             self.session.require_newest(seen.unwrap_or(0))?;
         }
@@ -208,8 +237,16 @@ impl Draft {
         self.session.revision = Some(number);
         self.session.plan_title = Some(plan.title.clone());
         self.effects.extend([
-            Effect::SaveRevision { revision: revision.into(), call_key },
-            Effect::Emit(EventBody::PlanProposed { session_id, revision: number, plan: plan.into(), author }),
+            Effect::SaveRevision {
+                revision: revision.into(),
+                call_key,
+            },
+            Effect::Emit(EventBody::PlanProposed {
+                session_id,
+                revision: number,
+                plan: plan.into(),
+                author,
+            }),
         ]);
         self.enter(Phase::Planning, None);
         Ok(())
@@ -221,12 +258,20 @@ impl Draft {
                 self.require(Phase::Cloning)?;
                 self.session.repo = repo;
             }
-            News::Fetched { repo, branch, commit, briefing } => {
+            News::Fetched {
+                repo,
+                branch,
+                commit,
+                briefing,
+            } => {
                 self.require(Phase::Cloning)?;
                 self.session.repo = repo.clone();
                 self.session.base_branch = Some(branch);
                 self.session.commit = Some(commit);
-                self.effects.push(Effect::SaveBriefing(self.session.id, text::storable(&briefing)));
+                self.effects.push(Effect::SaveBriefing(
+                    self.session.id,
+                    text::storable(&briefing),
+                ));
                 self.effects.push(Effect::RememberRepo(repo));
                 self.enter(Phase::Planning, None);
             }
@@ -245,7 +290,10 @@ impl Draft {
                 let error = text::error_text(&format!("The issue could not be created. {error}"));
                 self.enter(Phase::Planning, Some(error.clone()));
                 self.effects.extend([
-                    Effect::notice(Level::Error, format!("{error} The plan is kept: approve it again to retry.")),
+                    Effect::notice(
+                        Level::Error,
+                        format!("{error} The plan is kept: approve it again to retry."),
+                    ),
                     // Once more, to close whatever a failed request did create.
                     Effect::enqueue(Job::FileIssue(self.session.id)),
                 ]);
@@ -256,7 +304,10 @@ impl Draft {
                     SessionStatus::Approved => "the task has another",
                     SessionStatus::Active => "its approval had failed",
                 };
-                let text = format!("An issue was made, and has been closed because {why}: {}", issue.url);
+                let text = format!(
+                    "An issue was made, and has been closed because {why}: {}",
+                    issue.url
+                );
                 self.effects.push(Effect::notice(Level::Info, text));
             }
         }
@@ -277,7 +328,10 @@ impl Draft {
             stage: Stage::Ready,
             title: approved.plan.title.clone(),
             repo: session.repo.clone(),
-            base_branch: session.base_branch.clone().ok_or_else(|| session.wrong_state())?,
+            base_branch: session
+                .base_branch
+                .clone()
+                .ok_or_else(|| session.wrong_state())?,
             revision: approved.revision,
             commit: commit.into(),
             accepted_commit: commit.into(),
@@ -303,7 +357,12 @@ impl Draft {
         self.effects.push(task::announcement(&task));
         self.effects.extend([
             Effect::CreateTask {
-                state: task::State { task, checklist, runs: Vec::new() }.into(),
+                state: task::State {
+                    task,
+                    checklist,
+                    runs: Vec::new(),
+                }
+                .into(),
                 start: self.session.start_when_approved,
             },
             Effect::enqueue(Job::Compact(self.session.conversation_id)),
@@ -312,7 +371,11 @@ impl Draft {
     }
 
     fn require(&self, phase: Phase) -> Result<(), Refusal> {
-        if self.session.phase == Some(phase) { Ok(()) } else { Err(self.session.wrong_state()) }
+        if self.session.phase == Some(phase) {
+            Ok(())
+        } else {
+            Err(self.session.wrong_state())
+        }
     }
 
     fn require_approving(&self, revision: i32) -> Result<(), Refusal> {
@@ -335,12 +398,19 @@ impl Draft {
     }
 
     fn announce(&mut self) {
-        self.effects.push(Effect::SetInbox { id: self.session.id.0, entry: inbox::for_session(&self.session) });
+        self.effects.push(Effect::SetInbox {
+            id: self.session.id.0,
+            entry: inbox::for_session(&self.session),
+        });
         self.effects.push(announcement(&self.session));
     }
 
     fn next_seq(&self) -> i64 {
-        let emitted = self.effects.iter().filter(|effect| matches!(effect, Effect::Emit(_))).count();
+        let emitted = self
+            .effects
+            .iter()
+            .filter(|effect| matches!(effect, Effect::Emit(_)))
+            .count();
         self.moment.next_seq + emitted as i64
     }
 }

@@ -61,13 +61,27 @@ pub enum Input {
 }
 
 pub fn decide(state: &State, input: Input, moment: Moment) -> Result<Decision<State>, Refusal> {
-    let State { task, checklist, runs } = state.clone();
-    let mut draft = Draft { task, checklist, runs, effects: Vec::new(), moment };
+    let State {
+        task,
+        checklist,
+        runs,
+    } = state.clone();
+    let mut draft = Draft {
+        task,
+        checklist,
+        runs,
+        effects: Vec::new(),
+        moment,
+    };
     match input {
         Input::Command(command) => draft.obey(command)?,
         Input::Ticked(checklist) => draft.checklist = checklist,
         Input::Run(run, news) => draft.follow_run(run, news)?,
-        Input::Result { run, ending, has_saved_work } => draft.take_result(run, ending, has_saved_work)?,
+        Input::Result {
+            run,
+            ending,
+            has_saved_work,
+        } => draft.take_result(run, ending, has_saved_work)?,
         Input::Delivery(run, news) => draft.follow_delivery(run, news)?,
         Input::Forge(news) => draft.follow_forge(news)?,
     }
@@ -76,7 +90,9 @@ pub fn decide(state: &State, input: Input, moment: Moment) -> Result<Decision<St
 }
 
 pub(super) fn announcement(task: &Task) -> Effect {
-    Effect::Emit(EventBody::TaskUpdated { task: TaskSnapshot::from(task).into() })
+    Effect::Emit(EventBody::TaskUpdated {
+        task: TaskSnapshot::from(task).into(),
+    })
 }
 
 /// A decision while it is being made.
@@ -103,9 +119,19 @@ impl Draft {
             self.task.updated_at = self.moment.now;
             // First, so that the thread shows the task's news before what follows from it.
             self.effects.insert(0, announcement(&self.task));
-            self.effects.push(Effect::SetInbox { id: self.task.id.0, entry: inbox::for_task(&self.task) });
+            self.effects.push(Effect::SetInbox {
+                id: self.task.id.0,
+                entry: inbox::for_task(&self.task),
+            });
         }
-        Decision { state: State { task: self.task, checklist: self.checklist, runs: self.runs }, effects: self.effects }
+        Decision {
+            state: State {
+                task: self.task,
+                checklist: self.checklist,
+                runs: self.runs,
+            },
+            effects: self.effects,
+        }
     }
 
     fn enter(&mut self, stage: Stage) {
@@ -114,12 +140,19 @@ impl Draft {
     }
 
     fn ask(&mut self, topic: Topic, text: String) {
-        self.enter(Stage::Asking(Question { id: self.moment.fresh_id.into(), text, topic }));
+        self.enter(Stage::Asking(Question {
+            id: self.moment.fresh_id.into(),
+            text,
+            topic,
+        }));
     }
 
     fn ask_about_repairs(&mut self, situation: &str) {
         let situation = text::error_text(situation);
-        self.ask(Topic::Repairs, format!("{situation}\n\nTry again, with a hint if you have one, or leave it to you?"));
+        self.ask(
+            Topic::Repairs,
+            format!("{situation}\n\nTry again, with a hint if you have one, or leave it to you?"),
+        );
     }
 
     /// Ends the task and its run, and has the forge tidied up.
@@ -132,8 +165,16 @@ impl Draft {
     /// The run with this id, if it is the task's latest and in one of `states`.
     fn run_in(&mut self, id: RunId, states: &[RunState]) -> Result<&mut Run, Refusal> {
         let moved_on = |state| Refusal::conflict("run_state", format!("The run is {state}."));
-        let run = self.runs.last_mut().filter(|run| run.id == id).ok_or_else(|| moved_on(RunState::Ended))?;
-        if states.contains(&run.state) { Ok(run) } else { Err(moved_on(run.state)) }
+        let run = self
+            .runs
+            .last_mut()
+            .filter(|run| run.id == id)
+            .ok_or_else(|| moved_on(RunState::Ended))?;
+        if states.contains(&run.state) {
+            Ok(run)
+        } else {
+            Err(moved_on(run.state))
+        }
     }
 
     fn enqueue(&mut self, job: Job) {
@@ -142,7 +183,10 @@ impl Draft {
 
     /// Brings the issue and the pull request up to date soon.
     fn mirror(&mut self) {
-        let mirror = Effect::Enqueue { job: Job::MirrorTask(self.task.id), delay: MIRROR_DELAY };
+        let mirror = Effect::Enqueue {
+            job: Job::MirrorTask(self.task.id),
+            delay: MIRROR_DELAY,
+        };
         if !self.effects.contains(&mirror) {
             self.effects.push(mirror);
         }

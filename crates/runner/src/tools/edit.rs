@@ -28,24 +28,35 @@ pub(crate) struct Edit {
 /// The text of the file, or `None` if there is no file.
 fn existing(path: &str, file: &Path) -> Result<Option<(String, Encoding)>, Refusal> {
     match worktree::read(file) {
-        Ok(_) if file.is_dir() && !file.is_symlink() => Err(Refusal::invalid(format!("`{path}` is a folder."))),
-        Ok(content) => {
-            content.text(path).map(|(text, encoding)| Some((text.into(), encoding))).map_err(Refusal::invalid)
+        Ok(_) if file.is_dir() && !file.is_symlink() => {
+            Err(Refusal::invalid(format!("`{path}` is a folder.")))
         }
+        Ok(content) => content
+            .text(path)
+            .map(|(text, encoding)| Some((text.into(), encoding)))
+            .map_err(Refusal::invalid),
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(Refusal::invalid(format!("`{path}` could not be read: {error}."))),
+        Err(error) => Err(Refusal::invalid(format!(
+            "`{path}` could not be read: {error}."
+        ))),
     }
 }
 
 fn save(path: &str, file: &Path, text: &str, encoding: Encoding) -> Result<(), Refusal> {
     let bytes = encoding.encode(text).map_err(Refusal::invalid)?;
-    let saved = file.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(file, bytes));
+    let saved = file
+        .parent()
+        .map_or(Ok(()), fs::create_dir_all)
+        .and_then(|()| fs::write(file, bytes));
     saved.map_err(|error| Refusal::invalid(format!("`{path}` could not be written: {error}.")))
 }
 
 /// `new` with the line ending of the line of `text` that holds `offset`, or of the line before if that has none.
 fn with_ending_at(text: &str, offset: usize, new: &str) -> String {
-    let newline = text[offset..].find('\n').map(|found| offset + found).or_else(|| text.rfind('\n'));
+    let newline = text[offset..]
+        .find('\n')
+        .map(|found| offset + found)
+        .or_else(|| text.rfind('\n'));
     match newline.is_some_and(|newline| text[..newline].ends_with('\r')) {
         true => new.replace("\r\n", "\n").replace('\n', "\r\n"),
         false => new.into(),
@@ -55,18 +66,27 @@ fn with_ending_at(text: &str, offset: usize, new: &str) -> String {
 pub(crate) fn write(tree: &Worktree, arguments: Write) -> Result<String, Refusal> {
     let (path, file) = tree.locate(&arguments.file_path)?;
     let (old, encoding) = existing(&path, &file)?.unwrap_or((String::new(), Encoding::Utf8));
-    save(&path, &file, &with_ending_at(&old, 0, &arguments.content), encoding)?;
+    save(
+        &path,
+        &file,
+        &with_ending_at(&old, 0, &arguments.content),
+        encoding,
+    )?;
     Ok(format!("Wrote `{path}`."))
 }
 
 pub(crate) fn edit(tree: &Worktree, arguments: Edit) -> Result<String, Refusal> {
     let (path, file) = tree.locate(&arguments.file_path)?;
-    let (old, encoding) = existing(&path, &file)?
-        .ok_or_else(|| Refusal::invalid(format!("`{path}` does not exist. Use Write to create it.")))?;
-    let (new, count) =
-        replace(&old, &arguments).map_err(|cause| Refusal::invalid(format!("`{path}` is unchanged: {cause}.")))?;
+    let (old, encoding) = existing(&path, &file)?.ok_or_else(|| {
+        Refusal::invalid(format!("`{path}` does not exist. Use Write to create it."))
+    })?;
+    let (new, count) = replace(&old, &arguments)
+        .map_err(|cause| Refusal::invalid(format!("`{path}` is unchanged: {cause}.")))?;
     save(&path, &file, &new, encoding)?;
-    Ok(format!("Edited `{path}`: {}.", text::count(count, "replacement")))
+    Ok(format!(
+        "Edited `{path}`: {}.",
+        text::count(count, "replacement")
+    ))
 }
 
 /// Read shows lines without their endings, so the match is made with CRLF taken as LF.
@@ -76,7 +96,10 @@ fn replace(text: &str, edit: &Edit) -> Result<(String, usize), String> {
     if wanted.is_empty() {
         return Err("old_string is empty".into());
     }
-    let matches: Vec<_> = plain.match_indices(&wanted).map(|(start, _)| start).collect();
+    let matches: Vec<_> = plain
+        .match_indices(&wanted)
+        .map(|(start, _)| start)
+        .collect();
     match matches.len() {
         0 => return Err("old_string is not in it. Read the file and copy the text exactly".into()),
         count @ 2.. if edit.replace_all != Some(true) => {
@@ -87,7 +110,11 @@ fn replace(text: &str, edit: &Edit) -> Result<(String, usize), String> {
         _ => {}
     }
     // Where each CRLF stands in `plain`, to find the way back to offsets in `text`.
-    let crlfs: Vec<_> = text.match_indices("\r\n").enumerate().map(|(earlier, (offset, _))| offset - earlier).collect();
+    let crlfs: Vec<_> = text
+        .match_indices("\r\n")
+        .enumerate()
+        .map(|(earlier, (offset, _))| offset - earlier)
+        .collect();
     let original = |offset: usize| offset + crlfs.partition_point(|crlf| *crlf < offset);
     let mut result = String::with_capacity(text.len());
     let mut copied = 0;

@@ -35,9 +35,14 @@ pub(super) struct Fault {
 
 impl Fault {
     pub fn response(&self) -> HttpResponse {
-        let mut response =
-            HttpResponse::build(self.status.and_then(|status| StatusCode::from_u16(status).ok()).unwrap_or_default());
-        self.headers.iter().for_each(|(name, value)| _ = response.insert_header((name.as_str(), value.as_str())));
+        let mut response = HttpResponse::build(
+            self.status
+                .and_then(|status| StatusCode::from_u16(status).ok())
+                .unwrap_or_default(),
+        );
+        self.headers
+            .iter()
+            .for_each(|(name, value)| _ = response.insert_header((name.as_str(), value.as_str())));
         response.json(json!({ "message": self.message.as_deref().unwrap_or("Scripted failure") }))
     }
 }
@@ -48,9 +53,9 @@ impl Forge {
         let fault = {
             let mut faults = lock(&self.faults);
             faults.retain(|fault| fault.times > 0);
-            let fault = faults
-                .iter_mut()
-                .find(|fault| fault.method == http.method().as_str() && http.path().ends_with(&fault.path))?;
+            let fault = faults.iter_mut().find(|fault| {
+                fault.method == http.method().as_str() && http.path().ends_with(&fault.path)
+            })?;
             fault.times -= 1;
             fault.clone()
         };
@@ -58,9 +63,16 @@ impl Forge {
         fault.status.is_some().then_some(fault)
     }
 
-    fn change(&self, repo: &str, change: impl FnOnce(&mut Repo) -> Option<()>) -> Result<Json<Value>> {
-        let done = lock(&self.repos).get_mut(&repo.to_lowercase()).and_then(change);
-        done.map(|()| Json(json!({}))).ok_or_else(|| ErrorNotFound("no such repository, branch or pull request"))
+    fn change(
+        &self,
+        repo: &str,
+        change: impl FnOnce(&mut Repo) -> Option<()>,
+    ) -> Result<Json<Value>> {
+        let done = lock(&self.repos)
+            .get_mut(&repo.to_lowercase())
+            .and_then(change);
+        done.map(|()| Json(json!({})))
+            .ok_or_else(|| ErrorNotFound("no such repository, branch or pull request"))
     }
 }
 
@@ -75,8 +87,14 @@ pub(crate) fn configure(app: &mut web::ServiceConfig) {
         .route("/close", web::post().to(close))
         .route("/faults", web::post().to(add_fault))
         .route("/faults", web::delete().to(clear_faults))
-        .route("/requests", web::get().to(async |forge: Data<Forge>| forge.journal.list()))
-        .route("/downloads", web::get().to(async |forge: Data<Forge>| forge.downloads.list()));
+        .route(
+            "/requests",
+            web::get().to(async |forge: Data<Forge>| forge.journal.list()),
+        )
+        .route(
+            "/downloads",
+            web::get().to(async |forge: Data<Forge>| forge.downloads.list()),
+        );
     app.service(routes);
 }
 
@@ -98,11 +116,17 @@ struct NewRepo {
 }
 
 async fn create(forge: Data<Forge>, Json(new): Json<NewRepo>) -> Result<Json<Value>> {
-    web::block(move || forge.create(new.repo, new.files)).await?.map(|()| Json(json!({}))).map_err(ErrorBadRequest)
+    web::block(move || forge.create(new.repo, new.files))
+        .await?
+        .map(|()| Json(json!({})))
+        .map_err(ErrorBadRequest)
 }
 
 async fn state(forge: Data<Forge>, name: web::Path<(String, String)>) -> Option<Json<Repo>> {
-    lock(&forge.repos).get(&format!("{}/{}", name.0, name.1).to_lowercase()).cloned().map(Json)
+    lock(&forge.repos)
+        .get(&format!("{}/{}", name.0, name.1).to_lowercase())
+        .cloned()
+        .map(Json)
 }
 
 /// Something done on one branch, or to one issue or pull request.
@@ -126,18 +150,30 @@ struct NewCommit {
 }
 
 async fn commit(forge: Data<Forge>, Json(at): Json<At<NewCommit>>) -> Result<Json<Value>> {
-    let default =
-        lock(&forge.repos).get(&at.repo.to_lowercase()).map(|repo| repo.default_branch.clone()).unwrap_or_default();
+    let default = lock(&forge.repos)
+        .get(&at.repo.to_lowercase())
+        .map(|repo| repo.default_branch.clone())
+        .unwrap_or_default();
     let git = forge.git(&at.repo);
-    let parent = git.head(&at.branch).or_else(|| git.head(&default)).filter(|_| !at.what.force);
-    let commit = web::block(move || git.commit(&at.branch, parent, &at.what.files)).await?.map_err(ErrorBadRequest)?;
+    let parent = git
+        .head(&at.branch)
+        .or_else(|| git.head(&default))
+        .filter(|_| !at.what.force);
+    let commit = web::block(move || git.commit(&at.branch, parent, &at.what.files))
+        .await?
+        .map_err(ErrorBadRequest)?;
     Ok(Json(json!({ "commit": commit })))
 }
 
 async fn check(forge: Data<Forge>, Json(at): Json<At<Check>>) -> Result<Json<Value>> {
     forge.change(&at.repo, |repo| {
-        let check = Check { id: repo.next_id(), commit: forge.git(&at.repo).head(&at.branch)?, ..at.what };
-        repo.checks.retain(|old| (&old.commit, &old.name) != (&check.commit, &check.name));
+        let check = Check {
+            id: repo.next_id(),
+            commit: forge.git(&at.repo).head(&at.branch)?,
+            ..at.what
+        };
+        repo.checks
+            .retain(|old| (&old.commit, &old.name) != (&check.commit, &check.name));
         repo.checks.push(check);
         Some(())
     })
@@ -157,8 +193,12 @@ async fn review(forge: Data<Forge>, Json(mut at): Json<At<Review>>) -> Result<Js
 
 async fn comment(forge: Data<Forge>, Json(at): Json<At<Comment>>) -> Result<Json<Value>> {
     forge.change(&at.repo, |repo| {
-        let comment = Comment { id: repo.next_id(), ..at.what };
-        repo.issue(at.number).map(|issue| issue.comments.push(comment))
+        let comment = Comment {
+            id: repo.next_id(),
+            ..at.what
+        };
+        repo.issue(at.number)
+            .map(|issue| issue.comments.push(comment))
     })
 }
 
@@ -173,7 +213,10 @@ async fn close(forge: Data<Forge>, Json(at): Json<At<Close>>) -> Result<Json<Val
     forge.change(&at.repo, |repo| {
         let issue = repo.issue(at.number)?;
         issue.state = "closed".into();
-        issue.pull.iter_mut().for_each(|pull| pull.merged = at.what.merge);
+        issue
+            .pull
+            .iter_mut()
+            .for_each(|pull| pull.merged = at.what.merge);
         Some(())
     })
 }

@@ -24,14 +24,31 @@ pub(super) struct Git(pub PathBuf);
 impl Git {
     pub fn run(&self, arguments: &[&str], protocol: &str, input: &[u8]) -> anyhow::Result<Vec<u8>> {
         let mut command = Command::new("git");
-        command.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
-        command.envs([("GIT_CONFIG_GLOBAL", "/dev/null"), ("GIT_CONFIG_NOSYSTEM", "1"), ("GIT_PROTOCOL", protocol)]);
+        command
+            .env_clear()
+            .envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+        command.envs([
+            ("GIT_CONFIG_GLOBAL", "/dev/null"),
+            ("GIT_CONFIG_NOSYSTEM", "1"),
+            ("GIT_PROTOCOL", protocol),
+        ]);
         // `head` reads refs from their files, so they must never be packed.
         command
-            .args(["-c", "gc.auto=0", "-c", "receive.autogc=false", "-c", "core.quotePath=false"])
+            .args([
+                "-c",
+                "gc.auto=0",
+                "-c",
+                "receive.autogc=false",
+                "-c",
+                "core.quotePath=false",
+            ])
             .args(arguments)
             .current_dir(&self.0);
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()?;
         let stdin = child.stdin.take();
         let output = std::thread::scope(|scope| {
             scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(input)));
@@ -53,25 +70,54 @@ impl Git {
 
     pub fn init(&self, default_branch: &str) -> anyhow::Result<()> {
         std::fs::create_dir_all(&self.0)?;
-        self.text(&["init", "--quiet", "--bare", "--template=", "--initial-branch", default_branch]).map(drop)
+        self.text(&[
+            "init",
+            "--quiet",
+            "--bare",
+            "--template=",
+            "--initial-branch",
+            default_branch,
+        ])
+        .map(drop)
     }
 
     pub fn head(&self, branch: &str) -> Option<String> {
-        Some(std::fs::read_to_string(self.0.join("refs/heads").join(branch)).ok()?.trim().into())
+        Some(
+            std::fs::read_to_string(self.0.join("refs/heads").join(branch))
+                .ok()?
+                .trim()
+                .into(),
+        )
     }
 
     /// Commits on top of `parent`, and moves `branch` there whatever it held.
-    pub fn commit(&self, branch: &str, parent: Option<String>, files: &Files) -> anyhow::Result<String> {
-        let mut script =
-            format!("commit refs/heads/{branch}\ncommitter Sample <sample@example.com> now\ndata 6\nChange\n");
-        parent.iter().try_for_each(|parent| writeln!(script, "from {parent}"))?;
+    pub fn commit(
+        &self,
+        branch: &str,
+        parent: Option<String>,
+        files: &Files,
+    ) -> anyhow::Result<String> {
+        let mut script = format!(
+            "commit refs/heads/{branch}\ncommitter Sample <sample@example.com> now\ndata 6\nChange\n"
+        );
+        parent
+            .iter()
+            .try_for_each(|parent| writeln!(script, "from {parent}"))?;
         for (path, content) in files {
             match content {
-                Some(content) => writeln!(script, "M 100644 inline {path}\ndata {}\n{content}", content.len())?,
+                Some(content) => writeln!(
+                    script,
+                    "M 100644 inline {path}\ndata {}\n{content}",
+                    content.len()
+                )?,
                 None => writeln!(script, "D {path}")?,
             }
         }
-        self.run(&["fast-import", "--quiet", "--force", "--date-format=now"], "", script.as_bytes())?;
+        self.run(
+            &["fast-import", "--quiet", "--force", "--date-format=now"],
+            "",
+            script.as_bytes(),
+        )?;
         Ok(self.head(branch).unwrap_or_default())
     }
 }
@@ -84,17 +130,33 @@ pub(super) async fn serve(
     body: web::Bytes,
 ) -> actix_web::Result<HttpResponse> {
     let (owner, name, action) = path.into_inner();
-    let header = |name| http.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or_default().to_owned();
-    let credentials =
-        header("authorization").strip_prefix("Basic ").and_then(|encoded| BASE64_STANDARD.decode(encoded).ok());
-    if !credentials.is_some_and(|credentials| credentials.ends_with(format!(":{}", forge.token).as_bytes())) {
-        return Ok(HttpResponse::Unauthorized().insert_header(("www-authenticate", "Basic")).finish());
+    let header = |name| {
+        http.headers()
+            .get(name)
+            .and_then(|value| value.to_str().ok())
+            .unwrap_or_default()
+            .to_owned()
+    };
+    let credentials = header("authorization")
+        .strip_prefix("Basic ")
+        .and_then(|encoded| BASE64_STANDARD.decode(encoded).ok());
+    if !credentials
+        .is_some_and(|credentials| credentials.ends_with(format!(":{}", forge.token).as_bytes()))
+    {
+        return Ok(HttpResponse::Unauthorized()
+            .insert_header(("www-authenticate", "Basic"))
+            .finish());
     }
     let repo = format!("{owner}/{name}").to_lowercase();
     let is_listing = action == "info/refs";
-    let service = if is_listing { http.query_string().trim_start_matches("service=") } else { &action };
-    let program =
-        ["upload-pack", "receive-pack"].into_iter().find(|program| service.strip_prefix("git-") == Some(program));
+    let service = if is_listing {
+        http.query_string().trim_start_matches("service=")
+    } else {
+        &action
+    };
+    let program = ["upload-pack", "receive-pack"]
+        .into_iter()
+        .find(|program| service.strip_prefix("git-") == Some(program));
     let Some(program) = program.filter(|_| lock(&forge.repos).contains_key(&repo)) else {
         return Ok(HttpResponse::NotFound().finish());
     };
@@ -107,14 +169,35 @@ pub(super) async fn serve(
     let protocol = header("git-protocol");
     let mut answer = Vec::new();
     if is_listing && !(program == "upload-pack" && protocol.contains("version=2")) {
-        write!(answer, "{:04x}# service={service}\n0000", service.len() + 15)?;
+        write!(
+            answer,
+            "{:04x}# service={service}\n0000",
+            service.len() + 15
+        )?;
     }
     if body.windows(5).any(|word| word == b"want ") && program == "upload-pack" {
         forge.downloads.record(|| json!(repo));
     }
-    let arguments: Vec<_> =
-        [program, "--stateless-rpc"].into_iter().chain(is_listing.then_some("--advertise-refs")).chain(["."]).collect();
-    answer.extend(web::block(move || git.run(&arguments, &protocol, &body)).await?.map_err(ErrorInternalServerError)?);
-    let kind = format!("application/x-{service}-{}", if is_listing { "advertisement" } else { "result" });
-    Ok(fault.map_or_else(|| HttpResponse::Ok().content_type(kind).body(answer), |fault| fault.response()))
+    let arguments: Vec<_> = [program, "--stateless-rpc"]
+        .into_iter()
+        .chain(is_listing.then_some("--advertise-refs"))
+        .chain(["."])
+        .collect();
+    answer.extend(
+        web::block(move || git.run(&arguments, &protocol, &body))
+            .await?
+            .map_err(ErrorInternalServerError)?,
+    );
+    let kind = format!(
+        "application/x-{service}-{}",
+        if is_listing {
+            "advertisement"
+        } else {
+            "result"
+        }
+    );
+    Ok(fault.map_or_else(
+        || HttpResponse::Ok().content_type(kind).body(answer),
+        |fault| fault.response(),
+    ))
 }

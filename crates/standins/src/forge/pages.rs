@@ -10,7 +10,9 @@ const STYLE: &str = ":root{color-scheme:light dark}body{font:15px/1.5 system-ui,
     :target{background:#fd05}.add{background:#2a44}.remove{background:#e444}pre span{display:block}";
 
 fn escape(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('"', "&quot;")
+    text.replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('"', "&quot;")
 }
 
 fn listing(text: &str, is_diff: bool) -> String {
@@ -20,52 +22,96 @@ fn listing(text: &str, is_diff: bool) -> String {
             Some(b'-') => "remove",
             _ => "",
         };
-        format!("<span id=\"L{number}\" class=\"{class}\">{} </span>", escape(line))
+        format!(
+            "<span id=\"L{number}\" class=\"{class}\">{} </span>",
+            escape(line)
+        )
     };
-    format!("<pre>{}</pre>", text.lines().zip(1..).map(line).collect::<String>())
+    format!(
+        "<pre>{}</pre>",
+        text.lines().zip(1..).map(line).collect::<String>()
+    )
 }
 
 fn prose(body: &str) -> String {
-    let shown: Vec<_> = body.lines().filter(|line| !line.starts_with("<!--")).collect();
+    let shown: Vec<_> = body
+        .lines()
+        .filter(|line| !line.starts_with("<!--"))
+        .collect();
     format!("<pre>{}</pre>", escape(&shown.join("\n")))
 }
 
 fn render(forge: &Forge, name: &str, path: &str) -> Option<(String, String)> {
     let mut repo = lock(&forge.repos).get(&name.to_lowercase())?.clone();
     let git = forge.git(name);
-    Some(match path.splitn(4, '/').skip(1).collect::<Vec<_>>().as_slice() {
-        ["issues" | "pull", number] => {
-            let issue = repo.issue(number.parse().ok()?)?;
-            let mut content = format!("<p>{}</p>{}", escape(&issue.state), prose(&issue.body));
-            if let Some(pull) = &issue.pull {
-                let diff = git.text(&["diff", "--end-of-options", &format!("{}...{}", pull.base, pull.head)]).ok()?;
-                content += &format!("<h2>Changes</h2>{}", listing(&diff, true));
+    Some(
+        match path.splitn(4, '/').skip(1).collect::<Vec<_>>().as_slice() {
+            ["issues" | "pull", number] => {
+                let issue = repo.issue(number.parse().ok()?)?;
+                let mut content = format!("<p>{}</p>{}", escape(&issue.state), prose(&issue.body));
+                if let Some(pull) = &issue.pull {
+                    let diff = git
+                        .text(&[
+                            "diff",
+                            "--end-of-options",
+                            &format!("{}...{}", pull.base, pull.head),
+                        ])
+                        .ok()?;
+                    content += &format!("<h2>Changes</h2>{}", listing(&diff, true));
+                }
+                content.extend(issue.comments.iter().map(|comment| {
+                    format!(
+                        "<h3>{}</h3>{}",
+                        escape(&comment.author),
+                        prose(&comment.body)
+                    )
+                }));
+                (format!("{} #{}", issue.title, issue.number), content)
             }
-            content.extend(
-                issue
-                    .comments
-                    .iter()
-                    .map(|comment| format!("<h3>{}</h3>{}", escape(&comment.author), prose(&comment.body))),
-            );
-            (format!("{} #{}", issue.title, issue.number), content)
-        }
-        ["blob", commit, file] => (
-            file.to_string(),
-            listing(&git.text(&["cat-file", "blob", "--end-of-options", &format!("{commit}:{file}")]).ok()?, false),
-        ),
-        [] | [""] => (repo.name, listing(&git.text(&["ls-tree", "-r", "--name-only", "HEAD"]).ok()?, false)),
-        _ => return None,
-    })
+            ["blob", commit, file] => (
+                file.to_string(),
+                listing(
+                    &git.text(&[
+                        "cat-file",
+                        "blob",
+                        "--end-of-options",
+                        &format!("{commit}:{file}"),
+                    ])
+                    .ok()?,
+                    false,
+                ),
+            ),
+            [] | [""] => (
+                repo.name,
+                listing(
+                    &git.text(&["ls-tree", "-r", "--name-only", "HEAD"]).ok()?,
+                    false,
+                ),
+            ),
+            _ => return None,
+        },
+    )
 }
 
 /// Where the API redirects a request for a job's log.
-pub(super) async fn log(forge: web::Data<Forge>, path: web::Path<(String, String, u64)>) -> Option<String> {
+pub(super) async fn log(
+    forge: web::Data<Forge>,
+    path: web::Path<(String, String, u64)>,
+) -> Option<String> {
     let repos = lock(&forge.repos);
-    let checks = &repos.get(&format!("{}/{}", path.0, path.1).to_lowercase())?.checks;
-    checks.iter().find(|check| check.id == path.2).map(|check| check.output.clone())
+    let checks = &repos
+        .get(&format!("{}/{}", path.0, path.1).to_lowercase())?
+        .checks;
+    checks
+        .iter()
+        .find(|check| check.id == path.2)
+        .map(|check| check.output.clone())
 }
 
-pub(super) async fn show(forge: web::Data<Forge>, path: web::Path<(String, String, String)>) -> HttpResponse {
+pub(super) async fn show(
+    forge: web::Data<Forge>,
+    path: web::Path<(String, String, String)>,
+) -> HttpResponse {
     let name = format!("{}/{}", path.0, path.1);
     let Some((title, content)) = render(&forge, &name, &path.2) else {
         return HttpResponse::NotFound().body("Not found\n");

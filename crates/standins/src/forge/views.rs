@@ -12,7 +12,16 @@ pub(super) fn repository(repo: &Repo) -> Value {
 }
 
 fn titled(forge: &Forge, repo: &str, issue: &Issue) -> Value {
-    let url = format!("{}/{repo}/{}/{}", forge.url, if issue.pull.is_some() { "pull" } else { "issues" }, issue.number);
+    let url = format!(
+        "{}/{repo}/{}/{}",
+        forge.url,
+        if issue.pull.is_some() {
+            "pull"
+        } else {
+            "issues"
+        },
+        issue.number
+    );
     json!({ "number": issue.number, "html_url": url, "title": issue.title, "body": issue.body, "state": issue.state, "user": { "login": LOGIN } })
 }
 

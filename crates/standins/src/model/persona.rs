@@ -26,12 +26,22 @@ const LAST_TEST: &str = r#"expect "Hello, Ada!" Ada"#;
 const LAST_EXAMPLE: &str = "sh greet.sh Ada      # Hello, Ada!";
 
 fn say(text: impl Into<String>) -> Reply {
-    Reply { text: text.into(), ..Reply::default() }
+    Reply {
+        text: text.into(),
+        ..Reply::default()
+    }
 }
 
 fn act<const N: usize>(text: &str, calls: [(&str, Value); N]) -> Reply {
-    let calls = calls.into_iter().map(|(name, input)| Call { name: name.into(), input: Some(input), raw: None });
-    Reply { calls: calls.collect(), ..say(text) }
+    let calls = calls.into_iter().map(|(name, input)| Call {
+        name: name.into(),
+        input: Some(input),
+        raw: None,
+    });
+    Reply {
+        calls: calls.collect(),
+        ..say(text)
+    }
 }
 
 fn mentions(text: &str, phrases: &[&str]) -> bool {
@@ -40,8 +50,17 @@ fn mentions(text: &str, phrases: &[&str]) -> bool {
 }
 
 fn approves(text: &str) -> bool {
-    mentions(text, &["looks good", "approve", "lgtm", "ship it", "go ahead", "let's do it"])
-        && !mentions(text, &["?", "not ", "n't ", "but "])
+    mentions(
+        text,
+        &[
+            "looks good",
+            "approve",
+            "lgtm",
+            "ship it",
+            "go ahead",
+            "let's do it",
+        ],
+    ) && !mentions(text, &["?", "not ", "n't ", "but "])
 }
 
 fn shorten(text: &str, bytes: usize) -> &str {
@@ -57,21 +76,41 @@ struct Turn<'a> {
 }
 
 pub(super) fn reply(request: &Request) -> Reply {
-    let start =
-        request.messages.iter().rposition(|message| message.role == "user" && !message.text.is_empty()).unwrap_or(0);
+    let start = request
+        .messages
+        .iter()
+        .rposition(|message| message.role == "user" && !message.text.is_empty())
+        .unwrap_or(0);
     let whole = request.messages[start].text.as_str();
     // planloop's notes come first. A message that was never answered stands before the next one.
-    let words = whole.rsplit(NOTE_END).map(str::trim).find(|words| !words.is_empty()).unwrap_or(whole);
-    let turn = Turn { request, words, since: &request.messages[start + 1..] };
+    let words = whole
+        .rsplit(NOTE_END)
+        .map(str::trim)
+        .find(|words| !words.is_empty())
+        .unwrap_or(whole);
+    let turn = Turn {
+        request,
+        words,
+        since: &request.messages[start + 1..],
+    };
     match request.role {
         Role::Chat => turn.chat(),
         Role::Runner => turn.implement(whole),
-        Role::Judge => act("", [("judge_consent", json!({ "approved": approves(words) }))]),
+        Role::Judge => act(
+            "",
+            [("judge_consent", json!({ "approved": approves(words) }))],
+        ),
         Role::Summary => {
-            let said = whole.split("[user]\n").skip(1).filter_map(|part| part.split("\n\n[").next()?.lines().last());
+            let said = whole
+                .split("[user]\n")
+                .skip(1)
+                .filter_map(|part| part.split("\n\n[").next()?.lines().last());
             say(format!(
                 "The user said: {}",
-                said.map(|line| shorten(line, 80)).take(20).collect::<Vec<_>>().join(" / ")
+                said.map(|line| shorten(line, 80))
+                    .take(20)
+                    .collect::<Vec<_>>()
+                    .join(" / ")
             ))
         }
     }
@@ -84,11 +123,13 @@ impl Turn<'_> {
 
     /// Whether the last thing that the history says of a session is that one is active.
     fn is_planning(&self) -> bool {
-        let texts = self
-            .request
-            .messages
-            .iter()
-            .flat_map(|message| message.results.iter().map(|result| &result.text).chain([&message.text]));
+        let texts = self.request.messages.iter().flat_map(|message| {
+            message
+                .results
+                .iter()
+                .map(|result| &result.text)
+                .chain([&message.text])
+        });
         let all = texts.map(String::as_str).collect::<String>();
         let ends = [
             "It leaves no open issue",
@@ -102,9 +143,14 @@ impl Turn<'_> {
     }
 
     fn named_repository(&self) -> Option<&str> {
-        let mut words = self.words.split_whitespace().map(|word| word.trim_end_matches(['.', ',', '?', '!']));
+        let mut words = self
+            .words
+            .split_whitespace()
+            .map(|word| word.trim_end_matches(['.', ',', '?', '!']));
         words.find(|word| {
-            word.contains("://") || word.split('/').filter(|part| !part.is_empty()).count() == 2 && !word.contains('.')
+            word.contains("://")
+                || word.split('/').filter(|part| !part.is_empty()).count() == 2
+                    && !word.contains('.')
         })
     }
 
@@ -119,7 +165,12 @@ impl Turn<'_> {
 
     fn chat(&self) -> Reply {
         // The two turns that benchmarks time.
-        let count = || say((1..=50).map(|n| n.to_string()).collect::<Vec<_>>().join(" "));
+        let count = || {
+            say((1..=50)
+                .map(|n| n.to_string())
+                .collect::<Vec<_>>()
+                .join(" "))
+        };
         match (self.words, self.since) {
             ("Check the plan three times, then count to 50.", _) if self.rounds() < 3 => {
                 act("", [("get_plan_status", json!({}))])
@@ -136,15 +187,27 @@ impl Turn<'_> {
             return act("", [("cancel_planning", json!({}))]);
         }
         if planning && approves(self.words) {
-            return act("", [("approve_plan", json!({ "start": mentions(self.words, &["start"]) }))]);
+            return act(
+                "",
+                [(
+                    "approve_plan",
+                    json!({ "start": mentions(self.words, &["start"]) }),
+                )],
+            );
         }
         let recent = self.recent_repositories();
-        let chosen =
-            recent.iter().copied().find(|url| url.rsplit('/').next().is_some_and(|name| self.words.contains(name)));
+        let chosen = recent.iter().copied().find(|url| {
+            url.rsplit('/')
+                .next()
+                .is_some_and(|name| self.words.contains(name))
+        });
         if let Some(repo) = self.named_repository().or(chosen.filter(|_| !planning)) {
             return act(
                 "I'll fetch the repository and read it first.",
-                [("start_planning", json!({ "repo_url": repo, "task_description": shorten(self.words, 500) }))],
+                [(
+                    "start_planning",
+                    json!({ "repo_url": repo, "task_description": shorten(self.words, 500) }),
+                )],
             );
         }
         if planning {
@@ -153,13 +216,18 @@ impl Turn<'_> {
         if mentions(self.words, &["task", "status"]) {
             return act("", [("list_tasks", json!({}))]);
         }
-        if mentions(self.words, &["add ", "fix ", "implement ", "change ", "refactor "]) {
+        if mentions(
+            self.words,
+            &["add ", "fix ", "implement ", "change ", "refactor "],
+        ) {
             let offer = if recent.is_empty() {
                 String::new()
             } else {
                 format!(" You recently worked on {}.", recent.join(", "))
             };
-            return say(format!("Which repository is this for? Send me its URL.{offer}"));
+            return say(format!(
+                "Which repository is this for? Send me its URL.{offer}"
+            ));
         }
         say(
             "I am a scripted model, so I know just one change: name the sample repository, and I will plan a `--shout` option for it.",
@@ -167,7 +235,9 @@ impl Turn<'_> {
     }
 
     fn go_on(&self, asked: &Message, answered: &Message) -> Reply {
-        let (Some(call), Some(result)) = (asked.calls.first(), answered.results.first()) else { return say("Done.") };
+        let (Some(call), Some(result)) = (asked.calls.first(), answered.results.first()) else {
+            return say("Done.");
+        };
         match call.name.as_str() {
             "start_planning" if result.text.starts_with("Planning session started") => {
                 read_the_code("Planning session started. Reading the code now.")
@@ -176,16 +246,34 @@ impl Turn<'_> {
                 "I can only plan for the sample repository as it first was. Reading `greet.sh` gave:\n\n{}",
                 shorten(&result.text, 300)
             )),
-            "Read" if self.rounds() == 1 && self.words.ends_with('?') => {
-                say(format!("This is `greet.sh` today:\n\n```sh\n{}```", without_numbers(&result.text)))
-            }
-            "Read" => act("", [("propose_plan", plan(Some(self.words).filter(|_| self.rounds() == 1)))]),
+            "Read" if self.rounds() == 1 && self.words.ends_with('?') => say(format!(
+                "This is `greet.sh` today:\n\n```sh\n{}```",
+                without_numbers(&result.text)
+            )),
+            "Read" => act(
+                "",
+                [(
+                    "propose_plan",
+                    plan(Some(self.words).filter(|_| self.rounds() == 1)),
+                )],
+            ),
             "propose_plan" if result.text.starts_with("Revision") => {
                 say("Here is the plan. Tell me what to change, or approve it.")
             }
-            "approve_plan" if result.text.starts_with("The plan is approved and its issue") => {
-                let url = result.text.split("Issue: ").nth(1).and_then(|rest| rest.split_whitespace().next());
-                say(format!("The plan is approved, and its issue is filed: {}", url.unwrap_or_default()))
+            "approve_plan"
+                if result
+                    .text
+                    .starts_with("The plan is approved and its issue") =>
+            {
+                let url = result
+                    .text
+                    .split("Issue: ")
+                    .nth(1)
+                    .and_then(|rest| rest.split_whitespace().next());
+                say(format!(
+                    "The plan is approved, and its issue is filed: {}",
+                    url.unwrap_or_default()
+                ))
             }
             _ => say(shorten(&result.text, 1_500)),
         }
@@ -195,12 +283,20 @@ impl Turn<'_> {
     fn implement(&self, assignment: &str) -> Reply {
         let tick = |tool: &'static str, step: u8| (tool, json!({ "step_number": step }));
         let edit = |path: &str, old: &str, new: String| {
-            ("Edit", json!({ "file_path": path, "old_string": old, "new_string": new }))
+            (
+                "Edit",
+                json!({ "file_path": path, "old_string": old, "new_string": new }),
+            )
         };
         if !assignment.contains("Implement the plan.") {
-            let request =
-                assignment.lines().rfind(|line| !line.trim().is_empty() && !line.starts_with('`')).unwrap_or_default();
-            let note = format!("printf '%s\\n' '- {}' >> NOTES.md", shorten(request, 200).replace('\'', ""));
+            let request = assignment
+                .lines()
+                .rfind(|line| !line.trim().is_empty() && !line.starts_with('`'))
+                .unwrap_or_default();
+            let note = format!(
+                "printf '%s\\n' '- {}' >> NOTES.md",
+                shorten(request, 200).replace('\'', "")
+            );
             return if self.rounds() == 0 {
                 act("", [("Bash", json!({ "command": note }))])
             } else {
@@ -210,13 +306,21 @@ impl Turn<'_> {
         match self.rounds() {
             0 => act(
                 "Starting with the option itself.",
-                [tick("start_step", 1), edit("greet.sh", GREETING, SHOUTING.into()), tick("complete_step", 1)],
+                [
+                    tick("start_step", 1),
+                    edit("greet.sh", GREETING, SHOUTING.into()),
+                    tick("complete_step", 1),
+                ],
             ),
             1 => act(
                 "Now the test and the README.",
                 [
                     tick("start_step", 2),
-                    edit("test.sh", LAST_TEST, format!("{LAST_TEST}\nexpect \"HELLO, ADA!\" --shout Ada")),
+                    edit(
+                        "test.sh",
+                        LAST_TEST,
+                        format!("{LAST_TEST}\nexpect \"HELLO, ADA!\" --shout Ada"),
+                    ),
                     edit(
                         "README.md",
                         LAST_EXAMPLE,
@@ -238,18 +342,24 @@ fn read_the_code(text: &str) -> Reply {
         ("Grep", json!({ "pattern": "Ada" })),
     ];
     Reply {
-        thinking: Some("The script, its tests and its README are all that there is to read.".into()),
+        thinking: Some(
+            "The script, its tests and its README are all that there is to read.".into(),
+        ),
         ..act(text, calls)
     }
 }
 
 fn without_numbers(read: &str) -> String {
-    read.lines().map(|line| format!("{}\n", line.split_once('\t').map_or(line, |(_, code)| code))).collect()
+    read.lines()
+        .map(|line| format!("{}\n", line.split_once('\t').map_or(line, |(_, code)| code)))
+        .collect()
 }
 
 fn plan(feedback: Option<&str>) -> Value {
     let modify = |path: &str| json!({ "path": path, "action": "modify" });
-    let feedback = feedback.map(|words| format!("\n\nYou asked: {}", shorten(words, 300))).unwrap_or_default();
+    let feedback = feedback
+        .map(|words| format!("\n\nYou asked: {}", shorten(words, 300)))
+        .unwrap_or_default();
     json!({
         "title": "Add a --shout option",
         "summary": format!("`greet.sh --shout` prints the greeting in capitals. Without the option, nothing changes.{feedback}"),

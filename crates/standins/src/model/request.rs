@@ -69,8 +69,15 @@ fn items(value: &Value) -> &[Value] {
 
 /// Content is a string or a list of blocks.
 fn text(content: &Value) -> String {
-    let blocks = items(content).iter().filter_map(|block| block["text"].as_str());
-    content.as_str().into_iter().chain(blocks).collect::<Vec<_>>().join("\n\n")
+    let blocks = items(content)
+        .iter()
+        .filter_map(|block| block["text"].as_str());
+    content
+        .as_str()
+        .into_iter()
+        .chain(blocks)
+        .collect::<Vec<_>>()
+        .join("\n\n")
 }
 
 fn require(holds: bool, otherwise: &str) -> Result<(), String> {
@@ -89,7 +96,13 @@ impl Request {
             _ if tools.is_empty() => Role::Summary,
             _ => Role::Chat,
         };
-        let mut request = Self { api, role, system: text(&body["system"]), tools, messages: Vec::new() };
+        let mut request = Self {
+            api,
+            role,
+            system: text(&body["system"]),
+            tools,
+            messages: Vec::new(),
+        };
         for message in items(&body["messages"]) {
             match api {
                 Api::Anthropic => request.messages.push(anthropic_message(message)),
@@ -108,23 +121,40 @@ impl Request {
             return;
         }
         if role == "assistant"
-            || !self.messages.last().is_some_and(|last| !last.results.is_empty() && last.text.is_empty())
+            || !self
+                .messages
+                .last()
+                .is_some_and(|last| !last.results.is_empty() && last.text.is_empty())
         {
             self.messages.push(Message {
-                role: if role == "tool" { "user".into() } else { role.clone() },
+                role: if role == "tool" {
+                    "user".into()
+                } else {
+                    role.clone()
+                },
                 ..Message::default()
             });
         }
-        let Some(last) = self.messages.last_mut() else { return };
+        let Some(last) = self.messages.last_mut() else {
+            return;
+        };
         if role == "tool" {
-            return last.results.push(ToolResult { id: string(&message["tool_call_id"]), text, is_error: false });
+            return last.results.push(ToolResult {
+                id: string(&message["tool_call_id"]),
+                text,
+                is_error: false,
+            });
         }
         last.text = text;
-        last.calls.extend(items(&message["tool_calls"]).iter().map(|call| Call {
-            id: string(&call["id"]),
-            name: string(&call["function"]["name"]),
-            input: serde_json::from_str(&string(&call["function"]["arguments"])).unwrap_or_default(),
-        }));
+        last.calls
+            .extend(items(&message["tool_calls"]).iter().map(|call| {
+                Call {
+                    id: string(&call["id"]),
+                    name: string(&call["function"]["name"]),
+                    input: serde_json::from_str(&string(&call["function"]["arguments"]))
+                        .unwrap_or_default(),
+                }
+            }));
     }
 
     /// Signs all that comes before message `index`, as the newest models do for a thinking block.
@@ -135,9 +165,14 @@ impl Request {
     }
 
     pub fn check(&self, body: &Value, version: Option<&str>) -> Result<(), String> {
-        require(body["model"].is_string() && body["stream"] == true, "model and stream are required")?;
         require(
-            self.messages.first().is_some_and(|first| first.role == "user"),
+            body["model"].is_string() && body["stream"] == true,
+            "model and stream are required",
+        )?;
+        require(
+            self.messages
+                .first()
+                .is_some_and(|first| first.role == "user"),
             "the first message must be the user's",
         )?;
         require(
@@ -149,17 +184,26 @@ impl Request {
         for (index, message) in self.messages.iter().enumerate() {
             let mut answered: Vec<_> = message.results.iter().map(|result| &result.id).collect();
             answered.sort();
-            require(answered == open, "each tool call needs exactly one result, in the next message")?;
+            require(
+                answered == open,
+                "each tool call needs exactly one result, in the next message",
+            )?;
             require(
                 !message.text.trim().is_empty() || message.calls.len() + message.results.len() > 0,
                 "a message must not be empty",
             )?;
             require(
-                message.calls.iter().all(|call| ids.insert(&call.id) && call.input.is_object()),
+                message
+                    .calls
+                    .iter()
+                    .all(|call| ids.insert(&call.id) && call.input.is_object()),
                 "a tool call needs a unique id and an object",
             )?;
             require(
-                message.signatures.iter().all(|signature| *signature == self.signature(index)),
+                message
+                    .signatures
+                    .iter()
+                    .all(|signature| *signature == self.signature(index)),
                 "invalid signature in thinking block",
             )?;
             open = message.calls.iter().map(|call| &call.id).collect();
@@ -168,7 +212,9 @@ impl Request {
         match self.api {
             Api::Anthropic => check_anthropic(body, version),
             Api::OpenAi => require(
-                body["tools"].as_array().is_none_or(|tools| !tools.is_empty()),
+                body["tools"]
+                    .as_array()
+                    .is_none_or(|tools| !tools.is_empty()),
                 "tools must not be an empty list",
             ),
         }
@@ -176,7 +222,11 @@ impl Request {
 }
 
 fn anthropic_message(message: &Value) -> Message {
-    let mut read = Message { role: string(&message["role"]), text: text(&message["content"]), ..Message::default() };
+    let mut read = Message {
+        role: string(&message["role"]),
+        text: text(&message["content"]),
+        ..Message::default()
+    };
     for block in items(&message["content"]) {
         match block["type"].as_str() {
             Some("tool_use") => read.calls.push(Call {
@@ -199,22 +249,42 @@ fn anthropic_message(message: &Value) -> Message {
 }
 
 fn check_anthropic(body: &Value, version: Option<&str>) -> Result<(), String> {
-    require(version.is_some() && body["max_tokens"].is_u64(), "anthropic-version and max_tokens are required")?;
     require(
-        ["temperature", "top_p", "top_k"].iter().all(|name| body[name].is_null()),
+        version.is_some() && body["max_tokens"].is_u64(),
+        "anthropic-version and max_tokens are required",
+    )?;
+    require(
+        ["temperature", "top_p", "top_k"]
+            .iter()
+            .all(|name| body[name].is_null()),
         "sampling parameters are not supported",
     )?;
-    require(!matches!(body["tool_choice"]["type"].as_str(), Some("any" | "tool")), "forced tool use is not supported")?;
-    let contents =
-        || items(&body["messages"]).iter().map(|message| items(&message["content"])).chain([items(&body["system"])]);
-    let is_blank = |block: &Value| block["type"] == "text" && string(&block["text"]).trim().is_empty();
-    require(!contents().flatten().any(is_blank), "text content blocks must contain non-whitespace text")?;
+    require(
+        !matches!(body["tool_choice"]["type"].as_str(), Some("any" | "tool")),
+        "forced tool use is not supported",
+    )?;
+    let contents = || {
+        items(&body["messages"])
+            .iter()
+            .map(|message| items(&message["content"]))
+            .chain([items(&body["system"])])
+    };
+    let is_blank =
+        |block: &Value| block["type"] == "text" && string(&block["text"]).trim().is_empty();
+    require(
+        !contents().flatten().any(is_blank),
+        "text content blocks must contain non-whitespace text",
+    )?;
     require(
         contents().all(|blocks| blocks.is_sorted_by_key(|block| block["type"] != "tool_result")),
         "tool results must come before text",
     )?;
     require(
-        contents().flatten().filter(|block| block["cache_control"].is_object()).count() <= 4,
+        contents()
+            .flatten()
+            .filter(|block| block["cache_control"].is_object())
+            .count()
+            <= 4,
         "at most 4 blocks may have cache_control",
     )
 }

@@ -42,7 +42,9 @@ impl Stream {
     }
 
     fn open_block(&mut self, block: Value) {
-        self.event(json!({ "type": "content_block_start", "index": self.index, "content_block": block }));
+        self.event(
+            json!({ "type": "content_block_start", "index": self.index, "content_block": block }),
+        );
     }
 
     fn delta(&mut self, delta: Value) {
@@ -64,7 +66,11 @@ impl Stream {
                 Api::Anthropic => self.delta(json!({ "type": "text_delta", "text": word })),
                 Api::OpenAi => self.chunk(json!({ "content": word }), None),
             }
-            self.pieces.push(if index == 0 && reply.hold { Piece::Hold } else { Piece::Pace });
+            self.pieces.push(if index == 0 && reply.hold {
+                Piece::Hold
+            } else {
+                Piece::Pace
+            });
         }
         if is_block {
             self.close_block();
@@ -76,16 +82,30 @@ impl Stream {
     fn calls(&mut self, reply: &Reply) {
         for (index, call) in reply.calls.iter().enumerate() {
             let id = format!("toolu_{}", uuid::Uuid::new_v4().simple());
-            let arguments = call.raw.clone().or(call.input.as_ref().map(Value::to_string)).unwrap_or_default();
-            let halves = <[&str; 2]>::from(arguments.split_at(arguments.floor_char_boundary(arguments.len() / 2)));
+            let arguments = call
+                .raw
+                .clone()
+                .or(call.input.as_ref().map(Value::to_string))
+                .unwrap_or_default();
+            let halves = <[&str; 2]>::from(
+                arguments.split_at(arguments.floor_char_boundary(arguments.len() / 2)),
+            );
             if self.api == Api::Anthropic {
-                self.open_block(json!({ "type": "tool_use", "id": id, "name": call.name, "input": {} }));
-                halves.iter().for_each(|half| self.delta(json!({ "type": "input_json_delta", "partial_json": half })));
+                self.open_block(
+                    json!({ "type": "tool_use", "id": id, "name": call.name, "input": {} }),
+                );
+                halves.iter().for_each(|half| {
+                    self.delta(json!({ "type": "input_json_delta", "partial_json": half }))
+                });
                 self.close_block();
             } else {
                 let start = json!({ "index": index, "id": id, "type": "function", "function": { "name": call.name, "arguments": "" } });
-                let rest = halves.map(|half| json!({ "index": index, "function": { "arguments": half } }));
-                [start].into_iter().chain(rest).for_each(|part| self.chunk(json!({ "tool_calls": [part] }), None));
+                let rest =
+                    halves.map(|half| json!({ "index": index, "function": { "arguments": half } }));
+                [start]
+                    .into_iter()
+                    .chain(rest)
+                    .for_each(|part| self.chunk(json!({ "tool_calls": [part] }), None));
             }
         }
     }
@@ -95,7 +115,11 @@ impl Stream {
 pub(super) fn pieces(request: &Request, reply: &Reply, request_bytes: usize) -> Vec<Piece> {
     let input = request_bytes / 4;
     let output = reply.text.split(' ').count() + 10 * reply.calls.len();
-    let mut stream = Stream { api: request.api, pieces: Vec::new(), index: 0 };
+    let mut stream = Stream {
+        api: request.api,
+        pieces: Vec::new(),
+        index: 0,
+    };
     if request.api == Api::Anthropic {
         let usage = json!({ "input_tokens": input, "cache_read_input_tokens": 0, "cache_creation_input_tokens": 0, "output_tokens": 1 });
         let message = json!({ "id": "msg_scripted", "type": "message", "role": "assistant", "model": "scripted", "content": [], "usage": usage });
@@ -113,16 +137,23 @@ pub(super) fn pieces(request: &Request, reply: &Reply, request_bytes: usize) -> 
     stream.text(reply);
     stream.calls(reply);
     let stop = |with_calls, without| {
-        reply.stop.as_deref().unwrap_or(if reply.calls.is_empty() { without } else { with_calls })
+        reply.stop.as_deref().unwrap_or(if reply.calls.is_empty() {
+            without
+        } else {
+            with_calls
+        })
     };
     match (reply.fault, request.api) {
-        (Some(Fault::ErrorEvent), api) => {
-            stream.event(error(api, "overloaded_error", reply.error.as_deref().unwrap_or("Overloaded")))
-        }
+        (Some(Fault::ErrorEvent), api) => stream.event(error(
+            api,
+            "overloaded_error",
+            reply.error.as_deref().unwrap_or("Overloaded"),
+        )),
         (Some(Fault::Stall), _) => stream.pieces.push(Piece::Stall),
         (Some(Fault::Cut), _) => {}
         (None, Api::Anthropic) => {
-            let delta = json!({ "stop_reason": stop("tool_use", "end_turn"), "stop_sequence": null });
+            let delta =
+                json!({ "stop_reason": stop("tool_use", "end_turn"), "stop_sequence": null });
             stream.event(json!({ "type": "message_delta", "delta": delta, "usage": { "output_tokens": output } }));
             stream.event(json!({ "type": "message_stop" }));
         }

@@ -25,7 +25,11 @@ pub struct RunPass {
 }
 
 fn invalid_token() -> Refusal {
-    Refusal::new(RefusalKind::Unauthenticated, "invalid_run_token", "This is not the token of a running run.")
+    Refusal::new(
+        RefusalKind::Unauthenticated,
+        "invalid_run_token",
+        "This is not the token of a running run.",
+    )
 }
 
 impl RunPass {
@@ -35,22 +39,39 @@ impl RunPass {
             self.run.id.0,
             self.token_hash
         );
-        Ok(valid.fetch_optional(db).await?.map(drop).ok_or_else(invalid_token)?)
+        Ok(valid
+            .fetch_optional(db)
+            .await?
+            .map(drop)
+            .ok_or_else(invalid_token)?)
     }
 }
 
 impl Runs<'_> {
     /// The token for a local runner, which starts from the run's beginning. Earlier tokens stop working.
     pub async fn replace_token(self, claim: &Claim, run: &Run) -> Result<SecretString> {
-        self.issue_token(claim, run, RunNews::RunnerStarting, false).await
+        self.issue_token(claim, run, RunNews::RunnerStarting, false)
+            .await
     }
 
     /// A further token, for a Pod. One from an earlier attempt may be in use, so it stays valid.
     pub async fn add_token(self, claim: &Claim, run: &Run) -> Result<SecretString> {
-        self.issue_token(claim, run, RunNews::WaitingFor(Some("Waiting for its Pod".into())), true).await
+        self.issue_token(
+            claim,
+            run,
+            RunNews::WaitingFor(Some("Waiting for its Pod".into())),
+            true,
+        )
+        .await
     }
 
-    async fn issue_token(self, claim: &Claim, run: &Run, news: RunNews, keep_earlier: bool) -> Result<SecretString> {
+    async fn issue_token(
+        self,
+        claim: &Claim,
+        run: &Run,
+        news: RunNews,
+        keep_earlier: bool,
+    ) -> Result<SecretString> {
         let (mut tx, state) = self.0.tasks().open(Writer::Job(claim), run.task_id).await?;
         tasks::apply(&mut tx, &state, Input::Run(run.id, news)).await?;
         let token = generate(&format!("plr_{}", run.id.0.simple()));
@@ -69,14 +90,22 @@ impl Runs<'_> {
     }
 
     pub async fn authenticate(self, token: &SecretString) -> Result<RunPass> {
-        let id = token.expose_secret().split('_').nth(1).and_then(|id| id.parse::<RunId>().ok());
+        let id = token
+            .expose_secret()
+            .split('_')
+            .nth(1)
+            .and_then(|id| id.parse::<RunId>().ok());
         let token_hash = hash(token);
         let row = select_runs!(
             "WHERE id = $1 AND state = 'running' AND $2 = ANY(token_hashes)",
             id.map(|id| id.0),
             token_hash
         );
-        let run = row.fetch_optional(&self.0.pool).await?.ok_or_else(invalid_token)?.try_into()?;
+        let run = row
+            .fetch_optional(&self.0.pool)
+            .await?
+            .ok_or_else(invalid_token)?
+            .try_into()?;
         Ok(RunPass { run, token_hash })
     }
 
@@ -93,7 +122,11 @@ impl Runs<'_> {
         );
         let has_round = counted.execute(&self.0.pool).await?.rows_affected() == 1;
         let run = self.get(pass.run.id).await?;
-        if has_round { Ok(run.require_budget(chrono::Utc::now())?) } else { Err(run.out_of_rounds().into()) }
+        if has_round {
+            Ok(run.require_budget(chrono::Utc::now())?)
+        } else {
+            Err(run.out_of_rounds().into())
+        }
     }
 
     /// Takes a run's result. The first one counts: it ends the run's token.
@@ -101,15 +134,34 @@ impl Runs<'_> {
         let run = pass.run.id;
         let history = serde_json::to_string(&work.history)?;
         // A run that failed before it could do anything has no work to take the place of what it was given.
-        let has_saved_work = !work.history.is_empty() || matches!(ending, RunEnding::Finished { .. });
+        let has_saved_work =
+            !work.history.is_empty() || matches!(ending, RunEnding::Finished { .. });
 
-        let (mut tx, state) = self.0.tasks().open(Writer::Runner(pass), pass.run.task_id).await?;
+        let (mut tx, state) = self
+            .0
+            .tasks()
+            .open(Writer::Runner(pass), pass.run.task_id)
+            .await?;
         if has_saved_work {
-            sqlx::query!("INSERT INTO run_work VALUES ($1, $2, $3)", run.0, work.patch, history)
-                .execute(tx.db())
-                .await?;
+            sqlx::query!(
+                "INSERT INTO run_work VALUES ($1, $2, $3)",
+                run.0,
+                work.patch,
+                history
+            )
+            .execute(tx.db())
+            .await?;
         }
-        tasks::apply(&mut tx, &state, Input::Result { run, ending, has_saved_work }).await?;
+        tasks::apply(
+            &mut tx,
+            &state,
+            Input::Result {
+                run,
+                ending,
+                has_saved_work,
+            },
+        )
+        .await?;
         tx.commit().await
     }
 }

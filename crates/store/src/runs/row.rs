@@ -64,7 +64,10 @@ impl TryFrom<RunRow> for Run {
             kind: decode("runs.kind", &row.kind)?,
             reason: row.reason,
             state: decode("runs.state", &row.state)?,
-            outcome: row.outcome.map(|outcome| decode("runs.outcome", &outcome)).transpose()?,
+            outcome: row
+                .outcome
+                .map(|outcome| decode("runs.outcome", &outcome))
+                .transpose()?,
             error: row.error,
             base_commit: row.base_commit,
             resumes: row.resumes.map(Into::into),

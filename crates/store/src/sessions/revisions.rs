@@ -17,7 +17,12 @@ impl Sessions<'_> {
 
     /// Stores a person's edit of revision `edited`.
     pub async fn edit(self, id: SessionId, plan: Plan, edited: i32) -> Result<Revision> {
-        let proposal = Proposal { plan, author: Author::User, seen: Some(edited), call_key: None };
+        let proposal = Proposal {
+            plan,
+            author: Author::User,
+            seen: Some(edited),
+            call_key: None,
+        };
         self.add_revision(Writer::Request, id, proposal).await
     }
 
@@ -30,11 +35,21 @@ impl Sessions<'_> {
         seen: Option<i32>,
         call_key: String,
     ) -> Result<Revision> {
-        let proposal = Proposal { plan, author: Author::Model, seen, call_key: Some(call_key) };
+        let proposal = Proposal {
+            plan,
+            author: Author::Model,
+            seen,
+            call_key: Some(call_key),
+        };
         self.add_revision(Writer::Turn(lease), id, proposal).await
     }
 
-    async fn add_revision(self, writer: Writer<'_>, id: SessionId, proposal: Proposal) -> Result<Revision> {
+    async fn add_revision(
+        self,
+        writer: Writer<'_>,
+        id: SessionId,
+        proposal: Proposal,
+    ) -> Result<Revision> {
         let (mut tx, session) = self.open(writer, id).await?;
         let repeated = sqlx::query_scalar!(
             "SELECT revision FROM revisions WHERE session_id = $1 AND call_key = $2",
@@ -43,7 +58,10 @@ impl Sessions<'_> {
         );
         let number = match repeated.fetch_optional(tx.db()).await? {
             Some(number) => number,
-            None => apply(&mut tx, &session, Input::Proposal(proposal)).await?.revision.unwrap_or_default(),
+            None => apply(&mut tx, &session, Input::Proposal(proposal))
+                .await?
+                .revision
+                .unwrap_or_default(),
         };
         let revision = load(tx.db(), id, number).await?;
         tx.commit().await?;
@@ -58,7 +76,10 @@ async fn load(db: impl PgExecutor<'_>, session_id: SessionId, revision: i32) -> 
         session_id.0,
         revision
     );
-    let row = row.fetch_optional(db).await?.ok_or(Error::NotFound(Entity::Revision))?;
+    let row = row
+        .fetch_optional(db)
+        .await?
+        .ok_or(Error::NotFound(Entity::Revision))?;
     Ok(Revision {
         session_id,
         revision,
@@ -70,7 +91,11 @@ async fn load(db: impl PgExecutor<'_>, session_id: SessionId, revision: i32) -> 
     })
 }
 
-pub(crate) async fn save_revision(db: &mut PgConnection, revision: &Revision, call_key: Option<&str>) -> Result<()> {
+pub(crate) async fn save_revision(
+    db: &mut PgConnection,
+    revision: &Revision,
+    call_key: Option<&str>,
+) -> Result<()> {
     sqlx::query!(
         "INSERT INTO revisions VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
         revision.session_id.0,

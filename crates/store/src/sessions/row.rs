@@ -58,7 +58,10 @@ impl TryFrom<SessionRow> for Session {
             conversation_id: row.conversation_id.into(),
             user_id: row.user_id.into(),
             status: decode("sessions.status", &row.status)?,
-            phase: row.phase.map(|phase| decode("sessions.phase", &phase)).transpose()?,
+            phase: row
+                .phase
+                .map(|phase| decode("sessions.phase", &phase))
+                .transpose()?,
             repo: decode("sessions.repo", &row.repo)?,
             branch_choice: row.branch_choice.0,
             description: row.description,
@@ -78,7 +81,11 @@ impl TryFrom<SessionRow> for Session {
     }
 }
 
-pub(super) async fn insert(db: &mut PgConnection, session: &Session, call_key: Option<&str>) -> Result<()> {
+pub(super) async fn insert(
+    db: &mut PgConnection,
+    session: &Session,
+    call_key: Option<&str>,
+) -> Result<()> {
     sqlx::query!(
         "INSERT INTO sessions (id, conversation_id, user_id, status, phase, repo, description, branch_choice,
              call_key, first_seq, created_at)

@@ -80,23 +80,32 @@ pub(super) use select_tasks;
 
 impl TaskRow {
     fn take_stage(&mut self) -> Result<Stage> {
-        Ok(match (decode("tasks.status", &self.status)?, self.question.take()) {
-            (TaskStatus::ReadyToImplement, _) => Stage::Ready,
-            (TaskStatus::Implementing, _) => Stage::Implementing,
-            (TaskStatus::WaitingInput, Some(Json(asked))) => Stage::Asking(Question {
-                // Release 1 gave questions no id, and left at most one open for each task.
-                id: asked.id.unwrap_or(self.id.into()),
-                text: asked.text,
-                topic: Topic::of(asked.kind, asked.options),
-            }),
-            (TaskStatus::WaitingInput, None) => {
-                return Err(Error::Undecodable { column: "tasks.question", value: "null".into() });
-            }
-            (TaskStatus::UnderReview, _) => Stage::UnderReview,
-            (TaskStatus::Failed, _) => Stage::Failed { error: self.error.take().unwrap_or_default() },
-            (TaskStatus::Completed, _) => Stage::Completed,
-            (TaskStatus::Cancelled, _) => Stage::Cancelled { reason: self.error.take() },
-        })
+        Ok(
+            match (decode("tasks.status", &self.status)?, self.question.take()) {
+                (TaskStatus::ReadyToImplement, _) => Stage::Ready,
+                (TaskStatus::Implementing, _) => Stage::Implementing,
+                (TaskStatus::WaitingInput, Some(Json(asked))) => Stage::Asking(Question {
+                    // Release 1 gave questions no id, and left at most one open for each task.
+                    id: asked.id.unwrap_or(self.id.into()),
+                    text: asked.text,
+                    topic: Topic::of(asked.kind, asked.options),
+                }),
+                (TaskStatus::WaitingInput, None) => {
+                    return Err(Error::Undecodable {
+                        column: "tasks.question",
+                        value: "null".into(),
+                    });
+                }
+                (TaskStatus::UnderReview, _) => Stage::UnderReview,
+                (TaskStatus::Failed, _) => Stage::Failed {
+                    error: self.error.take().unwrap_or_default(),
+                },
+                (TaskStatus::Completed, _) => Stage::Completed,
+                (TaskStatus::Cancelled, _) => Stage::Cancelled {
+                    reason: self.error.take(),
+                },
+            },
+        )
     }
 }
 
@@ -132,9 +141,14 @@ impl TryFrom<TaskRow> for Task {
             base_branch: row.base_branch,
             revision: row.revision,
             commit: row.commit,
-            base_commit: row.start_commit.unwrap_or_else(|| row.accepted_commit.clone()),
+            base_commit: row
+                .start_commit
+                .unwrap_or_else(|| row.accepted_commit.clone()),
             accepted_commit: row.accepted_commit,
-            issue: Link { number: row.issue_number, url: row.issue_url },
+            issue: Link {
+                number: row.issue_number,
+                url: row.issue_url,
+            },
             branch: row.branch,
             pull,
             pull_requests: row.pull_requests,
@@ -153,7 +167,12 @@ impl TryFrom<TaskRow> for Task {
 }
 
 /// Adds a new task, with its checklist.
-pub(crate) async fn insert(db: &mut PgConnection, State { task, checklist, .. }: &State) -> Result<()> {
+pub(crate) async fn insert(
+    db: &mut PgConnection,
+    State {
+        task, checklist, ..
+    }: &State,
+) -> Result<()> {
     sqlx::query!(
         "WITH task AS (
              INSERT INTO tasks (id, conversation_id, session_id, user_id, status, title, repo, base_branch, commit,

@@ -39,8 +39,17 @@ fn labels(run: RunId) -> Value {
 }
 
 pub(super) fn job(settings: &KubernetesSettings, run: &Run, repo: &RepoName) -> Result<Job> {
-    let image = settings.environments.of(repo).image.unwrap_or_else(|| settings.image.clone());
-    build(settings, run.id, &image, run.seconds_left(chrono::Utc::now()).max(0))
+    let image = settings
+        .environments
+        .of(repo)
+        .image
+        .unwrap_or_else(|| settings.image.clone());
+    build(
+        settings,
+        run.id,
+        &image,
+        run.seconds_left(chrono::Utc::now()).max(0),
+    )
 }
 
 /// A Job like any run's, for a dry run.
@@ -115,7 +124,8 @@ fn build(settings: &KubernetesSettings, run: RunId, image: &str, seconds: i64) -
 }
 
 pub(super) fn secret(job: &Job, run: RunId, token: &SecretString) -> Result<Secret> {
-    let owner = json!({ "apiVersion": "batch/v1", "kind": "Job", "name": name(run), "uid": job.uid() });
+    let owner =
+        json!({ "apiVersion": "batch/v1", "kind": "Job", "name": name(run), "uid": job.uid() });
     let secret = json!({
         "metadata": { "name": name(run), "labels": labels(run), "ownerReferences": [owner] },
         "immutable": true,

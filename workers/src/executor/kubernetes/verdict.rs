@@ -17,7 +17,10 @@ pub(super) enum Verdict {
 }
 
 fn say(what: &str, detail: Option<&String>) -> String {
-    detail.map_or_else(|| format!("{what}."), |detail| format!("{what}: {}", text::tail(detail.trim(), 1_000)))
+    detail.map_or_else(
+        || format!("{what}."),
+        |detail| format!("{what}: {}", text::tail(detail.trim(), 1_000)),
+    )
 }
 
 /// `events` are the Job's own. `now` is in Unix seconds.
@@ -25,10 +28,17 @@ pub(super) fn of(job: Option<&Job>, pods: &[Pod], events: &[Event], now: i64) ->
     let Some(job) = job.filter(|job| job.metadata.deletion_timestamp.is_none()) else {
         return Verdict::Over("The run's Kubernetes Job was deleted.".into());
     };
-    let conditions = job.status.iter().flat_map(|status| status.conditions.iter().flatten());
-    let ended = conditions.into_iter().find(|condition| condition.status == "True" && condition.type_ != "Suspended");
+    let conditions = job
+        .status
+        .iter()
+        .flat_map(|status| status.conditions.iter().flatten());
+    let ended = conditions
+        .into_iter()
+        .find(|condition| condition.status == "True" && condition.type_ != "Suspended");
     if ended.is_some_and(|condition| condition.reason.as_deref() == Some("DeadlineExceeded")) {
-        return Verdict::Over("The run's Kubernetes Job passed its deadline (PLANLOOP_RUN_SECONDS).".into());
+        return Verdict::Over(
+            "The run's Kubernetes Job passed its deadline (PLANLOOP_RUN_SECONDS).".into(),
+        );
     }
     // A Job can start two Pods. The run goes on for as long as either does.
     let liveliness = |verdict: &Verdict| match verdict {
@@ -36,7 +46,11 @@ pub(super) fn of(job: Option<&Job>, pods: &[Pod], events: &[Event], now: i64) ->
         Verdict::Waiting(_) => 1,
         Verdict::Over(_) => 0,
     };
-    if let Some(verdict) = pods.iter().map(|pod| of_pod(pod, now)).max_by_key(liveliness) {
+    if let Some(verdict) = pods
+        .iter()
+        .map(|pod| of_pod(pod, now))
+        .max_by_key(liveliness)
+    {
         return verdict;
     }
     let refusal = events
@@ -60,7 +74,11 @@ pub(super) fn of(job: Option<&Job>, pods: &[Pod], events: &[Event], now: i64) ->
 fn of_pod(pod: &Pod, now: i64) -> Verdict {
     let status = pod.status.clone().unwrap_or_default();
     let condition = |kind: &str, value: &str| {
-        status.conditions.iter().flatten().find(|found| found.type_ == kind && found.status == value)
+        status
+            .conditions
+            .iter()
+            .flatten()
+            .find(|found| found.type_ == kind && found.status == value)
     };
     if status.reason.as_deref() == Some("Evicted") {
         return Verdict::Over(say("The run's Pod was evicted", status.message.as_ref()));
@@ -74,19 +92,30 @@ fn of_pod(pod: &Pod, now: i64) -> Verdict {
     if pod.metadata.deletion_timestamp.is_some() {
         return Verdict::Over("The run's Pod was deleted.".into());
     }
-    let since = status.start_time.as_ref().or(pod.metadata.creation_timestamp.as_ref());
+    let since = status
+        .start_time
+        .as_ref()
+        .or(pod.metadata.creation_timestamp.as_ref());
     let out_of_patience = since.is_some_and(|since| now - since.0.as_second() > PATIENCE_SECONDS);
-    let mut containers = status.init_container_statuses.iter().chain(&status.container_statuses).flatten();
-    if let Some(verdict) = containers.find_map(|container| of_container(container, out_of_patience)) {
+    let mut containers = status
+        .init_container_statuses
+        .iter()
+        .chain(&status.container_statuses)
+        .flatten();
+    if let Some(verdict) = containers.find_map(|container| of_container(container, out_of_patience))
+    {
         return verdict;
     }
     match (status.phase.as_deref(), condition("PodScheduled", "False")) {
         (Some("Running"), _) => Verdict::Running,
         (Some("Succeeded"), _) => Verdict::Over("The runner ended without a result.".into()),
-        (Some("Failed"), _) => {
-            Verdict::Over(say("The run's Pod failed", status.message.as_ref().or(status.reason.as_ref())))
+        (Some("Failed"), _) => Verdict::Over(say(
+            "The run's Pod failed",
+            status.message.as_ref().or(status.reason.as_ref()),
+        )),
+        (_, Some(unscheduled)) => {
+            Verdict::Waiting(say("Waiting for a node", unscheduled.message.as_ref()))
         }
-        (_, Some(unscheduled)) => Verdict::Waiting(say("Waiting for a node", unscheduled.message.as_ref())),
         (_, None) => Verdict::Waiting("Starting its Pod".into()),
     }
 }
@@ -94,26 +123,43 @@ fn of_pod(pod: &Pod, now: i64) -> Verdict {
 /// `None` if nothing is wrong with the container.
 fn of_container(container: &ContainerStatus, out_of_patience: bool) -> Option<Verdict> {
     let state = container.state.as_ref()?;
-    if let Some(ended) = state.terminated.as_ref().filter(|ended| ended.exit_code != 0) {
+    if let Some(ended) = state
+        .terminated
+        .as_ref()
+        .filter(|ended| ended.exit_code != 0)
+    {
         return Some(Verdict::Over(match ended.reason.as_deref() {
-            Some("OOMKilled") => "The run ran out of memory (OOMKilled). PLANLOOP_RUNNER_MEMORY sets its limit.".into(),
-            _ => say(&format!("The runner ended with exit status {}", ended.exit_code), ended.message.as_ref()),
+            Some("OOMKilled") => {
+                "The run ran out of memory (OOMKilled). PLANLOOP_RUNNER_MEMORY sets its limit."
+                    .into()
+            }
+            _ => say(
+                &format!("The runner ended with exit status {}", ended.exit_code),
+                ended.message.as_ref(),
+            ),
         }));
     }
     let waiting = state.waiting.as_ref()?;
     let reason = waiting.reason.as_deref()?;
     let (what, is_final) = match reason {
-        "InvalidImageName" | "ErrImageNeverPull" => {
-            (format!("The image {} cannot be used ({reason})", container.image), true)
-        }
-        "ErrImagePull" | "ImagePullBackOff" => {
-            (format!("The image {} cannot be pulled ({reason})", container.image), out_of_patience)
-        }
-        "CreateContainerConfigError" | "CreateContainerError" => {
-            (format!("The run's container cannot be created ({reason})"), out_of_patience)
-        }
+        "InvalidImageName" | "ErrImageNeverPull" => (
+            format!("The image {} cannot be used ({reason})", container.image),
+            true,
+        ),
+        "ErrImagePull" | "ImagePullBackOff" => (
+            format!("The image {} cannot be pulled ({reason})", container.image),
+            out_of_patience,
+        ),
+        "CreateContainerConfigError" | "CreateContainerError" => (
+            format!("The run's container cannot be created ({reason})"),
+            out_of_patience,
+        ),
         _ => return None,
     };
     let message = say(&what, waiting.message.as_ref());
-    Some(if is_final { Verdict::Over(message) } else { Verdict::Waiting(message) })
+    Some(if is_final {
+        Verdict::Over(message)
+    } else {
+        Verdict::Waiting(message)
+    })
 }

@@ -9,11 +9,20 @@ use super::*;
 /// What a proxy with this rule answers to `request`.
 async fn through_proxy(rule: AddressRule, request: String) -> String {
     let folder = tempfile::tempdir().unwrap();
-    let _proxy = tokio::spawn(serve_outside(bind(folder.path(), "proxy").unwrap(), Egress::Public, rule));
-    let mut client = UnixStream::connect(folder.path().join("proxy")).await.unwrap();
+    let _proxy = tokio::spawn(serve_outside(
+        bind(folder.path(), "proxy").unwrap(),
+        Egress::Public,
+        rule,
+    ));
+    let mut client = UnixStream::connect(folder.path().join("proxy"))
+        .await
+        .unwrap();
     let mut answer = String::new();
     client.write_all(request.as_bytes()).await.unwrap();
-    timeout(SET_UP, client.read_to_string(&mut answer)).await.unwrap().unwrap();
+    timeout(SET_UP, client.read_to_string(&mut answer))
+        .await
+        .unwrap()
+        .unwrap();
     answer
 }
 
@@ -21,7 +30,12 @@ async fn through_proxy(rule: AddressRule, request: String) -> String {
 async fn requests_and_tunnels_pass_only_if_the_address_rule_allows() {
     let server = MockServer::start().await;
     let page = ResponseTemplate::new(200).set_body_string("the page");
-    Mock::given(path("/a")).and(query_param("b", "c")).respond_with(page).expect(2).mount(&server).await;
+    Mock::given(path("/a"))
+        .and(query_param("b", "c"))
+        .respond_with(page)
+        .expect(2)
+        .mount(&server)
+        .await;
     let address = server.address();
     let plain = format!(
         "GET http://{address}/a?b=c HTTP/1.1\r\nHost: {address}\r\nProxy-Connection: keep-alive\r\nConnection: close\r\n\r\n"
@@ -30,8 +44,20 @@ async fn requests_and_tunnels_pass_only_if_the_address_rule_allows() {
         "CONNECT {address} HTTP/1.1\r\n\r\nGET /a?b=c HTTP/1.1\r\nHost: {address}\r\nConnection: close\r\n\r\n"
     );
     for request in [plain, tunnel] {
-        assert!(through_proxy(|_| None, request.clone()).await.ends_with("the page"));
-        assert!(through_proxy(refuse_unless_public, request).await.starts_with("HTTP/1.1 403"));
+        assert!(
+            through_proxy(|_| None, request.clone())
+                .await
+                .ends_with("the page")
+        );
+        assert!(
+            through_proxy(refuse_unless_public, request)
+                .await
+                .starts_with("HTTP/1.1 403")
+        );
     }
-    assert!(through_proxy(refuse_unless_public, "\0\0\r\n\r\n".into()).await.starts_with("HTTP/1.1 400"));
+    assert!(
+        through_proxy(refuse_unless_public, "\0\0\r\n\r\n".into())
+            .await
+            .starts_with("HTTP/1.1 400")
+    );
 }

@@ -17,7 +17,10 @@ use crate::failure::Result;
 type Built = Result<String, Delivery>;
 
 fn refuse(why: impl Into<String>, fault: DeliveryFault) -> Result<Built> {
-    Ok(Err(Delivery::Failed { error: why.into(), fault }))
+    Ok(Err(Delivery::Failed {
+        error: why.into(),
+        fault,
+    }))
 }
 
 impl Courier<'_> {
@@ -41,7 +44,12 @@ impl Courier<'_> {
         // git itself refuses every spelling of `.git`.
         let mut tree = match scratch.apply(&self.base, &patch).await? {
             Ok(tree) => tree,
-            Err(Misfit(why)) => return refuse(format!("it does not apply ({why})"), DeliveryFault::Unusable),
+            Err(Misfit(why)) => {
+                return refuse(
+                    format!("it does not apply ({why})"),
+                    DeliveryFault::Unusable,
+                );
+            }
         };
         if let Some(path) = scratch.new_submodule(&self.base, &tree).await? {
             let why = format!("`{path}` is a git repository of its own, whose files would be lost");
@@ -60,9 +68,19 @@ impl Courier<'_> {
             return Ok(Ok(parent.into()));
         }
         // Putting a file back as the base has it adds nothing to the base.
-        let added_to_base: HashSet<_> = scratch.changed(merge_base, &tree).await?.into_iter().collect();
+        let added_to_base: HashSet<_> = scratch
+            .changed(merge_base, &tree)
+            .await?
+            .into_iter()
+            .collect();
         changed.retain(|path| added_to_base.contains(path));
-        let plan = self.context.store.sessions().revision(self.task.session_id, self.task.revision).await?.plan;
+        let plan = self
+            .context
+            .store
+            .sessions()
+            .revision(self.task.session_id, self.task.revision)
+            .await?
+            .plan;
         if let Err(why) = result_check::check_paths(&changed, &plan) {
             return refuse(why, DeliveryFault::Mendable);
         }
@@ -74,6 +92,8 @@ impl Courier<'_> {
         };
         let message = format!("{subject}\n\nPlan: {}\n", self.task.issue.url);
         let author = &self.context.workers.settings.git_author;
-        Ok(Ok(scratch.commit(&tree, parent, &message, author, self.run.created_at).await?))
+        Ok(Ok(scratch
+            .commit(&tree, parent, &message, author, self.run.created_at)
+            .await?))
     }
 }

@@ -20,8 +20,14 @@ impl Poll<'_> {
         let comments = forge.comments(repo, self.pull.link.number).await?;
         self.delete_repeated_replies(&comments).await;
 
-        let mut marked: HashSet<_> =
-            self.context.store.tasks().marked_feedback(self.task.id).await?.into_iter().collect();
+        let mut marked: HashSet<_> = self
+            .context
+            .store
+            .tasks()
+            .marked_feedback(self.task.id)
+            .await?
+            .into_iter()
+            .collect();
         let mut feedback: Vec<_> = reviews.iter().filter_map(Review::feedback).collect();
         feedback.extend(comments.iter().filter_map(Comment::feedback));
         feedback.retain(|item| marked.insert(item.key.clone()));
@@ -32,20 +38,37 @@ impl Poll<'_> {
         let mut can_write = HashMap::from([(String::new(), false)]);
         for item in &feedback {
             if !can_write.contains_key(&item.author) {
-                can_write.insert(item.author.clone(), forge.can_write(repo, &item.author).await?);
+                can_write.insert(
+                    item.author.clone(),
+                    forge.can_write(repo, &item.author).await?,
+                );
             }
         }
-        let (accepted, ignored): (Vec<_>, Vec<_>) = feedback.into_iter().partition(|item| can_write[&item.author]);
-        self.report(ForgeNews::Feedback { accepted, ignored: ignored.into_iter().map(|item| item.key).collect() }).await
+        let (accepted, ignored): (Vec<_>, Vec<_>) = feedback
+            .into_iter()
+            .partition(|item| can_write[&item.author]);
+        self.report(ForgeNews::Feedback {
+            accepted,
+            ignored: ignored.into_iter().map(|item| item.key).collect(),
+        })
+        .await
     }
 
     /// A request that we had given up on can land after its repetition.
     async fn delete_repeated_replies(&self, comments: &[Comment]) {
         let mut markers = HashSet::new();
-        for comment in comments.iter().filter(|comment| forge_text::is_ours(&comment.body)) {
+        for comment in comments
+            .iter()
+            .filter(|comment| forge_text::is_ours(&comment.body))
+        {
             if !markers.insert(comment.body.lines().next()) {
                 // The next poll tries again.
-                let _ = self.context.workers.forge.delete_comment(&self.task.repo, comment.id).await;
+                let _ = self
+                    .context
+                    .workers
+                    .forge
+                    .delete_comment(&self.task.repo, comment.id)
+                    .await;
             }
         }
     }

@@ -11,7 +11,10 @@ use crate::{
     task::question::{Answer, Choice},
     tests::fixtures::link,
     usage::Budget,
-    workflow::task::{Carried, Change, Command, Delivery, DeliveryFault, ForgeNews, Input, LeftOpen, RunNews, State},
+    workflow::task::{
+        Carried, Change, Command, Delivery, DeliveryFault, ForgeNews, Input, LeftOpen, RunNews,
+        State,
+    },
 };
 
 /// Who acts next, and a number from which what they do is chosen.
@@ -46,48 +49,110 @@ pub fn moves() -> impl Strategy<Value = Vec<Move>> {
 fn pick<T>(number: usize, options: impl IntoIterator<Item = (usize, T)>) -> T {
     let options: Vec<_> = options.into_iter().collect();
     let mut left = number % options.iter().map(|(weight, _)| weight).sum::<usize>();
-    let is_hit = |(weight, _): &(usize, T)| left.checked_sub(*weight).map(|rest| left = rest).is_none();
+    let is_hit =
+        |(weight, _): &(usize, T)| left.checked_sub(*weight).map(|rest| left = rest).is_none();
     options.into_iter().find(is_hit).unwrap().1
 }
 
 /// `words` are unique to this move.
 fn change(words: &str) -> Change {
-    Change { head: words.into(), merge_base: "base".into(), files: Vec::new(), diff: String::new() }
+    Change {
+        head: words.into(),
+        merge_base: "base".into(),
+        files: Vec::new(),
+        diff: String::new(),
+    }
 }
 
 impl Move {
     /// `words` are unique to this move, so that whatever it says can be followed.
     pub fn input(self, state: &State, words: &str) -> Input {
-        let head = state.task.pull.as_ref().map_or("none", |pull| &pull.head).to_owned();
+        let head = state
+            .task
+            .pull
+            .as_ref()
+            .map_or("none", |pull| &pull.head)
+            .to_owned();
         match self {
             Self::Worker(number) => {
                 let run_state = state.runs.last().map_or(RunState::Ended, |run| run.state);
-                worker(state, state.runs.len().saturating_sub(1), run_state, number, words)
+                worker(
+                    state,
+                    state.runs.len().saturating_sub(1),
+                    run_state,
+                    number,
+                    words,
+                )
             }
             Self::LateWorker(number) => {
-                let states = [RunState::Preparing, RunState::Queued, RunState::Running, RunState::Delivering];
-                worker(state, number % (state.runs.len() + 1), states[number / 7 % 4], number / 31, words)
+                let states = [
+                    RunState::Preparing,
+                    RunState::Queued,
+                    RunState::Running,
+                    RunState::Delivering,
+                ];
+                worker(
+                    state,
+                    number % (state.runs.len() + 1),
+                    states[number / 7 % 4],
+                    number / 31,
+                    words,
+                )
             }
             Self::Owner(number) => Input::Command(owner(state, number, words)),
             Self::Reviewer => {
-                let feedback = Feedback { key: words.into(), author: "reviewer".into(), text: words.into() };
-                Input::Forge(ForgeNews::Feedback { accepted: vec![feedback], ignored: Vec::new() })
+                let feedback = Feedback {
+                    key: words.into(),
+                    author: "reviewer".into(),
+                    text: words.into(),
+                };
+                Input::Forge(ForgeNews::Feedback {
+                    accepted: vec![feedback],
+                    ignored: Vec::new(),
+                })
             }
             Self::Checks(number) => {
                 use ChecksState::*;
-                let state =
-                    pick(number, [(12, Failed), (2, Passed), (1, Pending), (1, FailsOnBase), (1, Inconclusive)]);
-                let failures =
-                    Failures { fingerprint: words.into(), names: vec!["build".into()], report: words.into() };
-                Input::Forge(ForgeNews::Checks { head, state, failures: Some(failures).filter(|_| state == Failed) })
+                let state = pick(
+                    number,
+                    [
+                        (12, Failed),
+                        (2, Passed),
+                        (1, Pending),
+                        (1, FailsOnBase),
+                        (1, Inconclusive),
+                    ],
+                );
+                let failures = Failures {
+                    fingerprint: words.into(),
+                    names: vec!["build".into()],
+                    report: words.into(),
+                };
+                Input::Forge(ForgeNews::Checks {
+                    head,
+                    state,
+                    failures: Some(failures).filter(|_| state == Failed),
+                })
             }
             Self::Forge(number) => Input::Forge(pick(
                 number,
                 [
-                    (4, ForgeNews::Measured { from: head.clone(), change: change(words) }),
+                    (
+                        4,
+                        ForgeNews::Measured {
+                            from: head.clone(),
+                            change: change(words),
+                        },
+                    ),
                     (1, ForgeNews::MarkedReady { head }),
                     (1, ForgeNews::CannotFollow(Some(words.into()))),
-                    (1, ForgeNews::LeftOpen(Some(LeftOpen { pull_too: true, error: words.into() }))),
+                    (
+                        1,
+                        ForgeNews::LeftOpen(Some(LeftOpen {
+                            pull_too: true,
+                            error: words.into(),
+                        })),
+                    ),
                 ],
             )),
             Self::Ending(number) => pick(
@@ -103,9 +168,21 @@ impl Move {
 }
 
 fn owner(state: &State, number: usize, words: &str) -> Command {
-    let open = state.task.stage.question().map_or(Uuid::nil().into(), |question| question.id);
-    let answer = |answer| Command::Answer { question: open, answer };
-    let choices = [Choice::GoOn, Choice::TryAgain, Choice::LeaveIt, Choice::Discard];
+    let open = state
+        .task
+        .stage
+        .question()
+        .map_or(Uuid::nil().into(), |question| question.id);
+    let answer = |answer| Command::Answer {
+        question: open,
+        answer,
+    };
+    let choices = [
+        Choice::GoOn,
+        Choice::TryAgain,
+        Choice::LeaveIt,
+        Choice::Discard,
+    ];
     let others = [
         (8, Command::Start),
         (6, Command::Retry(None)),
@@ -113,63 +190,195 @@ fn owner(state: &State, number: usize, words: &str) -> Command {
         (1, Command::Discard),
         (6, answer(Answer::Words(words.into()))),
         (1, answer(Answer::Choice(Choice::PlanAgain))),
-        (1, Command::Answer { question: Uuid::max().into(), answer: Answer::Words(words.into()) }),
+        (
+            1,
+            Command::Answer {
+                question: Uuid::max().into(),
+                answer: Answer::Words(words.into()),
+            },
+        ),
     ];
-    pick(number, choices.map(|choice| (3, answer(Answer::Choice(choice)))).into_iter().chain(others))
+    pick(
+        number,
+        choices
+            .map(|choice| (3, answer(Answer::Choice(choice))))
+            .into_iter()
+            .chain(others),
+    )
 }
 
 /// What could be said of the run with this index, by someone who takes it to be in `run_state`.
 fn worker(state: &State, index: usize, run_state: RunState, number: usize, words: &str) -> Input {
-    let run = state.runs.get(index).map_or(Uuid::max().into(), |run| run.id);
+    let run = state
+        .runs
+        .get(index)
+        .map_or(Uuid::max().into(), |run| run.id);
     let news = |news| Input::Run(run, news);
-    let result = |ending, has_saved_work| Input::Result { run, ending, has_saved_work };
-    let undelivered = |fault| Input::Delivery(run, Delivery::Failed { error: words.into(), fault });
+    let result = |ending, has_saved_work| Input::Result {
+        run,
+        ending,
+        has_saved_work,
+    };
+    let undelivered = |fault| {
+        Input::Delivery(
+            run,
+            Delivery::Failed {
+                error: words.into(),
+                fault,
+            },
+        )
+    };
     match run_state {
         RunState::Preparing => {
-            let carried = Carried { patch: String::new(), clashes: vec!["file".into()], left_over: words.into() };
+            let carried = Carried {
+                patch: String::new(),
+                clashes: vec!["file".into()],
+                left_over: words.into(),
+            };
             pick(
                 number,
                 [
-                    (30, news(RunNews::Prepared { base: "base".into(), carried: None })),
-                    (3, news(RunNews::Prepared { base: "base".into(), carried: Some(carried) })),
-                    (1, news(RunNews::Drifted { head: "base".into(), paths: vec!["file".into()] })),
+                    (
+                        30,
+                        news(RunNews::Prepared {
+                            base: "base".into(),
+                            carried: None,
+                        }),
+                    ),
+                    (
+                        3,
+                        news(RunNews::Prepared {
+                            base: "base".into(),
+                            carried: Some(carried),
+                        }),
+                    ),
+                    (
+                        1,
+                        news(RunNews::Drifted {
+                            head: "base".into(),
+                            paths: vec!["file".into()],
+                        }),
+                    ),
                     (1, news(RunNews::Failed(words.into()))),
                 ],
             )
         }
         RunState::Queued => {
-            let budget = Budget { tokens: 1, rounds: 1, seconds: 1 };
-            news(RunNews::InLine { ahead: pick(number, [(9, 0), (1, 1)]), slots: 1, budget })
+            let budget = Budget {
+                tokens: 1,
+                rounds: 1,
+                seconds: 1,
+            };
+            news(RunNews::InLine {
+                ahead: pick(number, [(9, 0), (1, 1)]),
+                slots: 1,
+                budget,
+            })
         }
         RunState::Running => {
-            let verify =
-                vec![Verification { command: "test".into(), exit_code: Some(pick(number / 97, [(5, 0), (1, 1)])) }];
-            let tick =
-                |command: checklist::Command| command.apply(Some(state.checklist.clone())).unwrap().plan.unwrap();
-            let is_running = state.runs.last().is_some_and(|run| run.state == RunState::Running);
+            let verify = vec![Verification {
+                command: "test".into(),
+                exit_code: Some(pick(number / 97, [(5, 0), (1, 1)])),
+            }];
+            let tick = |command: checklist::Command| {
+                command
+                    .apply(Some(state.checklist.clone()))
+                    .unwrap()
+                    .plan
+                    .unwrap()
+            };
+            let is_running = state
+                .runs
+                .last()
+                .is_some_and(|run| run.state == RunState::Running);
             let step = (number / 97 % 3 + 1) as i64;
             pick(
                 number,
                 [
-                    (30, result(RunEnding::Finished { summary: words.into(), verify }, true)),
-                    (1, result(RunEnding::Question { text: words.into(), options: Vec::new() }, true)),
-                    (1, result(RunEnding::Budget { reason: words.into() }, true)),
-                    (1, result(RunEnding::Failed { reason: words.into() }, true)),
-                    (1, result(RunEnding::Failed { reason: words.into() }, false)),
+                    (
+                        30,
+                        result(
+                            RunEnding::Finished {
+                                summary: words.into(),
+                                verify,
+                            },
+                            true,
+                        ),
+                    ),
+                    (
+                        1,
+                        result(
+                            RunEnding::Question {
+                                text: words.into(),
+                                options: Vec::new(),
+                            },
+                            true,
+                        ),
+                    ),
+                    (
+                        1,
+                        result(
+                            RunEnding::Budget {
+                                reason: words.into(),
+                            },
+                            true,
+                        ),
+                    ),
+                    (
+                        1,
+                        result(
+                            RunEnding::Failed {
+                                reason: words.into(),
+                            },
+                            true,
+                        ),
+                    ),
+                    (
+                        1,
+                        result(
+                            RunEnding::Failed {
+                                reason: words.into(),
+                            },
+                            false,
+                        ),
+                    ),
                     (1, news(RunNews::Failed(words.into()))),
                     (4, news(RunNews::RunnerStarting)),
                     // The store takes a runner's ticks only while its token is valid.
-                    (usize::from(is_running) * 4, Input::Ticked(tick(checklist::Command::Start(step)))),
-                    (usize::from(is_running) * 4, Input::Ticked(tick(checklist::Command::Complete(step)))),
+                    (
+                        usize::from(is_running) * 4,
+                        Input::Ticked(tick(checklist::Command::Start(step))),
+                    ),
+                    (
+                        usize::from(is_running) * 4,
+                        Input::Ticked(tick(checklist::Command::Complete(step))),
+                    ),
                 ],
             )
         }
         RunState::Delivering | RunState::Ended => pick(
             number,
             [
-                (30, Input::Delivery(run, Delivery::Delivered { pull: link(2), change: change(words) })),
+                (
+                    30,
+                    Input::Delivery(
+                        run,
+                        Delivery::Delivered {
+                            pull: link(2),
+                            change: change(words),
+                        },
+                    ),
+                ),
                 (2, Input::Delivery(run, Delivery::ChangedNothing)),
-                (2, Input::Delivery(run, Delivery::Pushing { commit: words.into() })),
+                (
+                    2,
+                    Input::Delivery(
+                        run,
+                        Delivery::Pushing {
+                            commit: words.into(),
+                        },
+                    ),
+                ),
                 (1, undelivered(DeliveryFault::Elsewhere)),
                 (1, undelivered(DeliveryFault::Mendable)),
                 (1, undelivered(DeliveryFault::Unusable)),

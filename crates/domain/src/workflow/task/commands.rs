@@ -72,7 +72,10 @@ impl Draft {
                 "The task already holds as many unanswered requests as one run can take. Retry it, or discard them.",
             ));
         }
-        self.task.backlog.push(Reason::Request { from: Requester::Owner, text });
+        self.task.backlog.push(Reason::Request {
+            from: Requester::Owner,
+            text,
+        });
         self.queue_run(RunKind::FollowUp);
         Ok(())
     }
@@ -97,10 +100,19 @@ impl Draft {
     }
 
     fn answer(&mut self, id: QuestionId, answer: Answer) -> Result<(), Refusal> {
-        let asked = self.task.stage.question().filter(|open| open.id == id).ok_or_else(question::stale)?.clone();
+        let asked = self
+            .task
+            .stage
+            .question()
+            .filter(|open| open.id == id)
+            .ok_or_else(question::stale)?
+            .clone();
         match (&asked.topic, answer) {
             (Topic::Run { .. }, Answer::Words(text)) => {
-                self.task.backlog.push(Reason::Answer { question: asked.text, text });
+                self.task.backlog.push(Reason::Answer {
+                    question: asked.text,
+                    text,
+                });
                 self.run_again();
             }
             (Topic::Drift, Answer::Choice(Choice::GoOn)) => self.accept_drift(asked),
@@ -111,7 +123,10 @@ impl Draft {
                 self.queue_run(RunKind::Repair);
             }
             (Topic::Repairs, Answer::Choice(Choice::LeaveIt)) => {
-                self.task.pull.iter_mut().for_each(|pull| pull.repairs_off = true);
+                self.task
+                    .pull
+                    .iter_mut()
+                    .for_each(|pull| pull.repairs_off = true);
                 self.stop_repairing();
             }
             (Topic::Feedback, Answer::Choice(Choice::GoOn)) => self.queue_run(RunKind::FollowUp),
@@ -131,17 +146,24 @@ impl Draft {
         if let Some(head) = self.runs.last().and_then(|run| run.base_commit.clone()) {
             self.task.accepted_commit = head;
         }
-        self.task.backlog.push(Reason::Drift { question: asked.text });
+        self.task.backlog.push(Reason::Drift {
+            question: asked.text,
+        });
         self.run_again();
     }
 
     /// Cancels the task, opens a session on the branch's new head, and asks the model for a new plan.
     fn plan_again(&mut self, asked: &Question) {
-        let reason = Some("The code changed after the plan was approved, so it is being planned again.".into());
+        let reason = Some(
+            "The code changed after the plan was approved, so it is being planned again.".into(),
+        );
         self.close(Stage::Cancelled { reason });
 
         let task = &self.task;
-        let target = RepoRef { repo: task.repo.clone(), branch: BranchChoice::Named(task.base_branch.clone()) };
+        let target = RepoRef {
+            repo: task.repo.clone(),
+            branch: BranchChoice::Named(task.base_branch.clone()),
+        };
         let changes = asked.text.split("\n\n").next().unwrap_or_default();
         self.effects.extend([
             Effect::StartSession(NewSession {
@@ -151,7 +173,10 @@ impl Draft {
                 call_key: None,
             }),
             Effect::Emit(EventBody::UserMessage {
-                text: format!("Plan \"{}\" again, on the code as it is now. {changes}", task.title),
+                text: format!(
+                    "Plan \"{}\" again, on the code as it is now. {changes}",
+                    task.title
+                ),
                 client_id: format!("plan-again:{}", task.id),
                 // The user pressed a button and wrote none of this, so it must never pass for an approval.
                 seen_seq: Some(0),

@@ -63,26 +63,41 @@ impl Draft {
                 self.end_run(RunOutcome::Delivered, None);
                 self.close_work();
                 self.set_head(pull, change, failed_verify);
-                self.task.pull.iter_mut().for_each(|pull| pull.repairs_off = false);
+                self.task
+                    .pull
+                    .iter_mut()
+                    .for_each(|pull| pull.repairs_off = false);
                 self.enter(Stage::UnderReview);
                 self.enqueue(Job::FollowPull(self.task.id));
             }
             Delivery::ChangedNothing => self.changed_nothing(id)?,
-            Delivery::Failed { error, fault: DeliveryFault::Elsewhere } => {
+            Delivery::Failed {
+                error,
+                fault: DeliveryFault::Elsewhere,
+            } => {
                 let error = format!(
                     "The result could not be delivered. {error} The work is kept, and a retry pushes it again."
                 );
                 self.fail_run(RunOutcome::Undelivered, &error);
             }
-            Delivery::Failed { error, fault: DeliveryFault::Mendable } => {
-                let error =
-                    format!("The run's result was refused: {error}. Its work is kept, and a retry goes on from there.");
+            Delivery::Failed {
+                error,
+                fault: DeliveryFault::Mendable,
+            } => {
+                let error = format!(
+                    "The run's result was refused: {error}. Its work is kept, and a retry goes on from there."
+                );
                 self.fail_run(RunOutcome::Failed, &error);
             }
-            Delivery::Failed { error, fault: DeliveryFault::Unusable } => {
+            Delivery::Failed {
+                error,
+                fault: DeliveryFault::Unusable,
+            } => {
                 self.task.kept_work = run.resumes;
                 self.untick_lost_work();
-                let error = format!("The run's result was refused: {error}. A retry starts from where that run began.");
+                let error = format!(
+                    "The run's result was refused: {error}. A retry starts from where that run began."
+                );
                 self.fail_run(RunOutcome::Failed, &error);
             }
         }
@@ -94,7 +109,8 @@ impl Draft {
         let said = text::cut(run.summary.as_deref().unwrap_or_default(), 1500);
         let Some(pull) = &mut self.task.pull else {
             self.task.kept_work = None;
-            let error = format!("The run changed nothing, so no pull request was opened. It said: {said}");
+            let error =
+                format!("The run changed nothing, so no pull request was opened. It said: {said}");
             self.fail_run(RunOutcome::NoChange, &error);
             return Ok(());
         };
@@ -107,7 +123,9 @@ impl Draft {
         self.close_work();
         self.mirror();
         if run.kind == RunKind::Repair && checks == ChecksState::Failed {
-            self.ask_about_repairs(&format!("The checks fail, and the repair run changed nothing. It said: {said}"));
+            self.ask_about_repairs(&format!(
+                "The checks fail, and the repair run changed nothing. It said: {said}"
+            ));
         } else {
             self.task.note = Some(format!("The last run changed nothing. It said: {said}"));
             self.enter(Stage::UnderReview);
@@ -142,11 +160,16 @@ impl Draft {
 
     pub(super) fn set_change(&mut self, change: Change) {
         if let Some(pull) = &mut self.task.pull {
-            pull.changed_files = change.files.iter().map(|path| text::storable(path)).collect();
+            pull.changed_files = change
+                .files
+                .iter()
+                .map(|path| text::storable(path))
+                .collect();
             pull.is_measured = true;
         }
         self.task.base_commit = change.merge_base;
-        self.effects.push(Effect::SaveDiff(self.task.id, change.diff));
+        self.effects
+            .push(Effect::SaveDiff(self.task.id, change.diff));
         self.mirror();
     }
 }

@@ -63,10 +63,16 @@ impl Draft {
     pub(super) fn follow_forge(&mut self, news: ForgeNews) -> Result<(), Refusal> {
         match news {
             // A merge wins over a cancel: the code is in, whatever was wanted afterwards.
-            ForgeNews::Merged if self.task.stage != Stage::Completed => self.end_on_forge(Stage::Completed),
+            ForgeNews::Merged if self.task.stage != Stage::Completed => {
+                self.end_on_forge(Stage::Completed)
+            }
             ForgeNews::LeftOpen(left) if self.task.is_finished() => {
                 self.task.activity = left.map(|LeftOpen { pull_too, error }| {
-                    let what = if pull_too { "The issue and the pull request are" } else { "The issue is" };
+                    let what = if pull_too {
+                        "The issue and the pull request are"
+                    } else {
+                        "The issue is"
+                    };
                     text::one_line(&format!("{what} still open. {error}"), 400)
                 });
             }
@@ -77,16 +83,24 @@ impl Draft {
                 self.end_on_forge(Stage::Cancelled { reason });
             }
             ForgeNews::Measured { from, change } => self.measured(&from, change)?,
-            ForgeNews::Checks { head, state, failures } => self.pull_at(&head)?.judged(state, failures),
+            ForgeNews::Checks {
+                head,
+                state,
+                failures,
+            } => self.pull_at(&head)?.judged(state, failures),
             ForgeNews::MarkedReady { head } => self.pull_at(&head)?.is_marked_ready = true,
             ForgeNews::Feedback { accepted, ignored } => self.take_feedback(accepted, ignored)?,
             ForgeNews::CannotFollow(error) => {
                 self.open_pull()?;
                 if error.is_some() {
-                    self.effects.push(Effect::Enqueue { job: Job::FollowPull(self.task.id), delay: FOLLOW_AGAIN });
+                    self.effects.push(Effect::Enqueue {
+                        job: Job::FollowPull(self.task.id),
+                        delay: FOLLOW_AGAIN,
+                    });
                 }
-                self.task.activity =
-                    error.map(|error| text::one_line(&format!("Cannot follow the pull request: {error}"), 400));
+                self.task.activity = error.map(|error| {
+                    text::one_line(&format!("Cannot follow the pull request: {error}"), 400)
+                });
             }
         }
         Ok(())
@@ -111,16 +125,25 @@ impl Draft {
         let is_held_up = match &self.task.stage {
             Stage::Asking(question) => question.topic == Topic::Repairs,
             Stage::Failed { .. } => {
-                self.runs.last().is_some_and(|run| run.kind == RunKind::Repair)
+                self.runs
+                    .last()
+                    .is_some_and(|run| run.kind == RunKind::Repair)
                     && self.task.backlog.requests().next().is_none()
             }
             _ => false,
         };
-        is_held_up && self.task.pull.as_ref().is_some_and(|pull| pull.checks.needs_no_repair())
+        is_held_up
+            && self
+                .task
+                .pull
+                .as_ref()
+                .is_some_and(|pull| pull.checks.needs_no_repair())
     }
 
     pub(super) fn stop_repairing(&mut self) {
-        self.task.backlog.forget(|reason| matches!(reason, Reason::Hint { .. } | Reason::Stopped { .. }));
+        self.task
+            .backlog
+            .forget(|reason| matches!(reason, Reason::Hint { .. } | Reason::Stopped { .. }));
         self.enter(Stage::UnderReview);
     }
 
@@ -131,7 +154,11 @@ impl Draft {
             self.task.repairs = 0;
             return self.queue_run(RunKind::FollowUp);
         }
-        let waiting = self.task.backlog.requests().map(|(from, words)| format!("- {}", from.quote(words)));
+        let waiting = self
+            .task
+            .backlog
+            .requests()
+            .map(|(from, words)| format!("- {}", from.quote(words)));
         let text = format!(
             "Reviews and comments have started {} runs with no word from you, and ask for more:\n\n{}\n\nGo on with these requests, or discard them?",
             self.task.unattended_runs,
@@ -141,8 +168,11 @@ impl Draft {
     }
 
     fn repair(&mut self) {
-        let is_due = |pull: &&mut PullRequest| pull.checks == ChecksState::Failed && !pull.failure_handled;
-        let Some(pull) = self.task.pull.as_mut().filter(is_due) else { return };
+        let is_due =
+            |pull: &&mut PullRequest| pull.checks == ChecksState::Failed && !pull.failure_handled;
+        let Some(pull) = self.task.pull.as_mut().filter(is_due) else {
+            return;
+        };
         pull.failure_handled = true;
         if pull.repairs_off {
             return;
@@ -151,13 +181,25 @@ impl Draft {
             self.task.repairs += 1;
             return self.queue_run(RunKind::Repair);
         }
-        let names = text::list(pull.failures.iter().flat_map(|failures| failures.names.iter().cloned()), 20);
-        self.ask_about_repairs(&format!("After {} repairs, these checks still fail: {names}.", self.task.repairs));
+        let names = text::list(
+            pull.failures
+                .iter()
+                .flat_map(|failures| failures.names.iter().cloned()),
+            20,
+        );
+        self.ask_about_repairs(&format!(
+            "After {} repairs, these checks still fail: {names}.",
+            self.task.repairs
+        ));
     }
 
     fn measured(&mut self, from: &str, change: Change) -> Result<(), Refusal> {
         // The new head may be the run's own, which its delivery is about to report.
-        if self.runs.last().is_some_and(|run| run.state == RunState::Delivering) {
+        if self
+            .runs
+            .last()
+            .is_some_and(|run| run.state == RunState::Delivering)
+        {
             return Err(self.moved_on());
         }
         let link = self.pull_at(from)?.link.clone();
@@ -170,16 +212,24 @@ impl Draft {
     }
 
     /// What does not fit stays unmarked on the forge, and is offered again.
-    fn take_feedback(&mut self, accepted: Vec<Feedback>, mut marked: Vec<String>) -> Result<(), Refusal> {
+    fn take_feedback(
+        &mut self,
+        accepted: Vec<Feedback>,
+        mut marked: Vec<String>,
+    ) -> Result<(), Refusal> {
         self.open_pull()?;
         for Feedback { key, author, text } in accepted {
             if !self.task.backlog.has_room_for(&text) {
                 break;
             }
-            self.task.backlog.push(Reason::Request { from: Requester::Reviewer(author), text });
+            self.task.backlog.push(Reason::Request {
+                from: Requester::Reviewer(author),
+                text,
+            });
             marked.push(key);
         }
-        self.effects.push(Effect::MarkFeedback(self.task.id, marked));
+        self.effects
+            .push(Effect::MarkFeedback(self.task.id, marked));
         Ok(())
     }
 
@@ -188,10 +238,13 @@ impl Draft {
         let requests = self.task.backlog.requests().count();
         let left = [
             (requests > 0).then(|| format!("{} unanswered", text::count(requests, "request"))),
-            self.task.kept_work.map(|_| "work that was never pushed".into()),
+            self.task
+                .kept_work
+                .map(|_| "work that was never pushed".into()),
         ];
         let left: Vec<_> = left.into_iter().flatten().collect();
-        self.task.note = (!left.is_empty()).then(|| format!("The pull request ended with {}.", left.join(" and ")));
+        self.task.note = (!left.is_empty())
+            .then(|| format!("The pull request ended with {}.", left.join(" and ")));
     }
 
     fn open_pull(&mut self) -> Result<&mut PullRequest, Refusal> {
@@ -206,7 +259,10 @@ impl Draft {
     }
 
     fn moved_on(&self) -> Refusal {
-        Refusal::conflict("task_state", format!("The task is {}.", self.task.stage.status()))
+        Refusal::conflict(
+            "task_state",
+            format!("The task is {}.", self.task.stage.status()),
+        )
     }
 }
 

@@ -22,9 +22,16 @@ pub enum RunNews {
     /// These files of the plan differ at the base branch's head.
     Drifted { head: String, paths: Vec<String> },
     /// The commit to start from is fetched. If kept work was made on another, it has been carried over.
-    Prepared { base: String, carried: Option<Carried> },
+    Prepared {
+        base: String,
+        carried: Option<Carried>,
+    },
     /// `ahead` runs hold or wait for one of `slots`.
-    InLine { ahead: i64, slots: i64, budget: Budget },
+    InLine {
+        ahead: i64,
+        slots: i64,
+        budget: Budget,
+    },
     /// A local runner is about to start, from the run's beginning.
     RunnerStarting,
     /// Its Kubernetes Job exists.
@@ -48,9 +55,18 @@ pub struct Carried {
 impl Draft {
     /// Adds a run, which takes all the kept work and every open reason.
     pub(super) fn queue_run(&mut self, kind: RunKind) {
-        let failures = self.task.pull.as_ref().and_then(|pull| pull.failures.as_ref());
-        let failures = failures.filter(|_| kind == RunKind::Repair).map(|failures| failures.report.clone());
-        let reasons: Vec<_> = failures.into_iter().chain(self.task.backlog.take_all()).collect();
+        let failures = self
+            .task
+            .pull
+            .as_ref()
+            .and_then(|pull| pull.failures.as_ref());
+        let failures = failures
+            .filter(|_| kind == RunKind::Repair)
+            .map(|failures| failures.report.clone());
+        let reasons: Vec<_> = failures
+            .into_iter()
+            .chain(self.task.backlog.take_all())
+            .collect();
         let run = Run {
             id: self.moment.fresh_id.into(),
             task_id: self.task.id,
@@ -101,21 +117,34 @@ impl Draft {
                 self.ask(Topic::Drift, text);
             }
             RunNews::Prepared { base, carried } => self.prepared(id, base, carried)?,
-            RunNews::InLine { ahead, slots, budget } => self.offer_slot(id, ahead, slots, budget)?,
+            RunNews::InLine {
+                ahead,
+                slots,
+                budget,
+            } => self.offer_slot(id, ahead, slots, budget)?,
             RunNews::RunnerStarting => self.start_runner(id)?,
             RunNews::Launched => self.run_in(id, &[RunState::Running])?.is_launched = true,
             RunNews::WaitingFor(reason) => {
-                self.run_in(id, &[RunState::Running])?.waiting_for = reason.map(|reason| text::one_line(&reason, 300));
+                self.run_in(id, &[RunState::Running])?.waiting_for =
+                    reason.map(|reason| text::one_line(&reason, 300));
             }
             RunNews::Failed(error) => {
-                self.run_in(id, &[RunState::Preparing, RunState::Queued, RunState::Running])?;
+                self.run_in(
+                    id,
+                    &[RunState::Preparing, RunState::Queued, RunState::Running],
+                )?;
                 self.fail_run(RunOutcome::Failed, &error);
             }
         }
         Ok(())
     }
 
-    fn prepared(&mut self, id: RunId, base: String, carried: Option<Carried>) -> Result<(), Refusal> {
+    fn prepared(
+        &mut self,
+        id: RunId,
+        base: String,
+        carried: Option<Carried>,
+    ) -> Result<(), Refusal> {
         let run = self.run_in(id, &[RunState::Preparing])?;
         run.base_commit = Some(base.clone());
         run.state = RunState::Queued;
@@ -129,7 +158,8 @@ impl Draft {
                     file_list(&carried.clashes)
                 ));
             }
-            self.effects.push(Effect::SaveStartingPatch(id, carried.patch));
+            self.effects
+                .push(Effect::SaveStartingPatch(id, carried.patch));
         }
         if self.task.pull.is_none() {
             self.task.base_commit = base;
@@ -139,7 +169,13 @@ impl Draft {
     }
 
     /// Runs get their slots in the order that they were made.
-    fn offer_slot(&mut self, id: RunId, ahead: i64, slots: i64, budget: Budget) -> Result<(), Refusal> {
+    fn offer_slot(
+        &mut self,
+        id: RunId,
+        ahead: i64,
+        slots: i64,
+        budget: Budget,
+    ) -> Result<(), Refusal> {
         let now = self.moment.now;
         let done = self.checklist.completed_steps();
         let run = self.run_in(id, &[RunState::Queued])?;
@@ -168,14 +204,23 @@ impl Draft {
         );
         self.untick_lost_work();
         self.effects.extend([
-            Effect::Log { task: self.task.id, run: id, text: format!("\n[{note}]\n") },
+            Effect::Log {
+                task: self.task.id,
+                run: id,
+                text: format!("\n[{note}]\n"),
+            },
             Effect::notice(Level::Warning, format!("{}: {note}", self.task.title)),
         ]);
         self.task.note = Some(note);
         Ok(())
     }
 
-    pub(super) fn take_result(&mut self, id: RunId, ending: RunEnding, has_saved_work: bool) -> Result<(), Refusal> {
+    pub(super) fn take_result(
+        &mut self,
+        id: RunId,
+        ending: RunEnding,
+        has_saved_work: bool,
+    ) -> Result<(), Refusal> {
         let kind = self.run_in(id, &[RunState::Running])?.kind;
         if has_saved_work {
             self.task.kept_work = Some(id);
@@ -196,7 +241,12 @@ impl Draft {
             }
             RunEnding::Question { text, options } => {
                 self.end_run(RunOutcome::Question, None);
-                self.ask(Topic::Run { suggestions: options }, text);
+                self.ask(
+                    Topic::Run {
+                        suggestions: options,
+                    },
+                    text,
+                );
             }
             RunEnding::Budget { reason } => {
                 let error = format!("{reason} Its work is kept, and a retry goes on from there.");
@@ -211,7 +261,11 @@ impl Draft {
     }
 
     pub(super) fn cancel_run(&mut self) {
-        if self.runs.last().is_some_and(|run| run.state != RunState::Ended) {
+        if self
+            .runs
+            .last()
+            .is_some_and(|run| run.state != RunState::Ended)
+        {
             self.end_run(RunOutcome::Cancelled, None);
         }
     }
@@ -219,10 +273,14 @@ impl Draft {
     pub(super) fn fail_run(&mut self, outcome: RunOutcome, error: &str) {
         let error = text::error_text(error);
         self.end_run(outcome, Some(error.clone()));
-        self.task.backlog.forget(|reason| matches!(reason, Reason::Stopped { .. }));
+        self.task
+            .backlog
+            .forget(|reason| matches!(reason, Reason::Stopped { .. }));
         // A retry of what was not pushed needs no run, and leaves nothing to explain.
         if outcome != RunOutcome::Undelivered {
-            self.task.backlog.push(Reason::Stopped { error: error.clone() });
+            self.task.backlog.push(Reason::Stopped {
+                error: error.clone(),
+            });
         }
         self.enter(Stage::Failed { error });
     }
@@ -240,7 +298,13 @@ impl Draft {
 
     /// What follows when a run stops running, whatever becomes of it.
     fn leave_sandbox(&mut self) {
-        let Some(run) = self.runs.last_mut().filter(|run| run.state == RunState::Running) else { return };
+        let Some(run) = self
+            .runs
+            .last_mut()
+            .filter(|run| run.state == RunState::Running)
+        else {
+            return;
+        };
         run.waiting_for = None;
         let id = run.id;
         if self.task.kept_work == Some(id) {
@@ -271,7 +335,10 @@ impl Carried {
             "{moved}\n\nYour changes to these files clash with the newer commits, and are not in the checkout: {}. \
              Make them again where they are still needed. They were:\n\n{}",
             file_list(&self.clashes),
-            code_block("diff", &text::storable(&text::cut(&self.left_over, LEFT_OVER_BYTES)))
+            code_block(
+                "diff",
+                &text::storable(&text::cut(&self.left_over, LEFT_OVER_BYTES))
+            )
         )
     }
 }

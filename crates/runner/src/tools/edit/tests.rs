@@ -14,15 +14,29 @@ fn edited(text: &str, old: &str, new: &str, replace_all: bool) -> Result<String,
 
 #[test]
 fn each_replacement_takes_the_ending_of_its_own_line() {
-    assert_eq!(edited("a\r\nx\r\nb\nx\nc", "x", "1\n2", true).unwrap(), "a\r\n1\r\n2\r\nb\n1\n2\nc");
-    assert_eq!(edited("é\r\nb\r\nc\r\nd", "\nb\nc\n", "\nB\n", false).unwrap(), "é\r\nB\r\nd");
+    assert_eq!(
+        edited("a\r\nx\r\nb\nx\nc", "x", "1\n2", true).unwrap(),
+        "a\r\n1\r\n2\r\nb\n1\n2\nc"
+    );
+    assert_eq!(
+        edited("é\r\nb\r\nc\r\nd", "\nb\nc\n", "\nB\n", false).unwrap(),
+        "é\r\nB\r\nd"
+    );
     assert_eq!(edited("a\r\nb", "b", "b\nc", false).unwrap(), "a\r\nb\r\nc");
 }
 
 #[test]
 fn a_match_that_is_missing_or_not_unique_changes_nothing() {
-    assert!(edited("x x", "x", "y", false).unwrap_err().contains("2 times"));
-    assert!(edited("x", "z", "y", true).unwrap_err().contains("not in it"));
+    assert!(
+        edited("x x", "x", "y", false)
+            .unwrap_err()
+            .contains("2 times")
+    );
+    assert!(
+        edited("x", "z", "y", true)
+            .unwrap_err()
+            .contains("not in it")
+    );
     assert!(edited("x", "", "y", true).unwrap_err().contains("empty"));
 }
 
