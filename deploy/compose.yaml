@@ -2,6 +2,9 @@
 #
 #   docker compose --file deploy/compose.yaml up --build
 #
+# Compose expands `$` in .env, which cuts a secret short. Put single quotes around any value that has one.
+#
+# For a private certificate authority, see compose.ca.yaml.
 # Runs are refused until the container may build their sandbox: see compose.sandbox.yaml.
 name: planloop
 

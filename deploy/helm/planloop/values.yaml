@@ -9,7 +9,7 @@ image:
 
 # A Secret whose keys are named as the settings are. Each role is given only the keys that it needs.
 #   required: DATABASE_URL, REDIS_URL, PLANLOOP_ADMIN_TOKEN
-#   the model: ANTHROPIC_API_KEY or OPENAI_API_KEY
+#   the model: ANTHROPIC_API_KEY or OPENAI_API_KEY; optionally PLANLOOP_MODEL_HEADERS, a JSON object
 #   the forge: GITHUB_TOKEN, or GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY; optionally PLANLOOP_WEBHOOK_SECRET
 existingSecret: planloop
 # Any of those that another Secret holds, as in `DATABASE_URL: {name: postgres-app, key: uri}`.
@@ -19,6 +19,7 @@ secretRefs: {}
 publicUrl: ""
 
 # Other settings, for gateways and workers alike, as in `PLANLOOP_MODEL: openai/qwen3-coder`.
+# ANTHROPIC_WORKSPACE_ID, HTTPS_PROXY and NO_PROXY go here. Runs get their variables from `environments` instead.
 settings:
   PLANLOOP_LOG_FORMAT: json
 
@@ -91,6 +92,7 @@ runs:
   # Limits for each run.
   cpu: "2"
   memory: 4Gi
+  # Both the limit on ephemeral storage and the request, so a run waits for a node with this much unclaimed.
   disk: 20Gi
   # As for gVisor or Kata.
   runtimeClass: ""
@@ -122,6 +124,10 @@ ingress:
   tlsSecret: ""
   annotations: {}
 
-# For gateways and workers, as for a private CA that SSL_CERT_FILE names.
+# For gateways and workers, as for a private certificate authority. The file replaces the image's authorities, so it
+# must hold the public ones too if the model or the forge has a public certificate.
+#   settings: {SSL_CERT_FILE: /etc/ca/bundle.pem}
+#   extraVolumes: [{name: ca, configMap: {name: ca}}]
+#   extraVolumeMounts: [{name: ca, mountPath: /etc/ca, readOnly: true}]
 extraVolumes: []
 extraVolumeMounts: []

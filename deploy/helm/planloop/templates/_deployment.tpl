@@ -22,7 +22,8 @@ A gateway's or a pool's Deployment, and its autoscaler. Takes:
   "PLANLOOP_PUBLIC_URL" (include "planloop.publicUrl" $root)
   "PLANLOOP_MAX_RUNS" $all.runs.max }}
 {{- $settings := mergeOverwrite $shared .settings $all.settings .values.settings }}
-{{- $secrets := mergeOverwrite (dict "DATABASE_URL" false "REDIS_URL" false "ANTHROPIC_API_KEY" true "OPENAI_API_KEY" true) .secrets }}
+{{- $modelSecrets := dict "ANTHROPIC_API_KEY" true "OPENAI_API_KEY" true "PLANLOOP_MODEL_HEADERS" true }}
+{{- $secrets := mergeOverwrite (dict "DATABASE_URL" false "REDIS_URL" false) $modelSecrets .secrets }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
