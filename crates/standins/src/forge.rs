@@ -4,14 +4,18 @@ mod api;
 pub(crate) mod control;
 mod git;
 mod pages;
+mod records;
 mod views;
 
-use std::{collections::BTreeMap, fs, path::PathBuf, sync::Mutex};
+use std::{fs, path::PathBuf, sync::Mutex};
 
 use actix_web::web;
-use serde::{Deserialize, Serialize};
+use anyhow::ensure;
 
-use self::git::Git;
+use self::{
+    git::Git,
+    records::{Repo, Repos},
+};
 use crate::{Journal, Options, lock};
 
 /// The files of the sample repository.
@@ -31,104 +35,11 @@ pub(crate) struct Forge {
     folder: PathBuf,
     /// Tests have no use for state across restarts, and many more writes.
     durable: bool,
-    /// By lower-case name.
-    repos: Mutex<BTreeMap<String, Repo>>,
+    repos: Mutex<Repos>,
     faults: Mutex<Vec<control::Fault>>,
     journal: Journal,
     /// The repository of each request for a pack.
     downloads: Journal,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(default)]
-struct Repo {
-    name: String,
-    default_branch: String,
-    archived: bool,
-    has_issues: bool,
-    size_kb: u64,
-    /// Pull requests too. An issue's number is its index plus one.
-    issues: Vec<Issue>,
-    checks: Vec<Check>,
-    last_id: u64,
-}
-
-impl Default for Repo {
-    fn default() -> Self {
-        Self {
-            name: String::new(),
-            default_branch: "main".into(),
-            archived: false,
-            has_issues: true,
-            size_kb: 1,
-            issues: Vec::new(),
-            checks: Vec::new(),
-            last_id: 0,
-        }
-    }
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-struct Issue {
-    number: usize,
-    title: String,
-    body: String,
-    state: String,
-    pull: Option<Pull>,
-    comments: Vec<Comment>,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-struct Pull {
-    head: String,
-    base: String,
-    draft: bool,
-    merged: bool,
-    reviews: Vec<Review>,
-}
-
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-struct Comment {
-    id: u64,
-    author: String,
-    body: String,
-    /// Set on a review's line comments, like `line`.
-    path: String,
-    line: u64,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-struct Review {
-    #[serde(flatten)]
-    comment: Comment,
-    state: String,
-    #[serde(default)]
-    comments: Vec<Comment>,
-}
-
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-struct Check {
-    id: u64,
-    commit: String,
-    name: String,
-    /// `None` while it runs.
-    conclusion: Option<String>,
-    output: String,
-    /// A commit status, not a check run.
-    status: bool,
-}
-
-impl Repo {
-    fn next_id(&mut self) -> u64 {
-        self.last_id += 1;
-        self.last_id
-    }
-
-    fn issue(&mut self, number: usize) -> Option<&mut Issue> {
-        self.issues.get_mut(number.checked_sub(1)?)
-    }
 }
 
 impl Forge {
@@ -151,7 +62,7 @@ impl Forge {
         if let Some(name) = options
             .sample_repo
             .clone()
-            .filter(|name| !lock(&forge.repos).contains_key(name))
+            .filter(|name| lock(&forge.repos).named(name).is_none())
         {
             forge.create(
                 Repo {
@@ -164,8 +75,8 @@ impl Forge {
         Ok(forge)
     }
 
-    fn git(&self, repo: &str) -> Git {
-        Git(self.folder.join(format!("{}.git", repo.to_lowercase())))
+    fn git(&self, repo: &Repo) -> Git {
+        Git(self.folder.join(format!("{}.git", repo.key())))
     }
 
     /// Without `files`, the repository gets the sample's.
@@ -176,17 +87,21 @@ impl Forge {
                 .map(|(path, text)| (path.to_string(), Some(text.to_string())))
                 .collect()
         });
-        let git = self.git(&repo.name);
+        let is_taken = lock(&self.repos)
+            .named(&repo.name)
+            .is_some_and(|other| !other.former_names.is_empty());
+        ensure!(!is_taken, "a renamed repository has or had that name");
+        let git = self.git(&repo);
         git.init(&repo.default_branch)?;
         if !files.is_empty() {
             git.commit(&repo.default_branch, None, &files)?;
         }
         let mut repos = lock(&self.repos);
-        repos.insert(repo.name.to_lowercase(), repo);
+        repos.insert(repo);
         self.save(&repos)
     }
 
-    fn save(&self, repos: &BTreeMap<String, Repo>) -> anyhow::Result<()> {
+    fn save(&self, repos: &Repos) -> anyhow::Result<()> {
         if self.durable {
             fs::write(
                 self.folder.join("forge.json.new"),

@@ -1,6 +1,7 @@
-//! The scripted model. It speaks both APIs, and refuses what the real ones refuse.
+//! The scripted model. It speaks Anthropic's API and both of OpenAI's, and refuses what the real ones refuse.
 
 mod persona;
+mod reasoning;
 mod request;
 mod wire;
 
@@ -18,6 +19,7 @@ use serde_json::{Value, json};
 use tokio::sync::watch;
 
 use self::{
+    reasoning::Thoughts,
     request::{Api, Request, Role},
     wire::Piece,
 };
@@ -31,6 +33,7 @@ pub(crate) struct Model {
     pace: Duration,
     scripts: Mutex<Vec<Script>>,
     releases: watch::Sender<()>,
+    thoughts: Thoughts,
     journal: Journal,
 }
 
@@ -51,20 +54,39 @@ struct Reply {
     /// Fail with this HTTP status and `error` instead.
     status: Option<u16>,
     error: Option<String>,
+    /// What the provider behind OpenRouter said, beside `error`.
+    raw: Option<String>,
     headers: BTreeMap<String, String>,
     fault: Option<Fault>,
     /// Pause after the first piece of text, until `/_control/model/release`.
     hold: bool,
     /// In place of the usual stop reason.
     stop: Option<String>,
+    /// Why, when `stop` is `refusal`.
+    explanation: Option<String>,
+    /// Send only comments for this long before the first event.
+    keep_alive_ms: u64,
 }
 
 #[derive(Deserialize)]
 struct Call {
+    #[serde(skip, default = "Call::new_id")]
+    id: String,
     name: String,
     input: Option<Value>,
     /// The arguments as text, which need not be JSON.
     raw: Option<String>,
+}
+
+impl Call {
+    fn new_id() -> String {
+        format!("toolu_{}", uuid::Uuid::new_v4().simple())
+    }
+
+    fn arguments(&self) -> String {
+        let input = self.input.as_ref().map(Value::to_string);
+        self.raw.clone().or(input).unwrap_or_default()
+    }
 }
 
 /// What happens after the reply's text, in place of its end.
@@ -85,6 +107,7 @@ impl Model {
             pace: options.pace,
             scripts: Mutex::default(),
             releases: watch::Sender::new(()),
+            thoughts: Thoughts::default(),
             journal,
         }
     }
@@ -108,6 +131,10 @@ pub(crate) fn configure(app: &mut web::ServiceConfig) {
         "/v1/chat/completions",
         web::post().to(|model, http, body| answer(Api::OpenAi, model, http, body)),
     );
+    app.route(
+        "/v1/responses",
+        web::post().to(|model, http, body| answer(Api::Responses, model, http, body)),
+    );
 }
 
 pub(crate) fn control(app: &mut web::ServiceConfig) {
@@ -125,6 +152,14 @@ pub(crate) fn control(app: &mut web::ServiceConfig) {
         "/_control/model/requests",
         web::get().to(async |model: web::Data<Model>| model.journal.list()),
     );
+}
+
+fn headers_without_key(http: &HttpRequest) -> BTreeMap<&str, &str> {
+    http.headers()
+        .iter()
+        .map(|(name, value)| (name.as_str(), value.to_str().unwrap_or_default()))
+        .filter(|(name, _)| !["authorization", "x-api-key"].contains(name))
+        .collect()
 }
 
 async fn answer(
@@ -150,10 +185,14 @@ async fn answer(
     }
     let body: Value = serde_json::from_str(&text).unwrap_or_default();
     let request = Request::read(api, &body);
-    let refused = request.check(&body, header("anthropic-version")).err();
+    let refused = request
+        .check(&body, header("anthropic-version"))
+        .and_then(|()| model.thoughts.check(&request))
+        .err();
     model.journal.record(|| {
         let mut entry = json!(request);
         entry["body"] = body.clone();
+        entry["headers"] = json!(headers_without_key(&http));
         entry["refused"] = json!(refused);
         entry
     });
@@ -174,12 +213,9 @@ async fn answer(
         .iter()
         .for_each(|(name, value)| _ = response.insert_header((name.as_str(), value.as_str())));
     if reply.status.is_some() {
-        return response.json(wire::error(
-            api,
-            "api_error",
-            reply.error.as_deref().unwrap_or("scripted failure"),
-        ));
+        return response.json(wire::failure(api, &reply, "api_error", "scripted failure"));
     }
+    model.thoughts.keep(&request, &reply);
 
     let pace = model.pace;
     let releases = model.releases.subscribe();
@@ -196,7 +232,7 @@ async fn answer(
                     Piece::Hold => {
                         drop(tokio::time::timeout(LONGEST_PAUSE, releases.changed()).await)
                     }
-                    Piece::Stall => tokio::time::sleep(LONGEST_PAUSE).await,
+                    Piece::Pause(length) => tokio::time::sleep(length).await,
                 }
                 None
             }

@@ -1,5 +1,8 @@
 //! The routes of GitHub's API, with its paging, ETags and refusals.
 
+mod read;
+mod write;
+
 use std::{
     collections::HashMap,
     hash::{DefaultHasher, Hash, Hasher},
@@ -8,20 +11,24 @@ use std::{
 use actix_web::{HttpRequest, HttpResponse, http::StatusCode, web};
 use serde_json::{Value, json};
 
-use super::{Comment, Forge, Issue, LOGIN, Pull, Repo, views};
+use super::{Forge, LOGIN, records::Repo, views};
 use crate::lock;
+
+const DOCUMENTATION: &str = "https://docs.github.com/rest";
 
 type Answer = (u16, Value);
 
 fn refuse(status: u16, message: &str) -> Answer {
-    (status, json!({ "message": message }))
+    (
+        status,
+        json!({ "message": message, "documentation_url": DOCUMENTATION }),
+    )
 }
 
 fn invalid(message: &str) -> Answer {
-    (
-        422,
-        json!({ "message": "Validation Failed", "errors": [{ "code": "custom", "message": message }] }),
-    )
+    let (status, mut body) = refuse(422, "Validation Failed");
+    body["errors"] = json!([{ "code": "custom", "message": message }]);
+    (status, body)
 }
 
 struct Call<'a> {
@@ -58,7 +65,7 @@ pub(super) async fn handle(
     let (status, answer) = match header("authorization").and_then(|value| value.split_once(' ')) {
         _ if fault.as_ref().is_some_and(|fault| !fault.after) => (0, Value::Null),
         Some((_, token)) if token == forge.token => call
-            .route(http.path())
+            .route(&http)
             .unwrap_or_else(|| refuse(404, "Not Found")),
         _ => refuse(401, "Bad credentials"),
     };
@@ -68,15 +75,11 @@ pub(super) async fn handle(
     answer.hash(&mut hasher);
     let etag = format!("\"{:x}\"", hasher.finish());
     if call.has_next_page {
-        response.insert_header((
-            "link",
-            format!(
-                "<{}{}?page={}>; rel=\"next\"",
-                forge.url,
-                http.path(),
-                call.number("page", 1) + 1
-            ),
-        ));
+        let next = next_page(&http, call.number("page", 1));
+        response.insert_header(("link", format!("<{}{next}>; rel=\"next\"", forge.url)));
+    }
+    if let (301 | 307, Some(location)) = (status, answer["url"].as_str()) {
+        response.insert_header(("location", location));
     }
     let response = match (&fault, &answer) {
         (Some(fault), _) => fault.response(),
@@ -97,6 +100,16 @@ pub(super) async fn handle(
     response
 }
 
+fn next_page(http: &HttpRequest, page: usize) -> String {
+    let others: String = http
+        .query_string()
+        .split('&')
+        .filter(|pair| !pair.is_empty() && !pair.starts_with("page="))
+        .flat_map(|pair| [pair, "&"])
+        .collect();
+    format!("{}?{others}page={}", http.path(), page + 1)
+}
+
 impl Call<'_> {
     fn text(&self, field: &str) -> String {
         self.body[field].as_str().unwrap_or_default().into()
@@ -110,49 +123,34 @@ impl Call<'_> {
             .max(1)
     }
 
-    fn page(&mut self, items: impl Iterator<Item = Value>) -> Value {
-        let size = self.number("per_page", 30).min(100);
-        let mut items = items.skip((self.number("page", 1) - 1) * size);
-        let page = items.by_ref().take(size).collect();
-        self.has_next_page = items.next().is_some();
-        page
-    }
-
-    fn wants(&self, issue: &Issue) -> bool {
-        ["all", issue.state.as_str()]
-            .contains(&self.query.get("state").map_or("open", String::as_str))
-    }
-
     /// `None` is a 404.
-    fn route(&mut self, path: &str) -> Option<Answer> {
+    fn route(&mut self, http: &HttpRequest) -> Option<Answer> {
         let mut repos = lock(&self.forge.repos);
-        let answer = match (
-            self.method,
-            path.split('/').skip(2).collect::<Vec<_>>().as_slice(),
-        ) {
-            ("GET", ["v3", "user"]) => (200, json!({ "login": LOGIN })),
+        let path: Vec<_> = http.path().split('/').skip(2).collect();
+        let answer = match (self.method, path.as_slice()) {
+            ("GET", ["v3", "user"]) => (200, views::profile(LOGIN)),
+            ("GET", ["v3", "users", login]) => {
+                (200, views::profile(&login.replace("%5Bbot%5D", "[bot]")))
+            }
             ("POST", ["graphql"])
                 if self.text("query").contains("markPullRequestReadyForReview") =>
             {
                 let (repo, number) = self.body["variables"]["id"].as_str()?.split_once('#')?;
-                repos
-                    .get_mut(&repo.to_lowercase())?
-                    .issue(number.parse().ok()?)?
-                    .pull
-                    .as_mut()?
-                    .draft = false;
-                (
-                    200,
-                    json!({ "data": { "markPullRequestReadyForReview": { "clientMutationId": null } } }),
-                )
+                let issue = repos.named_mut(repo)?.issue_mut(number.parse().ok()?)?;
+                issue.pull.as_mut()?.draft = false;
+                let data = json!({ "markPullRequestReadyForReview": { "clientMutationId": null } });
+                (200, json!({ "data": data }))
             }
-            (method, ["v3", "repos", owner, name, rest @ ..]) => {
-                let repo = repos.get_mut(&format!("{owner}/{name}").to_lowercase())?;
-                if method == "GET" {
-                    self.read(repo, rest)?
-                } else {
-                    self.write(repo, rest)?
+            (_, ["v3", "repos", owner, name, rest @ ..]) => {
+                let name = format!("{owner}/{name}");
+                let repo = repos.named_mut(&name)?;
+                if !repo.name.eq_ignore_ascii_case(&name) {
+                    return Some(self.moved(repo, rest, http.query_string()));
                 }
+                self.within(repo, rest)?
+            }
+            (_, ["v3", "repositories", id, rest @ ..]) => {
+                self.within(repos.numbered_mut(id.parse().ok()?)?, rest)?
             }
             _ => return None,
         };
@@ -163,189 +161,23 @@ impl Call<'_> {
         })
     }
 
-    fn read(&mut self, repo: &mut Repo, path: &[&str]) -> Option<Answer> {
-        let forge = self.forge;
-        let name = &repo.name.clone();
-        let body = match *path {
-            [] => views::repository(repo),
-            ["issues"] => {
-                let wanted: Vec<_> = repo
-                    .issues
-                    .iter()
-                    .rev()
-                    .filter(|issue| self.wants(issue))
-                    .collect();
-                self.page(
-                    wanted
-                        .into_iter()
-                        .map(|issue| views::issue(forge, name, issue)),
-                )
-            }
-            ["pulls"] => {
-                let head = self
-                    .query
-                    .get("head")
-                    .and_then(|head| head.split_once(':'))
-                    .map(|(_, branch)| branch);
-                let pulls = repo
-                    .issues
-                    .iter()
-                    .rev()
-                    .filter(|issue| self.wants(issue))
-                    .filter_map(|issue| Some((issue, issue.pull.as_ref()?)));
-                let wanted: Vec<_> = pulls
-                    .filter(|(_, pull)| head.is_none_or(|head| head == pull.head))
-                    .collect();
-                self.page(
-                    wanted
-                        .into_iter()
-                        .map(|(issue, pull)| views::pull(forge, name, issue, pull)),
-                )
-            }
-            ["issues", number] => views::issue(forge, name, repo.issue(number.parse().ok()?)?),
-            ["issues", number, "comments"] => self.page(
-                repo.issue(number.parse().ok()?)?
-                    .comments
-                    .iter()
-                    .map(views::comment),
-            ),
-            ["pulls", number, ref part @ ..] => {
-                let issue = repo.issue(number.parse().ok()?)?;
-                let pull = issue.pull.as_ref()?;
-                match part {
-                    [] => views::pull(forge, name, issue, pull),
-                    ["reviews"] => self.page(pull.reviews.iter().map(views::review)),
-                    ["comments"] => self.page(pull.reviews.iter().flat_map(views::line_comments)),
-                    _ => return None,
-                }
-            }
-            ["commits", commit, kind @ ("check-runs" | "status")] => {
-                let checks: Vec<_> = repo
-                    .checks
-                    .iter()
-                    .filter(|check| check.commit == commit && check.status == (kind == "status"))
-                    .collect();
-                let field = if kind == "status" {
-                    "statuses"
-                } else {
-                    "check_runs"
-                };
-                json!({ "total_count": checks.len(), field: self.page(checks.into_iter().map(views::check)) })
-            }
-            ["actions", "jobs", id, "logs"] => {
-                return Some((302, format!("{}/{name}/logs/{id}", forge.url).into()));
-            }
-            ["collaborators", login, "permission"] => {
-                let permission = if login.starts_with("stranger") {
-                    "read"
-                } else {
-                    "write"
-                };
-                json!({ "permission": permission, "role_name": permission })
-            }
-            _ => return None,
-        };
-        Some((200, body))
+    fn within(&mut self, repo: &mut Repo, path: &[&str]) -> Option<Answer> {
+        match self.method {
+            "GET" => self.read(repo, path),
+            _ => self.write(repo, path),
+        }
     }
 
-    fn write(&self, repo: &mut Repo, path: &[&str]) -> Option<Answer> {
-        let forge = self.forge;
-        let name = &repo.name.clone();
-        if repo.archived {
-            return Some(refuse(403, "Repository was archived so is read-only."));
+    /// GitHub points from a former name to the repository's id, and not to its new name.
+    fn moved(&self, repo: &Repo, path: &[&str], query: &str) -> Answer {
+        let mut url = format!("{}/api/v3/repositories/{}", self.forge.url, repo.id);
+        url.extend(path.iter().flat_map(|part| ["/", part]));
+        if !query.is_empty() {
+            url.extend(["?", query]);
         }
-        if self.text("title").chars().count() > 256 || self.text("body").chars().count() > 65_536 {
-            return Some(invalid("title or body is too long"));
-        }
-        let view =
-            |issue: &Issue, collection| match issue.pull.as_ref().filter(|_| collection == "pulls")
-            {
-                Some(pull) => views::pull(forge, name, issue, pull),
-                None => views::issue(forge, name, issue),
-            };
-        Some(match (self.method, path) {
-            ("POST", ["issues"]) if !repo.has_issues => {
-                refuse(410, "Issues has been disabled in this repository.")
-            }
-            ("POST", ["issues" | "pulls"]) if self.text("title").is_empty() => {
-                invalid("title is missing")
-            }
-            ("POST", &[collection @ ("issues" | "pulls")]) => {
-                let pull = match (collection == "pulls")
-                    .then(|| self.new_pull(repo))
-                    .transpose()
-                {
-                    Ok(pull) => pull,
-                    Err(message) => return Some(invalid(&message)),
-                };
-                let title = self.text("title");
-                let body = self.text("body");
-                repo.issues.push(Issue {
-                    number: repo.issues.len() + 1,
-                    title,
-                    body,
-                    state: "open".into(),
-                    pull,
-                    comments: Vec::new(),
-                });
-                (201, view(repo.issues.last()?, collection))
-            }
-            ("PATCH", &[collection @ ("issues" | "pulls"), number]) => {
-                let issue = repo.issue(number.parse().ok()?)?;
-                for (field, value) in [
-                    ("title", &mut issue.title),
-                    ("body", &mut issue.body),
-                    ("state", &mut issue.state),
-                ] {
-                    self.body[field]
-                        .as_str()
-                        .into_iter()
-                        .for_each(|new| *value = new.into());
-                }
-                (200, view(issue, collection))
-            }
-            ("POST", ["issues", number, "comments"]) => {
-                let comment = Comment {
-                    id: repo.next_id(),
-                    author: LOGIN.into(),
-                    body: self.text("body"),
-                    ..Comment::default()
-                };
-                repo.issue(number.parse().ok()?)?
-                    .comments
-                    .push(comment.clone());
-                (201, views::comment(&comment))
-            }
-            ("DELETE", ["issues", "comments", id]) => {
-                repo.issues.iter_mut().for_each(|issue| {
-                    issue
-                        .comments
-                        .retain(|comment| comment.id.to_string() != *id)
-                });
-                (204, Value::Null)
-            }
-            _ => return None,
-        })
-    }
-
-    fn new_pull(&self, repo: &Repo) -> Result<Pull, String> {
-        let git = self.forge.git(&repo.name);
-        let head = self.text("head");
-        let base = self.text("base");
-        if repo.issues.iter().any(|issue| {
-            issue.state == "open" && issue.pull.as_ref().is_some_and(|pull| pull.head == head)
-        }) {
-            return Err(format!("A pull request already exists for {head}."));
-        }
-        match (git.head(&head), git.head(&base)) {
-            (Some(tip), Some(target)) if tip != target => Ok(Pull {
-                head,
-                base,
-                draft: self.body["draft"] == true,
-                merged: false,
-                reviews: Vec::new(),
-            }),
-            _ => Err(format!("No commits between {base} and {head}")),
-        }
+        let status = if self.method == "GET" { 301 } else { 307 };
+        let (status, mut body) = refuse(status, "Moved Permanently");
+        body["url"] = url.into();
+        (status, body)
     }
 }

@@ -11,7 +11,11 @@ use actix_web::{
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Check, Comment, Forge, Repo, Review, git::Files};
+use super::{
+    Forge,
+    git::Files,
+    records::{Check, Comment, Repo, Review},
+};
 use crate::lock;
 
 #[derive(Clone, Deserialize)]
@@ -63,16 +67,16 @@ impl Forge {
         fault.status.is_some().then_some(fault)
     }
 
+    /// Answers with what `change` returns.
     fn change(
         &self,
         repo: &str,
-        change: impl FnOnce(&mut Repo) -> Option<()>,
+        change: impl FnOnce(&mut Repo) -> Option<Value>,
     ) -> Result<Json<Value>> {
-        let done = lock(&self.repos)
-            .get_mut(&repo.to_lowercase())
-            .and_then(change);
-        done.map(|()| Json(json!({})))
-            .ok_or_else(|| ErrorNotFound("no such repository, branch or pull request"))
+        let answer = lock(&self.repos).named_mut(repo).and_then(change);
+        answer
+            .map(Json)
+            .ok_or_else(|| ErrorNotFound("no such repository, branch, pull request or comment"))
     }
 }
 
@@ -84,6 +88,8 @@ pub(crate) fn configure(app: &mut web::ServiceConfig) {
         .route("/checks", web::post().to(check))
         .route("/reviews", web::post().to(review))
         .route("/comments", web::post().to(comment))
+        .route("/pull", web::post().to(pull))
+        .route("/rename", web::post().to(rename))
         .route("/close", web::post().to(close))
         .route("/faults", web::post().to(add_fault))
         .route("/faults", web::delete().to(clear_faults))
@@ -124,7 +130,7 @@ async fn create(forge: Data<Forge>, Json(new): Json<NewRepo>) -> Result<Json<Val
 
 async fn state(forge: Data<Forge>, name: web::Path<(String, String)>) -> Option<Json<Repo>> {
     lock(&forge.repos)
-        .get(&format!("{}/{}", name.0, name.1).to_lowercase())
+        .named(&format!("{}/{}", name.0, name.1))
         .cloned()
         .map(Json)
 }
@@ -150,11 +156,10 @@ struct NewCommit {
 }
 
 async fn commit(forge: Data<Forge>, Json(at): Json<At<NewCommit>>) -> Result<Json<Value>> {
-    let default = lock(&forge.repos)
-        .get(&at.repo.to_lowercase())
-        .map(|repo| repo.default_branch.clone())
-        .unwrap_or_default();
-    let git = forge.git(&at.repo);
+    let (git, default) = lock(&forge.repos)
+        .named(&at.repo)
+        .map(|repo| (forge.git(repo), repo.default_branch.clone()))
+        .ok_or_else(|| ErrorNotFound("no such repository"))?;
     let parent = git
         .head(&at.branch)
         .or_else(|| git.head(&default))
@@ -169,13 +174,14 @@ async fn check(forge: Data<Forge>, Json(at): Json<At<Check>>) -> Result<Json<Val
     forge.change(&at.repo, |repo| {
         let check = Check {
             id: repo.next_id(),
-            commit: forge.git(&at.repo).head(&at.branch)?,
+            commit: forge.git(repo).head(&at.branch)?,
             ..at.what
         };
-        repo.checks
-            .retain(|old| (&old.commit, &old.name) != (&check.commit, &check.name));
+        repo.checks.retain(|old| {
+            (&old.commit, &old.name, old.suite) != (&check.commit, &check.name, check.suite)
+        });
         repo.checks.push(check);
-        Some(())
+        Some(json!({}))
     })
 }
 
@@ -186,19 +192,52 @@ async fn review(forge: Data<Forge>, Json(mut at): Json<At<Review>>) -> Result<Js
             line.id = repo.next_id();
             line.author = at.what.comment.author.clone();
         }
-        repo.issue(at.number)?.pull.as_mut()?.reviews.push(at.what);
-        Some(())
+
+        let pull = repo.issue_mut(at.number)?.pull.as_mut()?;
+        for line in &mut at.what.comments {
+            if let Some(id) = line.in_reply_to {
+                *line = pull.line_comment(id)?.answered_by(line.clone());
+            }
+        }
+        let ids: Vec<_> = at.what.comments.iter().map(|line| line.id).collect();
+        pull.reviews.push(at.what);
+        Some(json!({ "comments": ids }))
     })
 }
 
 async fn comment(forge: Data<Forge>, Json(at): Json<At<Comment>>) -> Result<Json<Value>> {
     forge.change(&at.repo, |repo| {
-        let comment = Comment {
-            id: repo.next_id(),
-            ..at.what
-        };
-        repo.issue(at.number)
-            .map(|issue| issue.comments.push(comment))
+        let id = repo.next_id();
+        repo.issue_mut(at.number)?
+            .comments
+            .push(Comment { id, ..at.what });
+        Some(json!({ "id": id }))
+    })
+}
+
+#[derive(Deserialize)]
+struct Mergeable {
+    mergeable: Option<bool>,
+}
+
+async fn pull(forge: Data<Forge>, Json(at): Json<At<Mergeable>>) -> Result<Json<Value>> {
+    forge.change(&at.repo, |repo| {
+        repo.issue_mut(at.number)?.pull.as_mut()?.mergeable = at.what.mergeable;
+        Some(json!({}))
+    })
+}
+
+#[derive(Deserialize)]
+struct Rename {
+    /// With the owner, so a transfer is a rename too.
+    to: String,
+}
+
+async fn rename(forge: Data<Forge>, Json(at): Json<At<Rename>>) -> Result<Json<Value>> {
+    forge.change(&at.repo, |repo| {
+        let former = std::mem::replace(&mut repo.name, at.what.to);
+        repo.former_names.push(former);
+        Some(json!({ "id": repo.id }))
     })
 }
 
@@ -211,12 +250,12 @@ struct Close {
 /// Marks a pull request as merged without moving its base branch.
 async fn close(forge: Data<Forge>, Json(at): Json<At<Close>>) -> Result<Json<Value>> {
     forge.change(&at.repo, |repo| {
-        let issue = repo.issue(at.number)?;
+        let issue = repo.issue_mut(at.number)?;
         issue.state = "closed".into();
         issue
             .pull
             .iter_mut()
             .for_each(|pull| pull.merged = at.what.merge);
-        Some(())
+        Some(json!({}))
     })
 }

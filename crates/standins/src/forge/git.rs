@@ -157,7 +157,8 @@ pub(super) async fn serve(
     let program = ["upload-pack", "receive-pack"]
         .into_iter()
         .find(|program| service.strip_prefix("git-") == Some(program));
-    let Some(program) = program.filter(|_| lock(&forge.repos).contains_key(&repo)) else {
+    let git = lock(&forge.repos).named(&repo).map(|repo| forge.git(repo));
+    let (Some(program), Some(git)) = (program, git) else {
         return Ok(HttpResponse::NotFound().finish());
     };
     let fault = forge.take_fault(&http).await;
@@ -165,7 +166,6 @@ pub(super) async fn serve(
         return Ok(fault.response());
     }
 
-    let git = forge.git(&repo);
     let protocol = header("git-protocol");
     let mut answer = Vec::new();
     if is_listing && !(program == "upload-pack" && protocol.contains("version=2")) {

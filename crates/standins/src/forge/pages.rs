@@ -42,8 +42,8 @@ fn prose(body: &str) -> String {
 }
 
 fn render(forge: &Forge, name: &str, path: &str) -> Option<(String, String)> {
-    let mut repo = lock(&forge.repos).get(&name.to_lowercase())?.clone();
-    let git = forge.git(name);
+    let repo = lock(&forge.repos).named(name)?.clone();
+    let git = forge.git(&repo);
     Some(
         match path.splitn(4, '/').skip(1).collect::<Vec<_>>().as_slice() {
             ["issues" | "pull", number] => {
@@ -99,13 +99,11 @@ pub(super) async fn log(
     path: web::Path<(String, String, u64)>,
 ) -> Option<String> {
     let repos = lock(&forge.repos);
-    let checks = &repos
-        .get(&format!("{}/{}", path.0, path.1).to_lowercase())?
-        .checks;
+    let checks = &repos.named(&format!("{}/{}", path.0, path.1))?.checks;
     checks
         .iter()
         .find(|check| check.id == path.2)
-        .map(|check| check.output.clone())
+        .map(|check| check.log.as_ref().unwrap_or(&check.output).clone())
 }
 
 pub(super) async fn show(

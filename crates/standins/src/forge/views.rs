@@ -1,78 +1,172 @@
-//! The forge's records as GitHub's API shows them. Each has a subset of GitHub's fields, and no others.
+//! The forge's records as GitHub's API shows them: every required field, and none that GitHub lacks.
+
+pub(super) mod checks;
+mod required;
 
 use serde_json::{Value, json};
 
-use super::{Check, Comment, Forge, Issue, LOGIN, Pull, Repo, Review};
+use self::required::{filled, merged};
+use super::{
+    Forge, LOGIN,
+    records::{Comment, Issue, Pull, Repo, Review},
+};
 
-pub(super) fn repository(repo: &Repo) -> Value {
+const LOGIN_ID: u32 = 4242;
+
+fn user(login: &str) -> Value {
+    let id = match login {
+        LOGIN => LOGIN_ID,
+        _ => {
+            login
+                .bytes()
+                .fold(7, |id, byte| (id * 31 + u32::from(byte)) % 1_000_000)
+                + 10_000
+        }
+    };
+    let kind = if login.ends_with("[bot]") {
+        "Bot"
+    } else {
+        "User"
+    };
+    filled(
+        "simple-user",
+        json!({ "login": login, "id": id, "type": kind }),
+    )
+}
+
+pub(super) fn profile(login: &str) -> Value {
+    filled("public-user", user(login))
+}
+
+pub(super) fn permission(login: &str) -> Value {
+    let permission = if login.starts_with("stranger") {
+        "read"
+    } else {
+        "write"
+    };
+    json!({ "permission": permission, "role_name": permission, "user": null })
+}
+
+fn owner(repo: &Repo) -> Value {
+    user(repo.name.split('/').next().unwrap_or_default())
+}
+
+fn minimal_repository(forge: &Forge, repo: &Repo) -> Value {
+    let values = json!({
+        "id": repo.id, "full_name": repo.name, "name": repo.name.rsplit('/').next(),
+        "owner": owner(repo), "private": true, "html_url": format!("{}/{}", forge.url, repo.name),
+    });
+    filled("minimal-repository", values)
+}
+
+fn with_settings(forge: &Forge, repo: &Repo) -> Value {
+    let settings = json!({
+        "default_branch": repo.default_branch, "archived": repo.archived,
+        "has_issues": repo.has_issues, "size": repo.size_kb,
+        "clone_url": format!("{}/{}.git", forge.url, repo.name),
+    });
+    merged(minimal_repository(forge, repo), settings)
+}
+
+pub(super) fn repository(forge: &Forge, repo: &Repo) -> Value {
+    filled("full-repository", with_settings(forge, repo))
+}
+
+fn titled(forge: &Forge, repo: &Repo, issue: &Issue) -> Value {
+    let kind = if issue.pull.is_some() {
+        "pull"
+    } else {
+        "issues"
+    };
     json!({
-        "full_name": repo.name, "default_branch": repo.default_branch, "archived": repo.archived,
-        "has_issues": repo.has_issues, "size": repo.size_kb, "private": true,
+        "id": issue.number, "number": issue.number,
+        "html_url": format!("{}/{}/{kind}/{}", forge.url, repo.name, issue.number),
+        "title": issue.title, "body": issue.body, "state": issue.state, "user": user(LOGIN),
     })
 }
 
-fn titled(forge: &Forge, repo: &str, issue: &Issue) -> Value {
-    let url = format!(
-        "{}/{repo}/{}/{}",
-        forge.url,
-        if issue.pull.is_some() {
-            "pull"
-        } else {
-            "issues"
-        },
-        issue.number
-    );
-    json!({ "number": issue.number, "html_url": url, "title": issue.title, "body": issue.body, "state": issue.state, "user": { "login": LOGIN } })
-}
-
-pub(super) fn issue(forge: &Forge, repo: &str, issue: &Issue) -> Value {
-    let mut view = titled(forge, repo, issue);
+pub(super) fn issue(forge: &Forge, repo: &Repo, issue: &Issue) -> Value {
+    let mut view = filled("issue", titled(forge, repo, issue));
+    view["comments"] = issue.comments.len().into();
     if issue.pull.is_some() {
-        view["pull_request"] = json!({ "html_url": view["html_url"] });
+        view["pull_request"] = json!({
+            "html_url": view["html_url"], "url": null, "diff_url": null, "patch_url": null,
+        });
     }
     view
 }
 
-pub(super) fn pull(forge: &Forge, repo: &str, issue: &Issue, pull: &Pull) -> Value {
-    let tip = |branch: &str| json!({ "ref": branch, "sha": forge.git(repo).head(branch).unwrap_or_default() });
-    let mut view = titled(forge, repo, issue);
-    view["head"] = tip(&pull.head);
-    view["base"] = tip(&pull.base);
-    view["draft"] = pull.draft.into();
-    view["node_id"] = format!("{repo}#{}", issue.number).into();
-    view["merged_at"] = json!(pull.merged.then_some("2026-01-01T00:00:00Z"));
-    view
+/// A list does not say whether its pull requests can be merged.
+pub(super) fn listed_pull(forge: &Forge, repo: &Repo, issue: &Issue, pull: &Pull) -> Value {
+    let tip = |branch: &str| {
+        json!({
+            "ref": branch, "sha": forge.git(repo).head(branch).unwrap_or_default(),
+            "user": owner(repo), "repo": filled("repository", with_settings(forge, repo)),
+        })
+    };
+    let values = json!({
+        "head": tip(&pull.head), "base": tip(&pull.base), "draft": pull.draft,
+        "node_id": format!("{}#{}", repo.name, issue.number),
+        "merged_at": pull.merged.then_some("2026-01-01T00:00:00Z"),
+    });
+    filled(
+        "pull-request-simple",
+        merged(titled(forge, repo, issue), values),
+    )
+}
+
+pub(super) fn pull(forge: &Forge, repo: &Repo, issue: &Issue, pull: &Pull) -> Value {
+    let state = match pull.mergeable {
+        Some(true) => "clean",
+        Some(false) => "dirty",
+        None => "unknown",
+    };
+    let values =
+        json!({ "merged": pull.merged, "mergeable": pull.mergeable, "mergeable_state": state });
+    filled(
+        "pull-request",
+        merged(listed_pull(forge, repo, issue, pull), values),
+    )
+}
+
+fn written(comment: &Comment) -> Value {
+    json!({ "id": comment.id, "body": comment.body, "user": user(&comment.author) })
 }
 
 pub(super) fn comment(comment: &Comment) -> Value {
-    json!({ "id": comment.id, "body": comment.body, "user": { "login": comment.author } })
+    filled("issue-comment", written(comment))
 }
 
 pub(super) fn review(review: &Review) -> Value {
-    let mut view = comment(&review.comment);
+    let mut view = filled("pull-request-review", written(&review.comment));
     view["state"] = review.state.clone().into();
     view
 }
 
-pub(super) fn line_comments(review: &Review) -> impl Iterator<Item = Value> {
-    review.comments.iter().map(|line| {
-        let mut view = comment(line);
-        view["pull_request_review_id"] = review.comment.id.into();
-        view["path"] = line.path.clone().into();
-        view["line"] = line.line.into();
-        view["diff_hunk"] = "@@ -1 +1 @@".into();
-        view
-    })
+pub(super) fn line_comment(review: &Review, comment: &Comment) -> Value {
+    let is_current = !comment.outdated;
+    let place = json!({
+        "pull_request_review_id": review.comment.id,
+        "path": comment.path,
+        "diff_hunk": comment.diff_hunk.as_deref().unwrap_or("@@ -1 +1 @@"),
+        "line": is_current.then_some(comment.line),
+        "start_line": comment.start_line.filter(|_| is_current),
+        "original_line": comment.line,
+        "original_start_line": comment.start_line,
+    });
+    let mut view = filled(
+        "pull-request-review-comment",
+        merged(written(comment), place),
+    );
+    if let Some(first) = comment.in_reply_to {
+        view["in_reply_to_id"] = first.into();
+    }
+    view
 }
 
-pub(super) fn check(check: &Check) -> Value {
-    if check.status {
-        let state = check.conclusion.as_deref().unwrap_or("pending");
-        return json!({ "id": check.id, "context": check.name, "state": state, "description": check.output, "target_url": null });
-    }
-    json!({
-        "id": check.id, "name": check.name, "head_sha": check.commit, "conclusion": check.conclusion,
-        "status": if check.conclusion.is_some() { "completed" } else { "in_progress" },
-        "output": { "title": check.name, "summary": null, "text": null }, "app": { "slug": "github-actions" },
-    })
+pub(super) fn reaction(comment: &Comment, content: &str) -> Value {
+    filled(
+        "reaction",
+        json!({ "id": comment.id, "content": content, "user": user(LOGIN) }),
+    )
 }

@@ -5,9 +5,12 @@ use serde_json::{Value, json};
 
 use super::{
     Call, Reply,
-    request::{Message, Request, Role},
+    request::{Api, Message, Request, Role},
 };
 
+/// The sections of a runner's first message. Its purpose comes after them.
+const SECTION_ENDS: [&str; 4] = ["</plan>", "</sandbox>", "</task>", "</record>"];
+const NOTE_START: &str = "<planloop_note>";
 const NOTE_END: &str = "</planloop_note>";
 const GREETING: &str = "name=${1:-world}\necho \"Hello, $name!\"";
 const SHOUTING: &str = r#"shout=false
@@ -34,6 +37,7 @@ fn say(text: impl Into<String>) -> Reply {
 
 fn act<const N: usize>(text: &str, calls: [(&str, Value); N]) -> Reply {
     let calls = calls.into_iter().map(|(name, input)| Call {
+        id: Call::new_id(),
         name: name.into(),
         input: Some(input),
         raw: None,
@@ -72,16 +76,43 @@ struct Turn<'a> {
     request: &'a Request,
     words: &'a str,
     /// The calls and results since.
-    since: &'a [Message],
+    since: Vec<&'a Message>,
+}
+
+/// Whether message `index` has no words but planloop's own, added to the results of a round.
+fn is_reminder(messages: &[Message], index: usize) -> bool {
+    let has_results = |message: &Message| !message.results.is_empty();
+    let follows_results = messages[index.saturating_sub(1)..=index]
+        .iter()
+        .any(has_results);
+    let mut parts = messages[index].text.split(NOTE_END).map(str::trim);
+    follows_results && parts.all(|part| part.is_empty() || part.starts_with(NOTE_START))
+}
+
+/// The record of earlier runs can quote their purposes, so only what follows the sections counts.
+fn purpose(assignment: &str) -> &str {
+    let ends = SECTION_ENDS.map(|end| Some(assignment.rfind(end)? + end.len()));
+    &assignment[ends.into_iter().flatten().max().unwrap_or(0)..]
 }
 
 pub(super) fn reply(request: &Request) -> Reply {
-    let start = request
-        .messages
-        .iter()
-        .rposition(|message| message.role == "user" && !message.text.is_empty())
+    let mut reply = decide(request);
+    let reasons = request.api == Api::Responses || request.dialect().is_some();
+    if let Some(call) = reply.calls.first().filter(|_| reasons) {
+        reply
+            .thinking
+            .get_or_insert_with(|| format!("The next thing to do is to call {}.", call.name));
+    }
+    reply
+}
+
+fn decide(request: &Request) -> Reply {
+    let messages = &request.messages;
+    let start = (0..messages.len())
+        .filter(|&index| messages[index].role == "user" && !messages[index].text.is_empty())
+        .rfind(|&index| !is_reminder(messages, index))
         .unwrap_or(0);
-    let whole = request.messages[start].text.as_str();
+    let whole = messages[start].text.as_str();
     // planloop's notes come first. A message that was never answered stands before the next one.
     let words = whole
         .rsplit(NOTE_END)
@@ -91,11 +122,15 @@ pub(super) fn reply(request: &Request) -> Reply {
     let turn = Turn {
         request,
         words,
-        since: &request.messages[start + 1..],
+        since: messages[start + 1..]
+            .iter()
+            .filter(|message| message.role == "assistant" || !message.results.is_empty())
+            .collect(),
     };
     match request.role {
         Role::Chat => turn.chat(),
-        Role::Runner => turn.implement(whole),
+        Role::Runner => turn.implement(purpose(whole)),
+        Role::Doctor => turn.report_ready(),
         Role::Judge => act(
             "",
             [("judge_consent", json!({ "approved": approves(words) }))],
@@ -163,6 +198,17 @@ impl Turn<'_> {
             .collect()
     }
 
+    fn report_ready(&self) -> Reply {
+        if let Some(result) = self.since.last().and_then(|last| last.results.first()) {
+            return say(format!("The tool answered: {}", result.text));
+        }
+        let quoted = self.words.split('"').nth(1);
+        act(
+            "",
+            [("report_ready", json!({ "word": quoted.unwrap_or("ready") }))],
+        )
+    }
+
     fn chat(&self) -> Reply {
         // The two turns that benchmarks time.
         let count = || {
@@ -171,7 +217,7 @@ impl Turn<'_> {
                 .collect::<Vec<_>>()
                 .join(" "))
         };
-        match (self.words, self.since) {
+        match (self.words, self.since.as_slice()) {
             ("Check the plan three times, then count to 50.", _) if self.rounds() < 3 => {
                 act("", [("get_plan_status", json!({}))])
             }
@@ -279,8 +325,7 @@ impl Turn<'_> {
         }
     }
 
-    /// `assignment` is the runner's whole latest message.
-    fn implement(&self, assignment: &str) -> Reply {
+    fn implement(&self, purpose: &str) -> Reply {
         let tick = |tool: &'static str, step: u8| (tool, json!({ "step_number": step }));
         let edit = |path: &str, old: &str, new: String| {
             (
@@ -288,8 +333,8 @@ impl Turn<'_> {
                 json!({ "file_path": path, "old_string": old, "new_string": new }),
             )
         };
-        if !assignment.contains("Implement the plan.") {
-            let request = assignment
+        if !purpose.contains("Implement the plan.") {
+            let request = purpose
                 .lines()
                 .rfind(|line| !line.trim().is_empty() && !line.starts_with('`'))
                 .unwrap_or_default();

@@ -1,18 +1,23 @@
-//! A request of either API in one form, and the rules that the real APIs enforce on it.
+//! A request of any API in one form, and the rules that the real APIs enforce on it.
 
-use std::{
-    collections::HashSet,
-    hash::{DefaultHasher, Hash, Hasher},
-};
+mod anthropic;
+mod chat;
+mod responses;
+
+use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+use super::reasoning::{Dialect, Returned, sign};
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Api {
     Anthropic,
+    /// Chat Completions.
     OpenAi,
+    Responses,
 }
 
 /// Which part of planloop is asking, told by the tools that it offers.
@@ -23,11 +28,14 @@ pub(super) enum Role {
     Runner,
     Judge,
     Summary,
+    /// The connection test.
+    Doctor,
 }
 
 #[derive(Serialize)]
 pub(super) struct Request {
     pub api: Api,
+    pub model: String,
     pub role: Role,
     pub system: String,
     pub tools: Vec<String>,
@@ -43,6 +51,8 @@ pub(super) struct Message {
     /// The signatures of its thinking blocks.
     #[serde(skip)]
     signatures: Vec<String>,
+    #[serde(skip)]
+    pub reasoning: Returned,
 }
 
 #[derive(Hash, Serialize)]
@@ -84,6 +94,17 @@ fn require(holds: bool, otherwise: &str) -> Result<(), String> {
     if holds { Ok(()) } else { Err(otherwise.into()) }
 }
 
+impl Call {
+    /// Both of OpenAI's APIs give a function's arguments as JSON in a string.
+    fn of_function(id: &Value, function: &Value) -> Self {
+        Self {
+            id: string(id),
+            name: string(&function["name"]),
+            input: serde_json::from_str(&string(&function["arguments"])).unwrap_or_default(),
+        }
+    }
+}
+
 impl Request {
     pub fn read(api: Api, body: &Value) -> Self {
         let tools: Vec<_> = items(&body["tools"])
@@ -92,76 +113,66 @@ impl Request {
             .collect();
         let role = match |name: &str| tools.iter().any(|tool| tool == name) {
             has if has("judge_consent") => Role::Judge,
+            has if has("report_ready") => Role::Doctor,
             has if has("Bash") => Role::Runner,
             _ if tools.is_empty() => Role::Summary,
             _ => Role::Chat,
         };
         let mut request = Self {
             api,
+            model: string(&body["model"]),
             role,
-            system: text(&body["system"]),
+            system: String::new(),
             tools,
             messages: Vec::new(),
         };
-        for message in items(&body["messages"]) {
-            match api {
-                Api::Anthropic => request.messages.push(anthropic_message(message)),
-                Api::OpenAi => request.push_openai(message),
+        match api {
+            Api::Anthropic => {
+                request.system = text(&body["system"]);
+                request
+                    .messages
+                    .extend(items(&body["messages"]).iter().map(anthropic::message));
             }
+            Api::OpenAi => chat::read(&mut request, body),
+            Api::Responses => responses::read(&mut request, body),
         }
         request
     }
 
-    /// Tool messages, and a user message right after them, become one message, as with Anthropic.
-    fn push_openai(&mut self, message: &Value) {
-        let role = string(&message["role"]);
-        let text = text(&message["content"]);
-        if role == "system" {
-            self.system = text;
-            return;
+    /// How this model's server adds reasoning to Chat Completions, if it does.
+    pub fn dialect(&self) -> Option<Dialect> {
+        Dialect::of(&self.model).filter(|_| self.api == Api::OpenAi)
+    }
+
+    /// Tool results, and a user message right after them, become one message, as with Anthropic.
+    fn push(&mut self, message: Message) {
+        match self.messages.last_mut() {
+            Some(last)
+                if message.role == "user" && !last.results.is_empty() && last.text.is_empty() =>
+            {
+                last.text = message.text;
+                last.results.extend(message.results);
+            }
+            _ => self.messages.push(message),
         }
-        if role == "assistant"
-            || !self
-                .messages
-                .last()
-                .is_some_and(|last| !last.results.is_empty() && last.text.is_empty())
-        {
-            self.messages.push(Message {
-                role: if role == "tool" {
-                    "user".into()
-                } else {
-                    role.clone()
-                },
-                ..Message::default()
-            });
-        }
-        let Some(last) = self.messages.last_mut() else {
-            return;
+    }
+
+    fn push_result(&mut self, id: &Value, content: &Value) {
+        let result = ToolResult {
+            id: string(id),
+            text: text(content),
+            is_error: false,
         };
-        if role == "tool" {
-            return last.results.push(ToolResult {
-                id: string(&message["tool_call_id"]),
-                text,
-                is_error: false,
-            });
-        }
-        last.text = text;
-        last.calls
-            .extend(items(&message["tool_calls"]).iter().map(|call| {
-                Call {
-                    id: string(&call["id"]),
-                    name: string(&call["function"]["name"]),
-                    input: serde_json::from_str(&string(&call["function"]["arguments"]))
-                        .unwrap_or_default(),
-                }
-            }));
+        self.push(Message {
+            role: "user".into(),
+            results: vec![result],
+            ..Message::default()
+        });
     }
 
     /// Signs all that comes before message `index`, as the newest models do for a thinking block.
     pub fn signature(&self, index: usize) -> String {
-        let mut hasher = DefaultHasher::new();
-        (&self.system, &self.tools, &self.messages[..index]).hash(&mut hasher);
-        format!("{:x}", hasher.finish())
+        sign((&self.system, &self.tools, &self.messages[..index]))
     }
 
     pub fn check(&self, body: &Value, version: Option<&str>) -> Result<(), String> {
@@ -210,81 +221,9 @@ impl Request {
             open.sort();
         }
         match self.api {
-            Api::Anthropic => check_anthropic(body, version),
-            Api::OpenAi => require(
-                body["tools"]
-                    .as_array()
-                    .is_none_or(|tools| !tools.is_empty()),
-                "tools must not be an empty list",
-            ),
+            Api::Anthropic => anthropic::check(body, version),
+            Api::OpenAi => chat::check(self, body),
+            Api::Responses => responses::check(body),
         }
     }
-}
-
-fn anthropic_message(message: &Value) -> Message {
-    let mut read = Message {
-        role: string(&message["role"]),
-        text: text(&message["content"]),
-        ..Message::default()
-    };
-    for block in items(&message["content"]) {
-        match block["type"].as_str() {
-            Some("tool_use") => read.calls.push(Call {
-                id: string(&block["id"]),
-                name: string(&block["name"]),
-                input: block["input"].clone(),
-            }),
-            Some("tool_result") => {
-                read.results.push(ToolResult {
-                    id: string(&block["tool_use_id"]),
-                    text: text(&block["content"]),
-                    is_error: block["is_error"] == true,
-                });
-            }
-            Some("thinking") => read.signatures.push(string(&block["signature"])),
-            _ => {}
-        }
-    }
-    read
-}
-
-fn check_anthropic(body: &Value, version: Option<&str>) -> Result<(), String> {
-    require(
-        version.is_some() && body["max_tokens"].is_u64(),
-        "anthropic-version and max_tokens are required",
-    )?;
-    require(
-        ["temperature", "top_p", "top_k"]
-            .iter()
-            .all(|name| body[name].is_null()),
-        "sampling parameters are not supported",
-    )?;
-    require(
-        !matches!(body["tool_choice"]["type"].as_str(), Some("any" | "tool")),
-        "forced tool use is not supported",
-    )?;
-    let contents = || {
-        items(&body["messages"])
-            .iter()
-            .map(|message| items(&message["content"]))
-            .chain([items(&body["system"])])
-    };
-    let is_blank =
-        |block: &Value| block["type"] == "text" && string(&block["text"]).trim().is_empty();
-    require(
-        !contents().flatten().any(is_blank),
-        "text content blocks must contain non-whitespace text",
-    )?;
-    require(
-        contents().all(|blocks| blocks.is_sorted_by_key(|block| block["type"] != "tool_result")),
-        "tool results must come before text",
-    )?;
-    require(
-        contents()
-            .flatten()
-            .filter(|block| block["cache_control"].is_object())
-            .count()
-            <= 4,
-        "at most 4 blocks may have cache_control",
-    )
 }

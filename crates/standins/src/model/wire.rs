@@ -1,31 +1,75 @@
-//! A reply as each API streams it.
+//! A reply as a stream of events and pauses. Each API's events have a module.
+
+mod anthropic;
+mod chat;
+mod responses;
+
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use super::{
-    Fault, Reply,
+    LONGEST_PAUSE, Reply,
     request::{Api, Request},
 };
+
+const KEEP_ALIVE_EVERY_MS: u64 = 200;
+/// When every reply says that it was made, in Unix time.
+const CREATED: u64 = 1_767_225_600;
 
 pub(super) enum Piece {
     Event(String),
     Pace,
     Hold,
-    Stall,
+    Pause(Duration),
+}
+
+/// A token is counted as four bytes of the request, or one word of the reply.
+#[derive(Clone, Copy)]
+struct Usage {
+    input: usize,
+    output: usize,
 }
 
 pub(super) fn error(api: Api, kind: &str, message: &str) -> Value {
+    let error = json!({ "type": kind, "message": message });
     match api {
-        Api::Anthropic => json!({ "type": "error", "error": { "type": kind, "message": message } }),
-        Api::OpenAi => json!({ "error": { "type": kind, "message": message } }),
+        Api::Anthropic => json!({ "type": "error", "error": error }),
+        Api::OpenAi | Api::Responses => json!({ "error": error }),
     }
 }
 
+/// The error that `reply` scripts, with `otherwise` as its message if it gives none.
+pub(super) fn failure(api: Api, reply: &Reply, kind: &str, otherwise: &str) -> Value {
+    let mut failure = error(api, kind, reply.error.as_deref().unwrap_or(otherwise));
+    if let Some(raw) = &reply.raw {
+        failure["error"]["metadata"] = json!({ "raw": raw, "provider_name": "Scripted" });
+    }
+    failure
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split_inclusive(' ')
+}
+
+fn halves(text: &str) -> [&str; 2] {
+    text.split_at(text.floor_char_boundary(text.len() / 2))
+        .into()
+}
+
+/// The scripted stop reason, or else the API's usual one.
+fn stop_reason<'a>(reply: &'a Reply, with_calls: &'a str, without: &'a str) -> &'a str {
+    let usual = if reply.calls.is_empty() {
+        without
+    } else {
+        with_calls
+    };
+    reply.stop.as_deref().unwrap_or(usual)
+}
+
+#[derive(Default)]
 struct Stream {
-    api: Api,
     pieces: Vec<Piece>,
-    /// The next content block.
-    index: usize,
 }
 
 impl Stream {
@@ -36,132 +80,46 @@ impl Stream {
         }));
     }
 
-    fn chunk(&mut self, delta: Value, finish_reason: Option<&str>) {
-        let choice = json!({ "index": 0, "delta": delta, "finish_reason": finish_reason });
-        self.event(json!({ "id": "chatcmpl-scripted", "object": "chat.completion.chunk", "model": "scripted", "choices": [choice] }));
-    }
-
-    fn open_block(&mut self, block: Value) {
-        self.event(
-            json!({ "type": "content_block_start", "index": self.index, "content_block": block }),
-        );
-    }
-
-    fn delta(&mut self, delta: Value) {
-        self.event(json!({ "type": "content_block_delta", "index": self.index, "delta": delta }));
-    }
-
-    fn close_block(&mut self) {
-        self.event(json!({ "type": "content_block_stop", "index": self.index }));
-        self.index += 1;
-    }
-
-    fn text(&mut self, reply: &Reply) {
-        let is_block = self.api == Api::Anthropic && !reply.text.is_empty();
-        if is_block {
-            self.open_block(json!({ "type": "text", "text": "" }));
+    fn keep_alive(&mut self, milliseconds: u64) {
+        let pause = Duration::from_millis(KEEP_ALIVE_EVERY_MS);
+        for _ in 0..milliseconds.div_ceil(KEEP_ALIVE_EVERY_MS) {
+            self.pieces.push(Piece::Event(": keep-alive\n\n".into()));
+            self.pieces.push(Piece::Pause(pause));
         }
-        for (index, word) in reply.text.split_inclusive(' ').enumerate() {
-            match self.api {
-                Api::Anthropic => self.delta(json!({ "type": "text_delta", "text": word })),
-                Api::OpenAi => self.chunk(json!({ "content": word }), None),
-            }
+    }
+
+    /// The reply's text, with one event for each word. A reply without text is held all the same.
+    fn text(&mut self, reply: &Reply, mut event: impl FnMut(&str) -> Value) {
+        for (index, word) in words(&reply.text).enumerate() {
+            self.event(event(word));
             self.pieces.push(if index == 0 && reply.hold {
                 Piece::Hold
             } else {
                 Piece::Pace
             });
         }
-        if is_block {
-            self.close_block();
-        } else if reply.text.is_empty() && reply.hold {
+        if reply.text.is_empty() && reply.hold {
             self.pieces.push(Piece::Hold);
         }
     }
 
-    fn calls(&mut self, reply: &Reply) {
-        for (index, call) in reply.calls.iter().enumerate() {
-            let id = format!("toolu_{}", uuid::Uuid::new_v4().simple());
-            let arguments = call
-                .raw
-                .clone()
-                .or(call.input.as_ref().map(Value::to_string))
-                .unwrap_or_default();
-            let halves = <[&str; 2]>::from(
-                arguments.split_at(arguments.floor_char_boundary(arguments.len() / 2)),
-            );
-            if self.api == Api::Anthropic {
-                self.open_block(
-                    json!({ "type": "tool_use", "id": id, "name": call.name, "input": {} }),
-                );
-                halves.iter().for_each(|half| {
-                    self.delta(json!({ "type": "input_json_delta", "partial_json": half }))
-                });
-                self.close_block();
-            } else {
-                let start = json!({ "index": index, "id": id, "type": "function", "function": { "name": call.name, "arguments": "" } });
-                let rest =
-                    halves.map(|half| json!({ "index": index, "function": { "arguments": half } }));
-                [start]
-                    .into_iter()
-                    .chain(rest)
-                    .for_each(|part| self.chunk(json!({ "tool_calls": [part] }), None));
-            }
-        }
+    fn stall(&mut self) {
+        self.pieces.push(Piece::Pause(LONGEST_PAUSE));
     }
 }
 
-/// A token is counted as four bytes of the request, or one word of the reply.
 pub(super) fn pieces(request: &Request, reply: &Reply, request_bytes: usize) -> Vec<Piece> {
-    let input = request_bytes / 4;
-    let output = reply.text.split(' ').count() + 10 * reply.calls.len();
-    let mut stream = Stream {
-        api: request.api,
-        pieces: Vec::new(),
-        index: 0,
+    let usage = Usage {
+        input: request_bytes / 4,
+        output: reply.text.split(' ').count() + 10 * reply.calls.len(),
     };
-    if request.api == Api::Anthropic {
-        let usage = json!({ "input_tokens": input, "cache_read_input_tokens": 0, "cache_creation_input_tokens": 0, "output_tokens": 1 });
-        let message = json!({ "id": "msg_scripted", "type": "message", "role": "assistant", "model": "scripted", "content": [], "usage": usage });
-        stream.event(json!({ "type": "message_start", "message": message }));
-        stream.event(json!({ "type": "ping" }));
-        if let Some(thinking) = &reply.thinking {
-            stream.open_block(json!({ "type": "thinking", "thinking": "", "signature": "" }));
-            stream.delta(json!({ "type": "thinking_delta", "thinking": thinking }));
-            stream.delta(json!({ "type": "signature_delta", "signature": request.signature(request.messages.len()) }));
-            stream.close_block();
-        }
-    } else {
-        stream.chunk(json!({ "role": "assistant", "content": null }), None);
-    }
-    stream.text(reply);
-    stream.calls(reply);
-    let stop = |with_calls, without| {
-        reply.stop.as_deref().unwrap_or(if reply.calls.is_empty() {
-            without
-        } else {
-            with_calls
-        })
+    let write = match request.api {
+        Api::Anthropic => anthropic::write,
+        Api::OpenAi => chat::write,
+        Api::Responses => responses::write,
     };
-    match (reply.fault, request.api) {
-        (Some(Fault::ErrorEvent), api) => stream.event(error(
-            api,
-            "overloaded_error",
-            reply.error.as_deref().unwrap_or("Overloaded"),
-        )),
-        (Some(Fault::Stall), _) => stream.pieces.push(Piece::Stall),
-        (Some(Fault::Cut), _) => {}
-        (None, Api::Anthropic) => {
-            let delta =
-                json!({ "stop_reason": stop("tool_use", "end_turn"), "stop_sequence": null });
-            stream.event(json!({ "type": "message_delta", "delta": delta, "usage": { "output_tokens": output } }));
-            stream.event(json!({ "type": "message_stop" }));
-        }
-        (None, Api::OpenAi) => {
-            stream.chunk(json!({}), Some(stop("tool_calls", "stop")));
-            stream.event(json!({ "choices": [], "usage": { "prompt_tokens": input, "completion_tokens": output } }));
-            stream.pieces.push(Piece::Event("data: [DONE]\n\n".into()));
-        }
-    }
+    let mut stream = Stream::default();
+    stream.keep_alive(reply.keep_alive_ms);
+    write(&mut stream, request, reply, usage);
     stream.pieces
 }

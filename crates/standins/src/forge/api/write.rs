@@ -1,0 +1,169 @@
+//! The routes that change a repository.
+
+use serde_json::Value;
+
+use super::{Answer, Call, invalid, refuse};
+use crate::forge::{
+    LOGIN,
+    records::{Comment, Issue, Pull, Repo, Review},
+    views,
+};
+
+const REACTIONS: [&str; 8] = [
+    "+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes",
+];
+
+impl Call<'_> {
+    pub(super) fn write(&self, repo: &mut Repo, path: &[&str]) -> Option<Answer> {
+        if repo.archived {
+            return Some(refuse(403, "Repository was archived so is read-only."));
+        }
+        if self.text("title").chars().count() > 256 || self.text("body").chars().count() > 65_536 {
+            return Some(invalid("title or body is too long"));
+        }
+        Some(match (self.method, path) {
+            ("POST", ["issues"]) if !repo.has_issues => {
+                refuse(410, "Issues has been disabled in this repository.")
+            }
+            ("POST", ["issues" | "pulls"]) if self.text("title").is_empty() => {
+                invalid("title is missing")
+            }
+            ("POST", ["issues"]) => self.open(repo, "issues", None)?,
+            ("POST", ["pulls"]) => match self.new_pull(repo) {
+                Ok(pull) => self.open(repo, "pulls", Some(pull))?,
+                Err(message) => invalid(&message),
+            },
+            ("PATCH", [collection @ ("issues" | "pulls"), number]) => {
+                let number = number.parse().ok()?;
+                self.edit(repo.issue_mut(number)?);
+                (200, self.view(repo, collection, number)?)
+            }
+            ("POST", ["issues", number, "comments"]) => {
+                let comment = self.new_comment(repo);
+                let view = views::comment(&comment);
+                repo.issue_mut(number.parse().ok()?)?.comments.push(comment);
+                (201, view)
+            }
+            ("POST", ["pulls", number, "comments", id, "replies"]) => {
+                self.reply(repo, number.parse().ok()?, id.parse().ok()?)?
+            }
+            ("POST", ["issues", "comments", id, "reactions"]) => {
+                self.react(repo.comment_mut(id.parse().ok()?)?)
+            }
+            ("POST", ["pulls", "comments", id, "reactions"]) => {
+                self.react(repo.line_comment_mut(id.parse().ok()?)?)
+            }
+            ("DELETE", ["issues", "comments", id]) => {
+                for issue in &mut repo.issues {
+                    issue
+                        .comments
+                        .retain(|comment| comment.id.to_string() != *id);
+                }
+                (204, Value::Null)
+            }
+            _ => return None,
+        })
+    }
+
+    fn view(&self, repo: &Repo, collection: &str, number: usize) -> Option<Value> {
+        let issue = repo.issue(number)?;
+        Some(
+            match issue.pull.as_ref().filter(|_| collection == "pulls") {
+                Some(pull) => views::pull(self.forge, repo, issue, pull),
+                None => views::issue(self.forge, repo, issue),
+            },
+        )
+    }
+
+    fn open(&self, repo: &mut Repo, collection: &str, pull: Option<Pull>) -> Option<Answer> {
+        let number = repo.issues.len() + 1;
+        repo.issues.push(Issue {
+            number,
+            title: self.text("title"),
+            body: self.text("body"),
+            state: "open".into(),
+            pull,
+            comments: Vec::new(),
+        });
+        Some((201, self.view(repo, collection, number)?))
+    }
+
+    fn edit(&self, issue: &mut Issue) {
+        for (field, value) in [
+            ("title", &mut issue.title),
+            ("body", &mut issue.body),
+            ("state", &mut issue.state),
+        ] {
+            if let Some(new) = self.body[field].as_str() {
+                *value = new.into();
+            }
+        }
+    }
+
+    fn new_comment(&self, repo: &mut Repo) -> Comment {
+        Comment {
+            id: repo.next_id(),
+            author: LOGIN.into(),
+            body: self.text("body"),
+            ..Comment::default()
+        }
+    }
+
+    /// GitHub puts a reply into a review of its own, which has no text.
+    fn reply(&self, repo: &mut Repo, number: usize, to: u64) -> Option<Answer> {
+        let heading = Comment {
+            body: String::new(),
+            ..self.new_comment(repo)
+        };
+        let reply = self.new_comment(repo);
+        let pull = repo.issue_mut(number)?.pull.as_mut()?;
+        let first = pull.line_comment(to)?;
+        if first.in_reply_to.is_some() {
+            return Some(invalid("Replies to replies are not supported."));
+        }
+        if reply.body.is_empty() {
+            return Some(invalid("body is missing"));
+        }
+
+        let review = Review {
+            comment: heading,
+            state: "COMMENTED".into(),
+            comments: vec![first.answered_by(reply)],
+        };
+        let view = views::line_comment(&review, review.comments.first()?);
+        pull.reviews.push(review);
+        Some((201, view))
+    }
+
+    fn react(&self, comment: &mut Comment) -> Answer {
+        let content = self.text("content");
+        if !REACTIONS.contains(&content.as_str()) {
+            return invalid("content is not a reaction");
+        }
+        let view = views::reaction(comment, &content);
+        let is_new = comment.reactions.insert(content);
+        (if is_new { 201 } else { 200 }, view)
+    }
+
+    fn new_pull(&self, repo: &Repo) -> Result<Pull, String> {
+        let git = self.forge.git(repo);
+        let head = self.text("head");
+        let base = self.text("base");
+        if repo.issues.iter().any(|issue| {
+            issue.state == "open" && issue.pull.as_ref().is_some_and(|pull| pull.head == head)
+        }) {
+            return Err(format!("A pull request already exists for {head}."));
+        }
+        match (git.head(&head), git.head(&base)) {
+            (Some(tip), Some(target)) if tip != target => Ok(Pull {
+                head,
+                base,
+                draft: self.body["draft"] == true,
+                merged: false,
+                mergeable: Some(true),
+                reviews: Vec::new(),
+            }),
+            _ => Err(format!("No commits between {base} and {head}")),
+        }
+    }
+}
