@@ -41,32 +41,32 @@ test("a dead job shows its attempts and errors, and is retried or discarded", as
   page,
   signedIn,
   api,
-  repo,
-  seedPlan,
+  model,
 }) => {
-  const task = await api.approve(await seedPlan());
-  await repo.fail("PATCH", `issues/${task.issue_number}`, 422, "The issue is locked", 100);
-  await api.http.POST("/api/v1/tasks/{id}/cancel", { params: { path: { id: task.id } } });
+  /** Gives the id of a new conversation, whose summary the model refuses once. */
+  const failToSummarise = async (text: string) => {
+    const id = await api.newConversation();
+    await api.say(id, text);
+    await model.script("summary", [{ status: 400, error: "Your credit balance is too low" }], text);
+    await api.http.POST("/api/v1/conversations/{id}/compact", { params: { path: { id } } });
+    return id;
+  };
+  const jobs = page.getByRole("region", { name: "Jobs" }).getByRole("listitem").filter({ hasText: "compact" });
+  const first = await failToSummarise("Remember the otters");
   await page.goto("/queues");
   await page.getByRole("combobox", { name: "State" }).selectOption("Dead");
-  const job = page
-    .getByRole("region", { name: "Jobs" })
-    .getByRole("listitem")
-    .filter({ hasText: "close_task" })
-    .filter({ hasText: task.id });
+  const job = jobs.filter({ hasText: first }).filter({ hasText: "Dead" });
 
-  await job.getByText("close_task").click();
-  await expect(job.getByRole("blockquote")).toHaveText([/Attempt 1.*The issue is locked/]);
-  await repo.recover();
+  await job.getByText("compact").click();
+  await expect(job.getByRole("blockquote")).toHaveText([/Attempt 1.*Your credit balance is too low/]);
   await signedIn.button("Retry").click();
   await expect(job).toBeHidden();
-  await expect.poll(() => repo.issues()).toMatchObject([{ state: "closed" }]);
+  await expect
+    .poll(async () => (await api.events(first)).at(-1))
+    .toMatchObject({ type: "notice", level: "info", text: expect.stringContaining("were summarised") });
 
-  const second = await api.approve(await seedPlan());
-  await repo.fail("PATCH", `issues/${second.issue_number}`, 422, "The issue is locked", 100);
-  await api.http.POST("/api/v1/tasks/{id}/cancel", { params: { path: { id: second.id } } });
-  const hopeless = page.getByRole("listitem").filter({ hasText: "close_task" }).filter({ hasText: second.id });
-  await hopeless.getByText("close_task").click();
+  const hopeless = jobs.filter({ hasText: await failToSummarise("Remember the herons") });
+  await hopeless.getByText("compact").click();
   await hopeless.getByRole("button", { name: "Discard" }).click();
   await expect(hopeless).toBeHidden();
   await page.getByRole("combobox", { name: "State" }).selectOption("Discarded");

@@ -65,7 +65,7 @@ test("HTML, script links and remote images stay text", async ({ page, chat, repo
   const pixel = `${standins}/pixel.png`;
   const markup = [`<img src="${pixel}" onerror="alert(1)">`, "<script>alert(2)</script>", `![pixel](${pixel})`];
   const text = [...markup, "[click](javascript:alert(3))", `[safe](${standins}/docs)`].join("\n\n");
-  await repo.act("commit", { branch: "main", files: { "README.md": text } });
+  await repo.push("main", { "README.md": text });
   const fetched: string[] = [];
   page.on("request", (request) => fetched.push(request.url()));
   const step = { description: text, files: [{ path: "README.md", action: "modify" as const }] };

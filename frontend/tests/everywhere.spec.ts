@@ -2,7 +2,7 @@ import { AxeBuilder } from "@axe-core/playwright";
 import type { Locator, Page } from "@playwright/test";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "./harness/fixtures";
-import { IMPLEMENTATION, JWT_PLAN, PLAN, planning, propose } from "./harness/sample";
+import { IMPLEMENTATION, JWT_PLAN, PLAN, planning, propose, UNFINISHED_FOLLOW_UP } from "./harness/sample";
 
 test.use({ role: "admin" });
 
@@ -45,6 +45,9 @@ for (const { name, viewport, colorScheme } of SETTINGS) {
     await page.emulateMedia({ colorScheme, reducedMotion: "reduce" });
     await model.script("runner", IMPLEMENTATION);
     const task = await api.approve(await seedPlan(), "under_review");
+    await model.script("runner", [...IMPLEMENTATION, ...UNFINISHED_FOLLOW_UP]);
+    const failed = await api.approve(await seedPlan(), "under_review");
+    await api.followUp(failed.id, "Mention it in a changelog");
     const id = await seedPlan();
     await model.script("chat", [...propose(JWT_PLAN), { status: 400, error: "Your credit balance is too low" }]);
     await api.say(id, "Use JWT");
@@ -57,6 +60,7 @@ for (const { name, viewport, colorScheme } of SETTINGS) {
       [`/tasks/${task.id}`]: "Every planned file was changed",
       [`/tasks/${task.id}?tab=changes`]: "SESSIONS: dict",
       [`/tasks/${task.id}?tab=log`]: "app/sessions.py",
+      [`/tasks/${failed.id}`]: "The next run takes",
       "/queues": "fetch_repo",
       "/setup": "Check this installation",
       "/account": "Output tokens",

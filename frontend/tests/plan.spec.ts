@@ -9,7 +9,7 @@ test("a step shows its files and checked evidence, which open at the pinned comm
   repo,
 }) => {
   const { commit } = await api.session(chat.id);
-  await repo.act("commit", { branch: "main", files: { "app/auth.py": "# Moved on.\n" } });
+  await repo.push("main", { "app/auth.py": "# Moved on.\n" });
   const steps = chat.plan().getByRole("list", { name: "Steps" }).getByRole("listitem");
   await expect(steps.first().getByRole("img", { name: "Create" })).toBeVisible();
   await expect(steps.first()).toContainText("app/sessions.py");

@@ -119,8 +119,15 @@ test("a failure is retried from the inbox, and a follow-up adds to the pull requ
   expect(await repo.pulls()).toHaveLength(1);
 });
 
-test("drift is asked about in the conversation, with its two answers alone", async ({ planned: chat, model, repo }) => {
-  await repo.act("commit", { branch: "main", files: { "app/auth.py": `${FILES["app/auth.py"]}# A later change.\n` } });
+test("drift is asked about in the conversation, with its two answers alone", async ({
+  page,
+  planned: chat,
+  api,
+  model,
+  repo,
+}) => {
+  const { commit } = await api.session(chat.id);
+  const base = await repo.push("main", { "app/auth.py": `${FILES["app/auth.py"]}# A later change.\n` });
   await chat.button("Approve and start").click();
 
   const question = chat.tasks.getByRole("group", { name: "Question" });
@@ -129,6 +136,11 @@ test("drift is asked about in the conversation, with its two answers alone", asy
   await model.script("runner", IMPLEMENTATION);
   await chat.button("Go on").click();
   await expect(chat.tasks).toContainText("Under review");
+
+  await chat.tasks.getByRole("link", { name: PLAN.title }).click();
+  const details = page.getByRole("region", { name: "Details" });
+  await expect(details).toContainText(`main at ${base.slice(0, 7)}`);
+  await expect(details).toContainText(`checked at ${String(commit).slice(0, 7)}`);
 });
 
 test("an action that the model offers waits for the button", async ({ planned: chat, api, repo }) => {

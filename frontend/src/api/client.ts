@@ -9,6 +9,7 @@ export class ApiError extends Error {
     message: string,
     readonly status: number,
     readonly retryAfterMs = 0,
+    readonly code?: string,
   ) {
     super(message);
   }
@@ -16,6 +17,10 @@ export class ApiError extends Error {
 
 export function hasStatus(error: unknown, status: number): boolean {
   return error instanceof ApiError && error.status === status;
+}
+
+export function hasCode(error: unknown, code: string): boolean {
+  return error instanceof ApiError && error.code === code;
 }
 
 /** Whether the same request may succeed later. */
@@ -32,16 +37,24 @@ export function byId(id: string) {
   return { params: { path: { id } } };
 }
 
+/** The query for every route that answers with tasks or events. A plan is long, and is fetched once, as a revision. */
+export const WITHOUT_PLAN = { plan_text: false };
+
+function textField(problem: unknown, name: string): string | undefined {
+  const value = typeof problem === "object" && problem ? (problem as Record<string, unknown>)[name] : undefined;
+  return typeof value === "string" ? value : undefined;
+}
+
 /** The body of a successful answer. Any other outcome is thrown as an `ApiError`. */
 export async function body<T>(request: Promise<{ data?: T; error?: unknown; response: Response }>): Promise<T> {
   const { data, error, response } = await request.catch(() => {
     throw new ApiError("The server cannot be reached. Check that planloop is running, then try again.", 0);
   });
   if (response.ok) return data as T;
-  const detail = typeof error === "object" && error && "detail" in error ? error.detail : null;
   throw new ApiError(
-    typeof detail === "string" ? detail : `The server answered with status ${response.status}. Try again in a moment.`,
+    textField(error, "detail") ?? `The server answered with status ${response.status}. Try again in a moment.`,
     response.status,
     (Number(response.headers.get("retry-after")) || 0) * 1000,
+    textField(error, "code"),
   );
 }

@@ -668,10 +668,27 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** The diff of the task's branch, as of the last run that was delivered. */
+        /** What the task's branch adds to its base, whoever pushed it. */
         get: operations["get_diff"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/tasks/{id}/discard": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Throws away the task's kept work and unanswered requests. Its pull request stays as it is. */
+        post: operations["discard_leftovers"];
         delete?: never;
         options?: never;
         head?: never;
@@ -872,6 +889,7 @@ export interface components {
              * @description When the user last wrote.
              */
             updated_at: string;
+            waiting?: components["schemas"]["Waiting"] | null;
         };
         /** Format: uuid */
         ConversationId: string;
@@ -958,6 +976,7 @@ export interface components {
             type: "approval_offered";
         } | {
             action: components["schemas"]["TaskAction"];
+            question_id?: components["schemas"]["QuestionId"] | null;
             task_id: components["schemas"]["TaskId"];
             text?: string | null;
             /** @enum {string} */
@@ -1090,6 +1109,7 @@ export interface components {
                  * @description When the user last wrote.
                  */
                 updated_at: string;
+                waiting?: components["schemas"]["Waiting"] | null;
             }[];
             /** @description The `cursor` of the next page. */
             next: string | null;
@@ -1225,15 +1245,20 @@ export interface components {
                 revision?: number | null;
                 status: components["schemas"]["SessionStatus"];
                 task_id?: components["schemas"]["TaskId"] | null;
+                waiting?: components["schemas"]["Waiting"] | null;
             }[];
             /** @description The `cursor` of the next page. */
             next: string | null;
         };
         List_Task: {
             items: {
+                /** @description What the caller may do now. */
+                actions: components["schemas"]["TaskAction"][];
                 /** @description What the task is doing or waiting for, in a few words. */
                 activity?: string | null;
                 base_branch: string;
+                /** @description The commit of the base branch that the work rests on, and that its diff is measured from. */
+                base_commit: string;
                 branch: string;
                 checks?: components["schemas"]["ChecksState"] | null;
                 /** @description The commit that the plan was checked against. */
@@ -1242,10 +1267,21 @@ export interface components {
                 /** Format: date-time */
                 created_at: string;
                 error?: string | null;
+                /** @description The plan's `verify` commands that fail on that commit. With any, the pull request is not marked ready. */
+                failed_verify: string[];
+                /** @description The newest commit of its pull request. */
+                head_commit?: string | null;
                 id: components["schemas"]["TaskId"];
                 /** Format: int64 */
                 issue_number: number;
                 issue_url: string;
+                /** @description A run has saved work that is not on the branch yet. The next run goes on from it. */
+                kept_work: boolean;
+                /** @description Something to know of the latest run, such as that it changed nothing. */
+                note?: string | null;
+                /** @description Follow-ups and reviews that no run has finished with yet. */
+                open_requests: number;
+                /** @description Left out only on request. */
                 plan_text: string;
                 /** Format: int64 */
                 pr_number?: number | null;
@@ -1273,6 +1309,7 @@ export interface components {
                 title: string;
                 /** Format: date-time */
                 updated_at: string;
+                waiting?: components["schemas"]["Waiting"] | null;
             }[];
             /** @description The `cursor` of the next page. */
             next: string | null;
@@ -1379,13 +1416,21 @@ export interface components {
             type: string;
         };
         Question: {
+            /** @description Whether any other answer is accepted. */
+            free_text: boolean;
+            id?: components["schemas"]["QuestionId"] | null;
             kind: components["schemas"]["QuestionKind"];
-            /** @description Suggested answers. A question of kind `drift` accepts no other. */
+            /** @description Suggested answers. */
             options: string[];
             text: string;
         };
-        /** @enum {string} */
-        QuestionKind: "run" | "drift" | "repairs";
+        /** Format: uuid */
+        QuestionId: string;
+        /**
+         * @description Auto-generated discriminant enum variants
+         * @enum {string}
+         */
+        QuestionKind: "run" | "drift" | "repairs" | "feedback";
         /** @enum {string} */
         Queue: "repos" | "forge" | "runs" | "summaries";
         /** @description One minute of a queue's past. */
@@ -1481,6 +1526,11 @@ export interface components {
             outcome?: components["schemas"]["RunOutcome"] | null;
             /** @description Why this run exists, beyond the plan: an answer, a failing check, a review. */
             reason?: string | null;
+            /**
+             * Format: int32
+             * @description How often it lost its work, and began again.
+             */
+            restarts: number;
             resumes?: components["schemas"]["RunId"] | null;
             /** Format: int32 */
             rounds: number;
@@ -1576,6 +1626,7 @@ export interface components {
             revision?: number | null;
             status: components["schemas"]["SessionStatus"];
             task_id?: components["schemas"]["TaskId"] | null;
+            waiting?: components["schemas"]["Waiting"] | null;
         };
         /** Format: uuid */
         SessionId: string;
@@ -1624,9 +1675,13 @@ export interface components {
         /** @enum {string} */
         StepStatus: "pending" | "in_progress" | "completed";
         Task: {
+            /** @description What the caller may do now. */
+            actions: components["schemas"]["TaskAction"][];
             /** @description What the task is doing or waiting for, in a few words. */
             activity?: string | null;
             base_branch: string;
+            /** @description The commit of the base branch that the work rests on, and that its diff is measured from. */
+            base_commit: string;
             branch: string;
             checks?: components["schemas"]["ChecksState"] | null;
             /** @description The commit that the plan was checked against. */
@@ -1635,10 +1690,21 @@ export interface components {
             /** Format: date-time */
             created_at: string;
             error?: string | null;
+            /** @description The plan's `verify` commands that fail on that commit. With any, the pull request is not marked ready. */
+            failed_verify: string[];
+            /** @description The newest commit of its pull request. */
+            head_commit?: string | null;
             id: components["schemas"]["TaskId"];
             /** Format: int64 */
             issue_number: number;
             issue_url: string;
+            /** @description A run has saved work that is not on the branch yet. The next run goes on from it. */
+            kept_work: boolean;
+            /** @description Something to know of the latest run, such as that it changed nothing. */
+            note?: string | null;
+            /** @description Follow-ups and reviews that no run has finished with yet. */
+            open_requests: number;
+            /** @description Left out only on request. */
             plan_text: string;
             /** Format: int64 */
             pr_number?: number | null;
@@ -1666,12 +1732,19 @@ export interface components {
             title: string;
             /** Format: date-time */
             updated_at: string;
+            waiting?: components["schemas"]["Waiting"] | null;
         };
         /**
          * @description What a user can ask of a task.
          * @enum {string}
          */
-        TaskAction: "start" | "answer" | "follow_up" | "retry" | "cancel";
+        TaskAction: "start" | "answer" | "follow_up" | "retry" | "cancel" | "discard";
+        TaskAnswer: {
+            /** @description The question that was shown. Without it, the answer goes to whichever is open. */
+            question_id?: string | null;
+            /** @description One of the question's options, or words of one's own. */
+            text: string;
+        };
         TaskDiff: {
             cut: boolean;
             /** @description Empty until a run has been delivered. */
@@ -1747,6 +1820,15 @@ export interface components {
              * @description Null if the run reported none.
              */
             exit_code?: number | null;
+        };
+        /** @description What holds work up at this moment. */
+        Waiting: {
+            reason: string;
+            /**
+             * Format: date-time
+             * @description When it is tried again. Null where nobody knows.
+             */
+            until: string | null;
         };
         Worker: {
             host: string;
@@ -2253,6 +2335,8 @@ export interface operations {
                 before?: number | null;
                 /** @description 200 by default, and at most 1000. */
                 limit?: number | null;
+                /** @description `false` leaves `plan_text` out of every task. */
+                plan_text?: boolean;
             };
             header?: never;
             path: {
@@ -2439,6 +2523,8 @@ export interface operations {
             query?: {
                 /** @description Start after this number; 0 by default. */
                 after?: number;
+                /** @description `false` leaves `plan_text` out of every task. */
+                plan_text?: boolean;
             };
             header?: never;
             path: {
@@ -2933,6 +3019,8 @@ export interface operations {
                 conversation_id?: string | null;
                 /** @description The `next` of the page before. */
                 cursor?: string;
+                /** @description `false` leaves `plan_text` out of every task. */
+                plan_text?: boolean;
             };
             header?: never;
             path?: never;
@@ -2961,7 +3049,10 @@ export interface operations {
     };
     get_task: {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description `false` leaves `plan_text` out of every task. */
+                plan_text?: boolean;
+            };
             header?: never;
             path: {
                 id: string;
@@ -2991,7 +3082,10 @@ export interface operations {
     };
     answer_task: {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description `false` leaves `plan_text` out of every task. */
+                plan_text?: boolean;
+            };
             header?: never;
             path: {
                 id: string;
@@ -3000,7 +3094,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": components["schemas"]["TaskText"];
+                "application/json": components["schemas"]["TaskAnswer"];
             };
         };
         responses: {
@@ -3025,7 +3119,10 @@ export interface operations {
     };
     cancel_task: {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description `false` leaves `plan_text` out of every task. */
+                plan_text?: boolean;
+            };
             header?: never;
             path: {
                 id: string;
@@ -3083,9 +3180,45 @@ export interface operations {
             };
         };
     };
+    discard_leftovers: {
+        parameters: {
+            query?: {
+                /** @description `false` leaves `plan_text` out of every task. */
+                plan_text?: boolean;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Task"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     follow_up: {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description `false` leaves `plan_text` out of every task. */
+                plan_text?: boolean;
+            };
             header?: never;
             path: {
                 id: string;
@@ -3182,7 +3315,10 @@ export interface operations {
     };
     retry_task: {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description `false` leaves `plan_text` out of every task. */
+                plan_text?: boolean;
+            };
             header?: never;
             path: {
                 id: string;
@@ -3212,7 +3348,10 @@ export interface operations {
     };
     start_task: {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description `false` leaves `plan_text` out of every task. */
+                plan_text?: boolean;
+            };
             header?: never;
             path: {
                 id: string;

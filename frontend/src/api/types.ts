@@ -16,6 +16,7 @@ export type LogChunk = Schemas["LogChunk"];
 export type Me = Schemas["Me"];
 export type Plan = Schemas["Plan"];
 export type PlanDiff = Schemas["PlanDiff"];
+export type Question = Schemas["Question"];
 export type Queue = Schemas["Queue"];
 export type QueueSample = Schemas["QueueSample"];
 export type QueueStatus = Schemas["QueueStatus"];
@@ -24,12 +25,16 @@ export type Session = Schemas["Session"];
 export type Step = Schemas["Step"];
 export type StepRef = Schemas["StepRef"];
 export type StepStatus = Schemas["StepStatus"];
-export type Task = Schemas["Task"];
+/** Without its plan, which the app always asks to have left out. */
+export type Task = Omit<Schemas["Task"], "plan_text">;
 export type TaskAction = Schemas["TaskAction"];
 export type TaskStatus = Schemas["TaskStatus"];
 export type Usage = Schemas["Usage"];
+export type Waiting = Schemas["Waiting"];
 
-export type ThreadEvent = Schemas["Event"];
+type WithoutPlan<Event> = Event extends { task: unknown } ? Omit<Event, "task"> & { task: Task } : Event;
+
+export type ThreadEvent = WithoutPlan<Schemas["Event"]>;
 export type EventOf<Type extends ThreadEvent["type"]> = Extract<ThreadEvent, { type: Type }>;
 
 /** What the server sends on a conversation's socket. */

@@ -12,6 +12,7 @@ import { Button, IconButton, Spinner } from "../ui/Button";
 import { ErrorNote } from "../ui/Note";
 import { PageHeader } from "../ui/Page";
 import { useFollow } from "../ui/useFollow";
+import { Wait } from "../ui/Wait";
 import { Composer, type ComposerHandle } from "./Composer";
 import { ConnectionState } from "./ConnectionState";
 import { forget, send, useOutbox } from "./outbox";
@@ -77,6 +78,8 @@ export function Chat({ conversation, opening }: { conversation: Conversation; op
 
   const busy = isBusy(conversation, events);
   const active = [...work.sessions.values()].find((session) => session.status === "active");
+  // A turn that waits for its session has the same reason, which the session's bar gives.
+  const waiting = busy && conversation.waiting?.reason !== active?.waiting?.reason ? conversation.waiting : null;
   const planIsLoaded = events.some((event) => event.type === "plan_proposed" && event.session_id === active?.id);
 
   return (
@@ -111,7 +114,8 @@ export function Chat({ conversation, opening }: { conversation: Conversation; op
               )}
               <ThreadRows conversationId={id} events={events} work={work} />
               {draft && <AssistantMessage text={draft.text} streaming />}
-              {busy && !draft && (
+              {waiting && <Wait waiting={waiting} />}
+              {busy && !draft && !waiting && (
                 <p className="working">
                   <Spinner />
                   Working…

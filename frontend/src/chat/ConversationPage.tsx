@@ -16,7 +16,10 @@ export function ConversationPage({ id }: { id: string }) {
     queryKey: ["conversations", id],
     queryFn: () => body(http.GET("/api/v1/conversations/{id}", byId(id))),
   };
-  const conversation = useQuery({ ...query, refetchInterval: POLL_MS.calm });
+  const conversation = useQuery({
+    ...query,
+    refetchInterval: ({ state }) => (state.data?.busy ? POLL_MS.live : POLL_MS.calm),
+  });
   // Fetched once for each visit: from then on the socket keeps the thread current.
   const opening = useQuery({
     queryKey: ["opening", id],

@@ -49,7 +49,7 @@ export function SessionMilestone({ session, at }: { session: Session; at: string
 
 function news(task: Task): ReactNode {
   const subject = <Link href={`/tasks/${task.id}`}>The task</Link>;
-  const reason = <InlineCode text={task.question?.text ?? task.error ?? ""} />;
+  const reason = <InlineCode text={(task.question?.text ?? task.error ?? "").replace(/\n+/g, "\n")} />;
   switch (task.status) {
     case "ready_to_implement":
       return (

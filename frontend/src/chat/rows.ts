@@ -10,6 +10,10 @@ function sessionIsNews(session: Session, before: Session | undefined): boolean {
   return session.phase === "planning" && session.revision == null && before?.phase !== "planning";
 }
 
+function taskIsNews(task: Task, before: Task | undefined): boolean {
+  return task.status !== before?.status || task.question?.text !== before.question?.text;
+}
+
 /** What the thread shows of its events: a call with its result, and a session or task only when it takes a turn. */
 export function toRows(events: ThreadEvent[]): Row[] {
   const rows: Row[] = [];
@@ -40,7 +44,7 @@ export function toRows(events: ThreadEvent[]): Row[] {
         sessions.set(event.session.id, event.session);
         break;
       case "task_updated":
-        if (tasks.get(event.task.id)?.status !== event.task.status) rows.push(event);
+        if (taskIsNews(event.task, tasks.get(event.task.id))) rows.push(event);
         tasks.set(event.task.id, event.task);
         break;
       case "assistant_message":

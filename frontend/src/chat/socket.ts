@@ -41,7 +41,7 @@ export class ThreadSocket {
 
   private url(): string {
     const origin = location.origin.replace(/^http/, "ws");
-    return `${origin}/api/v1/conversations/${this.conversationId}/ws?after=${this.after}`;
+    return `${origin}/api/v1/conversations/${this.conversationId}/ws?after=${this.after}&plan_text=false`;
   }
 
   private open(): ReconnectingWebSocket {

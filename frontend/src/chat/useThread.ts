@@ -1,7 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import { useEffect, useReducer, useRef, useState } from "react";
 import { refresh } from "../api/cache";
-import { body, http } from "../api/client";
+import { body, http, WITHOUT_PLAN } from "../api/client";
 import type { Conversation, Frame, ThreadEvent } from "../api/types";
 import { flush } from "./outbox";
 import { ThreadSocket, type Connection } from "./socket";
@@ -12,14 +12,14 @@ const PAGE_EVENTS = 200;
 const LAG_MS = 5_000;
 
 export async function eventsBefore(id: string, before: number): Promise<ThreadEvent[]> {
-  const params = { path: { id }, query: { before, limit: PAGE_EVENTS } };
+  const params = { path: { id }, query: { before, limit: PAGE_EVENTS, ...WITHOUT_PLAN } };
   return (await body(http.GET("/api/v1/conversations/{id}/events", { params }))).items;
 }
 
 function refreshAfter(frame: Frame) {
-  if (frame.type === "turn_ended") void refresh("conversations");
+  if (["user_message", "retry_requested", "turn_ended"].includes(frame.type)) void refresh("conversations");
   if (frame.type === "session_updated") void refresh("inbox", "repos");
-  if (frame.type === "task_updated") void refresh("inbox");
+  if (frame.type === "task_updated") void refresh("inbox", "tasks");
 }
 
 /** The live end of a conversation, going on from `opening`, its newest page of events. */

@@ -1,9 +1,10 @@
-import { useMutation } from "@tanstack/react-query";
+import { useMutation, useQuery } from "@tanstack/react-query";
 import { CheckCheck, Inbox, ListChecks } from "lucide-react";
 import { Link } from "wouter";
 import type { InboxItem } from "../api/types";
 import { TASK_LOOKS } from "../tasks/looks";
 import { RunButton } from "../tasks/TaskButtons";
+import { taskQuery } from "../tasks/taskQueries";
 import { InlineCode } from "../text/InlineCode";
 import { Ago } from "../ui/Ago";
 import { Mark, type Look } from "../ui/Badge";
@@ -20,6 +21,11 @@ const KINDS: Record<InboxItem["kind"], Look> = {
   failure: TASK_LOOKS.failed,
   review: TASK_LOOKS.under_review,
 };
+
+function Retry({ taskId }: { taskId: string }) {
+  const task = useQuery(taskQuery(taskId)).data;
+  return task?.actions.includes("retry") && <RunButton taskId={taskId} action="retry" />;
+}
 
 function Item({
   item: { kind, title, detail, repo, read, task_id, conversation_id, created_at },
@@ -41,7 +47,7 @@ function Item({
           {repo} · <Ago time={created_at} />
         </p>
       </div>
-      {kind === "failure" && task_id && <RunButton taskId={task_id} action="retry" />}
+      {kind === "failure" && task_id && <Retry taskId={task_id} />}
     </li>
   );
 }

@@ -18,9 +18,15 @@ const OUTCOMES: Record<NonNullable<Run["outcome"]>, { label: string; tone: Tone 
   cancelled: { label: "Cancelled", tone: "neutral" },
 };
 
-function figures({ started_at, ended_at, rounds, tokens, commit }: Run): string {
+function figures({ started_at, ended_at, rounds, tokens, restarts, commit }: Run): string {
   const took = started_at && ended_at && duration((Date.parse(ended_at) - Date.parse(started_at)) / 1000);
-  const parts = [took, count(rounds, "round"), count(tokens, "token"), commit && `commit ${shortCommit(commit)}`];
+  const parts = [
+    took,
+    count(rounds, "round"),
+    count(tokens, "token"),
+    restarts > 0 && count(restarts, "restart"),
+    commit && `commit ${shortCommit(commit)}`,
+  ];
   return parts.filter(Boolean).join(" · ");
 }
 

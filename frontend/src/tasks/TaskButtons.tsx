@@ -4,7 +4,8 @@ import type { Task } from "../api/types";
 import { Button } from "../ui/Button";
 import { Confirm } from "../ui/Confirm";
 import { ErrorNote } from "../ui/Note";
-import { actOnTask, allows, useTaskAction } from "./taskActions";
+import { ConfirmDiscard } from "./Leftovers";
+import { actOnTask, useTaskAction } from "./taskActions";
 
 const RUNS = { start: { label: "Start", icon: Play }, retry: { label: "Retry", icon: RotateCw } };
 
@@ -22,20 +23,23 @@ export function RunButton({ taskId, action }: { taskId: string; action: keyof ty
 }
 
 export function TaskButtons({ task }: { task: Task }) {
-  const [cancelling, setCancelling] = useState(false);
-  if (!allows(task, "cancel")) return null;
+  const [confirming, setConfirming] = useState<"discard" | "cancel" | null>(null);
+  const close = () => setConfirming(null);
+  const { actions } = task;
   return (
     <div className="row wrap task-buttons">
-      {allows(task, "start") && <RunButton taskId={task.id} action="start" />}
-      {allows(task, "retry") && <RunButton taskId={task.id} action="retry" />}
-      <Button onClick={() => setCancelling(true)}>Cancel task</Button>
-      {cancelling && (
+      {actions.includes("start") && <RunButton taskId={task.id} action="start" />}
+      {actions.includes("retry") && <RunButton taskId={task.id} action="retry" />}
+      {actions.includes("discard") && <Button onClick={() => setConfirming("discard")}>Discard</Button>}
+      {actions.includes("cancel") && <Button onClick={() => setConfirming("cancel")}>Cancel task</Button>}
+      {confirming === "discard" && <ConfirmDiscard task={task} onClose={close} />}
+      {confirming === "cancel" && (
         <Confirm
           title="Cancel this task?"
           text="Any run is stopped, and the issue and the pull request are closed. A cancelled task cannot be started again."
           confirm="Cancel task"
-          action={() => actOnTask(task.id, "cancel")}
-          onClose={() => setCancelling(false)}
+          action={() => actOnTask(task.id, { action: "cancel" })}
+          onClose={close}
         />
       )}
     </div>

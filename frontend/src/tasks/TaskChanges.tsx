@@ -7,10 +7,9 @@ import { Empty } from "../ui/Empty";
 import { Loaded } from "../ui/Loaded";
 import { Note } from "../ui/Note";
 
-export default function TaskChanges({ task: { id, status } }: { task: Task }) {
+export default function TaskChanges({ task: { id, base_commit, head_commit } }: { task: Task }) {
   const changes = useQuery({
-    // Every push changes the status.
-    queryKey: ["tasks", id, "diff", status],
+    queryKey: ["tasks", id, "diff", base_commit, head_commit],
     queryFn: () => body(http.GET("/api/v1/tasks/{id}/diff", byId(id))),
     placeholderData: keepPreviousData,
   });

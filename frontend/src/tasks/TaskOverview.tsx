@@ -13,7 +13,7 @@ import { ConformanceReport } from "./ConformanceReport";
 import { STEP_LOOKS } from "./looks";
 import { RunList } from "./RunList";
 import { StepMeter } from "./StepMeter";
-import { actOnTask, allows } from "./taskActions";
+import { actOnTask } from "./taskActions";
 import { useProgress } from "./taskQueries";
 
 function Steps({ checklist, conformance }: { checklist: Checklist; conformance?: Conformance | null }) {
@@ -43,6 +43,7 @@ function Steps({ checklist, conformance }: { checklist: Checklist; conformance?:
 }
 
 export function TaskOverview({ task }: { task: Task }) {
+  const checkedAt = task.commit === task.base_commit ? "" : `, checked at ${shortCommit(task.commit)}`;
   return (
     <Loaded query={useProgress(task)}>
       {({ checklist, conformance, runs, usage }) => (
@@ -53,14 +54,14 @@ export function TaskOverview({ task }: { task: Task }) {
             </Section>
             {conformance && <ConformanceReport report={conformance} />}
             {runs.length > 0 && <RunList runs={runs} />}
-            {allows(task, "follow_up") && (
+            {task.actions.includes("follow_up") && (
               <Section title="Ask for more">
                 <ReplyForm
                   place={`follow-up:${task.id}`}
                   label="Follow-up"
                   placeholder="Describe a further change. A new run adds it to the same pull request."
                   submit="Send follow-up"
-                  send={(text) => actOnTask(task.id, "follow_up", text)}
+                  send={(text) => actOnTask(task.id, { action: "follow_up", text })}
                 />
               </Section>
             )}
@@ -70,9 +71,10 @@ export function TaskOverview({ task }: { task: Task }) {
               <Facts
                 of={{
                   Repository: task.repo,
-                  Base: `${task.base_branch} at ${shortCommit(task.commit)}`,
+                  Base: `${task.base_branch} at ${shortCommit(task.base_commit)}`,
                   Branch: <code>{task.branch}</code>,
-                  Plan: `Revision ${task.revision}`,
+                  Head: task.head_commit && shortCommit(task.head_commit),
+                  Plan: `Revision ${task.revision}${checkedAt}`,
                   Repairs: task.repairs > 0 && task.repairs,
                   Approved: <Ago time={task.created_at} />,
                 }}

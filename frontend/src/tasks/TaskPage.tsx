@@ -15,10 +15,11 @@ import { Empty } from "../ui/Empty";
 import { Loaded } from "../ui/Loaded";
 import { Page } from "../ui/Page";
 import { CHECKS_LOOKS, TASK_LOOKS } from "./looks";
+import { TaskActivity } from "./TaskActivity";
 import { TaskButtons } from "./TaskButtons";
 import { IssueLink, PullLink } from "./TaskLinks";
 import { TaskLog } from "./TaskLog";
-import { TaskNeeds } from "./TaskNeeds";
+import { TaskNotes } from "./TaskNotes";
 import { TaskOverview } from "./TaskOverview";
 import { useTask } from "./taskQueries";
 
@@ -60,8 +61,8 @@ function TaskView({ task }: { task: Task }) {
           </div>
           <TaskButtons task={task} />
         </div>
-        {task.activity && <p className="muted">{task.activity}</p>}
-        <TaskNeeds task={task} />
+        <TaskActivity task={task} />
+        <TaskNotes task={task} />
       </section>
       <Tabs.Root value={tab} onValueChange={(name: string) => setSearch({ tab: name }, { replace: true })}>
         <Tabs.List className="tabs" aria-label="Task" activateOnFocus>

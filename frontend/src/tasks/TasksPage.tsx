@@ -10,6 +10,7 @@ import { Loaded, ShowMore } from "../ui/Loaded";
 import { Page } from "../ui/Page";
 import { CHECKS_LOOKS, TASK_LOOKS } from "./looks";
 import { StepMeter } from "./StepMeter";
+import { TaskActivity } from "./TaskActivity";
 import { useTasks } from "./taskQueries";
 
 const STATUSES = Object.entries(TASK_LOOKS).map(([value, { label }]) => ({ value: value as TaskStatus, label }));
@@ -23,8 +24,8 @@ function TaskRow({ task }: { task: Task }) {
         </Link>
         <p className="muted small">
           {task.repo} #{task.issue_number} · <Ago time={task.updated_at} />
-          {task.activity && ` · ${task.activity}`}
         </p>
+        <TaskActivity task={task} />
       </div>
       <div className="row">
         {task.status === "implementing" && <StepMeter task={task} />}

@@ -3,9 +3,10 @@ import type { Task } from "../api/types";
 import { Badge } from "../ui/Badge";
 import { CHECKS_LOOKS, TASK_LOOKS } from "./looks";
 import { StepMeter } from "./StepMeter";
+import { TaskActivity } from "./TaskActivity";
 import { TaskButtons } from "./TaskButtons";
 import { IssueLink, PullLink } from "./TaskLinks";
-import { TaskNeeds } from "./TaskNeeds";
+import { TaskNotes } from "./TaskNotes";
 
 function TaskCard({ task }: { task: Task }) {
   return (
@@ -18,12 +19,12 @@ function TaskCard({ task }: { task: Task }) {
         {task.status === "under_review" && task.checks && <Badge {...CHECKS_LOOKS[task.checks]} />}
         {task.status === "implementing" && <StepMeter task={task} />}
       </div>
-      {task.activity && <p className="muted small">{task.activity}</p>}
+      <TaskActivity task={task} />
       <p className="row wrap small task-links">
         <IssueLink task={task} />
         <PullLink task={task} />
       </p>
-      <TaskNeeds task={task} />
+      <TaskNotes task={task} />
       <TaskButtons task={task} />
     </article>
   );

@@ -1,34 +1,39 @@
 import { useMutation } from "@tanstack/react-query";
 import { refresh } from "../api/cache";
-import { body, byId, http } from "../api/client";
-import type { Task, TaskAction } from "../api/types";
+import { body, hasStatus, http, WITHOUT_PLAN } from "../api/client";
+import type { TaskAction } from "../api/types";
 
-/** Which buttons to show. The server has the last word. */
-export function allows({ status, pr_number }: Task, action: TaskAction): boolean {
-  switch (action) {
-    case "start":
-      return status === "ready_to_implement";
-    case "retry":
-      return status === "failed";
-    case "answer":
-      return status === "waiting_input";
+/** An action, with what it takes. */
+export type Command =
+  | { action: "answer"; text: string; questionId: string }
+  | { action: "follow_up"; text: string }
+  | { action: Exclude<TaskAction, "answer" | "follow_up"> };
+
+function post(id: string, command: Command) {
+  const params = { path: { id }, query: WITHOUT_PLAN };
+  switch (command.action) {
+    case "answer": {
+      const { text, questionId: question_id } = command;
+      return http.POST("/api/v1/tasks/{id}/answer", { params, body: { text, question_id } });
+    }
     case "follow_up":
-      return (status === "under_review" || status === "failed") && pr_number != null;
-    case "cancel":
-      return status !== "completed" && status !== "cancelled";
+      return http.POST("/api/v1/tasks/{id}/follow-up", { params, body: { text: command.text } });
+    default:
+      return http.POST(`/api/v1/tasks/{id}/${command.action}`, { params });
   }
 }
 
-export async function actOnTask(id: string, action: TaskAction, text = "") {
-  if (action === "answer") await body(http.POST("/api/v1/tasks/{id}/answer", { ...byId(id), body: { text } }));
-  else if (action === "follow_up")
-    await body(http.POST("/api/v1/tasks/{id}/follow-up", { ...byId(id), body: { text } }));
-  else await body(http.POST(`/api/v1/tasks/{id}/${action}`, byId(id)));
+export async function actOnTask(id: string, command: Command) {
+  try {
+    await body(post(id, command));
+  } catch (error) {
+    // The page was behind, so the refusal must come with the task as it now is.
+    if (hasStatus(error, 409)) await refresh("tasks", "inbox");
+    throw error;
+  }
   await refresh("tasks", "inbox");
 }
 
 export function useTaskAction(id: string) {
-  return useMutation({
-    mutationFn: ({ action, text }: { action: TaskAction; text?: string }) => actOnTask(id, action, text),
-  });
+  return useMutation({ mutationFn: (command: Command) => actOnTask(id, command) });
 }

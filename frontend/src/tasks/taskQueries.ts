@@ -1,9 +1,10 @@
-import { keepPreviousData, useInfiniteQuery, useQuery } from "@tanstack/react-query";
+import { keepPreviousData, queryOptions, useInfiniteQuery, useQuery } from "@tanstack/react-query";
 import { paged, POLL_MS } from "../api/cache";
-import { body, byId, http } from "../api/client";
+import { body, byId, http, WITHOUT_PLAN } from "../api/client";
 import type { Task, TaskStatus } from "../api/types";
 
-function isLive({ status, checks }: Task): boolean {
+function isLive({ status, checks, activity, waiting }: Task): boolean {
+  if (activity || waiting) return true;
   return status === "implementing" || (status === "under_review" && (checks ?? "pending") === "pending");
 }
 
@@ -14,18 +15,26 @@ function pace(tasks: Task[]): number {
 export function useTasks(filter: { repo?: string; status?: TaskStatus; conversation_id?: string }) {
   return useInfiniteQuery({
     queryKey: ["tasks", "list", filter],
-    queryFn: ({ pageParam: cursor }) => body(http.GET("/api/v1/tasks", { params: { query: { ...filter, cursor } } })),
+    queryFn: ({ pageParam: cursor }) =>
+      body(http.GET("/api/v1/tasks", { params: { query: { ...filter, cursor, ...WITHOUT_PLAN } } })),
     ...paged,
-    select: ({ pages }) => pages.flatMap((page) => page.items),
+    select: ({ pages }): Task[] => pages.flatMap((page) => page.items),
     placeholderData: keepPreviousData,
     refetchInterval: ({ state }) => pace(state.data?.pages.flatMap((page) => page.items) ?? []),
   });
 }
 
+export function taskQuery(id: string) {
+  return queryOptions({
+    queryKey: ["tasks", id],
+    queryFn: (): Promise<Task> =>
+      body(http.GET("/api/v1/tasks/{id}", { params: { path: { id }, query: WITHOUT_PLAN } })),
+  });
+}
+
 export function useTask(id: string) {
   return useQuery({
-    queryKey: ["tasks", id],
-    queryFn: () => body(http.GET("/api/v1/tasks/{id}", byId(id))),
+    ...taskQuery(id),
     refetchInterval: ({ state }) => pace(state.data ? [state.data] : []),
   });
 }

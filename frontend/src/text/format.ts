@@ -29,3 +29,13 @@ export function ago(date: Date, now: number): string {
   if (minutes < 24 * 60) return `${Math.floor(minutes / 60)} h ago`;
   return date.toLocaleDateString(undefined, { dateStyle: "medium" });
 }
+
+/** A time to come: to the second if it is near, and with its date if it is not today. */
+export function clockTime(date: Date, now: number): string {
+  const isToday = date.toDateString() === new Date(now).toDateString();
+  const isNear = date.getTime() - now < 120_000;
+  return date.toLocaleString(undefined, {
+    dateStyle: isToday ? undefined : "medium",
+    timeStyle: isNear ? "medium" : "short",
+  });
+}

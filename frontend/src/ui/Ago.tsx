@@ -1,8 +1,5 @@
-import { create } from "zustand";
 import { ago } from "../text/format";
-
-const useNow = create(() => Date.now());
-setInterval(() => useNow.setState(Date.now(), true), 20_000);
+import { useNow } from "./useNow";
 
 export function Ago({ time }: { time: string }) {
   const date = new Date(time);

@@ -2,8 +2,11 @@ import { expect } from "@playwright/test";
 import { randomUUID } from "node:crypto";
 import createClient, { type Client } from "openapi-fetch";
 import { body, byId } from "../../src/api/client";
-import type { paths } from "../../src/api/schema";
-import type { Session, Task, ThreadEvent } from "../../src/api/types";
+import type { components, paths } from "../../src/api/schema";
+import type { Queue, Session, ThreadEvent } from "../../src/api/types";
+
+/** With its plan's text, unlike the app's. */
+type Task = components["schemas"]["Task"];
 
 /** The stored state, as one user sees it through the API. */
 export class Api {
@@ -71,6 +74,14 @@ export class Api {
 
   async runs(task: string) {
     return (await body(this.http.GET("/api/v1/tasks/{id}/progress", byId(task)))).runs;
+  }
+
+  async followUp(task: string, text: string) {
+    await body(this.http.POST("/api/v1/tasks/{id}/follow-up", { ...byId(task), body: { text } }));
+  }
+
+  async setQueue(queue: Queue, action: "pause" | "resume") {
+    await body(this.http.POST(`/api/v1/admin/queues/{queue}/${action}`, { params: { path: { queue } } }));
   }
 
   /** Approves a conversation's plan, and gives the task once it has reached `status`. */

@@ -74,3 +74,9 @@ export const IMPLEMENTATION: Reply[] = [
   call("complete_step", { step_number: 2 }),
   { text: "Callers are now looked up by their cookie." },
 ];
+
+/** A follow-up that writes a file, and fails before it can be pushed. */
+export const UNFINISHED_FOLLOW_UP: Reply[] = [
+  call("Write", { file_path: "CHANGES.md", content: "Sessions.\n" }),
+  { status: 400, error: "Your credit balance is too low" },
+];

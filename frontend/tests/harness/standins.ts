@@ -9,6 +9,7 @@ export interface Reply {
   calls?: { name: string; input: object }[];
   status?: number;
   error?: string;
+  headers?: Record<string, string>;
   /** Pauses after the first piece of text, until `Model.release`. */
   hold?: true;
 }
@@ -129,8 +130,19 @@ export class Repo {
   }
 
   /** Changes the repository or its pull request, as someone else would. */
-  async act(route: "commit" | "checks" | "reviews" | "close", details: object) {
+  async act(route: "checks" | "reviews" | "close", details: object) {
     await control(this.url, `forge/${route}`, { repo: this.name, ...details });
+  }
+
+  /** Commits to a branch, as someone else would. Gives the commit. */
+  async push(branch: string, files: Record<string, string>): Promise<string> {
+    return (await control<{ commit: string }>(this.url, "forge/commit", { repo: this.name, branch, files })).commit;
+  }
+
+  /** Answers the next request to a path under this repository with a rate limit. */
+  async limitRate(method: string, path: string, seconds: number) {
+    const refusal = { status: 429, message: "API rate limit exceeded", headers: { "retry-after": String(seconds) } };
+    await control(this.url, "forge/faults", { method, path: `${this.name}/${path}`, times: 1, ...refusal });
   }
 
   /** Makes the next `times` requests to a path under this repository fail. */

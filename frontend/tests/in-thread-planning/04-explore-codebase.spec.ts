@@ -22,7 +22,7 @@ test("the model reads the real files, in this turn and the next", async ({ chat,
   await expect(chat.tool("Grep")).toContainText("current_user");
   await expect(chat.replies.getByRole("code").first()).toHaveText("app/server.py");
 
-  await repo.act("commit", { branch: "main", files: { "app/auth.py": "# Rewritten after planning began.\n" } });
+  await repo.push("main", { "app/auth.py": "# Rewritten after planning began.\n" });
   await chat.say("What's the current auth implementation?", call("Read", { file_path: "app/auth.py" }), {
     text: "It trusts the caller.",
   });

@@ -1,0 +1,58 @@
+import { useState } from "react";
+import { Link } from "wouter";
+import type { EventOf, Task, TaskAction } from "../api/types";
+import { ConfirmDiscard } from "../tasks/Leftovers";
+import { useTaskAction, type Command } from "../tasks/taskActions";
+import { useTask } from "../tasks/taskQueries";
+import { Button } from "../ui/Button";
+import { ErrorNote } from "../ui/Note";
+
+type Offer = EventOf<"action_offered">;
+
+const BUTTONS: Record<TaskAction, { label: string; variant: "primary" | "danger" }> = {
+  start: { label: "Start the task", variant: "primary" },
+  answer: { label: "Send this answer", variant: "primary" },
+  follow_up: { label: "Send this follow-up", variant: "primary" },
+  retry: { label: "Retry the task", variant: "primary" },
+  discard: { label: "Discard what was not pushed", variant: "danger" },
+  cancel: { label: "Cancel the task", variant: "danger" },
+};
+
+/** What the offer's button would send, or null if the task has moved on. */
+function commandOf({ action, text, question_id }: Offer, task: Task): Command | null {
+  if (!task.actions.includes(action)) return null;
+  if (action === "follow_up") return { action, text: text ?? "" };
+  if (action !== "answer") return { action };
+  return question_id && question_id === task.question?.id
+    ? { action, text: text ?? "", questionId: question_id }
+    : null;
+}
+
+export function ActionOffer({ offer }: { offer: Offer }) {
+  // The task may belong to another conversation, so this one's events cannot tell its state.
+  const task = useTask(offer.task_id).data;
+  const act = useTaskAction(offer.task_id);
+  const [confirming, setConfirming] = useState(false);
+  const command = task && !act.isSuccess ? commandOf(offer, task) : null;
+  const { label, variant } = BUTTONS[offer.action];
+  const press = () => {
+    if (command?.action === "discard") setConfirming(true);
+    else if (command) act.mutate(command);
+  };
+  return (
+    <section className="card padded stack tight" aria-label="Suggested action">
+      <Link href={`/tasks/${offer.task_id}`}>{task?.title ?? "The task"}</Link>
+      {offer.text && <blockquote className="verbatim">{offer.text}</blockquote>}
+      <ErrorNote error={act.error} />
+      <div className="row wrap">
+        <Button variant={variant} disabled={!command} busy={act.isPending} onClick={press}>
+          {label}
+        </Button>
+        {offer.question_id && task?.question && offer.question_id !== task.question.id && (
+          <span className="muted small">This was for an earlier question.</span>
+        )}
+      </div>
+      {confirming && task && <ConfirmDiscard task={task} onClose={() => setConfirming(false)} />}
+    </section>
+  );
+}

@@ -1,0 +1,34 @@
+import type { Task } from "../api/types";
+import { Note } from "../ui/Note";
+import { Leftovers } from "./Leftovers";
+import { TaskQuestion } from "./TaskQuestion";
+
+function FailedVerify({ commands }: { commands: string[] }) {
+  const failing = commands.length === 1 ? "this verify command fails" : "these verify commands fail";
+  return (
+    <Note level="warning" text={`The pull request stays a draft, because ${failing}:`}>
+      <ul className="failed-verify">
+        {commands.map((command, index) => (
+          <li key={index}>
+            <code className="verbatim">{command}</code>
+          </li>
+        ))}
+      </ul>
+    </Note>
+  );
+}
+
+/** What a task has to tell its owner, with what needs them first. */
+export function TaskNotes({ task }: { task: Task }) {
+  const { status, error, note, failed_verify } = task;
+  const finished = status === "completed" || status === "cancelled";
+  return (
+    <>
+      {error && <Note level={status === "failed" ? "error" : "info"} text={error} />}
+      <TaskQuestion task={task} />
+      {failed_verify.length > 0 && !finished && <FailedVerify commands={failed_verify} />}
+      {note && <Note level="info" text={note} />}
+      {status !== "implementing" && !finished && <Leftovers task={task} />}
+    </>
+  );
+}
