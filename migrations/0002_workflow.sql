@@ -4,8 +4,8 @@ ALTER TABLE tasks
     ADD backlog jsonb NOT NULL DEFAULT '[]',
     ADD unattended_runs integer NOT NULL DEFAULT 0,
     ADD note text,
-    -- `start_commit` is the merge base of `head_commit`, and `changed_files` were measured from it.
-    ADD measured boolean NOT NULL DEFAULT false,
+    -- The base branch and its head, against which `start_commit` was found to be the merge base of `head_commit`.
+    ADD measured_against text,
     ADD failures jsonb,
     ADD failure_handled boolean NOT NULL DEFAULT false,
     ADD repairs_off boolean NOT NULL DEFAULT false,
@@ -44,12 +44,16 @@ UPDATE tasks t SET
     kept_work = CASE WHEN r.outcome IS DISTINCT FROM 'no_change'
         THEN coalesce((SELECT run_id FROM run_work WHERE run_id = r.id), r.resumes) END,
     backlog = CASE
-        WHEN r.reason IS NULL OR r.kind = 'repair' THEN '[]'
+        WHEN told IS NULL THEN '[]'
         WHEN r.kind = 'follow_up' THEN jsonb_build_array(
-            jsonb_build_object('type', 'request', 'from', 'unknown', 'text', r.reason, 'taken', true))
-        ELSE jsonb_build_array(jsonb_build_object('type', 'earlier', 'text', r.reason, 'taken', true))
+            jsonb_build_object('type', 'request', 'from', 'unknown', 'text', told, 'taken', true))
+        ELSE jsonb_build_array(jsonb_build_object('type', 'earlier', 'text', told, 'taken', true))
     END
-FROM runs r
+-- A repair's failing output is kept below, and read afresh. What the user added to it is kept here.
+FROM runs r, LATERAL (
+    SELECT CASE r.kind WHEN 'repair' THEN substring(r.reason FROM '(?:The checks still fail. The user says|You asked):.*')
+        ELSE r.reason END AS told
+) words
 WHERE r.task_id = t.id AND r.number = (SELECT max(number) FROM runs WHERE task_id = t.id)
     AND t.status IN ('implementing', 'waiting_input', 'failed') AND r.outcome IS DISTINCT FROM 'delivered';
 

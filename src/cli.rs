@@ -7,10 +7,10 @@ use clap::{
     Arg, CommandFactory, FromArgMatches, Parser, Subcommand,
     error::{ContextKind, ErrorKind},
 };
+use dotenv::{EnvLoader, EnvSequence};
 use planloop_domain::{input::one_of, job::Queue};
-use planloop_repo::content::Content;
 
-use crate::settings::Settings;
+use crate::settings::{self, Settings};
 
 /// Plan a change with a model that reads your repository, approve it, and get a pull request.
 ///
@@ -54,7 +54,11 @@ pub enum Command {
     /// Bring the database's schema up to date
     Migrate,
     /// Check every configured part, and give the fix for each failure
-    Doctor,
+    Doctor {
+        /// Also try all that a task needs on this repository, without changing it
+        #[arg(long)]
+        repo: Option<String>,
+    },
     /// Manage users' access tokens
     #[command(subcommand)]
     Token(TokenCommand),
@@ -98,24 +102,28 @@ fn as_setting(arg: Arg) -> Arg {
     if is_empty { arg.env(None) } else { arg }
 }
 
-/// Adds the lines of `.env` to the environment. Editors on Windows save it with a BOM, CRLF or as UTF-16.
+/// Adds the lines of `.env` to the environment, each value as it was typed. Of two lines for one name, the later wins.
 fn load_env_file() -> anyhow::Result<()> {
-    let content = match std::fs::read(".env") {
+    let bytes = match std::fs::read(".env") {
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(()),
-        bytes => Content::decode(bytes.context(".env cannot be read")?),
+        bytes => bytes.context(".env cannot be read")?,
     };
-    let text = content
-        .text(".env")
-        .map_err(anyhow::Error::msg)?
-        .0
-        .replace("\r\n", "\n")
-        .replace('\r', "\n");
-    dotenvy::from_read(text.as_bytes()).map_err(|error| {
-        // The error quotes the line, which may hold a secret.
-        let quoted = if let dotenvy::Error::LineParse(quoted, _) = &error { quoted.lines().next() } else { None };
-        let number = quoted.and_then(|quoted| text.lines().position(|line| line.contains(quoted))).unwrap_or(0) + 1;
-        anyhow!("line {number} of .env cannot be read; write NAME=value, and quote a value that has spaces")
-    })
+    let text = settings::file_text(".env", bytes)?;
+    let loader = EnvLoader::with_reader(text.as_bytes()).sequence(EnvSequence::InputThenEnv);
+    // SAFETY: no other thread exists yet.
+    #[expect(
+        unsafe_code,
+        reason = "git, TLS and proxy settings are read from the environment by other crates"
+    )]
+    let loaded = unsafe { loader.load_and_modify() };
+    match loaded {
+        // Its message quotes the line, which may hold a secret.
+        Err(dotenv::Error::Parse(error, _)) => Err(anyhow!(
+            "line {} of .env cannot be read; write NAME=value, and close any quote",
+            error.line()
+        )),
+        loaded => loaded.map(drop).context(".env cannot be read"),
+    }
 }
 
 pub fn parse() -> anyhow::Result<(Command, Settings)> {

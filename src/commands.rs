@@ -49,7 +49,7 @@ async fn dispatch(command: Command, settings: Settings, stores: &mut Stores) -> 
             .open(&settings, Need::Postgres)
             .await
             .map(|_| println!("The schema is up to date.")),
-        Command::Doctor => doctor::run(&settings, stores).await,
+        Command::Doctor { repo } => doctor::run(&settings, stores, repo.as_deref()).await,
         Command::Token(command) => {
             token::run(
                 command,

@@ -1,11 +1,15 @@
 //! Every setting. `docs/configuration.md` describes them; `parts` turns them into what the other crates take.
 
 mod parts;
+mod provider;
 
-use std::{net::SocketAddr, path::PathBuf};
+use std::{collections::BTreeMap, net::SocketAddr, path::PathBuf};
 
 use clap::{ArgAction, Args, ValueEnum, builder::BoolishValueParser, value_parser};
+use http::{HeaderMap, HeaderName, HeaderValue};
+use planloop_domain::user::Author;
 use planloop_domain::{egress::Egress, input::one_of, repo_name::ForgeKind, usage::Price};
+use planloop_repo::content::Content;
 use secrecy::SecretString;
 use url::Url;
 
@@ -102,13 +106,16 @@ pub struct Access {
 #[derive(Args, Default)]
 #[command(next_help_heading = "Model")]
 pub struct Model {
-    /// anthropic/<id> or openai/<id>
+    /// anthropic/<id>, openai/<id> or openai-responses/<id>
     #[arg(long, env = "PLANLOOP_MODEL")]
     pub model: Option<String>,
     #[arg(long, env = "ANTHROPIC_API_KEY", value_parser = token)]
     pub anthropic_api_key: Option<SecretString>,
     #[arg(long, env = "ANTHROPIC_BASE_URL", value_parser = http_url)]
     pub anthropic_base_url: Option<Url>,
+    /// For a key that spans workspaces
+    #[arg(long, env = "ANTHROPIC_WORKSPACE_ID", value_parser = token)]
+    pub anthropic_workspace_id: Option<SecretString>,
     #[arg(long, env = "OPENAI_API_KEY", value_parser = token)]
     pub openai_api_key: Option<SecretString>,
     #[arg(long, env = "OPENAI_BASE_URL", value_parser = http_url)]
@@ -122,6 +129,9 @@ pub struct Model {
     /// A JSON object of more fields for each request
     #[arg(long, env = "PLANLOOP_MODEL_OPTIONS", value_parser = json_object)]
     pub model_options: Option<serde_json::Map<String, serde_json::Value>>,
+    /// A JSON object of more headers for each request
+    #[arg(long, env = "PLANLOOP_MODEL_HEADERS", value_parser = headers)]
+    pub model_headers: Option<HeaderMap>,
     /// How long the model may send nothing [default: 180]
     #[arg(long, env = "PLANLOOP_MODEL_TIMEOUT_SECONDS", value_parser = value_parser!(u32).range(1..))]
     pub model_timeout_seconds: Option<u32>,
@@ -154,8 +164,9 @@ pub struct Forge {
     /// Where git fetches and pushes [default: the server]
     #[arg(long, env = "PLANLOOP_GIT_URL", value_parser = http_url)]
     pub git_url: Option<Url>,
-    #[arg(long, env = "PLANLOOP_GIT_AUTHOR", default_value = "planloop <planloop@localhost>", value_parser = author)]
-    pub git_author: (String, String),
+    /// Name <address> [default: the forge credential's own account]
+    #[arg(long, env = "PLANLOOP_GIT_AUTHOR", value_parser = author)]
+    pub git_author: Option<Author>,
     /// The repositories that users may name, as owner/name or owner/* [default: all]
     #[arg(long, env = "PLANLOOP_ALLOWED_REPOS", value_delimiter = ',', value_parser = repo_pattern)]
     pub allowed_repos: Vec<String>,
@@ -246,6 +257,13 @@ pub struct Kubernetes {
     pub runner_disk: String,
 }
 
+/// A settings file's text, however an editor on Windows has encoded it.
+pub fn file_text(name: &str, bytes: Vec<u8>) -> anyhow::Result<String> {
+    let content = Content::decode(bytes);
+    let (text, _) = content.text(name).map_err(anyhow::Error::msg)?;
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
 fn secret(text: &str) -> Result<SecretString, &'static str> {
     Some(text.trim())
         .filter(|text| !text.is_empty())
@@ -288,13 +306,30 @@ fn json_object(text: &str) -> Result<serde_json::Map<String, serde_json::Value>,
     serde_json::from_str(text).map_err(|error| format!("give a JSON object ({error})"))
 }
 
-fn author(text: &str) -> Result<(String, String), &'static str> {
+/// The errors quote nothing, because a value may be a secret.
+fn headers(text: &str) -> Result<HeaderMap, &'static str> {
+    let given: BTreeMap<String, String> = serde_json::from_str(text)
+        .map_err(|_| r#"give a JSON object of strings, such as {"X-Team": "tools"}"#)?;
+    let header = |(name, value): (String, String)| {
+        let name = HeaderName::try_from(name).map_err(|_| "a name is not valid for a header")?;
+        let mut value =
+            HeaderValue::try_from(value).map_err(|_| "a value is not valid for a header")?;
+        value.set_sensitive(true);
+        Ok((name, value))
+    };
+    given.into_iter().map(header).collect()
+}
+
+fn author(text: &str) -> Result<Author, &'static str> {
     let parts = text
         .trim()
         .strip_suffix('>')
         .and_then(|text| text.split_once(" <"));
     parts
-        .map(|(name, email)| (name.into(), email.into()))
+        .map(|(name, email)| Author {
+            name: name.into(),
+            email: email.into(),
+        })
         .ok_or("write it as Name <address>")
 }
 

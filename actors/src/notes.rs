@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use planloop_domain::{
     event::{Event, EventBody, SessionSnapshot, TaskSnapshot},
     ids::SessionId,
-    plan::Author,
+    plan::{Author, room_in_context},
     session::{Phase, SessionStatus},
     text,
 };
@@ -70,7 +70,7 @@ pub(crate) async fn opening_of_turn(
                     .as_ref()
                     .is_some_and(|briefing| !briefing.was_given)
             {
-                parts.push(note(&planning::introduction(&session, briefing)));
+                parts.push(note(&planning::introduction(turn, &session).await?.0));
                 briefed = Some(session.id);
             }
             parts.extend(session_news(&(&session).into()).as_deref().map(note));
@@ -81,7 +81,7 @@ pub(crate) async fn opening_of_turn(
     for (revision, plan) in edits.into_values().flatten() {
         parts.push(note(&format!(
             "The user edited the plan. Revision {revision} is now:\n\n{}",
-            plan.to_text()
+            turn.fit_plan(&plan.to_text())
         )));
     }
     parts.extend(tasks.into_values().map(|task| note(&describe_task(task))));
@@ -89,6 +89,17 @@ pub(crate) async fn opening_of_turn(
         note("The last turn did not finish, and the user pressed Retry. Go on with their request.")
     }));
     Ok((parts.join("\n\n"), briefed))
+}
+
+impl Turn {
+    /// As much of a plan as leaves the model room to answer.
+    fn fit_plan(&self, plan: &str) -> String {
+        text::cut(
+            plan,
+            room_in_context(self.assistant.chat.model.settings.context_tokens),
+        )
+        .into()
+    }
 }
 
 fn session_news(session: &SessionSnapshot) -> Option<String> {
@@ -125,6 +136,7 @@ pub(crate) fn describe_task(task: &TaskSnapshot) -> String {
                 .as_ref()
                 .map(|question| question.text.as_str()),
         ),
+        ("Activity", task.activity.as_deref()),
         ("Note", task.note.as_deref()),
         ("Error", task.error.as_deref()),
     ];
@@ -145,10 +157,7 @@ pub(crate) async fn opening_of_history(
     match latest.filter(|session| session.status == SessionStatus::Active) {
         None => parts.push("No planning session is active.".into()),
         Some(session) => {
-            parts.push(planning::introduction(
-                &session,
-                turn.store.sessions().briefing(session.id).await?,
-            ));
+            parts.push(planning::introduction(turn, &session).await?.0);
             if let Some(number) = session.revision {
                 let state = if session.phase == Some(Phase::Approving) {
                     "is being filed"
@@ -158,7 +167,7 @@ pub(crate) async fn opening_of_history(
                 let revision = turn.store.sessions().revision(session.id, number).await?;
                 parts.push(format!(
                     "Revision {number} of the plan {state}. Word for word:\n\n{}",
-                    revision.text
+                    turn.fit_plan(&revision.text)
                 ));
             }
         }

@@ -2,6 +2,7 @@
 
 mod approval;
 pub(crate) mod planning;
+mod reading;
 mod tasks;
 
 use planloop_domain::{
@@ -18,7 +19,7 @@ use crate::turn::Turn;
 pub(crate) fn specs() -> Vec<ToolSpec> {
     let mut specs = Vec::from(planning::specs());
     specs.push(approval::spec());
-    specs.extend(planloop_repo::tools::specs());
+    specs.extend(reading::specs());
     specs.extend(tasks::specs());
     specs.extend(PlanTool::VARIANTS.iter().map(|tool| tool.spec()));
     specs
@@ -32,18 +33,18 @@ pub(crate) async fn call(turn: &Turn, call: &ToolCall) -> Result<String> {
         "cancel_planning" => planning::cancel(turn).await,
         "approve_plan" => approval::approve(turn, call.arguments()?).await,
         "list_tasks" => tasks::list(turn).await,
+        "read_task" => tasks::read(turn, call.arguments()?).await,
         "offer_task_action" => tasks::offer(turn, call.arguments()?).await,
-        name if planloop_repo::tools::is_read_tool(name) => planning::read(turn, call).await,
+        name if planloop_repo::tools::is_read_tool(name) => reading::read(turn, call).await,
         name => {
-            let command = one_of::<PlanTool>(name)
-                .map_err(Refusal::invalid)?
-                .command(call.input.clone())?;
+            let tool: PlanTool = one_of(name).map_err(Refusal::invalid)?;
+            let command = tool.command(call.input.clone())?;
             Ok(turn
                 .store
                 .checklists()
                 .command(turn.state.user, &turn.conversation().to_string(), command)
                 .await?
-                .to_text())
+                .to_answer(tool))
         }
     }
 }

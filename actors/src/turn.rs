@@ -9,7 +9,6 @@ use chrono::Utc;
 use futures::FutureExt;
 use planloop_agent::{
     model::{Progress, Request},
-    summary,
     tool_loop::{self, Ending, Host},
 };
 use planloop_domain::{
@@ -329,15 +328,23 @@ impl Host for Turn {
         )
     }
 
-    fn rounds_left(&self) -> u32 {
-        limits::CHAT_ROUNDS.saturating_sub(self.state.rounds.unsigned_abs())
+    fn context_tokens(&self) -> usize {
+        self.assistant.chat.model.settings.context_tokens
     }
 
-    fn is_crowded(&self) -> bool {
-        summary::is_crowded(
-            &self.request(),
-            self.assistant.chat.model.settings.context_tokens,
-        )
+    fn limit_reached(&self) -> Option<String> {
+        if self.state.rounds.unsigned_abs() >= limits::CHAT_ROUNDS {
+            return Some(format!(
+                "The turn reached its limit of {} rounds of tool calls.",
+                limits::CHAT_ROUNDS
+            ));
+        }
+        (tool_loop::repeats(&self.history.entries) >= limits::SAME_CALLS).then(|| {
+            format!(
+                "The model made the same call {} times, with the same result.",
+                limits::SAME_CALLS
+            )
+        })
     }
 
     fn is_parallel(&self, tool: &str) -> bool {

@@ -2,17 +2,25 @@
 
 use std::time::{Duration, Instant};
 
-use planloop_agent::{model::Request, provider::Provider};
+use planloop_agent::{
+    model::{ModelError, Request},
+    provider::Provider,
+};
 use planloop_domain::{
-    history::Entry,
+    history::{Entry, ToolCall, ToolOutput, ToolResult, ToolSpec},
     job::{Diagnosis, Queue},
+    repo_name::RepoName,
 };
 use planloop_repo::cache::Cache;
 use planloop_store::{Store, workers::WorkerHealth};
+use schemars::JsonSchema;
+use serde::Deserialize;
 use strum::VariantArray;
 
-const MODEL_WAIT: Duration = Duration::from_secs(60);
-const WORKER_WAIT: Duration = Duration::from_secs(10);
+const MODEL_WAIT: Duration = Duration::from_secs(100);
+/// With a fetch, and on Kubernetes a trial Job.
+const REPO_WAIT: Duration = Duration::from_secs(110);
+const WORKER_WAIT: Duration = Duration::from_secs(15);
 
 pub async fn stores(store: &Store) -> Vec<Diagnosis> {
     let postgres = store
@@ -40,36 +48,68 @@ pub async fn stores(store: &Store) -> Vec<Diagnosis> {
     ]
 }
 
+#[derive(Deserialize, JsonSchema)]
+struct Ready {
+    #[expect(dead_code, reason = "it gives the call an argument to stream")]
+    word: String,
+}
+
 pub async fn model(model: &Provider) -> Diagnosis {
-    let entries = [Entry::User {
-        text: "Say OK.".into(),
-    }];
-    let request = Request::new(
-        "This is a connection test. Answer in one word.",
-        &[],
-        &entries,
-    );
-    let found = match tokio::time::timeout(MODEL_WAIT, model.attempt(&request, &mut |_| {})).await {
-        Ok(Ok(_)) => Ok(format!("{} answers.", model.name())),
+    let name = model.name();
+    let found = match tokio::time::timeout(MODEL_WAIT, use_a_tool(model)).await {
+        Ok(Ok(true)) => Ok(format!("{name} calls a tool, and takes its result.")),
+        Ok(Ok(false)) => Err(format!(
+            "{name} answers, but did not call the tool that it was asked to. planloop needs tools."
+        )),
         Ok(Err(error)) => Err(error.to_string()),
         Err(_) => Err(format!(
-            "{} did not finish a short reply in {} seconds.",
-            model.name(),
+            "{name} did not finish two short replies in {} seconds.",
             MODEL_WAIT.as_secs()
         )),
     };
-    Diagnosis::new(
-        "model",
-        found,
-        "Check PLANLOOP_MODEL, and the provider's API key and base URL.",
-    )
+    let fix = "Check PLANLOOP_MODEL, the provider's API key and base URL, and that the server has tool calls turned on.";
+    Diagnosis::new("model", found, fix)
+}
+
+/// A round as a chat makes it, which many set-ups fail at although they answer plain text. Returns whether the model
+/// made the call.
+async fn use_a_tool(model: &Provider) -> Result<bool, ModelError> {
+    let system = "This is a connection test. Call report_ready once, and then answer in one word.";
+    let tools = [ToolSpec::new::<Ready>(
+        "report_ready",
+        "Report that you are ready.",
+    )];
+    let mut entries = vec![Entry::User {
+        text: "Call report_ready with the word \"ready\".".into(),
+    }];
+    let reply = model
+        .attempt(&Request::new(system, &tools, &entries), &mut |_| {})
+        .await?;
+
+    let reply = Entry::Assistant {
+        blocks: reply.blocks,
+    };
+    let result = |call: &ToolCall| ToolResult {
+        call_id: call.id.clone(),
+        name: call.name.clone(),
+        output: ToolOutput::ok("Noted."),
+    };
+    let results: Vec<_> = reply.calls().map(result).collect();
+    if results.is_empty() {
+        return Ok(false);
+    }
+    entries.extend([reply, Entry::Results { results }]);
+    model
+        .attempt(&Request::new(system, &tools, &entries), &mut |_| {})
+        .await
+        .map(|_| true)
 }
 
 /// Whether every queue has a worker and all share this cache, and what the workers say of their own parts.
-pub async fn workers(store: &Store, cache: &Cache) -> Vec<Diagnosis> {
+pub async fn workers(store: &Store, cache: &Cache, repo: Option<&RepoName>) -> Vec<Diagnosis> {
     let fix =
         "Start `planloop worker` with the same DATABASE_URL and REDIS_URL, or use `planloop up`.";
-    let workers = match ask_workers(store).await {
+    let workers = match ask_workers(store, repo).await {
         Ok(workers) => workers,
         Err(error) => return vec![Diagnosis::new("workers", Err(error.to_string()), fix)],
     };
@@ -126,9 +166,17 @@ pub async fn workers(store: &Store, cache: &Cache) -> Vec<Diagnosis> {
     found
 }
 
-async fn ask_workers(store: &Store) -> planloop_store::Result<Vec<WorkerHealth>> {
-    store.workers().request_diagnoses().await?;
-    let deadline = Instant::now() + WORKER_WAIT;
+async fn ask_workers(
+    store: &Store,
+    repo: Option<&RepoName>,
+) -> planloop_store::Result<Vec<WorkerHealth>> {
+    store.workers().request_diagnoses(repo).await?;
+    let deadline = Instant::now()
+        + if repo.is_some() {
+            REPO_WAIT
+        } else {
+            WORKER_WAIT
+        };
     loop {
         let workers = store.workers().health().await?;
         if workers.iter().all(|worker| worker.diagnoses.is_some()) || Instant::now() > deadline {

@@ -87,10 +87,10 @@ pub(crate) fn parse_json<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
     }
 }
 
-/// A JSON body within the configured size limit.
-pub(crate) struct Json<T>(pub T);
+/// A JSON body within the configured size limit, or within `AT_LEAST` bytes if that is more.
+pub(crate) struct Json<T, const AT_LEAST: usize = 0>(pub T);
 
-impl<T: DeserializeOwned> FromRequest for Json<T> {
+impl<T: DeserializeOwned, const AT_LEAST: usize> FromRequest for Json<T, AT_LEAST> {
     type Error = Problem;
     type Future = LocalBoxFuture<'static, Result<Self>>;
 
@@ -99,7 +99,9 @@ impl<T: DeserializeOwned> FromRequest for Json<T> {
             .app_data::<Data<Gateway>>()
             .map_or(0, |gateway| gateway.settings.max_body_bytes);
         let payload = payload.take();
-        Box::pin(async move { parse_json(&read_body(payload, limit).await?).map(Self) })
+        Box::pin(
+            async move { parse_json(&read_body(payload, limit.max(AT_LEAST)).await?).map(Self) },
+        )
     }
 }
 

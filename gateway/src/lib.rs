@@ -20,10 +20,7 @@ use std::{net::TcpListener, num::NonZeroU32, sync::Arc, time::Duration};
 use actix_web::{App, HttpServer, middleware, web};
 use governor::{DefaultKeyedRateLimiter, Quota};
 use planloop_actors::{Chat, Registry};
-use planloop_domain::{
-    ids::{RunId, TokenId, UserId},
-    run::Environments,
-};
+use planloop_domain::ids::{RunId, TokenId, UserId};
 use planloop_store::Store;
 use secrecy::SecretString;
 use tokio_util::sync::CancellationToken;
@@ -42,7 +39,7 @@ pub struct GatewaySettings {
     pub rate_limit: Option<NonZeroU32>,
     pub max_body_bytes: usize,
     pub webhook_secret: Option<SecretString>,
-    pub environments: Environments,
+
     /// Shown on every page.
     pub banner: Option<String>,
     /// Offered as a first message.

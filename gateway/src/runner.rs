@@ -13,7 +13,7 @@ use actix_web::{
 use futures::{StreamExt, future::LocalBoxFuture};
 use planloop_domain::{
     checklist::{PlanTool, PlanToolResult},
-    limits,
+    limits, record,
     refusal::Refusal,
     run::Brief,
 };
@@ -70,12 +70,19 @@ async fn brief(gateway: Data<Gateway>, Running(pass): Running) -> Result<Json<Br
         .sessions()
         .revision(task.session_id, task.revision)
         .await?;
+    let mut earlier = store.runs().of_task(task.id).await?;
+    earlier.retain(|other| other.number < run.number);
+    let (diff, _) = store.tasks().diff(task.id).await?;
+    let context_tokens = gateway.chat.model.settings.context_tokens;
     Ok(Json(Brief {
-        verify: approved.plan.verify,
+        record: record::briefing(&task, &earlier, &diff, context_tokens),
+        verify: task.verify_commands(&approved.plan).to_vec(),
+        verify_waived: task.verify_waived,
+        sandbox: store.workers().sandbox().await?,
         checkpoint: store.runs().starting_point(&run).await?,
-        environment: gateway.settings.environments.of(&task.repo),
+        environment: gateway.chat.environments.of(&task.repo),
         seconds_left: run.seconds_left(chrono::Utc::now()).max(0).unsigned_abs(),
-        context_tokens: gateway.chat.model.settings.context_tokens,
+        context_tokens,
         kind: run.kind,
         reason: run.reason,
         base_commit: run.base_commit.unwrap_or_default(),
@@ -87,11 +94,16 @@ async fn brief(gateway: Data<Gateway>, Running(pass): Running) -> Result<Json<Br
 /// A git pack of the base commit alone, straight from the cache.
 async fn snapshot(gateway: Data<Gateway>, Running(pass): Running) -> Result<HttpResponse> {
     let cache = &gateway.chat.cache;
-    let run = pass.run;
-    let repo = gateway.store.tasks().get(run.task_id).await?.repo;
-    let commit = run
-        .base_commit
-        .filter(|commit| cache.holds(&repo, commit))
+    let task = gateway.store.tasks().get(pass.run.task_id).await?;
+    let commit = pass.run.base_commit.unwrap_or_default();
+    // If the repository has just been renamed, the commit was fetched under the name that its session has.
+    let names = [
+        task.repo,
+        gateway.store.sessions().get(task.session_id).await?.repo,
+    ];
+    let repo = names
+        .into_iter()
+        .find(|repo| cache.holds(repo, &commit))
         .ok_or(Refusal::from(CommitError::NotCached))?;
     let mut git = Git::new(
         &cache.path(&repo),

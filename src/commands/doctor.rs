@@ -1,9 +1,14 @@
 //! Checks every part that the settings name, and goes on after a failure.
 
 use anyhow::{Result, ensure};
-use planloop_domain::{job::Diagnosis, text};
+use planloop_domain::{
+    job::{Diagnosis, Queue},
+    text,
+};
 use planloop_gateway::checks;
+use planloop_workers::{Metrics, executor::Probe};
 
+use super::serve;
 use crate::{
     settings::Settings,
     stores::{Need, Stores},
@@ -19,14 +24,25 @@ fn unusable(part: &str, error: anyhow::Error) -> Diagnosis {
     }
 }
 
-pub async fn run(settings: &Settings, stores: &mut Stores) -> Result<()> {
+pub async fn run(settings: &Settings, stores: &mut Stores, repo: Option<&str>) -> Result<()> {
+    let repo = repo
+        .map(|repo| settings.site().parse(repo))
+        .transpose()?
+        .map(|target| target.repo);
     let mut found = Vec::new();
     match stores.open(settings, Need::Both).await {
         Ok(store) => {
             found.extend(checks::stores(&store).await);
             // Before the first start there are no workers to ask, and nothing is wrong with that.
             if !store.workers().list().await?.is_empty() {
-                found.extend(checks::workers(&store, &settings.cache()?).await);
+                found.extend(checks::workers(&store, &settings.cache()?, repo.as_ref()).await);
+            } else if let Some(repo) = &repo {
+                match serve::worker_parts(settings, vec![Queue::Forge]).await {
+                    Ok(parts) => {
+                        found.extend(parts(store, Metrics::default()).diagnose_repo(repo).await)
+                    }
+                    Err(error) => found.push(unusable("fetch", error)),
+                }
             }
         }
         Err(error) => found.push(unusable("stores", error)),
@@ -47,7 +63,7 @@ pub async fn run(settings: &Settings, stores: &mut Stores) -> Result<()> {
     if found.iter().all(|known| known.part != "executor") {
         found.push(planloop_workers::diagnose_git().await);
         found.push(match settings.executor().await {
-            Ok(executor) => executor.diagnose().await,
+            Ok(executor) => executor.diagnose(Probe::Never).await,
             Err(error) => unusable("executor", error),
         });
     }
@@ -62,10 +78,15 @@ pub async fn run(settings: &Settings, stores: &mut Stores) -> Result<()> {
     } in &found
     {
         println!(
-            "{:<4}  {part:<8}  {detail}",
+            "{:<4}  {part:<9}  {detail}",
             if *ok { "ok" } else { "FAIL" }
         );
-        fix.iter().for_each(|fix| println!("{:<16}Fix: {fix}", ""));
+        fix.iter().for_each(|fix| println!("{:<17}Fix: {fix}", ""));
+    }
+    if repo.is_none() {
+        println!(
+            "To try a fetch and each permission too, name a repository: planloop doctor --repo owner/name"
+        );
     }
     let failed = found.iter().filter(|diagnosis| !diagnosis.ok).count();
     ensure!(failed == 0, "{} failed", text::count(failed, "check"));

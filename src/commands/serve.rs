@@ -32,6 +32,7 @@ pub async fn up(mut settings: Settings, stores: &mut Stores, is_demo: bool) -> R
         demo::prepare(&mut settings)?;
     }
     settings.provider()?;
+    settings.environments()?;
     let listener = listen(&mut settings)?;
     if settings.runs.runner == Runner::Local && settings.runs.runner_gateway_url.is_none() {
         settings.runs.runner_gateway_url = Some(settings.own_url()?);
@@ -54,6 +55,7 @@ pub async fn up(mut settings: Settings, stores: &mut Stores, is_demo: bool) -> R
 
 pub async fn gateway(mut settings: Settings, stores: &mut Stores) -> Result<()> {
     settings.provider()?;
+    settings.environments()?;
     let listener = listen(&mut settings)?;
     let for_gateway = settings.for_gateway()?;
     let chat = chat(&settings, stores.open(&settings, Need::Shared).await?)?;
@@ -115,6 +117,18 @@ async fn workers(
     queues: Vec<Queue>,
     metrics: &mut Registry,
 ) -> Result<Arc<Workers>> {
+    let parts = worker_parts(settings, queues).await?;
+    Ok(Arc::new(parts(
+        stores.open(settings, need).await?,
+        Metrics::register(metrics),
+    )))
+}
+
+/// All of a worker that needs no store, so that a wrong setting is reported before one is started.
+pub(super) async fn worker_parts(
+    settings: &Settings,
+    queues: Vec<Queue>,
+) -> Result<impl FnOnce(Store, Metrics) -> Workers> {
     let for_workers = settings.for_workers(queues)?;
     let takes_runs = for_workers.queues.contains(&Queue::Runs);
     let model = settings.provider()?;
@@ -134,17 +148,20 @@ async fn workers(
             cache.root().display()
         )
     })?;
-    let store = stores.open(settings, need).await?;
-    let metrics = Metrics::register(metrics);
-    Ok(Arc::new(Workers {
+    let sandbox = match &executor {
+        Some(executor) => Some(executor.describe().await),
+        None => None,
+    };
+    Ok(move |store, metrics| Workers {
         store,
         cache,
         model,
         forge,
         executor,
+        sandbox,
         metrics,
         settings: for_workers,
-    }))
+    })
 }
 
 fn chat(settings: &Settings, store: Store) -> Result<Arc<Chat>> {
@@ -153,6 +170,8 @@ fn chat(settings: &Settings, store: Store) -> Result<Arc<Chat>> {
         model: settings.provider()?,
         cache: settings.cache()?,
         site: settings.site(),
+        environments: settings.environments()?,
+        readers: Default::default(),
         auto_start: settings.runs.auto_start,
         daily_tokens: settings.model.daily_tokens.filter(|limit| *limit > 0),
     }))

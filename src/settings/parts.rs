@@ -7,13 +7,13 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail};
 use etcetera::BaseStrategy;
-use planloop_agent::provider::{Api, ModelSettings, Provider};
+
 use planloop_domain::{
+    environment::Environments,
     job::Queue,
     repo_name::{ForgeKind, ForgeSite},
-    run::Environments,
     usage::Budget,
 };
 use planloop_forge::{Forge, ForgeAuth};
@@ -34,9 +34,7 @@ use url::Url;
 use super::{Runner, Sandbox, Settings};
 use crate::private;
 
-const DEFAULT_MODEL: &str = "anthropic/claude-sonnet-5-6";
-
-fn seconds(count: u32) -> Duration {
+pub(super) fn seconds(count: u32) -> Duration {
     Duration::from_secs(count.into())
 }
 
@@ -83,53 +81,6 @@ impl Settings {
             .public_url
             .clone()
             .map_or_else(|| self.own_url(), Ok)
-    }
-
-    pub fn provider(&self) -> Result<Provider> {
-        let model = &self.model;
-        let name = model.model.as_deref().or(model.anthropic_api_key.as_ref().map(|_| DEFAULT_MODEL)).context(
-            "no model is configured: set ANTHROPIC_API_KEY, or PLANLOOP_MODEL=openai/<id> with OPENAI_API_KEY or OPENAI_BASE_URL \
-             (`planloop up --demo` needs neither)",
-        )?;
-        let (api, id, key, base_url, vendor, vendor_url, context) = match name
-            .split_once('/')
-            .filter(|(_, id)| !id.is_empty())
-        {
-            Some(("anthropic", id)) => (
-                Api::Anthropic,
-                id,
-                &model.anthropic_api_key,
-                &model.anthropic_base_url,
-                "ANTHROPIC",
-                "https://api.anthropic.com",
-                200_000,
-            ),
-            Some(("openai", id)) => (
-                Api::OpenAi,
-                id,
-                &model.openai_api_key,
-                &model.openai_base_url,
-                "OPENAI",
-                "https://api.openai.com/v1",
-                128_000,
-            ),
-            _ => bail!("PLANLOOP_MODEL is not valid: write it as anthropic/<id> or openai/<id>"),
-        };
-        ensure!(
-            key.is_some() || base_url.is_some(),
-            "{vendor}_API_KEY is not set: {name} needs it, or {vendor}_BASE_URL for a server that takes no key"
-        );
-        Ok(Provider::new(ModelSettings {
-            api,
-            id: id.into(),
-            base_url: base_url.clone().map_or_else(|| vendor_url.parse(), Ok)?,
-            key: key.clone(),
-            context_tokens: model.context_tokens.unwrap_or(context) as usize,
-            max_output_tokens: model.max_output_tokens,
-            options: model.model_options.clone().unwrap_or_default(),
-            idle_timeout: seconds(model.model_timeout_seconds.unwrap_or(180)),
-            price: model.model_price,
-        })?)
     }
 
     pub fn site(&self) -> ForgeSite {
@@ -205,26 +156,25 @@ impl Settings {
         Ok(Cache::new(root, limits))
     }
 
-    fn environments(&self) -> Result<Environments> {
+    pub fn environments(&self) -> Result<Environments> {
         let Some(path) = &self.runs.environments else {
             return Ok(Environments::default());
         };
-        let text = fs::read_to_string(path).with_context(|| {
-            format!(
-                "PLANLOOP_ENVIRONMENTS names {}, which cannot be read",
-                path.display()
-            )
-        })?;
-        toml::from_str(&text).map_err(|error| {
+        let name = path.display().to_string();
+        let bytes = fs::read(path)
+            .with_context(|| format!("PLANLOOP_ENVIRONMENTS names {name}, which cannot be read"))?;
+        let text = super::file_text(&name, bytes)?;
+        let tables = toml::from_str(&text).map_err(|error| {
             let line = error
                 .span()
                 .map_or(1, |span| text[..span.start].matches('\n').count() + 1);
             anyhow!(
-                "PLANLOOP_ENVIRONMENTS is not valid: line {line} of {}: {}",
-                path.display(),
+                "PLANLOOP_ENVIRONMENTS is not valid: line {line} of {name}: {}",
                 error.message()
             )
-        })
+        })?;
+        Environments::new(tables, &self.site())
+            .map_err(|cause| anyhow!("PLANLOOP_ENVIRONMENTS is not valid: in {name}, {cause}"))
     }
 
     pub async fn executor(&self) -> Result<Box<dyn Executor>> {
@@ -320,7 +270,6 @@ impl Settings {
             rate_limit: self.access.rate_limit.try_into().ok(),
             max_body_bytes: self.access.max_request_kb as usize * 1024,
             webhook_secret: self.forge.webhook_secret.clone(),
-            environments: self.environments()?,
             banner: self.access.banner.clone(),
             suggestion: self.access.suggestion.clone(),
         })

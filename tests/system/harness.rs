@@ -5,6 +5,7 @@ mod github;
 mod leftovers;
 mod process;
 mod pull;
+mod relays;
 mod standins;
 
 use std::{
@@ -270,6 +271,7 @@ pub trait Read {
     fn list(&self) -> &[Value];
     /// Panics unless this is text that holds `part`.
     fn holds(&self, part: &str) -> &Self;
+    fn lacks(&self, part: &str) -> &Self;
 }
 
 impl Read for Value {
@@ -290,6 +292,16 @@ impl Read for Value {
         assert!(
             self.text().contains(part),
             "expected {part:?} in {:.6000}",
+            self.text()
+        );
+        self
+    }
+
+    #[track_caller]
+    fn lacks(&self, part: &str) -> &Self {
+        assert!(
+            !self.text().contains(part),
+            "did not expect {part:?} in {:.6000}",
             self.text()
         );
         self

@@ -148,6 +148,10 @@ async fn one_restricted_job_is_made_adopted_on_409_and_removed_after_its_result(
         spec["containers"][0]["resources"]["limits"],
         json!({ "cpu": "2", "memory": "4Gi", "ephemeral-storage": "20Gi" })
     );
+    assert_eq!(
+        spec["containers"][0]["resources"]["requests"]["ephemeral-storage"], "20Gi",
+        "some clusters lower the limit to this"
+    );
     assert!(
         job["spec"]["activeDeadlineSeconds"].is_u64()
             && job["spec"]["ttlSecondsAfterFinished"].is_u64()

@@ -13,10 +13,3 @@ use crate::harness::*;
 fn model_error() -> Value {
     json!({ "status": 400, "error": "The model is confused" })
 }
-
-/// What the runner's model was last told to do.
-async fn last_assignment(world: &World) -> Value {
-    let request = world.standins.last_request("runner").await;
-    let is_told = |message: &&Value| message["role"] == "user" && message["text"] != "";
-    request["messages"].list().iter().rfind(is_told).unwrap()["text"].clone()
-}

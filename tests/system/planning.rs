@@ -13,6 +13,16 @@ pub fn plan(files: Value, evidence: Value) -> Value {
     json!({ "title": "A change", "summary": "Why.", "steps": [{ "description": "Do it.", "files": files, "evidence": evidence }] })
 }
 
+/// A plan that creates `new.txt`.
+pub fn plan_verified_by(commands: &[&str]) -> Value {
+    let mut plan = plan(
+        json!([{ "path": "new.txt", "action": "create" }]),
+        json!([]),
+    );
+    plan["verify"] = json!(commands);
+    plan
+}
+
 #[tokio::test]
 async fn a_name_that_does_not_parse_makes_no_session_and_no_request() {
     let (world, app) = World::up_with(&[("PLANLOOP_ALLOWED_REPOS", "test/*")]).await;

@@ -129,7 +129,6 @@ async fn commands_have_a_time_limit_and_bounded_output_and_failed_verification_i
                 calls(commands.map(|input| ("Bash", input))),
                 say("Done."),
                 say("Not mine."),
-                say("Really not."),
             ],
         )
         .await;

@@ -1,4 +1,4 @@
-//! Starting and stopping: settings, the private stores, and `doctor`.
+//! Starting and stopping: settings, and the private stores.
 
 use std::{
     fs,
@@ -229,59 +229,11 @@ async fn a_missing_or_wrong_setting_is_named_on_one_line() {
 }
 
 #[tokio::test]
-async fn a_flag_outranks_a_variable_which_outranks_the_env_file() {
-    let mut world = World::new().await;
-    world.set("PLANLOOP_SUGGESTION", "variable");
-    fs::write(
-        world.path(".env"),
-        "\u{FEFF}# Saved on Windows\r\nPLANLOOP_BANNER=\"from the file\"\r\nPLANLOOP_SUGGESTION=file\r\n",
-    )
-    .unwrap();
-    let app = App::listening(Process::start(
-        world.command(&["up", "--model", "openai/flag"]),
-        world.folder.path(),
-    ))
-    .await;
-    let me = app.api.get("/me").await;
-    assert_eq!(
-        json!([me["model"], me["suggestion"], me["banner"]]),
-        json!(["openai/flag", "variable", "from the file"])
-    );
-}
-
-#[tokio::test]
 async fn several_processes_migrate_an_empty_database_at_once() {
     let world = World::new().await;
     let results = futures::future::join_all((0..4).map(|_| world.run(&["migrate"]))).await;
     assert!(results.iter().all(|(migrated, _)| *migrated), "{results:?}");
     assert_eq!(world.sql("SELECT count(*) FROM installation").await, [1]);
-}
-
-#[tokio::test]
-async fn doctor_and_the_set_up_checks_give_the_fix_for_each_failure() {
-    let (mut world, app) = World::up().await;
-    let checks = app.api.items("/admin/checks").await;
-    assert_eq!(
-        each(&checks, "part"),
-        json!([
-            "postgres", "redis", "model", "workers", "cache", "executor", "forge", "git"
-        ])
-    );
-    assert!(checks.iter().all(|check| check["ok"] == true), "{checks:?}");
-    let (healthy, said) = world.run(&["doctor"]).await;
-    assert!(healthy, "{said}");
-
-    world.set("ANTHROPIC_API_KEY", "wrong-key");
-    world.set("GITHUB_TOKEN", "wrong-token");
-    world.set("PLANLOOP_CACHE_DIR", "elsewhere");
-    let (healthy, said) = world.run(&["doctor"]).await;
-    assert!(!healthy);
-    json!(said)
-        .holds("FAIL  model")
-        .holds("Check ANTHROPIC_API_KEY")
-        .holds("FAIL  forge")
-        .holds("Fix: Check GITHUB_TOKEN")
-        .holds("FAIL  cache");
 }
 
 #[tokio::test]

@@ -8,7 +8,7 @@ mod sandbox;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use planloop_domain::{ids::RunId, job::Diagnosis, run::Run, task::Task};
+use planloop_domain::{environment::Sandbox, ids::RunId, job::Diagnosis, run::Run, task::Task};
 use planloop_store::{Store, jobs::Claim};
 
 use crate::failure::Result;
@@ -16,10 +16,22 @@ use crate::failure::Result;
 /// The runner stops itself when its time is up. It then has this long to upload its work before it is killed.
 const UPLOAD_SECONDS: i64 = 120;
 
+const GATEWAY_FIX: &str =
+    "Set PLANLOOP_RUNNER_GATEWAY_URL to an address at which runs can reach a gateway.";
+
 pub enum Progress {
     CheckAfter(Duration),
     /// The runner is gone. The reason is the run's error if it left no result.
     Over(String),
+}
+
+/// Whether a diagnosis starts a real sandbox, to see that it reaches the gateway.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Probe {
+    /// No gateway is running.
+    Never,
+    IfQuick,
+    Always,
 }
 
 #[async_trait]
@@ -36,5 +48,7 @@ pub trait Executor: Send + Sync {
     /// Removes all that is left of a run. Harmless to repeat.
     async fn clean_up(&self, run: RunId) -> Result<()>;
 
-    async fn diagnose(&self) -> Diagnosis;
+    async fn diagnose(&self, probe: Probe) -> Diagnosis;
+
+    async fn describe(&self) -> Sandbox;
 }

@@ -20,11 +20,26 @@ pub enum Failure {
     HeldUp { reason: String, after: Duration },
     #[error("{0}")]
     Permanent(String),
+    /// The repository may have another name now. If it has not, this is like any failure that may pass.
+    #[error("{0}")]
+    Moved(String),
     #[error(transparent)]
     Store(#[from] planloop_store::Error),
 }
 
 impl Failure {
+    /// git follows no redirect, because the token would go along.
+    pub(crate) fn of_git(message: String) -> Self {
+        let is_redirect = ["error: 30", "status 30", "redirect"]
+            .iter()
+            .any(|sign| message.contains(sign));
+        if is_redirect {
+            Self::Moved(message)
+        } else {
+            Self::Passing(message)
+        }
+    }
+
     pub(crate) fn passing(error: impl std::error::Error) -> Self {
         Self::Passing(text::error_chain(&error))
     }
@@ -42,6 +57,7 @@ impl From<ForgeError> for Failure {
     fn from(error: ForgeError) -> Self {
         match error {
             ForgeError::Passing(message) => Self::Passing(message),
+            ForgeError::Moved(_) => Self::Moved(error.to_string()),
             ForgeError::Limited(after) => Self::HeldUp {
                 reason: error.to_string(),
                 after,
@@ -69,14 +85,14 @@ impl From<std::io::Error> for Failure {
 
 impl From<GitError> for Failure {
     fn from(error: GitError) -> Self {
-        Self::Passing(error.to_string())
+        Self::of_git(error.to_string())
     }
 }
 
 impl From<FetchError> for Failure {
     fn from(error: FetchError) -> Self {
         match error {
-            FetchError::Failed(_) => Self::Passing(error.to_string()),
+            FetchError::Failed(_) => Self::of_git(error.to_string()),
             FetchError::Denied(_) => Self::Permanent(format!(
                 "{error}. Check that the token can read the repository's contents."
             )),

@@ -135,7 +135,7 @@ impl Workers {
                     .await?
                     .contains(&cached.repo.key())
             {
-                self.with_cache(|_| Ok(lock.evict()?)).await?;
+                self.with_cache(move |_| Ok(lock.evict()?)).await?;
                 total -= cached.bytes;
                 tracing::info!(repo = %cached.repo, "evicted from the cache");
             }

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, time::Duration};
 
-use planloop_domain::job::{Diagnosis, Queue};
+use planloop_domain::job::Queue;
 use planloop_store::{bus::Signal, workers::Heartbeat};
 use uuid::Uuid;
 
@@ -12,20 +12,18 @@ const INTERVAL: Duration = Duration::from_secs(5);
 const BEATS_BETWEEN_TIDYING: u64 = 60;
 
 pub(crate) async fn run(workers: &Workers, id: Uuid) {
-    let mut signals = workers.store.bus().signals();
+    tokio::join!(keep_beating(workers, id), answer_for_parts(workers, id));
+}
+
+async fn keep_beating(workers: &Workers, id: Uuid) {
     let mut ticks = tokio::time::interval(INTERVAL);
     ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
     let mut sampled = HashMap::new();
     for beats in 0.. {
-        let asked = async { while signals.recv().await != Ok(Signal::Diagnose) {} };
-        let diagnoses = tokio::select! {
-            _ = ticks.tick() => None,
-            () = asked => Some(diagnose(workers).await),
-        };
+        ticks.tick().await;
         if let Err(error) = beat(
             workers,
             id,
-            diagnoses.as_deref(),
             &mut sampled,
             beats % BEATS_BETWEEN_TIDYING == 0,
         )
@@ -36,22 +34,30 @@ pub(crate) async fn run(workers: &Workers, id: Uuid) {
     }
 }
 
-async fn diagnose(workers: &Workers) -> Vec<Diagnosis> {
-    let mut found = vec![
-        crate::diagnose_forge(&*workers.forge).await,
-        crate::diagnose_git().await,
-    ];
-    if let Some(executor) = &workers.executor {
-        found.push(executor.diagnose().await);
+/// Apart from the beats, because trying a repository can take longer than a worker may be silent.
+async fn answer_for_parts(workers: &Workers, id: Uuid) {
+    let mut signals = workers.store.bus().signals();
+    loop {
+        while signals.recv().await != Ok(Signal::Diagnose) {}
+        let answer = async {
+            let repo = workers.store.workers().asked_repo(id).await?;
+            workers
+                .store
+                .workers()
+                .answer(id, repo.as_ref(), &workers.diagnose(repo.as_ref()).await)
+                .await
+        };
+        if let Err(error) = answer.await {
+            tracing::warn!(%error, "could not report on this worker's parts");
+        }
     }
-    found
 }
 
 /// `sampled` holds the counts that have already been added to the samples.
 async fn beat(
     workers: &Workers,
     id: Uuid,
-    diagnoses: Option<&[Diagnosis]>,
+
     sampled: &mut HashMap<Queue, [u64; 2]>,
     tidy: bool,
 ) -> Result<()> {
@@ -68,7 +74,7 @@ async fn beat(
             host: &host,
             queues,
             cache_id: &workers.cache.prepare()?,
-            diagnoses,
+            sandbox: workers.sandbox.as_ref(),
         })
         .await?;
     for status in store.queues().statuses().await? {

@@ -4,6 +4,7 @@ mod close_task;
 mod compact;
 mod deliver_run;
 mod execute_run;
+mod fetch_branch;
 mod fetch_repo;
 mod file_issue;
 mod follow_pull;
@@ -15,8 +16,12 @@ use std::time::Duration;
 use async_trait::async_trait;
 use chrono::{DateTime, Utc};
 use planloop_domain::job::{Job, Queue};
-use planloop_store::{Store, jobs::Claim};
+use planloop_store::{
+    Store,
+    jobs::{Claim, LEASE},
+};
 
+pub(crate) use self::fetch_repo::usable_repository;
 use crate::{Workers, failure::Result};
 
 pub(crate) fn handler(job: Job) -> Box<dyn Handler> {
@@ -27,6 +32,7 @@ pub(crate) fn handler(job: Job) -> Box<dyn Handler> {
         Job::PrepareRun(run) => Box::new(prepare_run::PrepareRun(run)),
         Job::ExecuteRun(run) => Box::new(execute_run::ExecuteRun(run)),
         Job::DeliverRun(run) => Box::new(deliver_run::DeliverRun(run)),
+        Job::FetchBranch(task) => Box::new(fetch_branch::FetchBranch(task)),
         Job::FollowPull(task) => Box::new(follow_pull::FollowPull(task)),
         Job::MirrorTask(task) => Box::new(mirror_task::MirrorTask(task)),
         Job::CloseTask(task) => Box::new(close_task::CloseTask(task)),
@@ -45,6 +51,11 @@ pub(crate) trait Handler: Send + Sync {
 
     /// The job is about to die of `error`: leave its subject in a true state, and tell the user.
     async fn last_words(&self, context: &Context<'_>, error: &str) -> planloop_store::Result<()>;
+
+    /// How long an attempt goes on while Postgres is away. Past its lease, another worker may be at the same job.
+    fn outlives_postgres_by(&self) -> Duration {
+        LEASE
+    }
 
     /// This worker has lost the job, and may have sent a request after its successor last looked.
     async fn after_losing(&self, _store: &Store) -> planloop_store::Result<()> {

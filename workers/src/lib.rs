@@ -1,5 +1,6 @@
 //! The queue workers: one module for each job, and the executors.
 
+mod diagnosis;
 pub mod executor;
 mod failure;
 mod fetching;
@@ -7,24 +8,28 @@ mod heartbeat;
 mod jobs;
 mod metrics;
 mod queue;
+mod renames;
+mod replies;
 
 use std::{sync::Arc, time::Duration};
 
 use futures::future::join_all;
 use planloop_agent::provider::Provider;
 use planloop_domain::{
-    job::{Diagnosis, Queue},
-    repo_name::ForgeSite,
-    usage::Budget,
+    environment::Sandbox, job::Queue, repo_name::ForgeSite, usage::Budget, user::Author,
 };
 use planloop_forge::Forge;
-use planloop_repo::{cache::Cache, git::Git};
+use planloop_repo::cache::Cache;
 use planloop_store::Store;
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
 use crate::executor::Executor;
-pub use crate::{jobs::queue_of, metrics::Metrics};
+pub use crate::{
+    diagnosis::{diagnose_forge, diagnose_git},
+    jobs::queue_of,
+    metrics::Metrics,
+};
 
 /// What the jobs of one worker process share.
 pub struct Workers {
@@ -34,6 +39,8 @@ pub struct Workers {
     pub forge: Box<dyn Forge>,
     /// Only for a worker that serves the `runs` queue.
     pub executor: Option<Box<dyn Executor>>,
+    /// What its executor's sandboxes are like.
+    pub sandbox: Option<Sandbox>,
     pub metrics: Metrics,
     pub settings: WorkerSettings,
 }
@@ -44,8 +51,8 @@ pub struct WorkerSettings {
     pub concurrency: usize,
     pub site: ForgeSite,
     pub git_url: Url,
-    /// The name and e-mail address on commits.
-    pub git_author: (String, String),
+    /// By default, the forge credential's own account.
+    pub git_author: Option<Author>,
     pub public_url: Url,
     /// Runs at a time, across all workers.
     pub max_runs: i64,
@@ -79,24 +86,4 @@ impl Workers {
             self.settings.public_url.as_str().trim_end_matches('/')
         )
     }
-}
-
-pub async fn diagnose_forge(forge: &dyn Forge) -> Diagnosis {
-    let fix = "Check GITHUB_TOKEN (or the GitHub App's id and key) and GITHUB_API_URL.";
-    Diagnosis::new(
-        "forge",
-        forge
-            .identity()
-            .await
-            .map_err(|failure| failure.to_string()),
-        fix,
-    )
-}
-
-pub async fn diagnose_git() -> Diagnosis {
-    let version = Git::new("/".as_ref(), ["--version"])
-        .text()
-        .await
-        .map_err(|error| error.to_string());
-    Diagnosis::new("git", version, "Install git 2.32 or later.")
 }

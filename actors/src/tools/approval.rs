@@ -48,7 +48,11 @@ pub(super) async fn approve(turn: &Turn, arguments: ApprovePlan) -> Result<Strin
     let session = planning::current(turn).await?;
     let number = arguments.revision.or(session.revision).unwrap_or(0);
     session.require_newest(number)?;
-    if session.phase == Some(Phase::Planning) {
+    let start = arguments.start.unwrap_or(false) || turn.assistant.chat.auto_start;
+    // Starting what is already approved needs the user's word as much as approving does.
+    if session.phase == Some(Phase::Planning)
+        || arguments.start == Some(true) && !session.start_when_approved
+    {
         if let Err(why) = consent(
             turn,
             &turn.store.sessions().revision(session.id, number).await?,
@@ -70,7 +74,6 @@ pub(super) async fn approve(turn: &Turn, arguments: ApprovePlan) -> Result<Strin
             );
             return Err(Refusal::conflict("no_consent", message).into());
         }
-        let start = arguments.start.unwrap_or(false) || turn.assistant.chat.auto_start;
         turn.store
             .sessions()
             .command_in_turn(

@@ -1,23 +1,27 @@
-//! Starting a session, reading its code, proposing its plan and cancelling it.
+//! Starting a session,  proposing its plan and cancelling it.
 
 use std::time::Duration;
 
 use planloop_domain::{
+    environment,
+    event::EventBody,
     history::{Entry, NoArguments, ToolCall, ToolSpec},
     ids::SessionId,
     input::require_text,
     limits,
     plan::{Author, Plan, Revision},
     refusal::Refusal,
-    repo_name::BranchChoice,
+    repo_name::{BranchChoice, RepoName},
     session::{Phase, Session, SessionStatus},
+    text,
     workflow::session::{Command, NewSession},
 };
-use planloop_store::{Error, Result, sessions::Briefing};
+use planloop_store::{Error, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::turn::Turn;
+use super::tasks;
+use crate::{notes::describe_task, turn::Turn};
 
 /// How long a tool waits for its job before it says that the job goes on.
 const JOB_WAIT: Duration = Duration::from_secs(60);
@@ -83,22 +87,88 @@ pub(super) async fn current(turn: &Turn) -> Result<Session> {
         .ok_or_else(none)
 }
 
-pub(crate) fn introduction(session: &Session, briefing: Option<Briefing>) -> String {
-    match (&session.base_branch, &session.commit, briefing) {
-        (Some(branch), Some(commit), Some(Briefing { text: briefing, .. })) => format!(
-            "Planning session started for {}, on branch {branch} at commit {commit}. Its task: {}\n\n{briefing}",
-            session.repo,
-            planloop_domain::text::cut(&session.description, 4_000)
-        ),
-        _ => format!(
-            "{} is still being fetched. The user will see when it is ready, and can then ask you to go on.",
-            session.repo
-        ),
-    }
+/// What the model is told of a session, and whether that holds the repository's outline.
+pub(crate) async fn introduction(turn: &Turn, session: &Session) -> Result<(String, bool)> {
+    let repo = &session.repo;
+    let briefing = turn.store.sessions().briefing(session.id).await?;
+    let (Some(branch), Some(commit), Some(briefing)) =
+        (&session.base_branch, &session.commit, briefing)
+    else {
+        let text = format!(
+            "{repo} is still being fetched. The user will see when it is ready, and can then ask you to go on."
+        );
+        return Ok((text, false));
+    };
+    let sandbox = turn.store.workers().sandbox().await?;
+    let text = format!(
+        "Planning session started for {repo}, on branch {branch} at commit {commit}. Its task: {}\n\n{}\n\n{}",
+        text::cut(&session.description, 4_000),
+        briefing.text,
+        environment::describe(sandbox.as_ref(), &turn.assistant.chat.environments.of(repo))
+    );
+    Ok((text, true))
 }
 
 pub(super) async fn start(turn: &Turn, call: &ToolCall) -> Result<String> {
     let arguments: StartPlanning = call.arguments()?;
+    if let Some(task) = tasks::with_pull_at(turn, &arguments.repo_url).await? {
+        return Ok(format!(
+            "No session was started: that is the pull request of one of the user's tasks. Look at it with read_task, and at \
+             its code with task_id. To plan something new there, give the repository alone.\n{}",
+            describe_task(&(&task).into())
+        ));
+    }
+    let asked = turn
+        .assistant
+        .chat
+        .site
+        .parse(&arguments.repo_url)
+        .ok()
+        .map(|target| target.repo);
+    match begin(turn, call, arguments).await {
+        Err(Error::Refused(mut refusal)) => {
+            refusal
+                .message
+                .extend(typed_instead(turn, asked.as_ref()).await?);
+            Err(refusal.into())
+        }
+        started => started,
+    }
+}
+
+/// A small model may make a repository up. This points it back to those in the user's own message.
+async fn typed_instead(turn: &Turn, asked: Option<&RepoName>) -> Result<Option<String>> {
+    let message = turn
+        .store
+        .events()
+        .get(turn.conversation(), turn.state.turn_seq)
+        .await?;
+    let Some(EventBody::UserMessage { text, .. }) = message.map(|event| event.body) else {
+        return Ok(None);
+    };
+    let words = text.split_whitespace().filter(|word| word.contains('/'));
+    let typed = words.filter_map(|word| {
+        turn.assistant
+            .chat
+            .site
+            .parse(word.trim_end_matches(['.', ',', ':', '?', '!']))
+            .ok()
+    });
+    let typed: Vec<_> = typed.map(|target| target.repo).take(5).collect();
+    if typed.is_empty()
+        || typed
+            .iter()
+            .any(|repo| Some(repo.key()) == asked.map(RepoName::key))
+    {
+        return Ok(None);
+    }
+    let names = text::list(typed.iter().map(RepoName::to_string), 5);
+    Ok(Some(format!(
+        " That is not what the user typed: their message names {names}. Pass their repository exactly."
+    )))
+}
+
+async fn begin(turn: &Turn, call: &ToolCall, arguments: StartPlanning) -> Result<String> {
     let mut target = turn.assistant.chat.site.parse(&arguments.repo_url)?;
     require_text(
         "task_description",
@@ -127,26 +197,14 @@ pub(super) async fn start(turn: &Turn, call: &ToolCall) -> Result<String> {
         )
         .into());
     }
-    let briefing = turn.store.sessions().briefing(session.id).await?;
-    if briefing.is_some() {
+    let (text, has_outline) = introduction(turn, &session).await?;
+    if has_outline {
         turn.store
             .sessions()
             .mark_briefed(turn.lease(), session.id)
             .await?;
     }
-    Ok(introduction(&session, briefing))
-}
-
-pub(super) async fn read(turn: &Turn, call: &ToolCall) -> Result<String> {
-    let session = current(turn).await?;
-    let call = call.clone();
-    Ok(turn
-        .assistant
-        .chat
-        .read_code(&session, move |commit| {
-            planloop_repo::tools::run(commit, &call)
-        })
-        .await?)
+    Ok(text)
 }
 
 pub(super) async fn propose(turn: &Turn, call: &ToolCall) -> Result<String> {
@@ -216,6 +274,13 @@ pub(super) async fn cancel(turn: &Turn) -> Result<String> {
         .latest(turn.conversation())
         .await?
         .ok_or_else(none)?;
+    if latest.status == SessionStatus::Cancelled {
+        let message = format!(
+            "Nothing was done: no planning session is active. The one for {} had ended already.",
+            latest.repo
+        );
+        return Err(Refusal::conflict("no_session", message).into());
+    }
     let session = turn
         .store
         .sessions()

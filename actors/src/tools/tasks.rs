@@ -4,9 +4,10 @@ use planloop_domain::{
     event::EventBody,
     history::{NoArguments, ToolSpec},
     input::require_text,
-    limits,
+    limits, record,
     refusal::Refusal,
-    task::TaskAction,
+    task::{Task, TaskAction},
+    text,
 };
 use planloop_store::{Result, paging::Cursor, tasks::TaskFilter};
 use schemars::JsonSchema;
@@ -22,8 +23,27 @@ pub(super) struct Offer {
     text: Option<String>,
 }
 
-pub(super) fn specs() -> [ToolSpec; 2] {
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct ReadTask {
+    task_id: String,
+    part: Part,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Part {
+    Diff,
+    Log,
+    Checks,
+    Runs,
+}
+
+pub(super) fn specs() -> [ToolSpec; 3] {
     [
+        ToolSpec::new::<ReadTask>(
+            "read_task",
+            "Read a task's diff (with work that is not pushed), the end of its log, its checks and their output, or what each of its runs was told and said.",
+        ),
         ToolSpec::new::<NoArguments>(
             "list_tasks",
             "List the user's tasks, newest first, with their states and links.",
@@ -52,6 +72,82 @@ pub(super) async fn list(turn: &Turn) -> Result<String> {
         .join("\n"))
 }
 
+pub(super) async fn own(turn: &Turn, id: &str) -> Result<Task> {
+    let id = id.trim().parse().map_err(|_| Refusal::not_found("task"))?;
+    turn.store.tasks().get_own(turn.state.user, id).await
+}
+
+/// The user's unfinished task whose pull request `link` leads to.
+pub(super) async fn with_pull_at(turn: &Turn, link: &str) -> Result<Option<Task>> {
+    let mut after_kind = link
+        .split(['/', '#', '?'])
+        .skip_while(|part| !matches!(*part, "pull" | "pulls"))
+        .skip(1);
+    let number = after_kind
+        .next()
+        .and_then(|number| number.trim().parse().ok());
+    let (Some(number), Ok(target)) = (number, turn.assistant.chat.site.parse(link)) else {
+        return Ok(None);
+    };
+    let tasks = turn
+        .store
+        .tasks()
+        .with_open_pull(target.repo.as_str(), Some(number))
+        .await?;
+    Ok(tasks
+        .into_iter()
+        .find(|task| task.user_id == turn.state.user))
+}
+
+pub(super) async fn read(turn: &Turn, ReadTask { task_id, part }: ReadTask) -> Result<String> {
+    let store = &turn.store;
+    let task = own(turn, &task_id).await?;
+    let room = limits::TOOL_OUTPUT_BYTES;
+    let found = match part {
+        Part::Diff => {
+            let (pushed, _) = store.tasks().diff(task.id).await?;
+            let kept = store.tasks().kept_diff(&task).await?.unwrap_or_default().0;
+            let parts = [
+                ("Kept work, which is not pushed", kept),
+                ("What the branch adds to its base", pushed),
+            ];
+            let parts: Vec<_> = parts.iter().filter(|(_, diff)| !diff.is_empty()).collect();
+            parts
+                .iter()
+                .map(|(label, diff)| format!("{label}:\n{}\n", text::cut(diff, room / parts.len())))
+                .collect()
+        }
+        Part::Log => store.logs().end(task.id, room).await?,
+        Part::Runs => record::runs(&store.runs().of_task(task.id).await?, room),
+        Part::Checks => {
+            let runs = store.runs().of_task(task.id).await?;
+            let verified = runs.iter().rfind(|run| !run.verify.is_empty());
+            let failures = task.pull.as_ref().and_then(|pull| pull.failures.as_ref());
+            let report = failures
+                .map(|failures| text::cut_middle(&failures.report, room / 2))
+                .unwrap_or_default();
+            format!(
+                "{report}\n{}",
+                record::failed_verify(verified.map_or(&[], |run| &run.verify))
+            )
+        }
+    };
+
+    let waits = store.waits().of(&[task.id.0]).await?.remove(&task.id.0);
+    let waits = waits
+        .map(|waiting| format!(" It waits: {}", waiting.reason))
+        .unwrap_or_default();
+    let found = if found.trim().is_empty() {
+        "There is nothing here so far."
+    } else {
+        found.trim_start_matches('\n')
+    };
+    Ok(format!(
+        "{}{waits}\n\n{found}",
+        describe_task(&(&task).into())
+    ))
+}
+
 pub(super) async fn offer(
     turn: &Turn,
     Offer {
@@ -60,11 +156,13 @@ pub(super) async fn offer(
         text,
     }: Offer,
 ) -> Result<String> {
-    let task_id = task_id
-        .trim()
-        .parse()
-        .map_err(|_| Refusal::not_found("task"))?;
-    let task = turn.store.tasks().get_own(turn.state.user, task_id).await?;
+    let task = own(turn, &task_id).await?;
+    if action == TaskAction::Verify {
+        return Err(Refusal::invalid(
+            "There is no button for that. The user changes the commands on the task's page.",
+        )
+        .into());
+    }
     task.standing().allow(action)?;
     let takes_text = matches!(action, TaskAction::Answer | TaskAction::FollowUp);
     if takes_text {
@@ -76,7 +174,7 @@ pub(super) async fn offer(
         .filter(|_| action == TaskAction::Answer)
         .map(|question| question.id);
     let offer = EventBody::ActionOffered {
-        task_id,
+        task_id: task.id,
         action,
         text: text.filter(|_| takes_text),
         question_id,

@@ -82,18 +82,19 @@ fn content(entry: &Entry) -> (&'static str, Vec<Content<'_>>) {
     match entry {
         Entry::User { text } => ("user", vec![Content::Text { text }]),
         Entry::Assistant { blocks } => {
-            let content = blocks.iter().map(|block| match block {
-                Block::Text { text } => Content::Text { text },
-                Block::Thinking { text, signature } => Content::Thinking {
+            let content = blocks.iter().filter_map(|block| match block {
+                Block::Text { text } => Some(Content::Text { text }),
+                Block::Thinking { text, signature } => Some(Content::Thinking {
                     thinking: text,
                     signature,
-                },
-                Block::RedactedThinking { data } => Content::RedactedThinking { data },
-                Block::Call(call) => Content::ToolUse {
+                }),
+                Block::RedactedThinking { data } => Some(Content::RedactedThinking { data }),
+                Block::Call(call) => Some(Content::ToolUse {
                     id: &call.id,
                     name: &call.name,
                     input: &call.input,
-                },
+                }),
+                Block::Native { .. } => None,
             });
             ("assistant", content.collect())
         }
@@ -189,6 +190,12 @@ struct Fields {
     input: Option<Value>,
     partial_json: String,
     stop_reason: Option<String>,
+    stop_details: Option<StopDetails>,
+}
+
+#[derive(Deserialize)]
+struct StopDetails {
+    explanation: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -282,7 +289,15 @@ pub(crate) fn apply(
             Some("max_tokens") => draft.stop = Some(Stop::Cut),
             Some("model_context_window_exceeded") => return Err(ModelError::ContextTooLong),
             Some(other) => {
-                draft.stop = Some(Stop::Other(planloop_domain::text::one_line(other, 60)))
+                let explanation = event
+                    .delta
+                    .stop_details
+                    .and_then(|details| details.explanation);
+                let reason = explanation.map_or_else(
+                    || other.into(),
+                    |explanation| format!("{other}: {explanation}"),
+                );
+                draft.stop = Some(Stop::Other(planloop_domain::text::one_line(&reason, 600)));
             }
         },
         "message_stop" => draft.complete = true,

@@ -3,7 +3,9 @@
 mod anthropic;
 pub mod model;
 mod openai;
+pub mod patience;
 pub mod provider;
+mod responses;
 mod stream;
 pub mod summary;
 pub mod tool_loop;

@@ -1,6 +1,6 @@
 //! OpenAI's Chat Completions API, as OpenAI, Ollama, vLLM, llama.cpp and others speak it.
 
-use planloop_domain::history::Entry;
+use planloop_domain::history::{Entry, Native};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -10,8 +10,10 @@ use crate::{
     stream::{Draft, Part, stream_error, unreadable},
 };
 
-/// Text has no index of its own here; calls count from 0.
+/// Text and reasoning have no index of their own here; calls count from 0.
 const TEXT: usize = usize::MAX;
+const REASONING_CONTENT: usize = TEXT - 1;
+const REASONING_DETAILS: usize = TEXT - 2;
 
 #[derive(Serialize)]
 pub(crate) struct Body<'a> {
@@ -52,6 +54,10 @@ enum Message<'a> {
         content: Option<String>,
         #[serde(skip_serializing_if = "Vec::is_empty")]
         tool_calls: Vec<Value>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        reasoning_content: Option<&'a Value>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        reasoning_details: Option<&'a Value>,
     },
     Tool {
         tool_call_id: &'a str,
@@ -87,6 +93,8 @@ pub(crate) fn body<'a>(settings: &'a ModelSettings, request: &'a Request) -> Bod
                 messages.push(Message::Assistant {
                     content,
                     tool_calls: calls.collect(),
+                    reasoning_content: entry.native(Native::ReasoningContent),
+                    reasoning_details: entry.native(Native::ReasoningDetails),
                 });
             }
             (Entry::Results { results }, _) => {
@@ -136,6 +144,8 @@ struct Choice {
 struct Delta {
     content: Option<String>,
     refusal: Option<String>,
+    reasoning_content: Option<String>,
+    reasoning_details: Option<Vec<Value>>,
     tool_calls: Option<Vec<CallDelta>>,
 }
 
@@ -196,6 +206,22 @@ pub(crate) fn apply(
         return Ok(());
     };
     if let Some(delta) = choice.delta {
+        if let Some(piece) = delta.reasoning_content {
+            draft.admit(&piece)?;
+            if let Some(Value::String(whole)) =
+                draft.native(REASONING_CONTENT, Native::ReasoningContent, json!(""))
+            {
+                whole.push_str(&piece);
+            }
+        }
+        for detail in delta.reasoning_details.into_iter().flatten() {
+            draft.admit_hidden(&detail.to_string())?;
+            if let Some(Value::Array(details)) =
+                draft.native(REASONING_DETAILS, Native::ReasoningDetails, json!([]))
+            {
+                add_detail(details, detail);
+            }
+        }
         for piece in [delta.content, delta.refusal].into_iter().flatten() {
             draft.admit(&piece)?;
             draft.add_text(TEXT, &piece, on_progress);
@@ -221,6 +247,33 @@ pub(crate) fn apply(
     Ok(())
 }
 
+/// OpenRouter streams a text or a summary in fragments, of which the last brings the signature for all of it.
+fn add_detail(details: &mut Vec<Value>, detail: Value) {
+    let continues = |last: &&mut Value| {
+        matches!(
+            detail["type"].as_str(),
+            Some("reasoning.text" | "reasoning.summary")
+        ) && ["type", "index"]
+            .iter()
+            .all(|field| last[field] == detail[field])
+    };
+    let (Some(last), Some(fields)) = (details.last_mut().filter(continues), detail.as_object())
+    else {
+        return details.push(detail);
+    };
+    for (name, value) in fields
+        .iter()
+        .filter(|(_, value)| !value.is_null() && *value != "")
+    {
+        match (name.as_str(), &mut last[name], value) {
+            ("text" | "summary", Value::String(whole), Value::String(piece)) => {
+                whole.push_str(piece)
+            }
+            (_, field, _) => *field = value.clone(),
+        }
+    }
+}
+
 fn add_to_call(draft: &mut Draft, delta: CallDelta) -> Result<(), ModelError> {
     let Function {
         name: new_name,
@@ -234,7 +287,7 @@ fn add_to_call(draft: &mut Draft, delta: CallDelta) -> Result<(), ModelError> {
     };
     draft.admit(&piece)?;
     // Some servers give every call index 0, or none. A name with another id then marks the next call.
-    let index = delta.index.unwrap_or(0).min(TEXT - 1);
+    let index = delta.index.unwrap_or(0).min(REASONING_DETAILS - 1);
     let continues = matches!(draft.part(index), Some(Part::Call { id, name, .. })
         if new_name.is_empty() || name.is_empty() || *id == new_id && !id.is_empty() || new_id.is_empty() && delta.index.is_some());
     if !continues {

@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use backon::{BackoffBuilder, ExponentialBuilder};
+
 use planloop_domain::{
     history::Entry,
     text,
     usage::{Price, Usage},
 };
-use reqwest::{RequestBuilder, Response, StatusCode};
+use reqwest::{RequestBuilder, Response, StatusCode, header::HeaderMap};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use url::Url;
@@ -17,30 +17,32 @@ use url::Url;
 use crate::{
     anthropic,
     model::{Model, ModelError, OnProgress, Progress, Reply, Request},
-    openai, stream,
+    openai,
+    patience::Patience,
+    responses, stream,
 };
 
-const RETRIES: ExponentialBuilder = ExponentialBuilder::new()
-    .with_min_delay(Duration::from_millis(250))
-    .with_jitter()
-    .with_max_times(3);
-/// A provider that asks for a longer wait than this is reported, not waited for.
-const LONGEST_WAIT: Duration = Duration::from_secs(60);
 const CALL_LIMIT: Duration = Duration::from_secs(30 * 60);
 const ERROR_BODY_BYTES: usize = 16 * 1024;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Api {
     Anthropic,
+    /// Chat Completions.
     OpenAi,
+    Responses,
 }
 
 #[derive(Debug, Clone)]
 pub struct ModelSettings {
+    /// As `PLANLOOP_MODEL` gives it.
+    pub name: String,
     pub api: Api,
     pub id: String,
     pub base_url: Url,
     pub key: Option<SecretString>,
+    /// Sent with each request. Their values are marked as sensitive.
+    pub headers: HeaderMap,
     pub context_tokens: usize,
     pub max_output_tokens: Option<u32>,
     /// More fields for each request's body, such as `thinking`.
@@ -70,20 +72,17 @@ impl Provider {
 
     /// As `PLANLOOP_MODEL` gives it.
     pub fn name(&self) -> String {
-        match self.settings.api {
-            Api::Anthropic => format!("anthropic/{}", self.settings.id),
-            Api::OpenAi => format!("openai/{}", self.settings.id),
-        }
+        self.settings.name.clone()
     }
 
-    /// Like [`Model::reply`], waiting up to `longest_wait` at a time if the provider asks for that.
-    pub async fn reply_within(
+    /// Like [`Model::reply`], which has little patience.
+    pub async fn reply_with(
         &self,
-        longest_wait: Duration,
+        patience: Patience,
         request: &Request<'_>,
         on_progress: OnProgress<'_>,
     ) -> Result<Reply, ModelError> {
-        let mut pauses = RETRIES.build();
+        let mut pauses = patience.pauses();
         let mut used = Usage::default();
         loop {
             on_progress(Progress::Begin);
@@ -95,29 +94,26 @@ impl Provider {
                 }
                 other => on_progress(other),
             };
-            match (self.attempt(request, &mut add_up).await, pauses.next()) {
-                (
-                    Err(ModelError::Transient {
-                        message,
-                        retry_after,
-                    }),
-                    Some(pause),
-                ) if retry_after <= Some(longest_wait) => {
-                    let pause = retry_after.unwrap_or(pause);
-                    tracing::warn!(error = message, "retrying a model call");
-                    on_progress(Progress::Waiting {
-                        error: &message,
-                        pause,
-                    });
-                    tokio::time::sleep(pause).await;
-                }
-                (result, _) => {
-                    return result.map(|reply| Reply {
-                        usage: used,
-                        ..reply
-                    });
-                }
-            }
+            let result = self.attempt(request, &mut add_up).await;
+            let Err(ModelError::Transient {
+                message,
+                retry_after,
+            }) = &result
+            else {
+                return result.map(|reply| Reply {
+                    usage: used,
+                    ..reply
+                });
+            };
+            let Some(pause) = pauses.next(*retry_after, used.total() > earlier.total()) else {
+                return result;
+            };
+            tracing::warn!(error = message, "retrying a model call");
+            on_progress(Progress::Waiting {
+                error: message,
+                pause,
+            });
+            tokio::time::sleep(pause).await;
         }
     }
 
@@ -198,6 +194,16 @@ impl Provider {
                 );
                 (call.json(&openai::body(settings, request)), openai::apply)
             }
+            Api::Responses => {
+                let call = key.fold(
+                    self.http.post(format!("{base}/responses")),
+                    RequestBuilder::bearer_auth,
+                );
+                (
+                    call.json(&responses::body(settings, request)),
+                    responses::apply,
+                )
+            }
         }
     }
 
@@ -210,13 +216,14 @@ impl Provider {
                 idle.as_secs()
             ))
         };
-        let response = tokio::time::timeout(idle, call.send())
-            .await
-            .map_err(silent)?
-            .map_err(|error| {
-                let cause = text::error_chain(&error.without_url());
-                ModelError::transient(format!("The model could not be reached: {cause}."))
-            })?;
+        let response =
+            tokio::time::timeout(idle, call.headers(self.settings.headers.clone()).send())
+                .await
+                .map_err(silent)?
+                .map_err(|error| {
+                    let cause = text::error_chain(&error.without_url());
+                    ModelError::transient(format!("The model could not be reached: {cause}."))
+                })?;
         if response.status().is_success() {
             Ok(response)
         } else {
@@ -254,7 +261,11 @@ impl Provider {
             stream::error_message(&serde_json::from_str(&body).unwrap_or(Value::String(body)));
         let hint = match (status.as_u16(), self.settings.api) {
             (401 | 403, Api::Anthropic) => " Check ANTHROPIC_API_KEY.",
-            (401 | 403, Api::OpenAi) => " Check OPENAI_API_KEY.",
+            (401 | 403, Api::OpenAi | Api::Responses) => " Check OPENAI_API_KEY.",
+            (400, Api::OpenAi) if cause.contains("responses") => {
+                " Use PLANLOOP_MODEL=openai-responses/<id>."
+            }
+            (400, Api::Anthropic) if cause.contains("workspace") => " Set ANTHROPIC_WORKSPACE_ID.",
             (404, _) => " Check PLANLOOP_MODEL and the base URL.",
             _ => "",
         };
@@ -275,16 +286,18 @@ impl Provider {
         }
     }
 
-    /// Some servers quote the key that they refuse.
+    /// Some servers quote the key or the header that they refuse.
     fn redact(&self, message: String) -> String {
-        let key = self
+        let key = self.settings.key.iter().map(ExposeSecret::expose_secret);
+        let headers = self
             .settings
-            .key
-            .as_ref()
-            .map(ExposeSecret::expose_secret)
-            .filter(|key| key.len() >= 8);
-        key.into_iter()
-            .fold(message, |message, key| message.replace(key, "[key]"))
+            .headers
+            .values()
+            .filter_map(|value| value.to_str().ok());
+        let secrets = key
+            .chain(headers.flat_map(str::split_whitespace))
+            .filter(|secret| secret.len() >= 8);
+        secrets.fold(message, |message, secret| message.replace(secret, "[key]"))
     }
 }
 
@@ -295,6 +308,6 @@ impl Model for Provider {
         request: &Request<'_>,
         on_progress: OnProgress<'_>,
     ) -> Result<Reply, ModelError> {
-        self.reply_within(LONGEST_WAIT, request, on_progress).await
+        self.reply_with(Patience::SHORT, request, on_progress).await
     }
 }

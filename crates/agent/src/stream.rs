@@ -1,11 +1,11 @@
 //! Turning a provider's server-sent events into a reply.
 
-use std::{collections::HashSet, time::Duration};
+use std::{collections::HashSet, io, time::Duration};
 
 use bytes::Bytes;
 use futures::{Stream, StreamExt};
 use planloop_domain::{
-    history::{Block, ToolCall},
+    history::{Block, Native, ToolCall},
     limits, text,
     usage::Usage,
 };
@@ -28,6 +28,7 @@ pub(crate) struct Draft {
     /// The provider has said that the reply is whole.
     pub complete: bool,
     bytes: usize,
+    hidden_bytes: usize,
 }
 
 pub(crate) enum Part {
@@ -37,6 +38,7 @@ pub(crate) enum Part {
         signature: String,
     },
     RedactedThinking(String),
+    Native(Native, Value),
     Call {
         id: String,
         name: String,
@@ -61,12 +63,32 @@ impl Draft {
     /// Counts `piece` against the limit on a reply.
     pub fn admit(&mut self, piece: &str) -> Result<(), ModelError> {
         self.bytes += piece.len();
-        if self.bytes > limits::REPLY_BYTES || self.parts.len() > MAX_PARTS {
+        if self.bytes > limits::REPLY_BYTES
+            || self.hidden_bytes > WIRE_BYTES / 4
+            || self.parts.len() > MAX_PARTS
+        {
             return Err(ModelError::Permanent(
                 "The model's reply is larger than planloop accepts.".into(),
             ));
         }
         Ok(())
+    }
+
+    /// The same for what is mostly framing or ciphertext, and so says little of the tokens used.
+    pub fn admit_hidden(&mut self, piece: &str) -> Result<(), ModelError> {
+        self.hidden_bytes += piece.len();
+        self.admit("")
+    }
+
+    /// The value of the part at `index`, which starts as `empty`.
+    pub fn native(&mut self, index: usize, kind: Native, empty: Value) -> Option<&mut Value> {
+        if self.part(index).is_none() {
+            self.parts.push((index, Part::Native(kind, empty)));
+        }
+        match self.part(index) {
+            Some(Part::Native(_, value)) => Some(value),
+            _ => None,
+        }
     }
 
     pub fn add_text(&mut self, index: usize, piece: &str, on_progress: OnProgress) {
@@ -95,6 +117,7 @@ impl Draft {
             // Providers emit blank text, and then refuse it when it is sent back.
             Part::Text(text) => (!text.trim().is_empty()).then_some(Block::Text { text }),
             Part::Thinking { text, signature } => Some(Block::Thinking { text, signature }),
+            Part::Native(kind, value) => Some(Block::Native { kind, value }),
             Part::RedactedThinking(data) => Some(Block::RedactedThinking { data }),
             Part::Call {
                 id,
@@ -197,7 +220,23 @@ pub(crate) fn error_message(body: &Value) -> String {
     ]
     .into_iter()
     .find_map(Value::as_str);
-    text::one_line(&message.map_or_else(|| body.to_string(), Into::into), 500)
+    let mut message = message.map_or_else(|| body.to_string(), Into::into);
+    // OpenRouter says only that its provider failed, and passes that one's answer on as text.
+    if let Some(raw) = [&body["error"], body]
+        .into_iter()
+        .find_map(|error| error["metadata"].get("raw"))
+    {
+        let nested = raw
+            .as_str()
+            .and_then(|raw| serde_json::from_str::<Value>(raw).ok());
+        let cause = nested.as_ref().unwrap_or(raw);
+        let cause = [&cause["error"]["message"], cause]
+            .into_iter()
+            .find_map(Value::as_str)
+            .map_or_else(|| cause.to_string(), Into::into);
+        message = format!("{message}: {cause}");
+    }
+    text::one_line(&message, 800)
 }
 
 /// An error that arrived as an event, after HTTP 200.
@@ -217,43 +256,51 @@ pub(crate) async fn read<E: std::error::Error>(
     idle: Duration,
     on_progress: OnProgress<'_>,
 ) -> Result<Reply, ModelError> {
-    let mut received = 0;
-    let bounded = body.map(|chunk| {
-        let chunk = chunk.map_err(|error| std::io::Error::other(text::error_chain(&error)))?;
-        received += chunk.len();
-        if received > WIRE_BYTES {
-            Err(std::io::Error::other("it is too long"))
-        } else {
-            Ok(chunk)
-        }
-    });
-    let mut events = std::pin::pin!(SseByteStream::new(bounded));
+    // Silence is measured in bytes, not events: a provider may send nothing but comments while its model queues.
+    let silent = move || {
+        io::Error::new(
+            io::ErrorKind::TimedOut,
+            format!("it sent nothing for {} seconds", idle.as_secs()),
+        )
+    };
+    let chunks = futures::stream::try_unfold(
+        (Box::pin(body), 0),
+        move |(mut body, received)| async move {
+            let Some(chunk) = tokio::time::timeout(idle, body.next())
+                .await
+                .map_err(|_| silent())?
+            else {
+                return Ok(None);
+            };
+            let chunk = chunk.map_err(|error| io::Error::other(text::error_chain(&error)))?;
+            match received + chunk.len() {
+                received if received > WIRE_BYTES => Err(io::Error::other("it is too long")),
+                received => Ok(Some((chunk, (body, received)))),
+            }
+        },
+    );
+    let mut events = std::pin::pin!(SseByteStream::new(chunks));
     let mut draft = Draft::default();
     while !draft.complete {
-        let stalled = |_| {
-            ModelError::transient(format!(
-                "The model sent nothing for {} seconds.",
-                idle.as_secs()
-            ))
-        };
-        match tokio::time::timeout(idle, events.next())
+        let event = events
+            .next()
             .await
-            .map_err(stalled)?
+            .ok_or_else(|| ModelError::transient("The model's reply ended early."))?;
+        let event = event.map_err(|error| {
+            ModelError::transient(format!(
+                "The model's reply broke off: {}.",
+                text::error_chain(&error)
+            ))
+        })?;
+        if let Some(data) = event
+            .data
+            .as_deref()
+            .map(str::trim)
+            .filter(|data| !data.is_empty())
         {
-            Some(Ok(event)) => match event.data.as_deref().map(str::trim) {
-                None | Some("") => {}
-                Some(data) => {
-                    apply(&mut draft, data, on_progress)?;
-                    on_progress(Progress::Used(draft.usage_so_far()));
-                }
-            },
-            Some(Err(error)) => {
-                return Err(ModelError::transient(format!(
-                    "The model's reply broke off: {}.",
-                    text::error_chain(&error)
-                )));
-            }
-            None => return Err(ModelError::transient("The model's reply ended early.")),
+            let applied = apply(&mut draft, data, on_progress);
+            on_progress(Progress::Used(draft.usage_so_far()));
+            applied?;
         }
     }
     // Reading to the end lets the connection be used again.

@@ -3,6 +3,8 @@
 //! The loop keeps nothing of its own: what to do next follows from the last entry of the history. A turn that
 //! was cut short by a crash is resumed by running the loop again.
 
+mod results;
+
 use async_trait::async_trait;
 use futures::future::try_join_all;
 use planloop_domain::{
@@ -12,7 +14,9 @@ use planloop_domain::{
 };
 use tokio_util::sync::CancellationToken;
 
+pub use self::results::repeats;
 use crate::model::{Model, ModelError, Progress, Reply, Request, Stop};
+use crate::summary::is_crowded;
 
 /// The owner of a history and of the tools: a chat turn, or a run.
 #[async_trait]
@@ -22,11 +26,10 @@ pub trait Host: Send + Sync {
 
     fn request(&self) -> Request<'_>;
 
-    /// How many more times the model may be asked.
-    fn rounds_left(&self) -> u32;
+    fn context_tokens(&self) -> usize;
 
-    /// Whether the history should be shortened before the next request.
-    fn is_crowded(&self) -> bool;
+    /// Why the model may not be asked again, if it may not.
+    fn limit_reached(&self) -> Option<String>;
 
     /// Whether calls of this tool may run at the same time as their neighbours.
     fn is_parallel(&self, tool: &str) -> bool;
@@ -76,7 +79,8 @@ pub async fn run<H: Host>(
             if calls.is_empty() {
                 return Ok(Ending::Done);
             }
-            let results = run_calls(host, &calls, stop).await?;
+            let mut results = run_calls(host, &calls, stop).await?;
+            results::fit(&mut results, host.context_tokens());
             host.record(Some(Entry::Results { results }), None).await?;
         }
         if stop.is_cancelled() {
@@ -85,13 +89,10 @@ pub async fn run<H: Host>(
         if host.is_paused() {
             return Ok(Ending::Paused);
         }
-        if host.rounds_left() == 0 {
-            return Ok(Ending::Limit(format!(
-                "The turn reached its limit of {} rounds of tool calls.",
-                limits::CHAT_ROUNDS
-            )));
+        if let Some(why) = host.limit_reached() {
+            return Ok(Ending::Limit(why));
         }
-        if too_long || !made_room && host.is_crowded() {
+        if too_long || !made_room && is_crowded(&host.request(), host.context_tokens()) {
             made_room = true;
             match stop
                 .run_until_cancelled(host.make_room())

@@ -221,11 +221,28 @@ pub struct PlanToolResult {
 }
 
 impl PlanToolResult {
+    /// What one of our own models is told. It has the steps already, so a tick does not repeat them.
+    pub fn to_answer(&self, tool: PlanTool) -> String {
+        match tool {
+            PlanTool::StartStep | PlanTool::CompleteStep => self.message.clone(),
+            PlanTool::Update | PlanTool::Status | PlanTool::Delete => self.to_text(),
+        }
+    }
+
     /// The sentence and the steps, for a model.
     pub fn to_text(&self) -> String {
         let steps = self.plan.iter().flat_map(|plan| &plan.steps);
-        let lines =
-            steps.map(|step| format!("\n{}. [{}] {}", step.number, step.status, step.description));
+        // Every step gets its line, however long the plan.
+        let room =
+            limits::TOOL_OUTPUT_BYTES / self.plan.as_ref().map_or(1, |plan| plan.total.max(1)) - 60;
+        let lines = steps.map(|step| {
+            format!(
+                "\n{}. [{}] {}",
+                step.number,
+                step.status,
+                text::cut(&step.description, room)
+            )
+        });
         std::iter::once(self.message.clone()).chain(lines).collect()
     }
 }

@@ -27,6 +27,8 @@ pub enum ChecksState {
     FailsOnBase,
     /// None failed, but some were cancelled or wait for a person.
     Inconclusive,
+    /// The branch conflicts with its base, so the forge starts no workflow.
+    Conflict,
     /// None appeared in the time allowed: the repository has no checks.
     #[serde(rename = "none")]
     #[strum(serialize = "none")]
@@ -63,6 +65,25 @@ pub struct Check {
     pub output: String,
     /// The job whose log the forge can give.
     pub job: Option<u64>,
+    /// Where a commit status leads.
+    pub url: Option<String>,
+}
+
+/// All that could be read of a commit's checks.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Checks {
+    pub list: Vec<Check>,
+    /// The kinds of check that the forge would not show.
+    pub unread: Vec<String>,
+    /// Too much is unread for the rest to count as passing.
+    pub is_partial: bool,
+}
+
+impl Checks {
+    pub fn cannot_read(&mut self, kind: &str) {
+        self.unread.push(kind.into());
+        self.is_partial = true;
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -85,23 +106,23 @@ pub fn own_failures<'a>(head: &'a [Check], base: &[Check]) -> Vec<&'a Check> {
 }
 
 /// `waited` says that the time for checks to appear is over.
-pub fn judge(head: &[Check], base: &[Check], waited: bool) -> ChecksState {
-    let any = |result| head.iter().any(|check| check.result == result);
-    if head.is_empty() {
-        if waited {
-            ChecksState::Absent
-        } else {
-            ChecksState::Pending
-        }
-    } else if any(CheckResult::Running) {
+pub fn judge(head: &Checks, base: &[Check], waited: bool, conflicts: bool) -> ChecksState {
+    let any = |result| head.list.iter().any(|check| check.result == result);
+    if any(CheckResult::Running) {
         ChecksState::Pending
-    } else if !own_failures(head, base).is_empty() {
+    } else if !own_failures(&head.list, base).is_empty() {
         ChecksState::Failed
+    } else if conflicts {
+        ChecksState::Conflict
     } else if any(CheckResult::Failed) {
         ChecksState::FailsOnBase
-    } else if any(CheckResult::Undecided) {
+    } else if any(CheckResult::Undecided) || head.is_partial {
         ChecksState::Inconclusive
-    } else {
+    } else if !head.list.is_empty() {
         ChecksState::Passed
+    } else if waited {
+        ChecksState::Absent
+    } else {
+        ChecksState::Pending
     }
 }

@@ -9,7 +9,7 @@ use crate::{
     checklist::{Checklist, StepStatus},
     plan::{FileAction, Plan},
     run::{Run, RunOutcome, Verification},
-    task::PullRequest,
+    task::{PullRequest, Task},
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, ToSchema)]
@@ -47,11 +47,20 @@ pub struct VerifyConformance {
     pub command: String,
     /// Null if the run reported none.
     pub exit_code: Option<i32>,
+    /// Only of a command that failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output: Option<String>,
 }
 
 impl Conformance {
     /// The comparison for a pull request's head. `runs` are its task's runs.
-    pub fn of_pull(plan: &Plan, checklist: &Checklist, pull: &PullRequest, runs: &[Run]) -> Self {
+    pub fn of_pull(
+        task: &Task,
+        plan: &Plan,
+        checklist: &Checklist,
+        pull: &PullRequest,
+        runs: &[Run],
+    ) -> Self {
         // After someone else's push, no run has verified the head.
         let reported = runs.iter().rev().find(|run| match run.outcome {
             Some(RunOutcome::Delivered) => run.commit.as_ref() == Some(&pull.head),
@@ -59,6 +68,7 @@ impl Conformance {
             _ => false,
         });
         Self::new(
+            task,
             plan,
             checklist,
             &pull.head,
@@ -68,6 +78,7 @@ impl Conformance {
     }
 
     pub fn new(
+        task: &Task,
         plan: &Plan,
         checklist: &Checklist,
         commit: &str,
@@ -92,12 +103,13 @@ impl Conformance {
                     })
                     .collect(),
             });
-        let verify = plan.verify.iter().map(|command| VerifyConformance {
-            command: command.clone(),
-            exit_code: verify
-                .iter()
-                .find(|report| report.command == *command)
-                .and_then(|report| report.exit_code),
+        let verify = task.verify_commands(plan).iter().map(|command| {
+            let report = verify.iter().find(|report| report.command == *command);
+            VerifyConformance {
+                command: command.clone(),
+                exit_code: report.and_then(|report| report.exit_code),
+                output: report.and_then(|report| report.output.clone()),
+            }
         });
         Self {
             commit: commit.into(),

@@ -36,6 +36,15 @@ impl std::str::FromStr for Egress {
 }
 
 impl Egress {
+    /// For a model.
+    pub fn describe(&self) -> String {
+        match self {
+            Self::Off => "none. Nothing can be downloaded or installed.".into(),
+            Self::Public => "public hosts on ports 80 and 443, through a proxy.".into(),
+            Self::Hosts(hosts) => format!("only {}, through a proxy.", hosts.join(", ")),
+        }
+    }
+
     pub fn allows(&self, host: &str) -> bool {
         let host = host.trim_end_matches('.').to_ascii_lowercase();
         let covers = |pattern: &String| {

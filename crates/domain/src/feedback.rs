@@ -1,8 +1,15 @@
-//! Which of the things that people write on a pull request ask for a change.
+//! Which of the things that people write on a pull request ask for a change, and what a run is told of them.
 
-use crate::{limits, text};
+use std::fmt::Write;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{forge_text, limits, plan::code_block, text};
 
 const COMMAND: &str = "/planloop";
+/// How much of the diff above a comment's own lines, and how many earlier comments of its thread, are shown.
+const LINES_ABOVE: usize = 3;
+const EARLIER_COMMENTS: usize = 10;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Comment {
@@ -29,11 +36,32 @@ pub enum Verdict {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct LineComment {
+    pub comment: Comment,
+    pub thread: Thread,
+    /// Where a comment on several lines starts.
+    pub start_line: Option<u64>,
+    /// Its lines have changed since, and are given as they were.
+    pub is_outdated: bool,
+    /// The diff, down to its last line.
+    pub hunk: String,
+}
+
+/// A conversation at one place in the diff.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Thread {
+    /// Its first comment.
+    pub id: u64,
     pub path: String,
     pub line: Option<u64>,
-    /// The line of the diff that it stands at.
-    pub code: String,
-    pub body: String,
+    /// The line is one of the base's, which the diff removes.
+    pub is_removed: bool,
+}
+
+/// A comment that can be reacted to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CommentId {
+    Plain(u64),
+    OnLine(u64),
 }
 
 /// Something that a person asks of a pull request.
@@ -43,60 +71,152 @@ pub struct Feedback {
     pub key: String,
     pub author: String,
     pub text: String,
+    /// Where it was asked, and so where it is answered.
+    pub threads: Vec<Thread>,
+    pub comments: Vec<CommentId>,
 }
 
 impl Feedback {
-    /// `None` if there is nothing in it to act on.
-    fn new(kind: &str, comment: &Comment, words: &str) -> Option<Self> {
-        let words = words.trim();
-        words.contains(char::is_alphanumeric).then(|| Self {
+    fn new(kind: &str, comment: &Comment, words: &str) -> Self {
+        Self {
             key: format!("{kind}:{}", comment.id),
             author: comment.author.clone(),
-            text: text::storable(&text::cut(words, limits::MESSAGE)),
-        })
+            text: text::storable(&text::cut(words.trim(), limits::MESSAGE)),
+            threads: Vec::new(),
+            comments: Vec::new(),
+        }
     }
+}
+
+/// The text, if there is anything in it to act on.
+fn words(body: &str) -> Option<&str> {
+    Some(body.trim())
+        .filter(|body| body.contains(char::is_alphanumeric) && !forge_text::is_ours(body))
 }
 
 /// What follows `/planloop`, if the text starts with that.
 fn command(body: &str) -> Option<&str> {
-    let rest = body.trim_start().strip_prefix(COMMAND)?;
-    (!rest.starts_with(char::is_alphanumeric)).then_some(rest.trim())
+    body.trim_start()
+        .strip_prefix(COMMAND)
+        .filter(|rest| !rest.starts_with(char::is_alphanumeric))
+        .and_then(words)
 }
 
 impl Comment {
     pub fn feedback(&self) -> Option<Feedback> {
-        Feedback::new("comment", self, command(&self.body)?)
+        let feedback = Feedback::new("comment", self, command(&self.body)?);
+        Some(Feedback {
+            comments: vec![CommentId::Plain(self.id)],
+            ..feedback
+        })
     }
+}
+
+/// The line comments of one thread, oldest first.
+pub fn comments_in(thread: u64, reviews: &[Review]) -> Vec<&LineComment> {
+    let mut found: Vec<_> = reviews
+        .iter()
+        .flat_map(|review| &review.lines)
+        .filter(|line| line.thread.id == thread)
+        .collect();
+    found.sort_by_key(|line| line.comment.id);
+    found
 }
 
 impl Review {
     /// Remarks that come with an approval ask for nothing, unless they are addressed to planloop.
-    pub fn feedback(&self) -> Option<Feedback> {
+    /// `all` are the pull request's reviews, which hold the rest of each thread.
+    pub fn feedback(&self, all: &[Review]) -> Option<Feedback> {
         let asking = |body| match self.verdict {
             Verdict::Approves => command(body),
-            Verdict::RequestsChanges | Verdict::Comments => Some(body),
+            Verdict::Comments if self.lines.is_empty() => command(body),
+            _ if body == COMMAND => None,
+            Verdict::RequestsChanges | Verdict::Comments => words(body),
         };
-        let places: String = self
+        let opening = asking(self.comment.body.trim());
+        let lines: Vec<_> = self
             .lines
             .iter()
-            .filter_map(|line| line.describe(asking(&line.body)?))
+            .filter_map(|line| Some((line, asking(line.comment.body.trim())?)))
             .collect();
-        let opening = match self.verdict {
-            Verdict::Comments if places.is_empty() => command(&self.comment.body),
-            _ => asking(&self.comment.body),
-        };
-        Feedback::new(
-            "review",
-            &self.comment,
-            &format!("{}{places}", opening.unwrap_or_default()),
-        )
+        if opening.is_none() && lines.is_empty() {
+            return None;
+        }
+
+        let places: String = lines
+            .iter()
+            .map(|(line, words)| line.describe(words, all))
+            .collect();
+        Some(Feedback {
+            threads: lines.iter().map(|(line, _)| line.thread.clone()).collect(),
+            comments: lines
+                .iter()
+                .map(|(line, _)| CommentId::OnLine(line.comment.id))
+                .collect(),
+            ..Feedback::new(
+                "review",
+                &self.comment,
+                &format!("{}{places}", opening.unwrap_or_default()),
+            )
+        })
     }
 }
 
 impl LineComment {
-    fn describe(&self, words: &str) -> Option<String> {
-        let line = self.line.map(|line| format!(":{line}")).unwrap_or_default();
-        let code = text::one_line(&self.code, 200);
-        (!words.trim().is_empty()).then(|| format!("\n\nAt {}{line} ({code}):\n{words}", self.path))
+    fn describe(&self, words: &str, all: &[Review]) -> String {
+        let mut earlier = comments_in(self.thread.id, all);
+        earlier.retain(|line| line.comment.id < self.comment.id);
+        let mut told = earlier.first().copied().unwrap_or(self).place();
+
+        if !earlier.is_empty() {
+            told.push_str(
+                "Earlier in this thread, which is background and asks nothing by itself:\n",
+            );
+            for line in &earlier[earlier.len().saturating_sub(EARLIER_COMMENTS)..] {
+                let said = text::cut(forge_text::without_marker(&line.comment.body).trim(), 4_000);
+                let _ = writeln!(
+                    told,
+                    "> {}: {}",
+                    line.comment.author,
+                    said.replace('\n', "\n> ")
+                );
+            }
+            told.push_str("The reply:\n");
+        }
+        format!("\n\n{told}{words}")
+    }
+
+    /// The file, the range and the lines themselves.
+    fn place(&self) -> String {
+        let last = self.thread.line;
+        let first = self.start_line.filter(|first| Some(*first) < last);
+        let range = match (first, last) {
+            (Some(first), Some(last)) => format!(":{first}-{last}"),
+            (None, Some(last)) => format!(":{last}"),
+            (_, None) => String::new(),
+        };
+        let remark = if self.is_outdated {
+            ", as the file was then (these lines have changed since)"
+        } else {
+            ""
+        };
+
+        let mut wanted =
+            LINES_ABOVE + 1 + last.zip(first).map_or(0, |(last, first)| last - first) as usize;
+        let mut shown: Vec<_> = self
+            .hunk
+            .lines()
+            .rev()
+            .take_while(|line| {
+                let is_wanted = wanted > 0;
+                wanted = wanted.saturating_sub(usize::from(
+                    !line.starts_with('-') || self.thread.is_removed,
+                ));
+                is_wanted
+            })
+            .collect();
+        shown.reverse();
+        let code = code_block("diff", text::tail(&shown.join("\n"), 8_000));
+        format!("At {}{range}{remark}:\n{code}\n", self.thread.path)
     }
 }

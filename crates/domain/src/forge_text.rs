@@ -1,9 +1,10 @@
 //! The text of issues, pull requests and comments.
 //!
 //! Each body starts with a marker made from our ids, by which it is found again. Outside text passes through
-//! [`inert`], so it can notify nobody, close nothing and forge no marker.
+//! [`inert()`] or [`inert_markdown`], so it can notify nobody, close nothing and forge no marker.
 
 mod description;
+mod inert;
 
 use std::sync::LazyLock;
 
@@ -11,13 +12,18 @@ use minijinja::{
     Environment, UndefinedBehavior, Value, context, syntax::SyntaxConfig, value::Serde,
 };
 
-pub use self::description::Description;
+use self::inert::inert_within;
+pub use self::{
+    description::Description,
+    inert::{inert, inert_markdown},
+};
 use crate::{
     checklist::Checklist,
     conformance::Conformance,
-    ids::{RunId, SessionId},
-    plan::code_span,
-    task::Task,
+    ids::SessionId,
+    plan::{Plan, code_block, code_span},
+    run::{Run, RunKind},
+    task::{Task, question::Question},
     text,
 };
 
@@ -34,40 +40,36 @@ pub fn issue_marker(session: SessionId, revision: i32) -> String {
     format!("{}{revision} -->", session_marker(session))
 }
 
-pub fn reply_marker(run: RunId) -> String {
-    format!("{MARKER}reply:{run} -->")
-}
-
 /// With a personal token we post under the user's own login, so only the marker tells our comments from theirs.
 pub fn is_ours(body: &str) -> bool {
     body.starts_with(MARKER)
 }
 
-/// Breaks mentions, issue references, HTML, entities and images with a zero-width space.
-pub fn inert(outside: &str) -> String {
-    let mut safe = String::with_capacity(outside.len());
-    let mut chars = outside.chars().peekable();
-    while let Some(c) = chars.next() {
-        safe.push(c);
-        let next = chars.peek().copied().unwrap_or(' ');
-        let follows = |word: &str| text::tail(&safe, word.len()).eq_ignore_ascii_case(word);
-        let live = match c {
-            '@' => !next.is_whitespace(),
-            '#' => next.is_ascii_digit() || follows("&#"),
-            '!' => next.is_ascii_digit() || next == '[',
-            '<' => next.is_ascii_alphabetic() || "!/?".contains(next),
-            '&' => next.is_ascii_alphabetic(),
-            '-' => next.is_ascii_digit() && follows("gh-"),
-            '/' => {
-                next.is_ascii_digit() && ["/issues/", "/pull/", "/pulls/"].into_iter().any(follows)
-            }
-            _ => false,
-        };
-        if live {
-            safe.push('\u{200B}');
-        }
-    }
-    safe
+/// One of our comments as people see it.
+pub fn without_marker(body: &str) -> &str {
+    body.split_once("-->")
+        .filter(|_| is_ours(body))
+        .map_or(body, |(_, rest)| rest)
+}
+
+/// The first sentence of a run's summary, if it has one.
+pub fn commit_subject(summary: &str) -> Option<String> {
+    let line = summary
+        .lines()
+        .map(str::trim)
+        .find(|line| line.contains(char::is_alphanumeric) && !line.starts_with('#'))?;
+    let sentence = line
+        .split(". ")
+        .next()
+        .unwrap_or(line)
+        .trim_start_matches(['-', '*', ' '])
+        .trim_end_matches(['.', ':']);
+    // `[skip ci]` and its like would turn the checks off.
+    Some(
+        inert(&text::one_line(sentence, 72))
+            .replace('[', "(")
+            .replace(']', ")"),
+    )
 }
 
 pub fn title(plan_title: &str) -> String {
@@ -79,7 +81,7 @@ pub type TemplateError = minijinja::Error;
 
 fn render(template: &str, values: Value) -> Result<String, TemplateError> {
     static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
-        let code = |outside: &str| code_span(&inert(&text::one_line(outside, 300)));
+        let code = |outside: &str| code_span(&text::one_line(outside, 300));
         let mut environment = Environment::new();
         environment.set_undefined_behavior(UndefinedBehavior::Strict);
         environment.set_syntax(
@@ -88,9 +90,12 @@ fn render(template: &str, values: Value) -> Result<String, TemplateError> {
                 .build()
                 .unwrap_or_default(),
         );
-        environment.add_filter("inert", inert);
+        environment.add_filter("block", |output: &str| code_block("", output));
+        environment.add_filter("cut", |whole: &str, bytes| {
+            text::cut(whole, bytes).into_owned()
+        });
         environment.add_filter("line", |outside: &str, chars| {
-            inert(&text::one_line(outside, chars))
+            text::one_line(outside, chars)
         });
         environment.add_filter("head", |whole: &str, bytes| {
             text::head(whole, bytes).to_owned()
@@ -130,49 +135,100 @@ impl Issue<'_> {
                 context! { revision, commit, link, plan, is_cut, checklist => Serde(checklist) };
             render(include_str!("../templates/issue.md"), values)
         };
-        let plan = inert(self.plan_text);
         let room = BODY_BYTES.saturating_sub(with("", true)?.len());
-        let text = with(text::head(&plan, room), plan.len() > room)?;
+        let is_cut = inert_markdown(self.plan_text).len() > room;
+        let text = inert_within(&with(self.plan_text, is_cut)?, BODY_BYTES);
         Ok(Description {
             marker: issue_marker(self.session, self.revision),
+            lead: String::new(),
+            earlier_form: inert(&text),
             text,
         })
     }
 }
 
-pub fn pull(
-    task: &Task,
-    report: &Conformance,
-    summary: &str,
-    link: &str,
-) -> Result<Description, TemplateError> {
-    let values = context! { link, issue => task.issue.number, report => Serde(report), summary => summary.trim() };
-    let text = render(include_str!("../templates/pull.md"), values)?;
-    Ok(Description {
-        marker: format!("{MARKER}pull:{} -->", task.id),
-        text: text::cut(&text, BODY_BYTES).into(),
-    })
+pub struct Pull<'a> {
+    pub task: &'a Task,
+    pub plan: &'a Plan,
+    pub report: &'a Conformance,
+    /// That of the run which implemented the plan.
+    pub summary: &'a str,
+    pub link: &'a str,
 }
 
-/// The one answer to the requests that the task's latest run took.
-pub fn reply(
-    task: &Task,
-    run: RunId,
-    commit: Option<&str>,
-    summary: &str,
-) -> Result<String, TemplateError> {
-    let requests: Vec<_> = task
-        .backlog
+impl Pull<'_> {
+    /// The report comes first, so that nothing in the plan or the summary can hide it or crowd it out.
+    pub fn description(&self) -> Result<Description, TemplateError> {
+        let Self {
+            task,
+            plan,
+            report,
+            summary,
+            link,
+        } = *self;
+        let values = context! {
+            link,
+            plan => Serde(plan),
+            report => Serde(report),
+            summary => summary.trim(),
+            is_verify_replaced => task.verify.is_some(),
+            step_bytes => step_bytes(plan),
+        };
+        let report = render(include_str!("../templates/pull.md"), values.clone())?;
+        let about_plan = render(include_str!("../templates/pull_plan.md"), values)?;
+        Ok(Description {
+            marker: format!("{MARKER}pull:{} -->", task.id),
+            lead: format!("Closes #{}\n\n", task.issue.number),
+            text: inert_within(
+                &format!("{}\n\n{about_plan}", report.trim_end()),
+                BODY_BYTES,
+            ),
+            earlier_form: inert(&report),
+        })
+    }
+}
+
+/// Steps are whole unless together they would take more than half of a description.
+fn step_bytes(plan: &Plan) -> usize {
+    let total: usize = plan.steps.iter().map(|step| step.description.len()).sum();
+    if total <= BODY_BYTES / 2 {
+        total
+    } else {
+        BODY_BYTES / 2 / plan.steps.len()
+    }
+}
+
+fn taken_requests(task: &Task) -> Vec<String> {
+    task.backlog
         .taken_requests()
         .map(|(from, words)| from.quote(words))
-        .collect();
-    let text = render(
-        include_str!("../templates/reply.md"),
-        context! { commit, requests, summary => summary.trim() },
-    )?;
+        .collect()
+}
+
+/// What a finished run says to the requests that it took, or of the checks that it repaired.
+pub fn reply(task: &Task, run: &Run, commit: Option<&str>) -> Result<String, TemplateError> {
+    let values = context! {
+        commit,
+        requests => taken_requests(task),
+        is_repair => run.kind == RunKind::Repair,
+        summary => run.summary.as_deref().unwrap_or_default().trim(),
+    };
+    let text = render(include_str!("../templates/reply.md"), values)?;
     Ok(format!(
-        "{}\n{}",
-        reply_marker(run),
-        text::cut(&text, BODY_BYTES)
+        "{MARKER}reply:{} -->\n{}",
+        run.id,
+        inert_within(&text, BODY_BYTES)
+    ))
+}
+
+/// Tells those who asked for a run that it waits for an answer.
+pub fn question(task: &Task, question: &Question, link: &str) -> Result<String, TemplateError> {
+    let values =
+        context! { link, requests => taken_requests(task), question => question.text.as_str() };
+    let text = render(include_str!("../templates/question.md"), values)?;
+    Ok(format!(
+        "{MARKER}question:{} -->\n{}",
+        question.id,
+        inert_within(&text, BODY_BYTES)
     ))
 }

@@ -28,6 +28,20 @@ impl Entry {
         })
     }
 
+    pub fn results(&self) -> &[ToolResult] {
+        match self {
+            Self::Results { results } => results,
+            Self::User { .. } | Self::Assistant { .. } => &[],
+        }
+    }
+
+    pub fn native(&self, wanted: Native) -> Option<&Value> {
+        self.blocks().iter().find_map(|block| match block {
+            Block::Native { kind, value } if *kind == wanted => Some(value),
+            _ => None,
+        })
+    }
+
     /// What an assistant entry says to the user.
     pub fn spoken(&self) -> String {
         let texts = self.blocks().iter().filter_map(|block| match block {
@@ -40,7 +54,13 @@ impl Entry {
     /// Thinking is signed against all that came before it, so it cannot move into a new history.
     pub fn forget_thinking(&mut self) {
         if let Self::Assistant { blocks } = self {
-            blocks.retain(|block| matches!(block, Block::Text { .. } | Block::Call(_)));
+            blocks.retain(|block| match block {
+                Block::Text { .. } | Block::Call(_) => true,
+                Block::Native { kind, .. } => {
+                    matches!(kind, Native::ReasoningContent | Native::Phase)
+                }
+                Block::Thinking { .. } | Block::RedactedThinking { .. } => false,
+            });
         }
     }
 
@@ -49,6 +69,7 @@ impl Entry {
         let block_weight = |block: &Block| match block {
             Block::Text { text } | Block::Thinking { text, .. } => text.len(),
             Block::RedactedThinking { data } => data.len(),
+            Block::Native { value, .. } => value.to_string().len(),
             Block::Call(call) => 60 + call.input.to_string().len(),
         };
         16 + match self {
@@ -67,6 +88,27 @@ impl Entry {
             Self::User { .. } | Self::Results { .. } => &[],
         }
     }
+}
+
+/// How many entries at the end a summary must leave alone: calls and results that the model has not seen yet, and a
+/// message that is still to be answered, which stays in the user's own words.
+pub fn unseen_tail(entries: &[Entry]) -> usize {
+    let mut seen = entries;
+    let unseen: [fn(&Entry) -> bool; 3] = [
+        |entry| matches!(entry, Entry::Results { .. }),
+        |entry| entry.calls().next().is_some(),
+        |entry| matches!(entry, Entry::User { .. }),
+    ];
+    // A message can follow results, as a reminder does.
+    if let [earlier @ .., Entry::Results { .. }, Entry::User { .. }] = seen {
+        seen = &seen[..=earlier.len()];
+    }
+    for is_unseen in unseen {
+        if let Some((_, earlier)) = seen.split_last().filter(|(last, _)| is_unseen(last)) {
+            seen = earlier;
+        }
+    }
+    entries.len() - seen.len()
 }
 
 /// A history that every provider accepts, from one in which some stored entries could not be read.
@@ -101,10 +143,33 @@ pub fn fill_gaps(stored: Vec<Option<Entry>>) -> Vec<Entry> {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Block {
-    Text { text: String },
-    Thinking { text: String, signature: String },
-    RedactedThinking { data: String },
+    Text {
+        text: String,
+    },
+    Thinking {
+        text: String,
+        signature: String,
+    },
+    RedactedThinking {
+        data: String,
+    },
     Call(ToolCall),
+    /// Something of one API's own, which goes back to it as it came.
+    Native {
+        kind: Native,
+        value: Value,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Native {
+    /// Chat Completions, as DeepSeek and OpenRouter extend it.
+    ReasoningContent,
+    ReasoningDetails,
+    /// The Responses API. A phase belongs to the text that follows it.
+    ReasoningItem,
+    Phase,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -126,14 +126,22 @@ fn review(pull: &PullRequest) -> Option<String> {
     let checks = match pull.checks {
         ChecksState::Pending => return None,
         ChecksState::Passed => "Its checks pass.",
-        ChecksState::Absent => "The repository has no checks.",
+        ChecksState::Absent if pull.unread_checks.is_empty() => "The repository has no checks.",
+        ChecksState::Absent => "No checks were found.",
+        ChecksState::Conflict => {
+            "It conflicts with its base, so no workflow starts and a draft stays one."
+        }
         ChecksState::Failed => "Its checks fail.",
         ChecksState::FailsOnBase => "Some checks fail, as they do on the base branch.",
         ChecksState::Inconclusive => {
             "Some checks were cancelled, wait for a person, or cannot be read."
         }
     };
+    let unread = match pull.unread_checks.join(", ") {
+        none if none.is_empty() => none,
+        kinds => format!(" The token cannot read {kinds}."),
+    };
     Some(format!(
-        "Pull request #{number} waits for your review. {checks}"
+        "Pull request #{number} waits for your review. {checks}{unread}"
     ))
 }

@@ -2,7 +2,7 @@
 
 use std::{fmt::Display, str::FromStr};
 
-use schemars::JsonSchema;
+use schemars::{JsonSchema, Schema, transform::RecursiveTransform};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use strum::VariantArray;
@@ -69,6 +69,9 @@ pub fn schema<T: JsonSchema>() -> Value {
     let settings = schemars::generate::SchemaSettings::draft2020_12().with(|settings| {
         settings.inline_subschemas = true;
         settings.meta_schema = None;
+        settings
+            .transforms
+            .push(Box::new(RecursiveTransform(drop_number_format)));
     });
     let mut schema = settings.into_generator().into_root_schema_for::<T>();
     schema.remove("title");
@@ -78,4 +81,18 @@ pub fn schema<T: JsonSchema>() -> Value {
         .entry("properties")
         .or_insert_with(|| serde_json::json!({}));
     schema.to_value()
+}
+
+/// JSON Schema has no format for numbers, such as `uint`, and a strict validator refuses one that it does not know.
+fn drop_number_format(schema: &mut Schema) {
+    let format = schema
+        .get("format")
+        .and_then(Value::as_str)
+        .unwrap_or_default();
+    if ["int", "uint", "float", "double"]
+        .iter()
+        .any(|number| format.starts_with(number))
+    {
+        schema.remove("format");
+    }
 }

@@ -50,6 +50,7 @@ pub enum Job {
     PrepareRun(RunId),
     ExecuteRun(RunId),
     DeliverRun(RunId),
+    FetchBranch(TaskId),
     FollowPull(TaskId),
     MirrorTask(TaskId),
     CloseTask(TaskId),
@@ -66,7 +67,10 @@ impl Job {
             Self::Compact(id) => id.0,
             Self::FetchRepo(id) | Self::FileIssue(id) => id.0,
             Self::PrepareRun(id) | Self::ExecuteRun(id) | Self::DeliverRun(id) => id.0,
-            Self::FollowPull(id) | Self::MirrorTask(id) | Self::CloseTask(id) => id.0,
+            Self::FetchBranch(id)
+            | Self::FollowPull(id)
+            | Self::MirrorTask(id)
+            | Self::CloseTask(id) => id.0,
         }
     }
 

@@ -1,10 +1,12 @@
 //! planloop's types, workflow and plan checks. Nothing here does I/O.
 
+pub mod check_log;
 pub mod checklist;
 pub mod checks;
 pub mod conformance;
 pub mod conversation;
 pub mod egress;
+pub mod environment;
 pub mod event;
 pub mod feedback;
 pub mod forge_text;
@@ -17,6 +19,7 @@ pub mod limits;
 pub mod plan;
 pub mod plan_check;
 pub mod plan_diff;
+pub mod record;
 pub mod refusal;
 pub mod repo_name;
 pub mod result_check;

@@ -5,6 +5,8 @@ pub const CLIENT_ID: usize = 255;
 pub const TITLE: usize = 200;
 
 pub const PLAN_BYTES: usize = 512 * 1024;
+/// The same plan as JSON, with its escapes and links.
+pub const PLAN_JSON_BYTES: usize = 16 * PLAN_BYTES;
 pub const PLAN_STEPS: usize = 200;
 pub const PLAN_FILES: usize = 2_000;
 pub const PLAN_QUOTES: usize = 1_000;
@@ -21,6 +23,8 @@ pub const TOOL_OUTPUT_BYTES: usize = 48 * 1024;
 pub const CALLS_PER_REPLY: usize = 64;
 pub const REPLY_BYTES: usize = 4 * 1024 * 1024;
 pub const CHAT_ROUNDS: u32 = 60;
+/// A turn ends once the same calls have had the same results this often.
+pub const SAME_CALLS: usize = 4;
 
 pub const PATCH_BYTES: usize = 20 * 1024 * 1024;
 pub const RUN_LOG_BYTES: i64 = 2 * 1024 * 1024;

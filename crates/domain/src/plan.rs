@@ -263,3 +263,8 @@ pub fn code_block(language: &str, text: &str) -> String {
     let fence = fence(text, 3);
     format!("{fence}{language}\n{}\n{fence}", text.trim_end())
 }
+
+/// How many bytes of a plan's text a model is shown: about half of its context window.
+pub fn room_in_context(context_tokens: usize) -> usize {
+    context_tokens / 2 * 3
+}

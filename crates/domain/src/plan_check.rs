@@ -51,6 +51,13 @@ impl Code<'_> {
 
 /// Returns the plan with its paths tidied, line numbers corrected and links added.
 pub fn check(mut plan: Plan, code: &Code) -> Result<Plan, Refusal> {
+    // An edited plan comes back with our links, which must not count against its size.
+    for step in &mut plan.steps {
+        step.files.iter_mut().for_each(|file| file.url = None);
+        step.evidence
+            .iter_mut()
+            .for_each(|evidence| evidence.url = None);
+    }
     plan.validate()?;
     plan.title = text::one_line(&plan.title, crate::limits::TITLE);
     let mut problems = Vec::new();

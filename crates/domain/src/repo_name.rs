@@ -193,7 +193,7 @@ impl ForgeSite {
         ))
     }
 
-    fn locate(&self, pasted: &str) -> Result<RepoRef, String> {
+    pub(crate) fn locate(&self, pasted: &str) -> Result<RepoRef, String> {
         // A Markdown link holds its address last.
         let pasted = pasted
             .rsplit_once("](")

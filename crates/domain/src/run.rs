@@ -1,12 +1,11 @@
 //! One attempt at a task, and what passes between the server and the runner.
 
-use std::collections::BTreeMap;
-
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
+    environment::{Environment, Sandbox},
     history::Entry,
     ids::{RunId, TaskId},
     limits,
@@ -150,7 +149,7 @@ impl Run {
             .iter()
             .filter(|report| report.exit_code != Some(0));
         failed
-            .map(|report| text::one_line(&report.command, 300))
+            .map(|report| short_command(&report.command))
             .collect()
     }
 
@@ -189,6 +188,14 @@ pub struct Verification {
     pub command: String,
     /// Null if the command timed out or was killed.
     pub exit_code: Option<i32>,
+    /// Only of a command that failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output: Option<String>,
+}
+
+/// A command, short enough to name it by.
+pub fn short_command(command: &str) -> String {
+    text::one_line(command, 300)
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -199,29 +206,6 @@ pub struct LogChunk {
     pub text: String,
 }
 
-/// What the operator set for a repository's runs.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Environment {
-    pub image: Option<String>,
-    pub setup: Option<String>,
-    pub env: BTreeMap<String, String>,
-}
-
-/// Environments by `owner/name`, `owner/*` or `*`.
-#[derive(Debug, Clone, Default, Deserialize)]
-pub struct Environments(BTreeMap<String, Environment>);
-
-impl Environments {
-    /// The most specific match.
-    pub fn of(&self, repo: &RepoName) -> Environment {
-        let matching = self.0.iter().filter(|(pattern, _)| repo.matches(pattern));
-        let best = matching.max_by_key(|(pattern, _)| (!pattern.ends_with('*'), pattern.len()));
-        best.map(|(_, environment)| environment.clone())
-            .unwrap_or_default()
-    }
-}
-
 /// All that a runner is told.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Brief {
@@ -230,8 +214,15 @@ pub struct Brief {
     pub repo: RepoName,
     pub base_commit: String,
     pub plan_text: String,
+    /// The task's links, earlier runs and diff, as [`crate::record::briefing`] gives them.
+    #[serde(default)]
+    pub record: String,
     pub verify: Vec<String>,
+    /// Work even if a `verify` command cannot start.
+    #[serde(default)]
+    pub verify_waived: bool,
     pub environment: Environment,
+    pub sandbox: Option<Sandbox>,
     pub seconds_left: u64,
     pub context_tokens: usize,
     pub checkpoint: Option<Checkpoint>,
@@ -262,6 +253,14 @@ pub enum RunEnding {
         text: String,
         options: Vec<String>,
     },
+    ProposesVerify {
+        reason: String,
+        commands: Vec<String>,
+    },
+    /// Found before the model was asked: these programs are missing.
+    CannotVerify {
+        programs: Vec<String>,
+    },
     Budget {
         reason: String,
     },
@@ -281,6 +280,12 @@ impl RunEnding {
             } => {
                 verify.truncate(limits::VERIFY_COMMANDS);
                 verify.retain(|report| report.command.len() <= limits::PLAN_BYTES);
+                for output in verify
+                    .iter_mut()
+                    .filter_map(|report| report.output.as_mut())
+                {
+                    *output = text::cut_middle(output, 4_000).into();
+                }
                 Self::Finished {
                     summary: cut(&summary),
                     verify,
@@ -296,6 +301,25 @@ impl RunEnding {
                     text: cut(&text),
                     options,
                 }
+            }
+            Self::ProposesVerify {
+                reason,
+                mut commands,
+            } => {
+                commands.truncate(limits::VERIFY_COMMANDS);
+                commands.retain(|command| command.len() <= limits::STEP_TEXT);
+                Self::ProposesVerify {
+                    reason: cut(&reason),
+                    commands,
+                }
+            }
+            Self::CannotVerify { programs } => {
+                let programs = programs
+                    .iter()
+                    .take(limits::VERIFY_COMMANDS)
+                    .map(|program| short_command(program))
+                    .collect();
+                Self::CannotVerify { programs }
             }
             Self::Budget { reason } => Self::Budget {
                 reason: text::cut(&reason, 500).into_owned(),
@@ -319,7 +343,11 @@ pub mod variables {
     /// Stop when standard input closes.
     pub const WATCH_STDIN: &str = "PLANLOOP_RUN_WATCH_STDIN";
 
-    pub const ALL: [&str; 6] = [
+    /// Only see whether the gateway can be reached.
+    pub const PROBE: &str = "PLANLOOP_RUN_PROBE";
+
+    pub const ALL: [&str; 7] = [
+        PROBE,
         GATEWAY_URL,
         TOKEN,
         FOLDER,

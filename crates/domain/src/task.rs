@@ -14,6 +14,7 @@ use self::{question::Question, reason::Backlog};
 use crate::{
     checks::{ChecksState, Failures},
     ids::{ConversationId, RunId, SessionId, TaskId, UserId},
+    plan::Plan,
     refusal::Refusal,
     repo_name::RepoName,
 };
@@ -48,6 +49,10 @@ pub struct Task {
     pub kept_work: Option<RunId>,
     /// All that the next run must be told.
     pub backlog: Backlog,
+    /// What a person has put in place of the plan's `verify` commands.
+    pub verify: Option<Vec<String>>,
+    /// They chose to go on although one of the commands could not start.
+    pub verify_waived: bool,
     /// What the task is doing, or what keeps it from following or closing its pull request.
     pub activity: Option<String>,
     /// Something that the user should know of the latest run, and that is no error.
@@ -106,6 +111,7 @@ pub enum TaskAction {
     Retry,
     Cancel,
     Discard,
+    Verify,
 }
 
 /// An issue or a pull request on the forge.
@@ -122,9 +128,11 @@ pub struct PullRequest {
     pub head_seen_at: DateTime<Utc>,
     /// What the head changes, against the merge base.
     pub changed_files: Vec<String>,
-    /// False for a head that release 1 measured, which knew of no merge base.
-    pub is_measured: bool,
+    /// The base branch and its head when that was measured. Release 1 knew of no merge base.
+    pub measured_against: Option<String>,
     pub checks: ChecksState,
+    /// The kinds of check that the forge would not show.
+    pub unread_checks: Vec<String>,
     /// The newest failing output. It outlives its commit, until the checks pass.
     pub failures: Option<Failures>,
     /// The present failure has had its repair or its question.
@@ -184,6 +192,18 @@ impl Task {
         self.stage.status().is_finished()
     }
 
+    /// The head of its pull request or, until there is one, the commit that its work rests on.
+    pub fn newest_commit(&self) -> &str {
+        self.pull
+            .as_ref()
+            .map_or(&self.base_commit, |pull| &pull.head)
+    }
+
+    /// The commands that its runs must pass.
+    pub fn verify_commands<'a>(&'a self, plan: &'a Plan) -> &'a [String] {
+        self.verify.as_ref().unwrap_or(&plan.verify)
+    }
+
     pub fn standing(&self) -> Standing {
         Standing {
             status: self.stage.status(),
@@ -214,7 +234,7 @@ impl Standing {
     /// Refuses an action that is ruled out, naming the status.
     pub fn allow(self, action: TaskAction) -> Result<(), Refusal> {
         use TaskStatus::*;
-        let is_at_rest = self.has_pull && matches!(self.status, UnderReview | Failed);
+        let is_at_rest = matches!(self.status, UnderReview | Failed);
         let (allowed, needs) = match action {
             TaskAction::Start => (
                 self.status == ReadyToImplement,
@@ -223,13 +243,14 @@ impl Standing {
             TaskAction::Retry => (self.status == Failed, "only a failed one can be retried"),
             TaskAction::Answer => (self.status == WaitingInput, "it has no open question"),
             TaskAction::FollowUp => (
-                is_at_rest,
-                "a follow-up needs an open pull request, with no run or question pending",
+                is_at_rest && (self.has_pull || self.has_leftovers),
+                "a follow-up needs an open pull request or kept work, with no run or question pending",
             ),
             TaskAction::Discard => (
                 is_at_rest && self.has_leftovers,
-                "discarding needs an open pull request and kept work or requests, with no run or question pending",
+                "discarding needs kept work or requests, with no run or question pending",
             ),
+            TaskAction::Verify => (!self.status.is_finished(), "nothing more will be verified"),
             TaskAction::Cancel => (
                 !self.status.is_finished(),
                 "there is nothing left to cancel",

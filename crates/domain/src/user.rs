@@ -30,3 +30,10 @@ pub struct User {
     pub name: String,
     pub role: Role,
 }
+
+/// Whose name is on a commit.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Author {
+    pub name: String,
+    pub email: String,
+}

@@ -58,13 +58,16 @@ pub enum Effect {
         revision: Box<Revision>,
         call_key: Option<String>,
     },
-    CreateTask {
-        state: Box<task::State>,
-        start: bool,
-    },
+    CreateTask(Box<task::State>),
+    /// Unless it has started already.
+    StartTask(TaskId),
     /// The patch that a run begins with, where that is not its kept work as it was saved.
     SaveStartingPatch(RunId, String),
-    SaveDiff(TaskId, String),
+    SaveDiff {
+        task: TaskId,
+        diff: String,
+        is_cut: bool,
+    },
     /// These reviews and comments are not to be taken again.
     MarkFeedback(TaskId, Vec<String>),
     Log {

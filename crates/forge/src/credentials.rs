@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::Context;
-use octocrab::{Octocrab, models::InstallationId};
+use octocrab::{FromResponse, Octocrab, models::InstallationId};
 use planloop_domain::repo_name::RepoName;
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
@@ -26,7 +26,7 @@ pub(crate) enum Credentials {
 }
 
 impl Credentials {
-    pub fn new(api_url: &Url, auth: ForgeAuth) -> anyhow::Result<Self> {
+    pub fn new(api_url: &Url, auth: ForgeAuth, transport: reqwest::Client) -> anyhow::Result<Self> {
         Ok(match auth {
             ForgeAuth::Token(token) => Self::Token(token),
             ForgeAuth::App { id, private_key } => {
@@ -37,7 +37,7 @@ impl Credentials {
                     "GITHUB_APP_PRIVATE_KEY is not an RSA key in PEM form; use the file that GitHub generated",
                 )?;
                 Self::App {
-                    app: app.build()?.into(),
+                    app: app.build_with_reqwest(transport)?.into(),
                     installations: quick_cache::sync::Cache::new(1024),
                 }
             }
@@ -50,9 +50,19 @@ impl Credentials {
             Self::App { app, installations } => (app, installations),
         };
         let find = async {
-            let found: serde_json::Value = app
-                .get(format!("/repos/{repo}/installation"), None::<&()>)
-                .await?;
+            let mut answer = app._get(format!("/repos/{repo}/installation")).await?;
+            // Under a repository's old name, the token is needed to learn the new one.
+            let moved_to = answer
+                .headers()
+                .get(http::header::LOCATION)
+                .and_then(|location| location.to_str().ok());
+            if let Some((_, id)) =
+                moved_to.and_then(|location| location.split_once("/repositories/"))
+            {
+                answer = app._get(format!("/repositories/{id}")).await?;
+            }
+            let found =
+                serde_json::Value::from_response(octocrab::map_github_error(answer).await?).await?;
             app.installation(InstallationId(found["id"].as_u64().unwrap_or_default()))
                 .map(Arc::new)
         };

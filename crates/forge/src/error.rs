@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use http::{HeaderMap, StatusCode};
+use http::{HeaderMap, StatusCode, header};
 use planloop_domain::text;
 
 pub type Result<T, E = ForgeError> = std::result::Result<T, E>;
@@ -18,6 +18,9 @@ pub enum ForgeError {
     /// The forge answered with this client error.
     #[error("{message}")]
     Rejected { status: u16, message: String },
+    /// The repository has another name now, and what was asked for is at this address.
+    #[error("The forge answered with a redirect, as it does for a repository that has moved.")]
+    Moved(String),
     #[error("{0}")]
     Permanent(String),
 }
@@ -31,6 +34,12 @@ impl ForgeError {
     }
 
     pub(crate) fn of_answer(status: StatusCode, headers: &HeaderMap, message: &str) -> Self {
+        if let Some(location) = headers
+            .get(header::LOCATION)
+            .filter(|_| status.is_redirection())
+        {
+            return Self::Moved(String::from_utf8_lossy(location.as_bytes()).into());
+        }
         let says = |sign: &str| message.to_lowercase().contains(sign);
         let number = |name: &str| headers.get(name)?.to_str().ok()?.parse::<i64>().ok();
         let until_reset = || {

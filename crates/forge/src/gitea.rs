@@ -3,16 +3,17 @@
 use async_trait::async_trait;
 use http::Method;
 use planloop_domain::{
-    checks::Check,
-    feedback::Review,
+    checks::{Check, Checks},
+    feedback::{CommentId, LineComment, Review, Thread},
     repo_name::{RepoName, percent_encode},
+    user::Author,
 };
 use serde_json::{Value, json};
 
 use crate::{
     Forge, NewPull, Pull, Result,
     rest::{Rest, SpeaksRest},
-    shared_api::{allows_writing, is_writer, path_part, statuses},
+    shared_api::{allows_writing, is_writer, path_part, statuses, try_writing},
     unless_gone, wire,
 };
 
@@ -26,6 +27,29 @@ fn if_told<T>(answer: Result<T>) -> Result<Option<T>> {
     match answer {
         Err(refused) if matches!(refused.status(), Some(403..=405)) => Ok(None),
         other => other.map(Some),
+    }
+}
+
+/// Gitea has no replies: all the comments at one place are one conversation.
+fn line_comment(comment: &wire::LineComment, all: &[wire::LineComment]) -> LineComment {
+    let place = |one: &wire::LineComment| (one.path.clone(), one.position, one.original_position);
+    let first = all
+        .iter()
+        .filter(|other| place(other) == place(comment))
+        .map(|other| other.post.id)
+        .min();
+    let new_line = comment.position.filter(|line| *line > 0);
+    LineComment {
+        comment: comment.post.clone().into(),
+        thread: Thread {
+            id: first.unwrap_or(comment.post.id),
+            path: comment.path.clone(),
+            line: new_line.or(comment.original_position),
+            is_removed: new_line.is_none(),
+        },
+        start_line: None,
+        is_outdated: false,
+        hunk: comment.diff_hunk.clone().unwrap_or_default(),
     }
 }
 
@@ -64,31 +88,149 @@ impl Forge for Gitea {
             .await
     }
 
-    async fn checks(&self, repo: &RepoName, commit: &str) -> Result<Vec<Check>> {
-        statuses(&self.0, repo, commit).await
+    async fn checks(&self, repo: &RepoName, commit: &str) -> Result<Checks> {
+        Ok(Checks {
+            list: statuses(&self.0, repo, commit).await?,
+            ..Checks::default()
+        })
+    }
+
+    /// A status of Gitea Actions links to its job by numbers that are not the API's ids.
+    async fn failure_log(
+        &self,
+        repo: &RepoName,
+        commit: &str,
+        check: &Check,
+    ) -> Result<Option<String>> {
+        let page = check
+            .url
+            .as_deref()
+            .and_then(|url| Some(url.split_once("/actions/runs/")?.1));
+        let Some(page) = page.filter(|page| {
+            page.bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || byte == b'/')
+        }) else {
+            return Ok(None);
+        };
+        let path = format!("/actions/runs?head_sha={}", percent_encode(commit));
+        let Some(runs) = if_told(
+            self.0
+                .list::<Value>(repo, &path, Some("workflow_runs"))
+                .await,
+        )?
+        else {
+            // Only the repository's owner may list runs. Anyone can read the page of a public one.
+            return self
+                .0
+                .download(&format!("../{repo}/actions/runs/{page}/logs"))
+                .await
+                .map(Some);
+        };
+        let is_linked = |job: &&Value| {
+            job["html_url"]
+                .as_str()
+                .is_some_and(|url| url.ends_with(&format!("/runs/{page}")))
+        };
+        for run in runs
+            .iter()
+            .filter(|run| page.starts_with(&format!("{}/", run["run_number"])))
+        {
+            let jobs: Vec<Value> = self
+                .0
+                .list(
+                    repo,
+                    &format!("/actions/runs/{}/jobs", run["id"]),
+                    Some("jobs"),
+                )
+                .await?;
+            if let Some(job) = jobs.iter().find(is_linked) {
+                return self
+                    .0
+                    .text(repo, &format!("/actions/jobs/{}/logs", job["id"]))
+                    .await
+                    .map(Some);
+            }
+        }
+        Ok(None)
+    }
+
+    /// Gitea calls every draft unmergeable, and runs its workflows whatever conflicts.
+    fn conflicts(&self, _pull: &Pull) -> Option<bool> {
+        Some(false)
     }
 
     async fn reviews(&self, repo: &RepoName, number: i64) -> Result<Vec<Review>> {
-        let mut reviews = Vec::new();
-        for review in self
+        let reviews: Vec<wire::Review> = self
             .0
-            .list::<wire::Review>(repo, &format!("/pulls/{number}/reviews"), None)
-            .await?
-        {
-            let comments: Vec<wire::LineComment> = match review.comments_count {
-                0 => Vec::new(),
-                _ => {
-                    self.0
-                        .get(
-                            repo,
-                            &format!("/pulls/{number}/reviews/{}/comments", review.post.id),
-                        )
-                        .await?
-                }
-            };
-            reviews.extend(review.with_comments(&comments, |comment| comment.position));
+            .list(repo, &format!("/pulls/{number}/reviews"), None)
+            .await?;
+        let mut comments: Vec<wire::LineComment> = Vec::new();
+        for review in reviews.iter().filter(|review| review.comments_count > 0) {
+            let path = format!("/pulls/{number}/reviews/{}/comments", review.post.id);
+            comments.extend(self.0.get::<Vec<_>>(repo, &path).await?);
         }
-        Ok(reviews)
+        let read = |comment: &wire::LineComment| line_comment(comment, &comments);
+        Ok(reviews
+            .into_iter()
+            .filter_map(|review| review.with_comments(&comments, read))
+            .collect())
+    }
+
+    /// A comment at the same place joins the conversation there.
+    async fn reply_in_thread(
+        &self,
+        repo: &RepoName,
+        number: i64,
+        thread: &Thread,
+        body: &str,
+    ) -> Result<()> {
+        let side = if thread.is_removed {
+            "old_position"
+        } else {
+            "new_position"
+        };
+        let comment = json!({ "path": thread.path, side: thread.line, "body": body });
+        let review = json!({ "event": "COMMENT", "body": "", "comments": [comment] });
+        self.0
+            .change(
+                Method::POST,
+                repo,
+                &format!("/pulls/{number}/reviews"),
+                review,
+            )
+            .await
+    }
+
+    async fn mark_seen(&self, repo: &RepoName, comment: CommentId) -> Result<()> {
+        let (CommentId::Plain(id) | CommentId::OnLine(id)) = comment;
+        let path = format!("/issues/comments/{id}/reactions");
+        self.0
+            .change(Method::POST, repo, &path, json!({ "content": "eyes" }))
+            .await
+    }
+
+    /// An address that its owner hides stays out of commits: others are shown one that stands for it.
+    async fn author(&self, repo: &RepoName) -> Result<Option<Author>> {
+        let mut account = self.0.account().await?;
+        let Some(login) = account["login"].as_str().map(String::from) else {
+            return Ok(None);
+        };
+        if self.0.get_elsewhere(repo, "/user/settings").await?["hide_email"] == true {
+            let public = self
+                .0
+                .download(&format!("v1/users/{}", path_part(&login)))
+                .await?;
+            account = serde_json::from_str(&public).unwrap_or_default();
+        }
+        Ok(account["email"].as_str().map(|email| Author {
+            name: login,
+            email: email.into(),
+        }))
+    }
+
+    /// Gitea lets a reader get as far as a push that sends nothing.
+    async fn try_branching(&self, repo: &RepoName) -> Result<()> {
+        try_writing(&self.0, repo, "/branches").await
     }
 
     /// Gitea tells only a repository's admins of another's permission, and leaves out what a team grants.

@@ -3,17 +3,18 @@
 use async_trait::async_trait;
 use http::Method;
 use planloop_domain::{
-    checks::{Check, CheckResult},
-    feedback::Review,
+    checks::{Check, Checks},
+    feedback::{CommentId, LineComment, Review, Thread},
     repo_name::{RepoName, percent_encode},
+    user::Author,
 };
-use serde::Deserialize;
-use serde_json::{Value, json};
+
+use serde_json::json;
 
 use crate::{
-    Forge, NewPull, Pull, PullState, Result,
+    Forge, NewPull, Pull, PullState, Result, github_checks,
     rest::{Rest, SpeaksRest},
-    shared_api::statuses,
+    shared_api::path_part,
     wire,
 };
 
@@ -21,51 +22,23 @@ const MARK_READY: &str = "mutation($id: ID!) { markPullRequestReadyForReview(inp
 
 pub(crate) struct GitHub(pub Rest);
 
-#[derive(Deserialize)]
-struct CheckRun {
-    id: u64,
-    name: String,
-    conclusion: Option<String>,
-    #[serde(default)]
-    output: Value,
-    #[serde(default)]
-    app: Value,
-}
-
-impl From<CheckRun> for Check {
-    fn from(run: CheckRun) -> Self {
-        Self {
-            name: run.name,
-            result: match run.conclusion.as_deref() {
-                None => CheckResult::Running,
-                Some("success" | "neutral" | "skipped") => CheckResult::Passed,
-                Some("failure" | "timed_out" | "startup_failure") => CheckResult::Failed,
-                Some(_) => CheckResult::Undecided,
-            },
-            output: (run.conclusion.as_deref().into_iter())
-                .chain(
-                    ["title", "summary", "text"]
-                        .iter()
-                        .filter_map(|field| run.output[field].as_str()),
-                )
-                .collect::<Vec<_>>()
-                .join("\n"),
-            // A job of GitHub Actions has the id of its check run.
-            job: (run.app["slug"] == "github-actions").then_some(run.id),
-        }
-    }
-}
-
-/// Checks that the token may not read must not pass for "no checks".
-fn or_undecided(checks: Result<Vec<Check>>) -> Result<Vec<Check>> {
-    match checks {
-        Err(refused) if refused.status() == Some(403) => Ok(vec![Check {
-            name: "unreadable".into(),
-            result: CheckResult::Undecided,
-            output: refused.to_string(),
-            job: None,
-        }]),
-        checks => checks,
+fn line_comment(comment: &wire::LineComment) -> LineComment {
+    let is_outdated = comment.line.is_none() && comment.original_line.is_some();
+    LineComment {
+        comment: comment.post.clone().into(),
+        thread: Thread {
+            id: comment.in_reply_to_id.unwrap_or(comment.post.id),
+            path: comment.path.clone(),
+            line: comment.line.or(comment.original_line),
+            is_removed: comment.side.as_deref() == Some("LEFT"),
+        },
+        start_line: if is_outdated {
+            comment.original_start_line
+        } else {
+            comment.start_line
+        },
+        is_outdated,
+        hunk: comment.diff_hunk.clone().unwrap_or_default(),
     }
 }
 
@@ -120,18 +93,78 @@ impl Forge for GitHub {
         Ok(())
     }
 
-    async fn checks(&self, repo: &RepoName, commit: &str) -> Result<Vec<Check>> {
-        let path = format!("/commits/{}/check-runs", percent_encode(commit));
-        let runs = self
+    async fn checks(&self, repo: &RepoName, commit: &str) -> Result<Checks> {
+        github_checks::checks(&self.0, repo, commit).await
+    }
+
+    async fn failure_log(
+        &self,
+        repo: &RepoName,
+        _commit: &str,
+        check: &Check,
+    ) -> Result<Option<String>> {
+        let Some(job) = check.job else {
+            return Ok(None);
+        };
+        self.0
+            .text(repo, &format!("/actions/jobs/{job}/logs"))
+            .await
+            .map(Some)
+    }
+
+    fn conflicts(&self, pull: &Pull) -> Option<bool> {
+        pull.mergeable.map(|mergeable| !mergeable)
+    }
+
+    async fn reply_in_thread(
+        &self,
+        repo: &RepoName,
+        number: i64,
+        thread: &Thread,
+        body: &str,
+    ) -> Result<()> {
+        let path = format!("/pulls/{number}/comments/{}/replies", thread.id);
+        self.0
+            .change(Method::POST, repo, &path, json!({ "body": body }))
+            .await
+    }
+
+    async fn mark_seen(&self, repo: &RepoName, comment: CommentId) -> Result<()> {
+        let path = match comment {
+            CommentId::Plain(id) => format!("/issues/comments/{id}/reactions"),
+            CommentId::OnLine(id) => format!("/pulls/comments/{id}/reactions"),
+        };
+        self.0
+            .change(Method::POST, repo, &path, json!({ "content": "eyes" }))
+            .await
+    }
+
+    /// GitHub's no-reply address belongs to the account, and shows no real one.
+    async fn author(&self, repo: &RepoName) -> Result<Option<Author>> {
+        let mut account = self.0.account().await?;
+        if let Some(app) = account["slug"].as_str() {
+            account = self
+                .0
+                .get_elsewhere(
+                    repo,
+                    &format!("/users/{}", path_part(&format!("{app}[bot]"))),
+                )
+                .await?;
+        }
+        let host = self
             .0
-            .list::<CheckRun>(repo, &path, Some("check_runs"))
-            .await;
-        let runs = runs.map(|runs| runs.into_iter().map(Check::from).collect());
-        Ok([
-            or_undecided(statuses(&self.0, repo, commit).await)?,
-            or_undecided(runs)?,
-        ]
-        .concat())
+            .api_url
+            .host_str()
+            .unwrap_or_default()
+            .trim_start_matches("api.");
+        let author = |(id, login): (u64, &str)| Author {
+            name: login.into(),
+            email: format!("{id}+{login}@users.noreply.{host}"),
+        };
+        Ok(account["id"]
+            .as_u64()
+            .zip(account["login"].as_str())
+            .map(author))
     }
 
     async fn reviews(&self, repo: &RepoName, number: i64) -> Result<Vec<Review>> {
@@ -149,7 +182,7 @@ impl Forge for GitHub {
             .await?;
         Ok(reviews
             .into_iter()
-            .filter_map(|review| review.with_comments(&comments, |comment| comment.line))
+            .filter_map(|review| review.with_comments(&comments, line_comment))
             .collect())
     }
 

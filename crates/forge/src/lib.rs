@@ -6,6 +6,7 @@ mod credentials;
 mod error;
 mod gitea;
 mod github;
+mod github_checks;
 mod rest;
 mod shared_api;
 mod wire;
@@ -14,10 +15,12 @@ use async_trait::async_trait;
 use chrono::{DateTime, SecondsFormat, Utc};
 use http::Method;
 use planloop_domain::{
-    checks::Check,
-    feedback::{Comment, Review},
+    checks::{Check, Checks},
+    feedback::{Comment, CommentId, Review, Thread},
+    job::Diagnosis,
     repo_name::{ForgeKind, RepoName},
     task::Link,
+    user::Author,
 };
 use secrecy::SecretString;
 use serde::Deserialize;
@@ -69,9 +72,17 @@ pub struct Pull {
     pub head: String,
     pub base: String,
     pub base_branch: String,
+    mergeable: Option<bool>,
     title: String,
     is_draft: bool,
     node_id: Option<String>,
+}
+
+impl Pull {
+    /// Changes whenever the merge base can have, other than by a push to the branch.
+    pub fn base_state(&self) -> String {
+        format!("{} {}", self.base_branch, self.base)
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -108,7 +119,32 @@ pub trait Forge: SpeaksRest + Send + Sync {
     /// Does nothing if it is not a draft.
     async fn mark_ready(&self, repo: &RepoName, pull: &Pull) -> Result<()>;
 
-    async fn checks(&self, repo: &RepoName, commit: &str) -> Result<Vec<Check>>;
+    async fn checks(&self, repo: &RepoName, commit: &str) -> Result<Checks>;
+
+    /// The end of a failed check's log, if it has one.
+    async fn failure_log(
+        &self,
+        repo: &RepoName,
+        commit: &str,
+        check: &Check,
+    ) -> Result<Option<String>>;
+
+    /// Whether a conflict with its base keeps its checks from running. `None` while the forge is finding out.
+    fn conflicts(&self, pull: &Pull) -> Option<bool>;
+
+    async fn reply_in_thread(
+        &self,
+        repo: &RepoName,
+        number: i64,
+        thread: &Thread,
+        body: &str,
+    ) -> Result<()>;
+
+    /// Harmless to repeat.
+    async fn mark_seen(&self, repo: &RepoName, comment: CommentId) -> Result<()>;
+
+    /// A name and an address that the forge knows for the credential's own account.
+    async fn author(&self, repo: &RepoName) -> Result<Option<Author>>;
 
     async fn reviews(&self, repo: &RepoName, number: i64) -> Result<Vec<Review>>;
 
@@ -126,11 +162,20 @@ pub trait Forge: SpeaksRest + Send + Sync {
 
     /// Who planloop is on the forge, which shows that its credentials work.
     async fn identity(&self) -> Result<String> {
-        self.rest().identity().await
+        let account = self.rest().account().await?;
+        Ok(
+            match (account["slug"].as_str(), account["login"].as_str()) {
+                (Some(app), _) => format!("Signed in as the app {app}."),
+                (None, login) => {
+                    format!("Signed in as the user {}.", login.unwrap_or("with no name"))
+                }
+            },
+        )
     }
 
+    /// Also under a name that it used to have.
     async fn repository(&self, repo: &RepoName) -> Result<Repository> {
-        self.rest().get(repo, "").await
+        self.rest().get_wherever(repo, "").await
     }
 
     async fn create_issue(&self, repo: &RepoName, title: &str, body: &str) -> Result<Issue> {
@@ -220,10 +265,52 @@ pub trait Forge: SpeaksRest + Send + Sync {
         shared_api::is_writer(self.rest(), repo, login).await
     }
 
-    /// The end of the log of a [`Check::job`].
-    async fn job_log(&self, repo: &RepoName, job: u64) -> Result<String> {
-        self.rest()
-            .text(repo, &format!("/actions/jobs/{job}/logs"))
+    /// Whether branches may be made, where a push that sends nothing does not show that.
+    async fn try_branching(&self, _repo: &RepoName) -> Result<()> {
+        Ok(())
+    }
+
+    /// Tries each permission that a task needs of the API, and changes nothing.
+    async fn try_permissions(&self, repo: &RepoName, commit: &str) -> Vec<Diagnosis> {
+        let found = |part, tried: Result<String>, permission: &str| {
+            Diagnosis::new(
+                part,
+                tried.map_err(|error| error.to_string()),
+                &format!("Give the token the right to {permission}."),
+            )
+        };
+        let writing = async |path, what: &str| {
+            shared_api::try_writing(self.rest(), repo, path)
+                .await
+                .map(|()| format!("{what} may be opened."))
+        };
+        let checks =
+            self.checks(repo, commit)
+                .await
+                .and_then(|checks| match checks.unread.join(", ") {
+                    unread if checks.is_partial => Err(ForgeError::Permanent(format!(
+                        "The token cannot read {unread}."
+                    ))),
+                    unread if unread.is_empty() => Ok("Checks can be read.".into()),
+                    unread => Ok(format!("Checks can be read, except {unread}.")),
+                });
+        let access = self
+            .can_write(repo, repo.owner())
             .await
+            .map(|_| "Reviewers' access can be looked up.".into());
+        vec![
+            found("issues", writing("/issues", "Issues").await, "write issues"),
+            found(
+                "pulls",
+                writing("/pulls", "Pull requests").await,
+                "write pull requests",
+            ),
+            found(
+                "checks",
+                checks,
+                "read commit statuses, and checks or Actions",
+            ),
+            found("reviewers", access, "read the repository's metadata"),
+        ]
     }
 }

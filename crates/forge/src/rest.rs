@@ -31,13 +31,16 @@ type Builder = octocrab::OctocrabBuilder<
 
 /// octocrab's own retries would send a failed POST again without looking first.
 pub(crate) fn client(base: &str) -> octocrab::Result<Builder> {
-    let builder = Octocrab::builder()
+    Octocrab::builder()
         .add_retry_config(RetryConfig::None)
-        .set_connect_timeout(Some(TIMEOUT));
-    builder
-        .set_read_timeout(Some(TIMEOUT))
-        .set_write_timeout(Some(TIMEOUT))
         .base_uri(base)
+}
+
+/// The client that git and the model use too, so that the same proxy and certificate settings hold. It follows no
+/// redirect: that would turn a write into a read, and could lead past the allow-list.
+fn transport() -> reqwest::Result<reqwest::Client> {
+    let builder = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
+    builder.connect_timeout(TIMEOUT).timeout(TIMEOUT).build()
 }
 
 /// Out of reach of other crates, so that they speak to the forge only in its own terms.
@@ -49,6 +52,8 @@ pub struct Rest {
     /// Knows only the origin: given a path, octocrab would put it in front of Enterprise's `/api/graphql` too.
     client: Octocrab,
     prefix: String,
+    pub(crate) api_url: Url,
+    transport: reqwest::Client,
     pub(crate) credentials: Credentials,
     answers: Cache<String, Arc<Answer>, BySize>,
 }
@@ -101,16 +106,27 @@ impl Answer {
     }
 }
 
+fn keep_end(body: &mut Vec<u8>, more: &[u8]) {
+    body.extend_from_slice(more);
+    if body.len() > BODY_BYTES {
+        body.drain(..BODY_BYTES / 2);
+    }
+}
+
 fn unreadable(error: serde_json::Error) -> ForgeError {
     ForgeError::Passing(format!("The forge's answer could not be read: {error}."))
 }
 
 impl Rest {
     pub(crate) fn new(api_url: &Url, auth: ForgeAuth) -> anyhow::Result<Self> {
+        let transport = transport()?;
         Ok(Self {
-            client: client(&api_url.origin().ascii_serialization())?.build()?,
+            client: client(&api_url.origin().ascii_serialization())?
+                .build_with_reqwest(transport.clone())?,
             prefix: api_url.path().trim_end_matches('/').into(),
-            credentials: Credentials::new(api_url, auth)?,
+            credentials: Credentials::new(api_url, auth, transport.clone())?,
+            api_url: api_url.as_str().trim_end_matches('/').parse()?,
+            transport,
             answers: Cache::with_weighter(1024, ETAG_CACHE_BYTES, BySize),
         })
     }
@@ -137,10 +153,7 @@ impl Rest {
             let (head, mut stream) = self.client.execute(request).await?.into_parts();
             let mut body = Vec::new();
             while let Some(frame) = stream.frame().await {
-                body.extend_from_slice(&frame?.into_data().unwrap_or_default());
-                if body.len() > BODY_BYTES {
-                    body.drain(..BODY_BYTES / 2);
-                }
+                keep_end(&mut body, &frame?.into_data().unwrap_or_default());
             }
             Ok(Answer {
                 status: head.status,
@@ -220,14 +233,58 @@ impl Rest {
         .json()
     }
 
+    /// A GET that follows one redirect within the forge.
+    pub(crate) async fn get_wherever<T: DeserializeOwned>(
+        &self,
+        repo: &RepoName,
+        path: &str,
+    ) -> Result<T> {
+        match self.get(repo, path).await {
+            Err(ForgeError::Moved(location)) => {
+                let url = self
+                    .api_url
+                    .join(&location)
+                    .map_err(|_| ForgeError::Moved(location))?;
+                self.call(repo, http::Request::get(url.path()), &Value::Null)
+                    .await?
+                    .json()
+            }
+            found => found,
+        }
+    }
+
+    /// The end of a text, such as a log, that the forge may send on to a storage service.
     pub(crate) async fn text(&self, repo: &RepoName, path: &str) -> Result<String> {
-        Ok(String::from_utf8_lossy(
-            &self
-                .call(repo, self.request(Method::GET, repo, path), &Value::Null)
-                .await?
-                .body,
-        )
-        .into())
+        match self
+            .call(repo, self.request(Method::GET, repo, path), &Value::Null)
+            .await
+        {
+            Err(ForgeError::Moved(location)) => self.download(&location).await,
+            answer => Ok(String::from_utf8_lossy(&answer?.body).into()),
+        }
+    }
+
+    /// The end of a text, asked for without the token.
+    pub(crate) async fn download(&self, location: &str) -> Result<String> {
+        let failed =
+            |error: reqwest::Error| ForgeError::Passing(text::error_chain(&error.without_url()));
+        let url = self
+            .api_url
+            .join(location)
+            .map_err(|error| ForgeError::Permanent(error.to_string()))?;
+        let mut response = self.transport.get(url).send().await.map_err(failed)?;
+        if !response.status().is_success() {
+            return Err(ForgeError::of_answer(
+                response.status(),
+                response.headers(),
+                "",
+            ));
+        }
+        let mut body = Vec::new();
+        while let Some(chunk) = response.chunk().await.map_err(failed)? {
+            keep_end(&mut body, &chunk);
+        }
+        Ok(String::from_utf8_lossy(&body).into())
     }
 
     /// Every page of a list, which is the whole answer or its `field`.
@@ -311,31 +368,21 @@ impl Rest {
         }
     }
 
-    pub(crate) async fn identity(&self) -> Result<String> {
-        let (kind, found): (_, Value) = match &self.credentials {
-            Credentials::Token(token) => (
-                "user",
-                self.exchange(
+    /// The credential's own user, or its App.
+    pub(crate) async fn account(&self) -> Result<Value> {
+        match &self.credentials {
+            Credentials::Token(token) => self
+                .exchange(
                     http::Request::get(format!("{}/user", self.prefix)),
                     token,
                     &Value::Null,
                 )
                 .await?
-                .json()?,
-            ),
-            Credentials::App { app, .. } => (
-                "app",
-                app.get("/app", None::<&()>)
-                    .await
-                    .map_err(ForgeError::of_octocrab)?,
-            ),
-        };
-        Ok(format!(
-            "Signed in as the {kind} {}.",
-            found["login"]
-                .as_str()
-                .or(found["slug"].as_str())
-                .unwrap_or("with no name")
-        ))
+                .json(),
+            Credentials::App { app, .. } => app
+                .get("/app", None::<&()>)
+                .await
+                .map_err(ForgeError::of_octocrab),
+        }
     }
 }

@@ -1,10 +1,11 @@
 //! Routes that both forges have, and build their own answers from.
 
+use http::Method;
 use planloop_domain::{
     checks::Check,
     repo_name::{RepoName, percent_encode},
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{Result, rest::Rest, unless_gone, wire};
 
@@ -26,4 +27,12 @@ pub(crate) fn allows_writing(permission: &Value) -> bool {
 
 pub(crate) fn path_part(name: &str) -> String {
     percent_encode(name).replace('/', "%2F")
+}
+
+/// Sends a write that is sure to be invalid. The forge says so only to those who may make it.
+pub(crate) async fn try_writing(rest: &Rest, repo: &RepoName, path: &str) -> Result<()> {
+    match rest.change(Method::POST, repo, path, json!({})).await {
+        Err(invalid) if invalid.status() == Some(422) => Ok(()),
+        other => other,
+    }
 }

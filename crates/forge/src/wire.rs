@@ -40,6 +40,7 @@ pub(crate) struct Pull {
     state: String,
     merged_at: Option<String>,
     draft: Option<bool>,
+    mergeable: Option<bool>,
     node_id: Option<String>,
 }
 
@@ -65,6 +66,7 @@ impl From<Pull> for crate::Pull {
             head: pull.head.sha,
             base: pull.base.sha,
             base_branch: pull.base.branch,
+            mergeable: pull.mergeable,
             title: pull.title,
             is_draft: pull.draft == Some(true),
             node_id: pull.node_id,
@@ -73,14 +75,14 @@ impl From<Pull> for crate::Pull {
 }
 
 /// A comment, or the part that a review has in common with one.
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub(crate) struct Post {
     pub id: u64,
     body: Option<String>,
     user: Option<Account>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 struct Account {
     login: String,
 }
@@ -110,13 +112,21 @@ pub(crate) struct Review {
 
 #[derive(Deserialize)]
 pub(crate) struct LineComment {
-    body: Option<String>,
+    #[serde(flatten)]
+    pub post: Post,
     pull_request_review_id: Option<u64>,
-    path: String,
-    /// GitHub's `position` counts lines of the diff; Gitea's, which sends no `line`, counts lines of the file.
+    pub path: String,
+    pub diff_hunk: Option<String>,
+    // GitHub's. The first two are null once the lines have changed.
     pub line: Option<u64>,
+    pub start_line: Option<u64>,
+    pub original_line: Option<u64>,
+    pub original_start_line: Option<u64>,
+    pub side: Option<String>,
+    pub in_reply_to_id: Option<u64>,
+    // Gitea's: the line on the new side and on the old side, of which one is 0. GitHub means something else by them.
     pub position: Option<u64>,
-    diff_hunk: Option<String>,
+    pub original_position: Option<u64>,
 }
 
 impl Review {
@@ -124,7 +134,7 @@ impl Review {
     pub fn with_comments(
         self,
         comments: &[LineComment],
-        line: fn(&LineComment) -> Option<u64>,
+        read: impl Fn(&LineComment) -> feedback::LineComment,
     ) -> Option<feedback::Review> {
         let verdict = match self.state.as_str() {
             _ if self.dismissed => return None,
@@ -136,17 +146,7 @@ impl Review {
         let own = comments
             .iter()
             .filter(|comment| comment.pull_request_review_id == Some(self.post.id));
-        let lines = own.map(|comment| feedback::LineComment {
-            path: comment.path.clone(),
-            line: line(comment).filter(|line| *line > 0),
-            code: comment
-                .diff_hunk
-                .as_deref()
-                .and_then(|hunk| hunk.lines().last())
-                .unwrap_or_default()
-                .into(),
-            body: comment.body.clone().unwrap_or_default(),
-        });
+        let lines = own.map(read);
         Some(feedback::Review {
             lines: lines.collect(),
             comment: self.post.into(),
@@ -175,6 +175,7 @@ impl From<Status> for Check {
                 "pending" => CheckResult::Running,
                 _ => CheckResult::Undecided,
             },
+            url: status.target_url.clone(),
             output: [status.description, status.target_url]
                 .into_iter()
                 .flatten()

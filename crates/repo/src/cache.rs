@@ -61,9 +61,10 @@ impl Cache {
         self.root.join(format!("{}.git", repo.key()))
     }
 
-    /// Whether a fetch of `commit` has finished. Its ref is written last, so that vouches for all its objects.
+    /// Whether a fetch of `commit` has finished. Its ref is written last, so that vouches for its objects, unless they were deleted.
     pub fn holds(&self, repo: &RepoName, commit: &str) -> bool {
-        self.path(repo).join(pin(commit)).exists()
+        let path = self.path(repo);
+        path.join(pin(commit)).exists() && children(&path.join("objects/pack")).next().is_some()
     }
 
     /// Tells this volume from any other: processes that read the same id share the cache.
@@ -142,7 +143,7 @@ impl RepoLock {
         }
     }
 
-    pub fn evict(self) -> io::Result<()> {
+    pub fn evict(&self) -> io::Result<()> {
         let staging = self.staging()?;
         fs::rename(&self.path, &staging)?;
         fs::remove_dir_all(staging)

@@ -3,7 +3,7 @@
 use std::{
     fs,
     num::NonZeroU32,
-    path::Path,
+    path::{Path, PathBuf},
     sync::{
         atomic::{AtomicBool, Ordering},
         mpsc,
@@ -80,6 +80,18 @@ fn open(path: &Path, remote: &Remote) -> Result<gix::Repository, FetchError> {
     gix::open_opts(path, options).map_err(failed)
 }
 
+/// Whether every pinned commit is still there. A fetch would build on one that is not.
+fn is_sound(path: &Path, remote: &Remote) -> bool {
+    let Ok(repo) = open(path, remote) else {
+        return false;
+    };
+    let pinned = |pin: PathBuf| gix::ObjectId::from_hex(pin.file_name()?.as_encoded_bytes()).ok();
+    path.join("objects/pack").is_dir()
+        && children(&path.join("refs/pins"))
+            .filter_map(pinned)
+            .all(|id| repo.has_object(id))
+}
+
 fn init(path: &Path) -> Result<(), FetchError> {
     gix::create::into(path, gix::create::Kind::Bare, Default::default())
         .map(drop)
@@ -141,6 +153,9 @@ impl Cache {
         remote: &Remote,
         commit: &str,
     ) -> Result<bool, FetchError> {
+        if lock.path.exists() && !is_sound(&lock.path, remote) {
+            lock.evict().map_err(failed)?;
+        }
         lock.ready()?;
         if self.holds(&lock.repo, commit) {
             return Ok(false);

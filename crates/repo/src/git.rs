@@ -13,7 +13,7 @@ use tokio::{
 const TIME_LIMIT: Duration = Duration::from_secs(600);
 const OUTPUT_BYTES: u64 = 64 * 1024 * 1024;
 /// The variables through which an operator sets up the network. No other reaches git.
-const INHERITED: [&str; 12] = [
+const INHERITED: [&str; 11] = [
     "PATH",
     "HTTPS_PROXY",
     "HTTP_PROXY",
@@ -23,7 +23,6 @@ const INHERITED: [&str; 12] = [
     "no_proxy",
     "SSL_CERT_FILE",
     "SSL_CERT_DIR",
-    "GIT_SSL_CAINFO",
     "GIT_EXEC_PATH",
     "TMPDIR",
 ];
@@ -60,8 +59,8 @@ impl Remote {
 pub enum GitError {
     #[error("git could not be run ({0}); is it installed?")]
     Spawn(#[source] std::io::Error),
-    /// `code` is `None` if a signal ended it.
-    #[error("git failed: {}", if code.is_none() && message.is_empty() { "it was killed" } else { message })]
+    /// `code` is `None` if a signal ended it. `message` is all that it said.
+    #[error("git failed: {}", shown(message))]
     Failed { code: Option<i32>, message: String },
     #[error("a scratch repository could not be made ({0})")]
     Scratch(#[source] std::io::Error),
@@ -69,6 +68,15 @@ pub enum GitError {
     TimedOut,
     #[error("git's output is larger than {} MB", OUTPUT_BYTES >> 20)]
     TooMuchOutput,
+}
+
+/// As much of what git said as a user is shown.
+pub(crate) fn shown(message: &str) -> String {
+    if message.is_empty() {
+        "it gave no reason".into()
+    } else {
+        text::cut_middle(message, 1200).into()
+    }
 }
 
 /// One call of git that reads no user or system configuration, and runs no hook.
@@ -89,6 +97,17 @@ impl Git {
             ("GIT_LITERAL_PATHSPECS", "1"),
             ("LC_ALL", "C"),
         ]);
+        // Some builds of git take no notice of the usual names.
+        for (usual, own) in [
+            ("SSL_CERT_FILE", "GIT_SSL_CAINFO"),
+            ("SSL_CERT_DIR", "GIT_SSL_CAPATH"),
+        ] {
+            command.envs(
+                std::env::var_os(own)
+                    .or_else(|| std::env::var_os(usual))
+                    .map(|path| (own, path)),
+            );
+        }
         command
             .args(SETTINGS.iter().flat_map(|setting| ["-c", setting]))
             .args(arguments)
@@ -161,8 +180,7 @@ impl Git {
                 _ if output.len() as u64 > OUTPUT_BYTES => Err(GitError::TooMuchOutput),
                 status if status.success() => Ok(output),
                 status => {
-                    let message =
-                        text::cut_middle(String::from_utf8_lossy(&errors).trim(), 1200).into();
+                    let message = String::from_utf8_lossy(&errors).trim().into();
                     Err(GitError::Failed {
                         code: status.code(),
                         message,

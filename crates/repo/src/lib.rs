@@ -14,6 +14,7 @@ pub mod git;
 mod grep;
 #[cfg(feature = "cache")]
 pub mod merge_base;
+mod scope;
 #[cfg(feature = "cache")]
 pub mod scratch;
 pub mod source;

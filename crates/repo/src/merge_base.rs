@@ -51,8 +51,14 @@ pub async fn merge_base(
         .await
         .is_ok();
     fetch(&["origin", &base, &head]).await?;
-    if let found @ Some(_) = find().await? {
-        return Ok(found);
+    // An answer that does not descend from `earlier` may only be the best that the missing history leaves.
+    if let Some(found) = find().await?
+        && git(&["merge-base", "--is-ancestor", earlier, &found])
+            .text()
+            .await
+            .is_ok()
+    {
+        return Ok(Some(found));
     }
     if is_shallow && folder.path().join("shallow").exists() {
         fetch(&["--unshallow", "origin", &base, &head]).await?;

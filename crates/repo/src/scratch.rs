@@ -7,11 +7,11 @@ mod carry;
 use std::{fs, path::Path};
 
 use chrono::{DateTime, Utc};
-use planloop_domain::workflow::task::Change;
+use planloop_domain::{user::Author, workflow::task::Change};
 use tempfile::TempDir;
 
 pub use self::carry::Moved;
-use crate::git::{Git, GitError, Remote};
+use crate::git::{Git, GitError, Remote, shown};
 
 const SUBMODULE_MODE: &str = "160000";
 
@@ -128,7 +128,7 @@ impl Scratch {
                     code: Some(_),
                     message,
                 }) if says(&message, &MISFITS) && !says(&message, &OWN_FAILURES) => {
-                    return Ok(Err(Misfit(message)));
+                    return Ok(Err(Misfit(shown(&message))));
                 }
                 applied => applied?,
             };
@@ -150,12 +150,18 @@ impl Scratch {
         .await
     }
 
-    /// What `head` adds to its merge base.
-    pub async fn change(&self, merge_base: String, head: String) -> Result<Change, GitError> {
+    /// What `head` adds to its merge base, which was found `against` that state of the base branch.
+    pub async fn change(
+        &self,
+        against: String,
+        merge_base: String,
+        head: String,
+    ) -> Result<Change, GitError> {
         let files = self.changed(&merge_base, &head).await?;
         let diff = self.diff(&merge_base, &head, &[]).await?;
         Ok(Change {
             head,
+            against,
             merge_base,
             files,
             diff,
@@ -218,7 +224,7 @@ impl Scratch {
         tree: &str,
         parent: &str,
         message: &str,
-        (name, email): &(String, String),
+        Author { name, email }: &Author,
         at: DateTime<Utc>,
     ) -> Result<String, GitError> {
         let date = format!("{} +0000", at.timestamp());
@@ -239,17 +245,32 @@ impl Scratch {
 
     /// Never by force: if the branch has moved, the push fails and the next attempt builds on its new head.
     pub async fn push(&self, remote: &Remote, commit: &str, branch: &str) -> Result<(), PushError> {
-        let refspec = format!("{commit}:refs/heads/{branch}");
-        let push = self
-            .git([
-                "push",
-                "--quiet",
-                "--no-verify",
-                "--",
-                &remote.url,
-                &refspec,
-            ])
-            .authorized(remote);
+        self.push_with(&[], remote, &format!("{commit}:refs/heads/{branch}"))
+            .await
+    }
+
+    /// Goes as far as a push does before it sends anything.
+    pub async fn try_push(&self, remote: &Remote, commit: &str) -> Result<(), PushError> {
+        self.push_with(
+            &["--dry-run"],
+            remote,
+            &format!("{commit}:refs/heads/planloop-doctor-{commit}"),
+        )
+        .await
+    }
+
+    async fn push_with(
+        &self,
+        options: &[&str],
+        remote: &Remote,
+        refspec: &str,
+    ) -> Result<(), PushError> {
+        let arguments = [
+            &["push", "--quiet", "--no-verify"],
+            options,
+            &["--", &remote.url, refspec],
+        ];
+        let push = self.git(arguments.concat()).authorized(remote);
         let denied = [
             "error: 401",
             "error: 403",
@@ -261,12 +282,12 @@ impl Scratch {
             Err(GitError::Failed { message, .. })
                 if says(&message, &["[remote rejected]", "archived", "read-only"]) =>
             {
-                Err(PushError::Rejected(message))
+                Err(PushError::Rejected(shown(&message)))
             }
             Err(GitError::Failed { message, .. }) if says(&message, &denied) => {
-                Err(PushError::Denied(message))
+                Err(PushError::Denied(shown(&message)))
             }
-            Err(GitError::Failed { message, .. }) => Err(PushError::Failed(message)),
+            Err(GitError::Failed { message, .. }) => Err(PushError::Failed(shown(&message))),
             Err(error) => Err(PushError::Failed(error.to_string())),
         }
     }

@@ -19,6 +19,11 @@ pub trait Source: Sync {
     /// A reader for one thread.
     fn reader(&self) -> Reader<'_>;
 
+    /// A sentence on the files that `paths` leaves out, if there can be any.
+    fn left_out(&self) -> Option<&'static str> {
+        None
+    }
+
     /// A file that exists although `paths` leaves it out, such as one that git ignores.
     fn unlisted(&self, _path: &str) -> Option<Arc<Content>> {
         None

@@ -31,8 +31,12 @@ fn run(content: &str, name: &str, input: Value) -> Result<String, String> {
         fault: None,
         extra: None,
     };
-    tools::run(&OneFile(["a/é.txt".into()], content.into()), &call)
-        .map_err(|refusal| refusal.message)
+    tools::run(
+        &OneFile(["a/é.txt".into()], content.into()),
+        &call,
+        &Default::default(),
+    )
+    .map_err(|refusal| refusal.message)
 }
 
 proptest! {

@@ -2,18 +2,21 @@
 
 use std::fmt::Write;
 
-use globset::{GlobBuilder, GlobMatcher};
 use planloop_domain::{
     history::{ToolCall, ToolSpec},
     limits::TOOL_OUTPUT_BYTES,
-    plan_check::tidy_path,
     refusal::Refusal,
     text,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
+use tokio_util::sync::CancellationToken;
 
-use crate::{grep, source::Source};
+use crate::{
+    grep,
+    scope::{Scope, matcher, matcher_at_any_depth},
+    source::Source,
+};
 
 const READ_LINES: usize = 2_000;
 const READ_LINE_BYTES: usize = 2_000;
@@ -57,11 +60,16 @@ pub fn is_read_tool(name: &str) -> bool {
     matches!(name, "Read" | "Glob" | "Grep")
 }
 
-pub fn run(source: &dyn Source, call: &ToolCall) -> Result<String, Refusal> {
+/// A search ends soon after `stop`.
+pub fn run(
+    source: &dyn Source,
+    call: &ToolCall,
+    stop: &CancellationToken,
+) -> Result<String, Refusal> {
     match call.name.as_str() {
         "Read" => read(source, call.arguments()?),
         "Glob" => glob(source, call.arguments()?),
-        "Grep" => grep::grep(source, call.arguments()?),
+        "Grep" => grep::grep(source, call.arguments()?, stop),
         other => Err(Refusal::invalid(format!("`{other}` is not a read tool."))),
     }
 }
@@ -113,7 +121,8 @@ fn glob(source: &dyn Source, arguments: Glob) -> Result<String, Refusal> {
         found = scope.matching(&matcher_at_any_depth(&arguments.pattern)?);
     }
     if found.is_empty() {
-        return Ok("No file matches.".into());
+        let left_out = source.left_out().map(|what| format!("\n[{what}]"));
+        return Ok(format!("No file matches.{}", left_out.unwrap_or_default()));
     }
     let mut output = String::new();
     for (shown, index) in found.iter().enumerate() {
@@ -129,66 +138,4 @@ fn glob(source: &dyn Source, arguments: Glob) -> Result<String, Refusal> {
         output.extend([path, "\n"]);
     }
     Ok(output)
-}
-
-fn matcher(pattern: &str) -> Result<GlobMatcher, Refusal> {
-    // globset panics if its regular expression grows too large to compile.
-    planloop_domain::input::require_text("pattern", pattern, 1_000)?;
-    planloop_domain::input::require_at_most(
-        "`{` groups in the pattern",
-        pattern.matches('{').count(),
-        30,
-    )?;
-    let pattern = pattern.trim_start_matches("./").trim_start_matches('/');
-    let glob = GlobBuilder::new(pattern)
-        .literal_separator(true)
-        .empty_alternates(true)
-        .build();
-    Ok(glob
-        .map_err(|error| Refusal::invalid(format!("The glob is not valid: {}.", error.kind())))?
-        .compile_matcher())
-}
-
-/// As in `.gitignore`, a pattern without a slash matches a name in any folder.
-pub(crate) fn matcher_at_any_depth(pattern: &str) -> Result<GlobMatcher, Refusal> {
-    if pattern.contains('/') {
-        matcher(pattern)
-    } else {
-        matcher(&format!("**/{pattern}"))
-    }
-}
-
-/// The files that a tool's `path` argument selects.
-pub(crate) struct Scope<'a> {
-    paths: &'a [String],
-    folder: String,
-    pub files: std::ops::Range<usize>,
-}
-
-impl<'a> Scope<'a> {
-    pub fn new(source: &'a dyn Source, path: Option<&str>) -> Result<Self, Refusal> {
-        let folder = tidy_path(path.unwrap_or_default()).map_err(Refusal::invalid)?;
-        let files = source.under(&folder);
-        if files.is_empty() && !folder.is_empty() {
-            return Err(source.missing(&folder));
-        }
-        Ok(Self {
-            paths: source.paths(),
-            folder,
-            files,
-        })
-    }
-
-    /// A pattern may be written from the scope's folder or from the root.
-    pub fn matching(&self, glob: &GlobMatcher) -> Vec<usize> {
-        let matches = |path: &str| {
-            glob.is_match(path)
-                || !self.folder.is_empty()
-                    && glob.is_match(path[self.folder.len()..].trim_start_matches('/'))
-        };
-        self.files
-            .clone()
-            .filter(|index| matches(&self.paths[*index]))
-            .collect()
-    }
 }

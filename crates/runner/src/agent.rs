@@ -10,7 +10,9 @@ use planloop_agent::{
     tool_loop::{self, Ending, Host},
 };
 use planloop_domain::{
-    history::{Entry, ToolCall, ToolOutput, ToolSpec},
+    checklist::PlanTool,
+    environment::KNOWN_TOOLS,
+    history::{Entry, ToolCall, ToolOutput, ToolSpec, unseen_tail},
     limits,
     run::{Brief, Checkpoint, OUT_OF_TIME, RunEnding, RunKind, RunResult, Verification},
     text,
@@ -19,37 +21,53 @@ use planloop_domain::{
 use tokio_util::sync::CancellationToken;
 
 use crate::{
+    assignment::{self, Assignment},
     gateway::Gateway,
     log::Log,
     proxy,
     shell::Shell,
     tools::{self, Tools},
+    verify,
     worktree::Worktree,
 };
 
 const PROMPT: &str = include_str!("../prompts/runner.md");
-const COMMAND_LIMIT: Duration = Duration::from_secs(30 * 60);
+const RESUMING: &str = "You were paused, and go on in a new sandbox. Your changes to the repository are restored; nothing else is.";
+const SET_UP_LIMIT: Duration = Duration::from_secs(30 * 60);
 /// How often work that fails its `verify` commands, or is too large, goes back to the model before that is reported.
 const RETURNS: usize = 2;
+/// Agents drift from a plan that they are not reminded of (arXiv 2604.12147).
+const ROUNDS_BETWEEN_REMINDERS: usize = 10;
 
 struct Agent<'a> {
     brief: &'a Brief,
     tools: Tools<'a>,
     specs: Vec<ToolSpec>,
-    /// The plan and the repository's outline, which survive every summary.
-    assignment: String,
+    /// It survives every summary.
+    assignment: Assignment,
     history: Vec<Entry>,
+    rounds: usize,
+}
+
+/// Work that the model has called done, and that was verified.
+struct HandedIn {
+    summary: String,
+    verify: Vec<Verification>,
+    patch: String,
+    /// The same with whatever the commands left behind, which is how the model found it again.
+    patch_afterwards: Option<String>,
 }
 
 pub(crate) async fn work(gateway: &Gateway, log: &Log, folder: &Path) -> anyhow::Result<RunResult> {
     let mut brief = gateway.brief().await?;
+    let time_left = Duration::from_secs(brief.seconds_left);
     let out_of_time = CancellationToken::new();
     let timer = out_of_time.clone();
-    let seconds = brief.seconds_left;
     tokio::spawn(async move {
-        tokio::time::sleep(Duration::from_secs(seconds)).await;
+        tokio::time::sleep(time_left).await;
         timer.cancel();
     });
+
     log.line(format!(
         "Checking out {} at {}",
         brief.repo, brief.base_commit
@@ -76,34 +94,43 @@ pub(crate) async fn work(gateway: &Gateway, log: &Log, folder: &Path) -> anyhow:
         variables,
     };
     if let Some(setup) = &brief.environment.setup {
-        let finished = shell
-            .run(setup, COMMAND_LIMIT.min(Duration::from_secs(seconds)), log)
-            .await?;
+        let finished = shell.run(setup, SET_UP_LIMIT.min(time_left), log).await?;
+        let output = text::tail(&finished.report, 1_500);
         ensure!(
             finished.exit_code == Some(0),
-            "The repository's set-up command failed:\n{}",
-            text::tail(&finished.report, 1_500)
+            "The repository's set-up command failed:\n{output}"
         );
     }
 
-    let briefing = planloop_repo::briefing::briefing(&tree.files().await?);
-    let assignment = format!(
-        "The approved plan for {}:\n\n<plan>\n{}</plan>\n\n{briefing}",
-        brief.repo, brief.plan_text
-    );
-    let tools = Tools {
-        gateway,
-        log,
-        tree,
-        shell,
-        question: OnceLock::new(),
-    };
+    let programs = verify::missing_programs(&brief.verify, &shell).await?;
+    if !programs.is_empty() && !brief.verify_waived {
+        log.line(format!(
+            "The verify commands cannot start. Not installed: {}",
+            programs.join(", ")
+        ));
+        return Ok(RunResult {
+            ending: RunEnding::CannotVerify { programs },
+            work: Checkpoint::default(),
+        });
+    }
+    if let Some(sandbox) = &mut brief.sandbox {
+        sandbox.tools = Some(shell.find_programs(KNOWN_TOOLS).await?);
+    }
+
+    let outline = planloop_repo::briefing::briefing(&tree.files(None).await?);
     let mut agent = Agent {
         brief: &brief,
-        tools,
+        tools: Tools {
+            gateway,
+            log,
+            tree,
+            shell,
+            question: OnceLock::new(),
+        },
         specs: tools::specs(),
-        assignment,
+        assignment: Assignment::new(&brief, &outline, &home)?,
         history: checkpoint.history,
+        rounds: 0,
     };
     agent.open();
     let (ending, patch) = agent.implement(&out_of_time).await?;
@@ -117,36 +144,19 @@ pub(crate) async fn work(gateway: &Gateway, log: &Log, folder: &Path) -> anyhow:
 }
 
 impl Agent<'_> {
-    fn purpose(&self) -> String {
-        let purpose = match self.brief.kind {
-            RunKind::Implement => "Implement the plan.",
-            RunKind::Repair => {
-                "The plan is implemented on this branch, and its checks fail. Repair that."
-            }
-            RunKind::FollowUp => {
-                "The plan is implemented on this branch. Address the feedback below."
-            }
-        };
-        format!(
-            "{purpose}\n\n{}",
-            self.brief.reason.as_deref().unwrap_or_default()
-        )
-        .trim()
-        .into()
-    }
-
     fn open(&mut self) {
         // An earlier run's thinking may have been signed under another release's prompt.
         self.history.iter_mut().for_each(Entry::forget_thinking);
-        let lead = match self.history.is_empty() {
-            true => self.assignment.as_str(),
-            false => {
-                "You were paused, and go on in a new sandbox. Your changes to the repository are restored; nothing else is."
-            }
+        let lead = if self.history.is_empty() {
+            &self.assignment.setting
+        } else {
+            RESUMING
         };
-        self.history.push(Entry::User {
-            text: format!("{lead}\n\n{}", self.purpose()),
-        });
+        self.tell(format!("{lead}\n\n{}", self.assignment.purpose));
+    }
+
+    fn tell(&mut self, text: String) {
+        self.history.push(Entry::User { text });
     }
 
     /// How the run ends, and its patch.
@@ -154,6 +164,7 @@ impl Agent<'_> {
         &mut self,
         out_of_time: &CancellationToken,
     ) -> anyhow::Result<(RunEnding, String)> {
+        let mut earlier: Option<HandedIn> = None;
         let mut returns = 0;
         loop {
             let Ok(ending) = tool_loop::run(self.tools.gateway, self, out_of_time).await;
@@ -168,85 +179,123 @@ impl Agent<'_> {
                     "{problem} Build output may be missing from .gitignore."
                 );
                 returns += 1;
-                self.history.push(Entry::User {
-                    text: format!(
-                        "{problem} Remove build output and other large files from the working tree."
-                    ),
-                });
+                self.tell(format!(
+                    "{problem} Remove build output and other large files from the working tree."
+                ));
                 continue;
             };
-            let ending = match ending {
-                Ending::Done => match out_of_time
-                    .run_until_cancelled(self.verify())
-                    .await
-                    .transpose()?
-                {
-                    Some((_, failures))
-                        if !failures.is_empty() && !patch.is_empty() && returns < RETURNS =>
-                    {
-                        returns += 1;
-                        let text = format!(
-                            "These verify commands fail. Fix the cause if it is in your change; if not, say so.\n{failures}"
-                        );
-                        self.history.push(Entry::User { text });
-                        continue;
-                    }
-                    Some((verify, _)) => {
-                        let summary = self
-                            .history
-                            .iter()
-                            .rev()
-                            .map(Entry::spoken)
-                            .find(|said| !said.is_empty());
-                        RunEnding::Finished {
-                            summary: summary.unwrap_or_default(),
-                            verify,
-                        }
-                    }
-                    None => RunEnding::Budget {
-                        reason: OUT_OF_TIME.into(),
-                    },
-                },
-                Ending::Paused | Ending::Stopped => {
-                    self.tools.question.take().unwrap_or(RunEnding::Budget {
-                        reason: OUT_OF_TIME.into(),
-                    })
-                }
-                Ending::Failed(ModelError::OverBudget(reason)) => RunEnding::Budget { reason },
-                Ending::Failed(error) => RunEnding::Failed {
-                    reason: error.to_string(),
-                },
-                Ending::Limit(reason) => RunEnding::Failed { reason },
-            };
-            if let RunEnding::Budget { reason } | RunEnding::Failed { reason } = &ending {
-                self.tools.log.line(reason);
+            if ending != Ending::Done {
+                return Ok((self.unfinished(ending), patch));
             }
-            return Ok((ending, patch));
+            // The model has only said why it leaves the failure alone, which is no account of its work.
+            if let Some(unchanged) =
+                earlier.take_if(|earlier| earlier.patch_afterwards.as_ref() == Some(&patch))
+            {
+                return Ok(self.finished(unchanged));
+            }
+
+            let verifying = verify::run(&self.brief.verify, &self.tools.shell, self.tools.log);
+            let Some(verify) = out_of_time
+                .run_until_cancelled(verifying)
+                .await
+                .transpose()?
+            else {
+                return Ok((self.unfinished(Ending::Stopped), patch));
+            };
+            let said = self
+                .history
+                .iter()
+                .rev()
+                .map(Entry::spoken)
+                .find(|said| !said.is_empty());
+            let summary = earlier
+                .map(|earlier| earlier.summary)
+                .into_iter()
+                .chain(said)
+                .collect::<Vec<_>>()
+                .join("\n\n");
+            let failures = verify::failures(&verify);
+            let handed_in = HandedIn {
+                summary,
+                verify,
+                patch,
+                patch_afterwards: None,
+            };
+            if failures.is_empty() || handed_in.patch.is_empty() || returns == RETURNS {
+                return Ok(self.finished(handed_in));
+            }
+
+            returns += 1;
+            earlier = Some(HandedIn {
+                patch_afterwards: self.tools.tree.patch().await?,
+                ..handed_in
+            });
+            self.tell(format!(
+                "These verify commands fail. If the cause is in your change, fix it and say what you changed; your summary \
+                 so far is kept. If it is not, change nothing.\n{failures}"
+            ));
         }
     }
 
-    /// Runs the plan's commands. Also returns the output of those that fail.
-    async fn verify(&self) -> anyhow::Result<(Vec<Verification>, String)> {
-        let mut reports = Vec::new();
-        let mut failures = String::new();
-        for command in &self.brief.verify {
-            let finished = self
-                .tools
-                .shell
-                .run(command, COMMAND_LIMIT, self.tools.log)
-                .await?;
-            if finished.exit_code != Some(0) {
-                failures += &format!(
-                    "\n$ {command}\n{}\n",
-                    text::cut_middle(&finished.report, 8_000)
-                );
+    /// A command's output goes into the pull request, where the operator's variables must not.
+    fn finished(
+        &self,
+        HandedIn {
+            summary,
+            mut verify,
+            patch,
+            ..
+        }: HandedIn,
+    ) -> (RunEnding, String) {
+        for output in verify
+            .iter_mut()
+            .filter_map(|report| report.output.as_mut())
+        {
+            for (name, value) in self
+                .brief
+                .environment
+                .env
+                .iter()
+                .filter(|(_, value)| value.len() >= 8)
+            {
+                *output = output.replace(value, &format!("${name}"));
             }
-            reports.push(Verification {
-                command: command.clone(),
-                exit_code: finished.exit_code,
-            });
         }
-        Ok((reports, failures))
+        (RunEnding::Finished { summary, verify }, patch)
+    }
+
+    fn unfinished(&mut self, ending: Ending) -> RunEnding {
+        let out_of_time = || RunEnding::Budget {
+            reason: OUT_OF_TIME.into(),
+        };
+        let ending = match ending {
+            Ending::Done | Ending::Paused | Ending::Stopped => {
+                self.tools.question.take().unwrap_or_else(out_of_time)
+            }
+            Ending::Failed(ModelError::OverBudget(reason)) => RunEnding::Budget { reason },
+            Ending::Failed(error) => RunEnding::Failed {
+                reason: error.to_string(),
+            },
+            Ending::Limit(reason) => RunEnding::Failed { reason },
+        };
+        if let RunEnding::Budget { reason } | RunEnding::Failed { reason } = &ending {
+            self.tools.log.line(reason);
+        }
+        ending
+    }
+
+    async fn remind(&mut self) {
+        let status = self
+            .tools
+            .gateway
+            .plan_tool(PlanTool::Status, &serde_json::json!({}))
+            .await;
+        if let Some(reminder) = status
+            .ok()
+            .and_then(|status| assignment::reminder(&status.plan?))
+        {
+            self.tell(reminder);
+        }
     }
 }
 
@@ -258,13 +307,13 @@ impl Host for Agent<'_> {
         Request::new(PROMPT, &self.specs, &self.history)
     }
 
-    /// The relay counts rounds, where the run cannot tamper with the count.
-    fn rounds_left(&self) -> u32 {
-        u32::MAX
+    fn context_tokens(&self) -> usize {
+        self.brief.context_tokens
     }
 
-    fn is_crowded(&self) -> bool {
-        summary::is_crowded(&self.request(), self.brief.context_tokens)
+    /// The relay counts rounds, where the run cannot tamper with the count.
+    fn limit_reached(&self) -> Option<String> {
+        None
     }
 
     fn is_parallel(&self, tool: &str) -> bool {
@@ -280,26 +329,31 @@ impl Host for Agent<'_> {
     }
 
     async fn record(&mut self, entry: Option<Entry>, _: Option<Usage>) -> Result<(), Infallible> {
-        if let Some(said) = entry
-            .as_ref()
-            .map(Entry::spoken)
-            .filter(|said| !said.is_empty())
-        {
+        let Some(entry) = entry else { return Ok(()) };
+        if let Some(said) = Some(entry.spoken()).filter(|said| !said.is_empty()) {
             self.tools.log.line(said);
         }
-        self.history.extend(entry);
+        let ends_round = matches!(entry, Entry::Results { .. });
+        self.history.push(entry);
+        self.rounds += usize::from(ends_round);
+        let is_due = ends_round && self.rounds.is_multiple_of(ROUNDS_BETWEEN_REMINDERS);
+        if is_due && self.brief.kind == RunKind::Implement && !self.is_paused() {
+            self.remind().await;
+        }
         Ok(())
     }
 
     async fn make_room(&mut self) -> Result<bool, Infallible> {
-        // With only the assignment and a summary there is nothing to win.
-        if self.history.len() < 3 {
+        let seen = self.history.len() - unseen_tail(&self.history);
+        // With only the assignment or a summary there is nothing to win.
+        if seen < 2 {
             return Ok(false);
         }
+        let gateway = self.tools.gateway;
         let summary = summary::summarise(
-            self.tools.gateway,
+            gateway,
             None,
-            &self.history,
+            &self.history[..seen],
             self.brief.context_tokens,
             &mut Vec::new(),
         )
@@ -310,12 +364,11 @@ impl Host for Agent<'_> {
         self.tools
             .log
             .line("The run's history was summarised to fit the model.");
-        let text = format!(
-            "{}\n\n{}\n\nYour work so far, summarised:\n\n{summary}",
-            self.assignment,
-            self.purpose()
-        );
-        self.history = vec![Entry::User { text }];
+
+        let Assignment { setting, purpose } = &self.assignment;
+        let text = format!("{setting}\n\n{purpose}\n\nYour work so far, summarised:\n\n{summary}");
+        self.history.splice(..seen, [Entry::User { text }]);
+        self.history.iter_mut().for_each(Entry::forget_thinking);
         Ok(true)
     }
 }

@@ -17,10 +17,11 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use tokio::io::AsyncRead;
 
-/// About two minutes in all: long enough for a gateway to restart.
+/// About five minutes in all: long enough for a gateway or its Postgres to restart.
 const RETRIES: ExponentialBuilder = ExponentialBuilder::new()
     .with_min_delay(Duration::from_millis(500))
-    .with_max_times(8);
+    .with_max_delay(Duration::from_secs(10))
+    .with_max_times(34);
 
 pub(crate) struct Gateway {
     http: reqwest::Client,
@@ -114,6 +115,21 @@ impl Gateway {
             .retry(RETRIES)
             .when(|problem| !problem.is_refusal)
             .await
+    }
+
+    /// Whether planloop's own gateway answers, which it shows by how it refuses a wrong token.
+    pub async fn probe(&self) -> anyhow::Result<()> {
+        let response = self
+            .request(Method::GET, "brief", 5)
+            .send()
+            .await
+            .map_err(Problem::unreachable)?;
+        let problem = Problem::of(response).await;
+        anyhow::ensure!(
+            problem.code == "invalid_run_token",
+            "What answers is not a working gateway: {problem}"
+        );
+        Ok(())
     }
 
     pub async fn brief(&self) -> anyhow::Result<Brief> {

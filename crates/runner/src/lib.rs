@@ -3,11 +3,13 @@
 //! The runner holds one secret, the run's token, and knows no store, forge or model provider.
 
 mod agent;
+mod assignment;
 mod gateway;
 mod log;
 mod proxy;
 mod shell;
 mod tools;
+mod verify;
 mod worktree;
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
@@ -26,6 +28,11 @@ pub async fn run() -> anyhow::Result<()> {
         })
     };
     let socket = std::env::var_os(variables::GATEWAY_SOCKET).map(PathBuf::from);
+    if std::env::var_os(variables::PROBE).is_some() {
+        return Gateway::new(&required(variables::GATEWAY_URL)?, socket, "none".into())?
+            .probe()
+            .await;
+    }
     let gateway = Arc::new(Gateway::new(
         &required(variables::GATEWAY_URL)?,
         socket,

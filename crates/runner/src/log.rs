@@ -5,50 +5,45 @@ use std::{
     time::{Duration, Instant},
 };
 
+use planloop_domain::text;
+
 use crate::gateway::{Gateway, Problem};
 
 const INTERVAL: Duration = Duration::from_millis(300);
 /// Even an empty post tells the runner whether its token still works.
 const HEARTBEAT: Duration = Duration::from_secs(5);
-const PENDING_BYTES: usize = 128 * 1024;
+const POST_BYTES: usize = 128 * 1024;
+/// While the gateway is away, the middle of what waits is dropped beyond this size.
+const WAITING_BYTES: usize = 2 * 1024 * 1024;
 
 #[derive(Default)]
-pub(crate) struct Log(Mutex<Pending>);
-
-#[derive(Default)]
-struct Pending {
-    text: String,
-    dropped: usize,
-}
+pub(crate) struct Log(Mutex<String>);
 
 impl Log {
     pub fn line(&self, line: impl AsRef<str>) {
         self.write(&format!("{}\n", line.as_ref().trim_end()));
     }
 
-    pub fn write(&self, text: &str) {
-        let mut pending = self.pending();
-        let kept =
-            planloop_domain::text::head(text, PENDING_BYTES.saturating_sub(pending.text.len()));
-        pending.text.push_str(kept);
-        pending.dropped += text.len() - kept.len();
+    pub fn write(&self, more: &str) {
+        let mut waiting = self.waiting();
+        waiting.push_str(more);
+        if waiting.len() > WAITING_BYTES {
+            // The start that this keeps is longer than a post, which may be under way.
+            *waiting = text::cut_middle(&waiting, WAITING_BYTES / 2).into();
+        }
     }
 
     /// Text leaves the buffer only once it is sent, so that a flush that is cut short loses nothing.
     pub async fn flush(&self, gateway: &Gateway) -> Result<(), Problem> {
-        let (mut text, dropped) = {
-            let pending = self.pending();
-            (pending.text.clone(), pending.dropped)
-        };
-        let sent = text.len();
-        if dropped > 0 {
-            text += &format!("\n[{dropped} bytes came too fast for the log]\n");
+        loop {
+            let post = text::head(&self.waiting(), POST_BYTES).to_owned();
+            gateway.log(&post).await?;
+            let mut waiting = self.waiting();
+            waiting.drain(..post.len());
+            if waiting.is_empty() || post.len() < POST_BYTES / 2 {
+                return Ok(());
+            }
         }
-        gateway.log(&text).await?;
-        let mut pending = self.pending();
-        pending.text.drain(..sent);
-        pending.dropped -= dropped;
-        Ok(())
     }
 
     /// Sends the log for as long as the gateway takes it, and returns why it no longer does.
@@ -56,7 +51,7 @@ impl Log {
         let mut sent = Instant::now();
         loop {
             tokio::time::sleep(INTERVAL).await;
-            if !self.pending().text.is_empty() || sent.elapsed() > HEARTBEAT {
+            if !self.waiting().is_empty() || sent.elapsed() > HEARTBEAT {
                 if let Err(problem) = self.flush(gateway).await {
                     return problem.into();
                 }
@@ -65,7 +60,7 @@ impl Log {
         }
     }
 
-    fn pending(&self) -> MutexGuard<'_, Pending> {
+    fn waiting(&self) -> MutexGuard<'_, String> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -2,7 +2,9 @@
 
 use std::{io, path::PathBuf, process::Stdio, time::Duration};
 
-use planloop_domain::{limits::TOOL_OUTPUT_BYTES, run::variables, text};
+use planloop_domain::{
+    environment::search_script, limits::TOOL_OUTPUT_BYTES, run::variables, text,
+};
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::{io::AsyncReadExt, net::unix::pipe, process::Command};
 
@@ -10,6 +12,8 @@ use crate::log::Log;
 
 const HEAD_BYTES: usize = TOOL_OUTPUT_BYTES / 4;
 const TAIL_BYTES: usize = TOOL_OUTPUT_BYTES - HEAD_BYTES;
+/// This much of a command's output reaches the log as it comes. Of the rest, the end does when the command is over.
+const LIVE_BYTES: usize = 128 * 1024;
 
 pub(crate) struct Shell {
     pub folder: PathBuf,
@@ -51,6 +55,16 @@ impl Output {
         }
     }
 
+    /// What is still held of all that followed the first `bytes`.
+    fn after(&self, bytes: usize) -> String {
+        let missing = self.kept.len() + self.dropped - bytes;
+        let end = String::from_utf8_lossy(&self.kept[self.kept.len() - missing.min(TAIL_BYTES)..]);
+        match missing.saturating_sub(TAIL_BYTES) {
+            0 => end.into(),
+            lost => format!("\n… [cut: {lost} bytes] …\n{end}"),
+        }
+    }
+
     fn into_text(mut self) -> String {
         if self.dropped > 0 {
             self.kept.splice(
@@ -68,6 +82,26 @@ impl Output {
 }
 
 impl Shell {
+    /// Those of `programs` that a command would find.
+    pub async fn find_programs(&self, programs: &[&str]) -> io::Result<Vec<String>> {
+        if programs.is_empty() {
+            return Ok(Vec::new());
+        }
+        let search = self
+            .run(
+                &search_script(programs),
+                Duration::from_secs(60),
+                &Log::default(),
+            )
+            .await?;
+        Ok(search
+            .report
+            .lines()
+            .filter(|line| programs.contains(line))
+            .map(Into::into)
+            .collect())
+    }
+
     pub async fn run(&self, script: &str, limit: Duration, log: &Log) -> io::Result<Finished> {
         log.line(format!("$ {}", text::cut(script, 2_000)));
         let (reader, writer) = io::pipe()?;
@@ -95,11 +129,15 @@ impl Shell {
 
         let mut reader = pipe::Receiver::from_owned_fd(reader.into())?;
         let mut output = Output::default();
+        let mut logged = 0;
         let read = async {
             let mut buffer = vec![0; 32 * 1024];
             while let Ok(length @ 1..) = reader.read(&mut buffer).await {
                 output.push(&buffer[..length]);
-                log.write(&String::from_utf8_lossy(&buffer[..length]));
+                if logged < LIVE_BYTES {
+                    log.write(&String::from_utf8_lossy(&buffer[..length]));
+                    logged += length;
+                }
             }
             true
         };
@@ -125,6 +163,7 @@ impl Shell {
                 ),
             ),
         };
+        log.write(&output.after(logged));
         log.line(&ending);
         Ok(Finished {
             exit_code,

@@ -2,13 +2,12 @@
 
 mod edit;
 
-use std::{sync::OnceLock, time::Duration};
+use std::{path::Path, sync::OnceLock, time::Duration};
 
 use planloop_domain::{
     checklist::PlanTool,
     history::{ToolCall, ToolOutput, ToolSpec},
-    input::one_of,
-    input::require_text,
+    input::{one_of, require_text},
     limits,
     refusal::Refusal,
     run::RunEnding,
@@ -16,6 +15,7 @@ use planloop_domain::{
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
+use tokio_util::sync::CancellationToken;
 
 use crate::{gateway::Gateway, log::Log, shell::Shell, worktree::Worktree};
 
@@ -35,6 +35,8 @@ struct AskUser {
     question: String,
     /// Suggested answers.
     options: Option<Vec<String>>,
+    /// Only to propose these in place of the plan's verify commands, which you cannot change yourself.
+    verify: Option<Vec<String>>,
 }
 
 pub(crate) fn specs() -> Vec<ToolSpec> {
@@ -92,32 +94,74 @@ impl Tools<'_> {
 
     async fn dispatch(&self, call: ToolCall) -> Result<String, Refusal> {
         let failed = |error: &dyn std::fmt::Display| Refusal::invalid(format!("{error:#}"));
+        self.refuse_outside_paths(&call)?;
         match call.name.as_str() {
             "Write" => edit::write(&self.tree, call.arguments()?),
             "Edit" => edit::edit(&self.tree, call.arguments()?),
             "ask_user" => {
-                let AskUser { question, options } = call.arguments()?;
+                let AskUser {
+                    question,
+                    options,
+                    verify,
+                } = call.arguments()?;
                 require_text("question", &question, limits::MESSAGE)?;
-                let _ = self.question.set(RunEnding::Question {
-                    text: question,
-                    options: options.unwrap_or_default(),
-                });
+                let _ = self
+                    .question
+                    .set(match verify.filter(|commands| !commands.is_empty()) {
+                        Some(commands) => RunEnding::ProposesVerify {
+                            reason: question,
+                            commands,
+                        },
+                        None => RunEnding::Question {
+                            text: question,
+                            options: options.unwrap_or_default(),
+                        },
+                    });
                 Ok("The question is with the developer. Their answer follows.".into())
             }
             name if planloop_repo::tools::is_read_tool(name) => {
-                let files = self.tree.files().await.map_err(|error| failed(&error))?;
-                tokio::task::spawn_blocking(move || planloop_repo::tools::run(&files, &call))
+                let files = self
+                    .tree
+                    .files(call.input["path"].as_str())
                     .await
-                    .map_err(|error| failed(&error))?
+                    .map_err(|error| failed(&error))?;
+                let stop = CancellationToken::new();
+                let _stop_when_dropped = stop.clone().drop_guard();
+                let reading = tokio::task::spawn_blocking(move || {
+                    planloop_repo::tools::run(&files, &call, &stop)
+                });
+                reading.await.map_err(|error| failed(&error))?
             }
             name => {
-                let ticked = self
-                    .gateway
-                    .plan_tool(one_of(name).map_err(Refusal::invalid)?, &call.input)
-                    .await;
-                Ok(ticked.map_err(|problem| failed(&problem))?.to_text())
+                let tool = one_of(name).map_err(Refusal::invalid)?;
+                let answer = self.gateway.plan_tool(tool, &call.input).await;
+                Ok(answer.map_err(|problem| failed(&problem))?.to_answer(tool))
             }
         }
+    }
+
+    /// `/src/a.rs` is taken to be in the repository, as long as it cannot mean anything else.
+    fn refuse_outside_paths(&self, call: &ToolCall) -> Result<(), Refusal> {
+        for path in ["file_path", "path"]
+            .iter()
+            .filter_map(|field| call.input[field].as_str())
+        {
+            let top = path
+                .strip_prefix('/')
+                .and_then(|rest| rest.split('/').next())
+                .filter(|top| !top.is_empty());
+            let is_elsewhere = |top: &str| {
+                Path::new(path).is_file()
+                    || Path::new("/").join(top).exists() && !self.tree.root.join(top).exists()
+            };
+            if path.starts_with("~/") || top.is_some_and(is_elsewhere) {
+                let path = text::one_line(path, 200);
+                return Err(Refusal::invalid(format!(
+                    "`{path}` is outside the repository, and this tool works only inside it. Use Bash."
+                )));
+            }
+        }
+        Ok(())
     }
 
     async fn bash(&self, call: &ToolCall) -> Result<ToolOutput, Refusal> {
@@ -139,11 +183,9 @@ impl Tools<'_> {
     fn with_relative_paths(&self, call: &ToolCall) -> ToolCall {
         let mut call = call.clone();
         for field in ["file_path", "path"] {
-            let inside = call.input[field].as_str().and_then(|path| {
-                std::path::Path::new(path)
-                    .strip_prefix(&self.tree.root)
-                    .ok()
-            });
+            let inside = call.input[field]
+                .as_str()
+                .and_then(|path| Path::new(path).strip_prefix(&self.tree.root).ok());
             if let Some(relative) = inside.and_then(|path| path.to_str()).map(str::to_owned) {
                 call.input[field] = relative.into();
             }

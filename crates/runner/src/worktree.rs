@@ -98,20 +98,25 @@ impl Worktree {
         }
     }
 
-    /// The files as they are now.
-    pub async fn files(&self) -> anyhow::Result<Files> {
-        let mut paths = Git::new(
-            &self.root,
-            [
-                "ls-files",
-                "-z",
-                "--cached",
-                "--others",
-                "--exclude-standard",
-            ],
-        )
-        .fields()
-        .await?;
+    /// The files as they are now. Those that git ignores are left out, unless `wanted` is one or is a folder of them.
+    pub async fn files(&self, wanted: Option<&str>) -> anyhow::Result<Files> {
+        let list = |options: &[&str]| {
+            Git::new(
+                &self.root,
+                [&["ls-files", "-z", "--cached", "--others"], options].concat(),
+            )
+            .fields()
+        };
+        let mut paths = list(&["--exclude-standard"]).await?;
+        if let Some(wanted) = wanted
+            .and_then(|path| tidy_path(path).ok())
+            .filter(|path| !path.is_empty())
+            && !paths
+                .iter()
+                .any(|path| Path::new(path).starts_with(&wanted))
+        {
+            paths.extend(list(&["--", &wanted]).await?);
+        }
         paths.retain(|path| fs::symlink_metadata(self.root.join(path)).is_ok());
         paths.sort();
         paths.dedup();
@@ -174,6 +179,10 @@ impl Source for Files {
                 .map(Arc::new)
                 .map_err(|error| format!("`{path}` could not be read: {error}."))
         })
+    }
+
+    fn left_out(&self) -> Option<&'static str> {
+        Some("Files that git ignores are left out, unless `path` names one or a folder of them.")
     }
 
     fn unlisted(&self, path: &str) -> Option<Arc<Content>> {

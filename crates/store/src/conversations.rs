@@ -127,7 +127,7 @@ impl Conversations<'_> {
             let message = match pending.task {
                 true => "This conversation has an unfinished task. Finish or cancel that first.",
                 false => {
-                    "Work on this conversation's issue or run is still finishing. Try again in a minute."
+                    "Work on this conversation's issue or run is still finishing, or waits for the forge. Try again later."
                 }
             };
             return Err(Refusal::conflict("conversation_in_use", message).into());

@@ -2,7 +2,7 @@
 
 use planloop_domain::workflow::{Effect, task};
 
-use crate::{Result, inbox, logs, repos, runs, sessions, tasks, tx::Tx};
+use crate::{Error, Result, inbox, logs, repos, runs, sessions, tasks, tx::Tx};
 
 impl Tx<'_> {
     pub(crate) async fn carry_out(&mut self, effects: Vec<Effect>) -> Result<()> {
@@ -22,21 +22,21 @@ impl Tx<'_> {
                 Effect::SaveRevision { revision, call_key } => {
                     sessions::save_revision(self.db(), &revision, call_key.as_deref()).await?;
                 }
-                Effect::CreateTask { state, start } => {
-                    tasks::insert(self.db(), &state).await?;
-                    if start {
-                        Box::pin(tasks::apply(
-                            self,
-                            &state,
-                            task::Input::Command(task::Command::Start),
-                        ))
-                        .await?;
+                Effect::CreateTask(state) => tasks::insert(self.db(), &state).await?,
+                Effect::StartTask(task) => {
+                    let state = tasks::load_state(self, task).await?;
+                    let start = task::Input::Command(task::Command::Start);
+                    match Box::pin(tasks::apply(self, &state, start)).await {
+                        Ok(_) | Err(Error::Refused(_)) => {}
+                        Err(error) => return Err(error),
                     }
                 }
                 Effect::SaveStartingPatch(run, patch) => {
                     runs::save_starting_patch(self.db(), run, &patch).await?
                 }
-                Effect::SaveDiff(task, diff) => tasks::save_diff(self.db(), task, &diff).await?,
+                Effect::SaveDiff { task, diff, is_cut } => {
+                    tasks::save_diff(self.db(), task, &diff, is_cut).await?
+                }
                 Effect::MarkFeedback(task, keys) => {
                     tasks::mark_feedback(self.db(), task, &keys).await?
                 }

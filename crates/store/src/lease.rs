@@ -11,6 +11,8 @@ use crate::Result;
 
 /// Calls `renew` after each `interval`, or `sooner`. Returns once the lease cannot be relied on: it has passed to
 /// another, or Postgres has been away for so long that it may have.
+///
+/// `length` is the lease's own, or longer where nobody takes it over while Postgres is away.
 pub async fn keep<Renewal: Future<Output = Result<()>>>(
     length: Duration,
     interval: Duration,

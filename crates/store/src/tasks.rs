@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use planloop_domain::{
     conformance::Conformance,
     ids::{ConversationId, TaskId, UserId},
+    record,
     run::Run,
     task::{Task, TaskStatus},
     text,
@@ -116,6 +117,20 @@ impl<'a> Tasks<'a> {
             .unwrap_or_default())
     }
 
+    /// The kept work that is not on the branch, as a diff, and whether that was cut. `None` if it changes no file.
+    pub async fn kept_diff(self, task: &Task) -> Result<Option<(String, bool)>> {
+        let Some(run) = task.kept_work else {
+            return Ok(None);
+        };
+        let diff = record::readable(&self.0.runs().patch(run).await?);
+        Ok((!diff.is_empty()).then(|| {
+            (
+                text::head(&diff, DIFF_BYTES).into(),
+                diff.len() > DIFF_BYTES,
+            )
+        }))
+    }
+
     /// How the pull request's head compares with the plan, if there is one. `runs` are the task's runs.
     pub async fn conformance(self, task: &Task, runs: &[Run]) -> Result<Option<Conformance>> {
         let Some(pull) = &task.pull else {
@@ -128,7 +143,9 @@ impl<'a> Tasks<'a> {
             .await?
             .plan;
         let checklist = self.0.checklists().of_task(task.id).await?;
-        Ok(Some(Conformance::of_pull(&plan, &checklist, pull, runs)))
+        Ok(Some(Conformance::of_pull(
+            task, &plan, &checklist, pull, runs,
+        )))
     }
 
     /// The keys of the reviews and comments that have been taken or set aside.
@@ -175,13 +192,17 @@ impl<'a> Tasks<'a> {
             .await?
             .ok_or(Error::NotFound(Entity::Task))?;
         let mut tx = self.0.begin(conversation.into(), writer).await?;
-        let state = State {
-            task: load(tx.db(), id).await?,
-            checklist: checklists::load_of_task(tx.db(), id).await?,
-            runs: runs::load_latest(tx.db(), id).await?.into_iter().collect(),
-        };
+        let state = load_state(&mut tx, id).await?;
         Ok((tx, state))
     }
+}
+
+pub(crate) async fn load_state(tx: &mut Tx<'_>, id: TaskId) -> Result<State> {
+    Ok(State {
+        task: load(tx.db(), id).await?,
+        checklist: checklists::load_of_task(tx.db(), id).await?,
+        runs: runs::load_latest(tx.db(), id).await?.into_iter().collect(),
+    })
 }
 
 async fn load(db: impl PgExecutor<'_>, id: TaskId) -> Result<Task> {
@@ -214,12 +235,17 @@ pub(crate) async fn apply(tx: &mut Tx<'_>, before: &State, input: Input) -> Resu
     Ok(state)
 }
 
-pub(crate) async fn save_diff(db: &mut PgConnection, task: TaskId, diff: &str) -> Result<()> {
+pub(crate) async fn save_diff(
+    db: &mut PgConnection,
+    task: TaskId,
+    diff: &str,
+    is_cut: bool,
+) -> Result<()> {
     sqlx::query!(
         "INSERT INTO task_diffs VALUES ($1, $2, $3) ON CONFLICT (task_id) DO UPDATE SET diff = $2, cut = $3",
         task.0,
         text::storable(text::head(diff, DIFF_BYTES)),
-        diff.len() > DIFF_BYTES
+        is_cut || diff.len() > DIFF_BYTES
     )
     .execute(db)
     .await?;

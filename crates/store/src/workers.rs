@@ -1,6 +1,10 @@
 //! The worker processes that are alive, and what they say of themselves.
 
-use planloop_domain::job::{Diagnosis, Queue, Worker};
+use planloop_domain::{
+    environment::Sandbox,
+    job::{Diagnosis, Queue, Worker},
+    repo_name::RepoName,
+};
 use sqlx::types::Json;
 use uuid::Uuid;
 
@@ -14,8 +18,7 @@ pub struct Heartbeat<'a> {
     pub host: &'a str,
     pub queues: &'a [Queue],
     pub cache_id: &'a str,
-    /// Set if it has just checked its parts.
-    pub diagnoses: Option<&'a [Diagnosis]>,
+    pub sandbox: Option<&'a Sandbox>,
 }
 
 /// What a live worker has found out about its own parts.
@@ -35,13 +38,13 @@ fn known_queues(names: &[String]) -> Vec<Queue> {
 impl Workers<'_> {
     pub async fn beat(self, beat: Heartbeat<'_>) -> Result<()> {
         sqlx::query!(
-            "INSERT INTO workers (id, host, queues, cache_id, diagnoses) VALUES ($1, $2, $3, $4, $5)
-             ON CONFLICT (id) DO UPDATE SET seen_at = now(), cache_id = $4, diagnoses = coalesce($5, workers.diagnoses)",
+            "INSERT INTO workers (id, host, queues, cache_id, sandbox) VALUES ($1, $2, $3, $4, $5)
+             ON CONFLICT (id) DO UPDATE SET seen_at = now(), cache_id = $4",
             beat.id,
             beat.host,
             &beat.queues.iter().map(Queue::to_string).collect::<Vec<_>>(),
             beat.cache_id,
-            beat.diagnoses.map(Json) as _
+            beat.sandbox.map(Json) as _
         )
         .execute(&self.0.pool)
         .await?;
@@ -76,11 +79,54 @@ impl Workers<'_> {
         Ok(workers.collect())
     }
 
-    pub async fn request_diagnoses(self) -> Result<()> {
-        sqlx::query!("UPDATE workers SET diagnoses = NULL")
-            .execute(&self.0.pool)
-            .await?;
+    /// What the newest worker that takes runs says of its sandboxes.
+    pub async fn sandbox(self) -> Result<Option<Sandbox>> {
+        let sandbox = sqlx::query_scalar!(
+            r#"SELECT sandbox AS "sandbox!: Json<Sandbox>" FROM workers WHERE sandbox IS NOT NULL
+           ORDER BY seen_at DESC LIMIT 1"#
+        );
+        Ok(sandbox
+            .fetch_optional(&self.0.pool)
+            .await?
+            .map(|sandbox| sandbox.0))
+    }
+
+    /// Has every worker check its parts, and try `repo` if one is named.
+    pub async fn request_diagnoses(self, repo: Option<&RepoName>) -> Result<()> {
+        sqlx::query!(
+            "UPDATE workers SET diagnoses = NULL, asked_repo = $1",
+            repo.map(RepoName::as_str)
+        )
+        .execute(&self.0.pool)
+        .await?;
         self.0.bus.signal(Signal::Diagnose);
+        Ok(())
+    }
+
+    pub async fn asked_repo(self, id: Uuid) -> Result<Option<RepoName>> {
+        let repo = sqlx::query_scalar!("SELECT asked_repo FROM workers WHERE id = $1", id);
+        Ok(repo
+            .fetch_optional(&self.0.pool)
+            .await?
+            .flatten()
+            .and_then(|repo| repo.parse().ok()))
+    }
+
+    /// Dropped if another repository has been asked about since.
+    pub async fn answer(
+        self,
+        id: Uuid,
+        repo: Option<&RepoName>,
+        diagnoses: &[Diagnosis],
+    ) -> Result<()> {
+        sqlx::query!(
+        "UPDATE workers SET diagnoses = $3 WHERE id = $1 AND asked_repo IS NOT DISTINCT FROM $2",
+        id,
+        repo.map(RepoName::as_str),
+        Json(diagnoses) as _
+    )
+    .execute(&self.0.pool)
+    .await?;
         Ok(())
     }
 

@@ -141,17 +141,31 @@ async fn discard_job(caller: Caller, id: Path<Uuid>) -> Result<HttpResponse> {
     Ok(HttpResponse::NoContent().finish())
 }
 
-/// Checks every configured part. Makes one small model call, and asks the workers about their own parts.
-#[utoipa::path(responses((status = 200, body = List<Diagnosis>)))]
+#[derive(Deserialize, IntoParams)]
+struct Trial {
+    /// Also try all that a task needs on this repository, without changing it.
+    repo: Option<String>,
+}
+
+/// Checks every configured part. Makes two small model calls, and asks the workers about their own parts.
+#[utoipa::path(params(Trial), responses((status = 200, body = List<Diagnosis>)))]
 #[get("/checks")]
-async fn run_checks(gateway: Data<Gateway>) -> web::Json<List<Diagnosis>> {
+async fn run_checks(
+    gateway: Data<Gateway>,
+    trial: Query<Trial>,
+) -> Result<web::Json<List<Diagnosis>>> {
     let chat = &gateway.chat;
+    let named = trial.repo.as_deref().filter(|repo| !repo.trim().is_empty());
+    let repo = named
+        .map(|repo| chat.site.parse(repo))
+        .transpose()?
+        .map(|target| target.repo);
     let (mut found, model, workers) = tokio::join!(
         checks::stores(&chat.store),
         checks::model(&chat.model),
-        checks::workers(&chat.store, &chat.cache)
+        checks::workers(&chat.store, &chat.cache, repo.as_ref())
     );
     found.push(model);
     found.extend(workers);
-    web::Json(found.into())
+    Ok(web::Json(found.into()))
 }

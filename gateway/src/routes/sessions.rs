@@ -3,9 +3,11 @@ use actix_web::{
     web::Data,
     web::{self, Path, Query},
 };
+use planloop_actors::Snapshot;
 use planloop_domain::{
     conversation::{NewMessage, StepRef},
     ids::SessionId,
+    limits::PLAN_JSON_BYTES,
     plan::{Plan, Revision},
     plan_diff::{self, PlanDiff},
     refusal::Refusal,
@@ -134,7 +136,7 @@ async fn edit_plan(
     gateway: Data<Gateway>,
     caller: Caller,
     id: Path<Uuid>,
-    body: Json<PlanEdit>,
+    body: Json<PlanEdit, PLAN_JSON_BYTES>,
 ) -> Result<HttpResponse> {
     let session = caller.session(*id).await?;
     let PlanEdit {
@@ -264,7 +266,7 @@ async fn view_file(
     let session = caller.session(*id).await?;
     let (path, content) = gateway
         .chat
-        .read_code(&session, move |commit| {
+        .read_code(Snapshot::of_session(&session)?, move |commit, _| {
             (commit as &dyn Source).open(&query.0.path)
         })
         .await?;

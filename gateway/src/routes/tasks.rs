@@ -1,5 +1,5 @@
 use actix_web::{
-    HttpResponse, get, post,
+    HttpResponse, get, post, put,
     web::{self, Data, Path, Query},
 };
 use planloop_domain::{
@@ -36,7 +36,7 @@ pub(super) fn configure(app: &mut ServiceConfig) {
         .service(retry_task)
         .service(answer_task)
         .service(follow_up);
-    app.service(discard_leftovers);
+    app.service(discard_leftovers).service(change_verify);
 }
 
 impl Caller {
@@ -110,6 +110,10 @@ struct TaskProgress {
     checklist: Checklist,
     runs: Vec<Run>,
     usage: Usage,
+    /// The commands that its runs must pass.
+    verify: Vec<String>,
+    /// A person has put them in place of the plan's.
+    verify_replaced: bool,
     /// Null until there is a pull request.
     conformance: Option<Conformance>,
 }
@@ -121,7 +125,14 @@ async fn get_progress(caller: Caller, id: Path<Uuid>) -> Result<web::Json<TaskPr
     let store = &caller.store;
     let task = caller.task(id).await?;
     let runs = store.runs().of_task(task.id).await?;
+    let plan = store
+        .sessions()
+        .revision(task.session_id, task.revision)
+        .await?
+        .plan;
     Ok(web::Json(TaskProgress {
+        verify: task.verify_commands(&plan).to_vec(),
+        verify_replaced: task.verify.is_some(),
         checklist: store.checklists().of_task(task.id).await?,
         usage: store.usage().of_task(task.id).await?,
         conformance: store.tasks().conformance(&task, &runs).await?,
@@ -150,17 +161,62 @@ async fn get_log(
 
 #[derive(Serialize, ToSchema)]
 struct TaskDiff {
-    /// Empty until a run has been delivered.
+    /// Until there is a pull request, this is the work that a stopped run has kept.
     diff: String,
     cut: bool,
+    /// Whether `diff` is on the task's branch.
+    pushed: bool,
+    /// Kept work that is not on the pull request yet.
+    kept: Option<String>,
 }
 
 /// What the task's branch adds to its base, whoever pushed it.
 #[utoipa::path(responses((status = 200, body = TaskDiff)))]
 #[get("/tasks/{id}/diff")]
 async fn get_diff(caller: Caller, id: Path<Uuid>) -> Result<web::Json<TaskDiff>> {
-    let (diff, cut) = caller.store.tasks().diff(caller.task(id).await?.id).await?;
-    Ok(web::Json(TaskDiff { diff, cut }))
+    let task = caller.task(id).await?;
+    let kept = caller.store.tasks().kept_diff(&task).await?;
+    if task.pull.is_none() {
+        let (diff, cut) = kept.unwrap_or_default();
+        return Ok(web::Json(TaskDiff {
+            diff,
+            cut,
+            pushed: false,
+            kept: None,
+        }));
+    }
+    let (diff, is_cut) = caller.store.tasks().diff(task.id).await?;
+    let cut = is_cut || kept.as_ref().is_some_and(|(_, is_cut)| *is_cut);
+    Ok(web::Json(TaskDiff {
+        diff,
+        cut,
+        pushed: true,
+        kept: kept.map(|(diff, _)| diff),
+    }))
+}
+
+#[derive(Deserialize, ToSchema)]
+struct VerifyCommands {
+    commands: Vec<String>,
+}
+
+/// Replaces the plan's `verify` commands, from the next run on. The pull request says that this was done.
+#[utoipa::path(request_body = VerifyCommands, params(PlanText), responses((status = 200, body = Task)))]
+#[put("/tasks/{id}/verify")]
+async fn change_verify(
+    caller: Caller,
+    id: Path<Uuid>,
+    plan_text: Query<PlanText>,
+    body: Json<VerifyCommands>,
+) -> Result<web::Json<Task>> {
+    let task = caller
+        .store
+        .tasks()
+        .command(caller.task(id).await?.id, Command::Verify(body.0.commands))
+        .await?;
+    views::task(&caller.store, task, *plan_text)
+        .await
+        .map(web::Json)
 }
 
 /// Queues the first run of a task that is `ready_to_implement`.

@@ -6,8 +6,10 @@ use actix_web::{
     http::StatusCode,
     web::{Data, Json, Payload},
 };
+use backon::{ConstantBuilder, Retryable};
 use chrono::Utc;
 use planloop_agent::model::{ModelError, Progress, Reply, Request};
+use planloop_agent::patience::Patience;
 use planloop_domain::{task::Task, usage::Usage};
 use planloop_store::{Store, runs::RunPass, usage::Purpose};
 
@@ -18,8 +20,6 @@ use crate::{
     problem::{Problem, Result},
 };
 
-/// Nobody watches a run, so it waits out a longer rate limit than a chat does.
-const LONGEST_WAIT: Duration = Duration::from_secs(10 * 60);
 /// As long as a runner waits for its answer.
 const CALL_LIMIT: Duration = Duration::from_secs(3600);
 
@@ -42,9 +42,15 @@ pub(super) async fn relay(
             problem = run_is_over(store, &pass, &task) => Err(problem),
         };
         if used.total() > 0 {
-            store
-                .usage()
-                .record(task.user_id, Purpose::Run(task.id, pass.run.id), used)
+            // The answer is paid for, so it waits for a Postgres that is away.
+            let record = || {
+                store
+                    .usage()
+                    .record(task.user_id, Purpose::Run(task.id, pass.run.id), used)
+            };
+            record
+                .retry(ConstantBuilder::new().with_max_times(600))
+                .when(planloop_store::Error::is_transient)
                 .await?;
         }
         answer.map(Json)
@@ -86,7 +92,7 @@ async fn call(
     gateway
         .chat
         .model
-        .reply_within(LONGEST_WAIT, &request, &mut on_progress)
+        .reply_with(Patience::LONG, &request, &mut on_progress)
         .await
         .map_err(|error| {
             let code = if error == ModelError::ContextTooLong {

@@ -49,6 +49,8 @@ pub(crate) struct Task {
     checks: Option<ChecksState>,
     /// The plan's `verify` commands that fail on that commit. With any, the pull request is not marked ready.
     failed_verify: Vec<String>,
+    /// The kinds of check that the forge's token may not read.
+    unread_checks: Vec<String>,
     /// Repair runs since a person last stepped in.
     repairs: i32,
     /// A run has saved work that is not on the branch yet. The next run goes on from it.
@@ -131,6 +133,7 @@ impl Task {
             pr_number: task.pr_number,
             checks: task.checks,
             failed_verify: task.failed_verify,
+            unread_checks: task.unread_checks,
             repairs: task.repairs,
             kept_work: task.kept_work,
             open_requests: task.open_requests,
@@ -154,6 +157,7 @@ impl From<QuestionSnapshot> for Question {
             text,
             options,
             kind,
+            ..
         }: QuestionSnapshot,
     ) -> Self {
         Self {

@@ -72,6 +72,10 @@ impl Api {
         self.accepted(Method::POST, path, body).await
     }
 
+    pub async fn put(&self, path: &str, body: Value) -> Value {
+        self.accepted(Method::PUT, path, body).await
+    }
+
     /// The `detail` of a POST that must be refused with this status.
     pub async fn refused(&self, path: &str, body: Value, status: u16) -> Value {
         let (actual, problem) = self.send(Method::POST, path, &body).await;
@@ -102,9 +106,17 @@ impl Api {
 
     /// A task for the sample plan, just started.
     pub async fn started(&self) -> Task {
-        let task = self.planned().await.approve().await;
-        task.act("start").await;
-        task
+        self.planned().await.start().await
+    }
+
+    /// A conversation in which this plan for the sample repository waits for approval.
+    pub async fn proposed(&self, standins: &StandIns, plan: Value) -> Chat {
+        let chat = self.chat().await;
+        let start = json!({ "repo_url": REPO, "task_description": "A change" });
+        let reply = super::calls([("start_planning", start), ("propose_plan", plan)]);
+        let results = chat.results(standins, "Plan it.", reply).await;
+        assert_eq!(results[1]["is_error"], false, "{}", results[1]);
+        chat
     }
 
     /// Waits until no job is due or running.
@@ -266,6 +278,12 @@ impl Chat {
         self.task().await
     }
 
+    pub async fn start(&self) -> Task {
+        let task = self.approve().await;
+        task.act("start").await;
+        task
+    }
+
     pub async fn socket(&self, after: i64) -> Socket {
         let url = format!(
             "{}/api/v1{}/ws?after={after}",
@@ -376,6 +394,10 @@ impl Task {
             .map(|chunk| chunk["text"].text())
             .collect::<String>()
             .into()
+    }
+
+    pub async fn diff(&self) -> Value {
+        self.api.get(&format!("{}/diff", self.path)).await
     }
 
     pub async fn branch(&self) -> String {

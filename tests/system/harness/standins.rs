@@ -107,6 +107,13 @@ impl StandIns {
         .await
     }
 
+    /// What the runner's model was last told to do.
+    pub async fn last_assignment(&self) -> Value {
+        let request = self.last_request("runner").await;
+        let is_told = |message: &&Value| message["role"] == "user" && message["text"] != "";
+        request["messages"].list().iter().rfind(is_told).unwrap()["text"].clone()
+    }
+
     /// The tool results in the runner's latest request.
     pub async fn runner_results(&self) -> Vec<Value> {
         self.last_request("runner").await["messages"]
@@ -123,6 +130,13 @@ impl StandIns {
             .entry("repo")
             .or_insert(REPO.into());
         self.post(&format!("forge/{action}"), body).await
+    }
+
+    /// Has the forge answer every such request with `status`.
+    pub async fn refuse(&self, method: &str, path_end: &str, status: u16) {
+        let message = "Resource not accessible by personal access token";
+        let fault = json!({ "method": method, "path": path_end, "status": status, "times": 1000, "message": message });
+        self.forge("faults", fault).await;
     }
 
     pub async fn clear_faults(&self) {

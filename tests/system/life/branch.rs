@@ -272,3 +272,41 @@ async fn what_a_person_adds_to_a_description_survives() {
         assert_eq!(body.text().matches("[planloop](").count(), 1);
     }
 }
+
+#[tokio::test]
+async fn the_diff_shrinks_when_the_base_takes_in_part_of_the_branch() {
+    let (world, _app, task) = World::under_review(&[]).await;
+    let first = task.get().await["head_commit"].clone();
+    task.tell("follow-up", "Take a note").await;
+    task.runs(2).await;
+
+    world.git(REPO, &["update-ref", "refs/heads/main", first.text()]);
+    task.when("base_commit", first).await;
+    assert_eq!(changed_files(&task).await, ["NOTES.md"]);
+}
+
+#[tokio::test]
+async fn a_conflict_in_many_files_is_not_taken_for_a_passing_failure() {
+    let (world, _app, task) = World::under_review(&[]).await;
+    let write = "for n in $(seq 200); do echo ours > a-file-with-a-long-name-$n.txt; done";
+    world
+        .standins
+        .script(
+            "runner",
+            [bash(write), json!({ "text": "All done.", "hold": true })],
+        )
+        .await;
+    task.tell("follow-up", "Add many files").await;
+    world.standins.request("runner", 5).await;
+
+    let theirs = (1..=200).map(|n| (format!("a-file-with-a-long-name-{n}.txt"), "theirs\n"));
+    world.push(&task.branch().await, theirs.collect()).await;
+    world.standins.release().await;
+    task.runs(2).await;
+    assert_eq!(
+        world
+            .sql("SELECT sum(jsonb_array_length(errors)) FROM jobs WHERE kind = 'deliver_run'")
+            .await,
+        [0]
+    );
+}

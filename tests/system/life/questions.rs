@@ -1,6 +1,6 @@
 //! People who answer, retry or edit on the strength of what they saw a moment ago.
 
-use super::{last_assignment, model_error};
+use super::model_error;
 use crate::{harness::*, planning::plan, runs::bash};
 
 #[tokio::test]
@@ -88,7 +88,9 @@ async fn a_retry_after_the_base_changed_a_planned_file_asks_and_then_shows_the_b
         moved
     );
     assert_eq!(world.file(&task, "kept.txt").await, "half\n");
-    last_assignment(&world)
+    world
+        .standins
+        .last_assignment()
         .await
         .holds("chose to go on")
         .holds("The model is confused");

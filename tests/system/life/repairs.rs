@@ -1,6 +1,6 @@
 //! Failing checks that planloop cannot mend, and people who do.
 
-use super::{last_assignment, model_error};
+use super::model_error;
 use crate::{harness::*, runs::bash};
 
 /// A task that asks about its checks, because a repair changed nothing.
@@ -33,13 +33,11 @@ async fn try_again_after_the_last_repair_gets_the_newest_failing_output() {
     task.becomes("waiting_input").await;
     task.tell("answer", "Try again").await;
     task.runs(7).await;
-    assert!(
-        !last_assignment(&world)
-            .await
-            .holds("failure number 6")
-            .text()
-            .contains("failure number 5")
-    );
+    let told = world.standins.last_assignment().await;
+    let (_, purpose) = told.text().split_once("</record>").unwrap();
+    json!(purpose)
+        .holds("failure number 6")
+        .lacks("failure number 5");
 }
 
 #[tokio::test]
@@ -51,7 +49,9 @@ async fn a_hint_comes_with_the_output_of_a_check_that_ran_again_meanwhile() {
     world.standins.polled().await;
     task.tell("answer", "Look at the locale").await;
     task.runs(3).await;
-    last_assignment(&world)
+    world
+        .standins
+        .last_assignment()
         .await
         .holds("the second failure")
         .holds("Look at the locale");
@@ -143,7 +143,6 @@ async fn a_pull_request_whose_verify_fails_stays_a_draft_and_the_inbox_says_why(
         bash("echo 'exit 3' > test.sh"),
         say("Done."),
         say("Not mine."),
-        say("Really not."),
     ];
     world.standins.script("runner", replies).await;
     let task = app.api.started().await;
@@ -172,4 +171,47 @@ async fn a_pull_request_whose_verify_fails_stays_a_draft_and_the_inbox_says_why(
         json!([])
     );
     assert!(!world.is_draft().await);
+}
+
+#[tokio::test]
+async fn mending_the_checks_clears_a_repairs_own_question() {
+    let (world, _app, task) = World::under_review(&[]).await;
+    let branch = task.branch().await;
+    world
+        .standins
+        .script(
+            "runner",
+            [call("ask_user", json!({ "question": "Pin it?" }))],
+        )
+        .await;
+    world.build(&branch, "failure", "a failure").await;
+    task.becomes("waiting_input").await;
+
+    world.build(&branch, "success", "").await;
+    assert_eq!(task.becomes("under_review").await["question"], Value::Null);
+}
+
+#[tokio::test]
+async fn merging_the_base_in_does_not_make_a_failed_verify_pass() {
+    let (world, app) = World::up().await;
+    world
+        .standins
+        .script(
+            "runner",
+            [
+                bash("echo 'exit 3' > test.sh"),
+                say("Done."),
+                say("Not mine."),
+            ],
+        )
+        .await;
+    let task = app.api.started().await;
+    task.becomes("under_review").await;
+
+    world.push("main", json!({ "theirs.txt": "x\n" })).await;
+    let merge = world.merge_base_into(&task.branch().await);
+    assert_eq!(
+        task.when("head_commit", merge).await["failed_verify"],
+        json!(["sh test.sh"])
+    );
 }

@@ -1,6 +1,6 @@
 //! Kept work and unanswered requests belong to the task.
 
-use super::{last_assignment, model_error};
+use super::model_error;
 use crate::{harness::*, runs::bash};
 
 /// Enough for the first run, and for three replies of any other.
@@ -29,7 +29,9 @@ async fn a_review_after_a_follow_up_ran_out_of_budget_gets_its_work_and_both_req
         .request_changes("maintainer", "The second request")
         .await;
     assert_eq!(task.runs(3).await[2]["outcome"], "delivered");
-    last_assignment(&world)
+    world
+        .standins
+        .last_assignment()
         .await
         .holds("The first request")
         .holds("The second request");
@@ -57,7 +59,9 @@ async fn a_follow_up_after_one_that_could_not_be_pushed_gets_its_work_and_both_r
 
     task.tell("follow-up", "The second request").await;
     task.becomes("under_review").await;
-    last_assignment(&world)
+    world
+        .standins
+        .last_assignment()
         .await
         .holds("The first request")
         .holds("The second request");
@@ -79,7 +83,9 @@ async fn a_request_whose_run_failed_is_carried_out_and_answered_with_the_next() 
 
     world.comment("grace", "/planloop add an example").await;
     assert_eq!(task.runs(3).await[2]["outcome"], "delivered");
-    last_assignment(&world)
+    world
+        .standins
+        .last_assignment()
         .await
         .holds("Rename the flag")
         .holds("add an example");
@@ -111,7 +117,9 @@ async fn kept_work_moves_onto_newer_commits_and_what_clashes_is_given_as_a_diff(
     task.act("retry").await;
     task.becomes("under_review").await["note"].holds("clashes with newer commits in `both.txt`.");
     assert_eq!(task.runs(3).await[2]["base_commit"], pushed);
-    last_assignment(&world)
+    world
+        .standins
+        .last_assignment()
         .await
         .holds("The first request")
         .holds("+++ b/both.txt\n@@ -0,0 +1 @@\n+ours");
@@ -244,4 +252,42 @@ async fn after_five_runs_with_no_word_from_its_owner_the_task_asks() {
     task.runs(7).await[6]["reason"].holds("remark 6");
     world.comment("linter[bot]", "/planloop remark 7").await;
     task.runs(8).await[7]["reason"].holds("remark 7");
+}
+
+#[tokio::test]
+async fn kept_work_can_be_steered_or_discarded_before_there_is_a_pull_request() {
+    for action in ["follow-up", "discard"] {
+        let (world, app) = World::up().await;
+        world
+            .standins
+            .script("runner", [bash("echo half > kept.txt"), model_error()])
+            .await;
+        let task = app.api.started().await;
+        assert_eq!(task.becomes("failed").await["kept_work"], true);
+
+        world
+            .standins
+            .script("runner", [bash("echo x > new.txt"), say("Done.")])
+            .await;
+        task.tell(action, "Go about it differently").await;
+        if action == "discard" {
+            task.act("retry").await;
+        }
+        task.becomes("under_review").await;
+        let diff = task.diff().await;
+        assert_eq!(
+            diff["diff"].holds("new.txt").text().contains("kept.txt"),
+            action == "follow-up"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_run_that_fails_before_its_first_reply_keeps_no_work() {
+    let (world, app) = World::up().await;
+    world.standins.script("runner", [model_error()]).await;
+    assert_eq!(
+        app.api.started().await.becomes("failed").await["kept_work"],
+        false
+    );
 }

@@ -17,9 +17,10 @@ use kube::{
     api::{DeleteParams, ListParams, PostParams},
 };
 use planloop_domain::{
+    environment::{Environments, Sandbox},
     ids::RunId,
     job::Diagnosis,
-    run::{Environments, Run},
+    run::Run,
     task::Task,
     text,
     workflow::task::RunNews,
@@ -28,10 +29,11 @@ use planloop_store::{Store, jobs::Claim};
 use url::Url;
 
 use self::verdict::Verdict;
-use super::{Executor, Progress};
+use super::{Executor, GATEWAY_FIX, Probe, Progress};
 use crate::failure::{Failure, Result};
 
 const POLL: Duration = Duration::from_secs(2);
+const TRIAL_TIME: Duration = Duration::from_secs(60);
 const TIMEOUT: Duration = Duration::from_secs(20);
 
 pub struct KubernetesSettings {
@@ -134,6 +136,22 @@ impl Kubernetes {
         }
     }
 
+    /// Runs a Job whose runner only asks for the gateway.
+    async fn reach_gateway(&self, trial: RunId) -> Result<()> {
+        let job = manifest::trial_job(&self.settings, trial)?;
+        self.api::<Job>()
+            .create(&PostParams::default(), &job)
+            .await
+            .map_err(failure)?;
+        loop {
+            match self.observe(trial).await.map_err(failure)? {
+                Verdict::Over(reason) if reason == verdict::ENDED_WELL => return Ok(()),
+                Verdict::Over(reason) => return Err(Failure::Permanent(reason)),
+                Verdict::Running | Verdict::Waiting(_) => tokio::time::sleep(POLL / 2).await,
+            }
+        }
+    }
+
     async fn observe(&self, run: RunId) -> Result<Verdict, kube::Error> {
         let name = manifest::name(run);
         // Pods first: one that the deadline removed must be seen with the Job's word on that.
@@ -214,14 +232,26 @@ impl Executor for Kubernetes {
         }
     }
 
-    async fn diagnose(&self) -> Diagnosis {
+    async fn describe(&self) -> Sandbox {
+        let network = "whatever the cluster's network policy allows.".into();
+        Sandbox {
+            image: Some(self.settings.image.clone()),
+            network,
+            tools: None,
+        }
+    }
+
+    async fn diagnose(&self, probe: Probe) -> Diagnosis {
         let dry_run = PostParams {
             dry_run: true,
             ..PostParams::default()
         };
         let allowed = async {
             self.api::<Job>()
-                .create(&dry_run, &manifest::trial_job(&self.settings)?)
+                .create(
+                    &dry_run,
+                    &manifest::trial_job(&self.settings, RunId::generate())?,
+                )
                 .await
                 .map_err(failure)?;
             self.api::<Pod>()
@@ -236,10 +266,28 @@ impl Executor for Kubernetes {
             )
         });
         let fix = "Check KUBECONFIG and PLANLOOP_RUNNER_NAMESPACE, and give the worker the Role from the Helm chart.";
-        Diagnosis::new(
-            "executor",
-            found.map_err(|failure| failure.to_string()),
-            fix,
-        )
+        let (Ok(runs), Probe::Always) = (&found, probe) else {
+            return Diagnosis::new(
+                "executor",
+                found.map_err(|failure| failure.to_string()),
+                fix,
+            );
+        };
+
+        let trial = RunId::generate();
+        let reached = tokio::time::timeout(TRIAL_TIME, self.reach_gateway(trial)).await;
+        let _ = self.clean_up(trial).await;
+        let found = match reached {
+            Ok(Ok(())) => Ok(format!("{runs} A trial Job reached the gateway.")),
+            Ok(Err(failure)) => Err(format!(
+                "A trial Job did not reach {}. {failure}",
+                self.settings.gateway_url
+            )),
+            Err(_) => Err(format!(
+                "A trial Job did not end in {} seconds.",
+                TRIAL_TIME.as_secs()
+            )),
+        };
+        Diagnosis::new("executor", found, GATEWAY_FIX)
     }
 }

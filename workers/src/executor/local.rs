@@ -12,6 +12,7 @@ use std::{
 use async_trait::async_trait;
 use planloop_domain::{
     egress::Egress,
+    environment::{self, KNOWN_TOOLS, Sandbox},
     ids::RunId,
     job::Diagnosis,
     run::{OUT_OF_TIME, Run, RunState, variables},
@@ -24,7 +25,7 @@ use tokio::{io::AsyncReadExt, process::Command, task::JoinSet};
 use url::Url;
 
 pub use super::sandbox::SandboxSettings;
-use super::{Executor, Progress, UPLOAD_SECONDS, proxy, sandbox};
+use super::{Executor, GATEWAY_FIX, Probe, Progress, UPLOAD_SECONDS, proxy, sandbox};
 use crate::failure::{Failure, Result};
 
 const FIX: &str = "Install bubblewrap and allow it to create user namespaces, or use PLANLOOP_RUNNER=kubernetes. \
@@ -59,6 +60,30 @@ impl Local {
                 .await
                 .map(|()| true)
                 .map_err(|why| format!("No sandbox is available: {why}.")),
+        }
+    }
+
+    /// Starts a runner that only asks for the gateway.
+    async fn reach_gateway(&self, sandboxed: bool) -> Result<()> {
+        std::fs::create_dir_all(&self.folder)?;
+        let folder = tempfile::tempdir_in(&self.folder)?;
+        let mut services = JoinSet::new();
+        let mut command = self.command(folder.path(), sandboxed, &mut services)?;
+        command
+            .arg("runner")
+            .env(variables::PROBE, "1")
+            .env(variables::GATEWAY_URL, self.gateway_url.as_str());
+        // The runner gives up by itself after a few seconds.
+        let output = command.stdin(Stdio::null()).kill_on_drop(true).output();
+        let output = tokio::time::timeout(Duration::from_secs(30), output)
+            .await
+            .map_err(Failure::passing)??;
+        match output.status.success() {
+            true => Ok(()),
+            false => Err(Failure::Permanent(text::one_line(
+                &String::from_utf8_lossy(&output.stderr),
+                500,
+            ))),
         }
     }
 
@@ -197,11 +222,44 @@ impl Executor for Local {
         Ok(())
     }
 
-    async fn diagnose(&self) -> Diagnosis {
-        let found = self.is_sandboxed().await.map(|sandboxed| match sandboxed {
-            true => "Runs are local, in a bubblewrap sandbox.".into(),
-            false => "Runs are local and have no sandbox, as PLANLOOP_SANDBOX allows.".into(),
-        });
-        Diagnosis::new("executor", found, FIX)
+    async fn diagnose(&self, probe: Probe) -> Diagnosis {
+        let sandboxed = match self.is_sandboxed().await {
+            Ok(sandboxed) => sandboxed,
+            Err(why) => return Diagnosis::new("executor", Err(why), FIX),
+        };
+        let runs = match sandboxed {
+            true => "Runs are local, in a bubblewrap sandbox.",
+            false => "Runs are local and have no sandbox, as PLANLOOP_SANDBOX allows.",
+        };
+        let found = match probe {
+            Probe::Never => Ok(format!(
+                "{runs} Whether they reach the gateway is tried once planloop is running."
+            )),
+            Probe::IfQuick | Probe::Always => match self.reach_gateway(sandboxed).await {
+                Ok(()) => Ok(format!("{runs} A trial run reached the gateway.")),
+                Err(failure) => Err(format!(
+                    "A trial run did not reach {}: {failure}",
+                    self.gateway_url
+                )),
+            },
+        };
+        Diagnosis::new("executor", found, GATEWAY_FIX)
+    }
+
+    async fn describe(&self) -> Sandbox {
+        let sandboxed = self.is_sandboxed().await.unwrap_or(true);
+        let script = environment::search_script(KNOWN_TOOLS);
+        let found = sandbox::shell(sandboxed.then_some(&self.sandbox), &script).await;
+        Sandbox {
+            image: None,
+            network: if sandboxed {
+                self.egress.describe()
+            } else {
+                "the same as planloop's own machine has.".into()
+            },
+            tools: found
+                .ok()
+                .map(|found| found.lines().map(Into::into).collect()),
+        }
     }
 }

@@ -219,14 +219,26 @@ pub(super) fn prepare(sockets: &Path) -> std::io::Result<()> {
 
 /// Starts an empty sandbox, to see whether this machine allows one.
 pub(super) async fn probe(settings: &SandboxSettings) -> Result<(), String> {
-    let mut probe = command(settings, None, "/bin/sh".as_ref());
-    let output = probe
-        .args(["-c", ":"])
+    shell(Some(settings), ":").await.map(drop)
+}
+
+/// What a short script prints, in an empty sandbox or without one.
+pub(super) async fn shell(
+    settings: Option<&SandboxSettings>,
+    script: &str,
+) -> Result<String, String> {
+    let sh = Path::new("/bin/sh");
+    let mut shell =
+        settings.map_or_else(|| Command::new(sh), |settings| command(settings, None, sh));
+    let output = shell
+        .args(["-c", script])
         .stdin(std::process::Stdio::null())
         .kill_on_drop(true)
         .output();
     match tokio::time::timeout(Duration::from_secs(10), output).await {
-        Ok(Ok(output)) if output.status.success() => Ok(()),
+        Ok(Ok(output)) if output.status.success() => {
+            Ok(String::from_utf8_lossy(&output.stdout).into())
+        }
         Ok(Ok(output)) => Err(planloop_domain::text::one_line(
             &String::from_utf8_lossy(&output.stderr),
             300,

@@ -100,6 +100,9 @@ impl CloseTask {
         pull_too: bool,
         error: ForgeError,
     ) -> Result<Next> {
+        if matches!(error, ForgeError::Moved(_)) {
+            return Err(error.into());
+        }
         let left_open = LeftOpen {
             pull_too,
             error: error.to_string(),

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use planloop_agent::summary::summarise;
-use planloop_domain::{history::Entry, ids::ConversationId, job::Queue};
+use planloop_domain::{history::unseen_tail, ids::ConversationId, job::Queue};
 use planloop_store::usage::Purpose;
 
 use super::{Context, Handler, Next, Policy, TimeLimit};
@@ -23,11 +23,9 @@ impl Handler for Compact {
     async fn run(&self, context: &Context<'_>) -> Result<Next> {
         let store = &context.store;
         let mut history = store.histories().unsummarised(self.0).await?;
-        // A call must stay with its result, and a message that is still to be answered stays in the user's own words.
-        history.entries.pop_if(|last| last.calls().next().is_some());
         history
             .entries
-            .pop_if(|last| matches!(last, Entry::User { .. }));
+            .truncate(history.entries.len() - unseen_tail(&history.entries));
         if history.entries.is_empty() {
             return Ok(Next::Done);
         }

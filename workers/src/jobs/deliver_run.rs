@@ -2,14 +2,16 @@
 
 mod commit;
 
+use std::time::Duration;
+
 use async_trait::async_trait;
 use planloop_domain::{
     conformance::Conformance,
     forge_text,
     ids::RunId,
     job::{Job, Queue},
-    run::{Run, RunState},
-    task::{Link, Task, branch},
+    run::{Run, RunKind, RunState},
+    task::{Task, branch},
     workflow::task::{Change, Delivery, DeliveryFault},
 };
 use planloop_forge::{NewPull, Pull};
@@ -17,7 +19,10 @@ use planloop_repo::scratch::{PushError, Scratch};
 use planloop_store::Store;
 
 use super::{Context, Handler, Next, Policy, TimeLimit, follow_pull::ending};
-use crate::failure::{Failure, Result};
+use crate::{
+    failure::{Failure, Result},
+    renames, replies,
+};
 
 /// A token that has just expired is renewed by the next attempt. A push that is refused this often will not work.
 const ATTEMPTS_WHEN_REFUSED: i32 = 3;
@@ -47,6 +52,10 @@ impl Handler for DeliverRun {
         let task = store.tasks().get(run.task_id).await?;
         let pull = match &task.pull {
             Some(known) => Some(workers.forge.pull(&task.repo, known.link.number).await?),
+            // git may take a push under a name that the repository no longer has.
+            None if renames::follow(context, Job::DeliverRun(self.0)).await? => {
+                return Ok(Next::After(Duration::ZERO));
+            }
             None => None,
         };
         if let Some(news) = pull.as_ref().and_then(ending) {
@@ -61,8 +70,7 @@ impl Handler for DeliverRun {
             base,
             pull,
         };
-        let outcome = courier.deliver().await?;
-        courier.report(outcome).await?;
+        courier.deliver().await?;
         Ok(Next::Done)
     }
 
@@ -99,11 +107,11 @@ struct Courier<'a> {
 }
 
 impl Courier<'_> {
-    async fn deliver(&mut self) -> Result<Delivery> {
+    async fn deliver(&mut self) -> Result<()> {
         let patch = self.context.store.runs().patch(self.run.id).await?;
         if patch.is_empty() {
             self.reply(None).await?;
-            return Ok(Delivery::ChangedNothing);
+            return self.report(Delivery::ChangedNothing).await;
         }
 
         let parent = self.claim_branch().await?;
@@ -118,7 +126,7 @@ impl Courier<'_> {
             .await?
         {
             Ok(commit) => commit,
-            Err(refused) => return Ok(refused),
+            Err(refused) => return self.report(refused).await,
         };
         if commit != parent {
             self.report(Delivery::Pushing {
@@ -128,13 +136,36 @@ impl Courier<'_> {
             self.push(&scratch, &commit).await?;
         }
 
-        let change = scratch.change(merge_base, commit).await?;
+        let mut change = scratch.change(String::new(), merge_base, commit).await?;
         let pull = match &self.pull {
-            Some(pull) => pull.link.clone(),
+            Some(pull) => {
+                self.context
+                    .workers
+                    .forge
+                    .pull(&self.task.repo, pull.link.number)
+                    .await?
+            }
             None => self.open_pull(&change).await?,
         };
+        // A merge just before the push has left this work out, which the task must say.
+        if let Some(news) =
+            ending(&pull).filter(|_| self.pull.is_some() && pull.head != change.head)
+        {
+            return Ok(self
+                .context
+                .store
+                .tasks()
+                .report(&self.context.claim, self.task.id, news)
+                .await
+                .map(drop)?);
+        }
+        change.against = self.pull.as_ref().unwrap_or(&pull).base_state();
         self.reply(Some(&change.head)).await?;
-        Ok(Delivery::Delivered { pull, change })
+        self.report(Delivery::Delivered {
+            pull: pull.link,
+            change,
+        })
+        .await
     }
 
     async fn report(&self, news: Delivery) -> Result<()> {
@@ -165,12 +196,15 @@ impl Courier<'_> {
         Ok(self.base.clone())
     }
 
-    /// The forge is asked only if someone else has moved the branch since the task last measured it.
+    /// The forge is asked only if someone else has moved the branch or its base since the task last measured it.
     async fn merge_base(&self, parent: &str) -> Result<String> {
         let is_ours = parent == self.base || self.run.commit.as_deref() == Some(parent);
         match &self.task.pull {
             None if is_ours => Ok(self.base.clone()),
-            Some(known) if known.is_measured && known.head == parent => {
+            Some(known)
+                if known.head == parent
+                    && known.measured_against == self.pull.as_ref().map(Pull::base_state) =>
+            {
                 Ok(self.task.base_commit.clone())
             }
             _ => {
@@ -199,7 +233,7 @@ impl Courier<'_> {
             return Ok(());
         };
         let advice = match error {
-            PushError::Failed(_) => return Err(Failure::Passing(error.to_string())),
+            PushError::Failed(_) => return Err(Failure::of_git(error.to_string())),
             PushError::Rejected(_) => "",
             PushError::Denied(_) => {
                 workers.forge.renew_token(&self.task.repo);
@@ -212,7 +246,7 @@ impl Courier<'_> {
         })
     }
 
-    async fn open_pull(&self, change: &Change) -> Result<Link> {
+    async fn open_pull(&self, change: &Change) -> Result<Pull> {
         let Context { workers, store, .. } = self.context;
         let task = &self.task;
         let find = || {
@@ -223,7 +257,7 @@ impl Courier<'_> {
         if task.pull_requests > 0
             && let Some(pull) = find().await?
         {
-            return Ok(pull.link);
+            return Ok(pull);
         }
 
         let plan = store
@@ -233,19 +267,22 @@ impl Courier<'_> {
             .plan;
         let checklist = store.checklists().of_task(task.id).await?;
         let report = Conformance::new(
+            task,
             &plan,
             &checklist,
             &change.head,
             &change.files,
             &self.run.verify,
         );
-        let body = forge_text::pull(
+        let link = workers.link(&format!("tasks/{}", task.id));
+        let text = forge_text::Pull {
             task,
-            &report,
-            self.summary(),
-            &workers.link(&format!("tasks/{}", task.id)),
-        )?
-        .body();
+            plan: &plan,
+            report: &report,
+            summary: self.summary(),
+            link: &link,
+        };
+        let body = text.description()?.body();
         let new = NewPull {
             title: &forge_text::title(&task.title),
             body: &body,
@@ -261,31 +298,18 @@ impl Courier<'_> {
             }
             created => created,
         };
-        Ok(pull?.link)
+        Ok(pull?)
     }
 
-    /// Answers the requests that the run took, once.
+    /// Answers the requests that the run took, or explains its repair.
     async fn reply(&self, commit: Option<&str>) -> Result<()> {
-        let task = &self.task;
-        let Some(pull) = self
-            .pull
-            .as_ref()
-            .filter(|_| task.backlog.taken_requests().next().is_some())
-        else {
+        let is_owed =
+            self.run.kind == RunKind::Repair || self.task.backlog.taken_requests().next().is_some();
+        let Some(pull) = self.pull.as_ref().filter(|_| is_owed) else {
             return Ok(());
         };
-        let forge = &self.context.workers.forge;
-        let marker = forge_text::reply_marker(self.run.id);
-        if !forge
-            .comments(&task.repo, pull.link.number)
-            .await?
-            .iter()
-            .any(|comment| comment.body.starts_with(&marker))
-        {
-            let body = forge_text::reply(task, self.run.id, commit, self.summary())?;
-            forge.comment(&task.repo, pull.link.number, &body).await?;
-        }
-        Ok(())
+        let body = forge_text::reply(&self.task, &self.run, commit)?;
+        replies::post_once(self.context, &self.task, pull.link.number, &body).await
     }
 
     fn summary(&self) -> &str {

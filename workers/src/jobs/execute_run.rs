@@ -77,6 +77,11 @@ impl Handler for ExecuteRun {
         }
     }
 
+    /// A run is costly to lose, and two cannot overlap: whoever takes the job over ends the first runner's token.
+    fn outlives_postgres_by(&self) -> Duration {
+        Duration::from_secs(10 * 60)
+    }
+
     async fn last_words(&self, context: &Context<'_>, error: &str) -> planloop_store::Result<()> {
         let runs = context.store.runs();
         runs.report(

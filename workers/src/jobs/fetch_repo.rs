@@ -87,7 +87,7 @@ impl Handler for FetchRepo {
     }
 }
 
-async fn usable_repository(workers: &Workers, asked: &RepoName) -> Result<Repository> {
+pub(crate) async fn usable_repository(workers: &Workers, asked: &RepoName) -> Result<Repository> {
     let Some(found) = unless_gone(workers.forge.repository(asked).await)? else {
         return Err(Failure::Permanent(format!(
             "git clone failed: {asked} does not exist, or it is private and planloop's token cannot see it. \

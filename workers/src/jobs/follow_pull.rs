@@ -119,13 +119,15 @@ impl Poll<'_> {
     }
 
     async fn follow_head(&mut self, known: &PullRequest) -> Result<()> {
-        if known.is_measured && known.head == self.pull.head {
+        let against = self.pull.base_state();
+        let is_measured = known.measured_against.as_ref() == Some(&against);
+        if is_measured && known.head == self.pull.head {
             return Ok(());
         }
         // git's word on the branch never lags.
         let workers = self.context.workers;
         let head = workers.head_of(&self.task.repo, &self.task.branch).await?;
-        let Some(head) = head.filter(|head| !known.is_measured || *head != known.head) else {
+        let Some(head) = head.filter(|head| !is_measured || *head != known.head) else {
             return Ok(());
         };
 
@@ -135,7 +137,7 @@ impl Poll<'_> {
         let scratch = workers
             .scratch(&self.task.repo, &[&merge_base, &head])
             .await?;
-        let change = scratch.change(merge_base, head).await?;
+        let change = scratch.change(against, merge_base, head).await?;
         self.report(ForgeNews::Measured {
             from: known.head.clone(),
             change,

@@ -6,12 +6,15 @@ use planloop_domain::{
     ids::TaskId,
     job::Queue,
     run::RunOutcome,
-    task::Task,
+    task::{
+        Task,
+        question::{Question, QuestionKind},
+    },
 };
 use planloop_forge::{Described, unless_gone};
 
 use super::{Context, Handler, Next, Policy, TimeLimit};
-use crate::failure::Result;
+use crate::{failure::Result, replies};
 
 pub(super) struct MirrorTask(pub TaskId);
 
@@ -29,15 +32,15 @@ impl Handler for MirrorTask {
         let store = &context.store;
         let task = store.tasks().get(self.0).await?;
         let link = context.workers.link(&format!("tasks/{}", task.id));
+        let approved = store
+            .sessions()
+            .revision(task.session_id, task.revision)
+            .await?;
         let issue = forge_text::Issue {
             session: task.session_id,
             revision: task.revision,
             commit: &task.commit,
-            plan_text: &store
-                .sessions()
-                .revision(task.session_id, task.revision)
-                .await?
-                .text,
+            plan_text: &approved.text,
             checklist: &store.checklists().of_task(task.id).await?,
             link: &format!("{link}?tab=plan"),
         };
@@ -61,12 +64,36 @@ impl Handler for MirrorTask {
             let summary = first
                 .and_then(|run| run.summary.as_deref())
                 .unwrap_or_default();
-            let description = forge_text::pull(&task, &report, summary, &link)?;
+            let description = forge_text::Pull {
+                task: &task,
+                plan: &approved.plan,
+                report: &report,
+                summary,
+                link: &link,
+            }
+            .description()?;
             rewrite(
                 context,
                 &task,
                 Described::Pull(pull.link.number),
                 &description,
+            )
+            .await?;
+        }
+        // What the run asks matters to whoever wanted it. What planloop itself asks is only for the task's owner.
+        let is_of_run = |question: &&Question| {
+            matches!(question.kind(), QuestionKind::Run | QuestionKind::Verify)
+        };
+        if let Some((pull, question)) = task
+            .pull
+            .as_ref()
+            .zip(task.stage.question().filter(is_of_run))
+        {
+            replies::post_once(
+                context,
+                &task,
+                pull.link.number,
+                &forge_text::question(&task, question, &link)?,
             )
             .await?;
         }

@@ -21,7 +21,7 @@ impl Handler for PrepareRun {
     fn policy(&self) -> Policy {
         Policy {
             queue: Queue::Repos,
-            attempts: 8,
+            attempts: 12,
             time_limit: TimeLimit::Minutes(30),
         }
     }

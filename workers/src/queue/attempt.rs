@@ -22,6 +22,7 @@ use crate::{
     Workers,
     failure::Failure,
     jobs::{self, Context, Next, TimeLimit},
+    renames,
 };
 
 const RENEW: Duration = Duration::from_secs(3);
@@ -53,10 +54,13 @@ pub(super) async fn run(
     };
     let attempt = async {
         let never = Notify::new();
+        let patience = claim
+            .job
+            .map_or(LEASE, |job| jobs::handler(job).outlives_postgres_by());
         let outcome = tokio::select! {
             biased;
             outcome = work(&context) => outcome,
-            () = lease::keep(LEASE, RENEW, &never, || workers.store.jobs().renew(&claim)) => None,
+            () = lease::keep(patience, RENEW, &never, || workers.store.jobs().renew(&claim)) => None,
             () = release.cancelled() => Some(Outcome::Release),
         };
         match &outcome {
@@ -73,7 +77,7 @@ pub(super) async fn run(
                 workers.metrics.attempts(queue, true).inc();
             }
             Some(Outcome::Wait(_) | Outcome::HeldUp { .. }) => {
-                drop(workers.metrics.attempts(queue, true).inc())
+                workers.metrics.attempts(queue, true).inc();
             }
             Some(Outcome::Release) | None => {}
         }
@@ -122,6 +126,15 @@ async fn work(context: &Context<'_>) -> Option<Outcome> {
                 limit.as_secs() / 60
             ))),
         }
+    };
+
+    let result = match (result, context.claim.job) {
+        (Err(Failure::Moved(message)), Some(job)) => match renames::follow(context, job).await {
+            Ok(true) => Ok(Next::After(Duration::ZERO)),
+            Ok(false) => Err(Failure::Passing(message)),
+            Err(failure) => Err(failure),
+        },
+        (result, _) => result,
     };
 
     let after = BACK_OFF

@@ -3,10 +3,10 @@
 use std::time::{Duration, Instant};
 
 use planloop_domain::job::Queue;
-use planloop_store::{Store, bus::Signal};
+use planloop_store::{Store, bus::Signal, jobs::LEASE};
 
 use super::redis_queue::RedisQueue;
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 
 const IDLE: Duration = Duration::from_millis(500);
 /// While the queue is full, this is how soon it is topped up.
@@ -20,8 +20,10 @@ pub(super) async fn run(store: &Store, redis: &RedisQueue, queue: Queue) {
     let mut signals = store.bus().signals();
     let mut recovered = Instant::now();
     let mut failing = false;
+    let mut hold_off = Instant::now();
     loop {
-        let recover = recovered.elapsed() >= RECOVER_EVERY;
+        let recover = recovered.elapsed() >= RECOVER_EVERY && Instant::now() >= hold_off;
+        let began = Instant::now();
         if recover {
             recovered = Instant::now();
         }
@@ -34,6 +36,12 @@ pub(super) async fn run(store: &Store, redis: &RedisQueue, queue: Queue) {
             tracing::warn!(%queue, %error, "cannot dispatch jobs; trying again");
         }
         failing = result.is_err();
+        // Leases lapse while Postgres is away. Their holders get the time to renew them, rather than lose their runs.
+        if queue == Queue::Runs
+            && (matches!(result, Err(Failure::Store(_))) || began.elapsed() > LEASE / 2)
+        {
+            hold_off = Instant::now() + LEASE;
+        }
         match result {
             Ok(true) => tokio::time::sleep(BUSY).await,
             Ok(false) => drop(

@@ -132,7 +132,7 @@ proptest! {
                 match block {
                     Block::Call(call) => prop_assert!(call.input.is_object() && is_plain(&call.id) && is_plain(&call.name)),
                     Block::Text { text } => prop_assert!(!text.trim().is_empty() && !text.contains('\0')),
-                    Block::Thinking { .. } | Block::RedactedThinking { .. } => {}
+                    Block::Thinking { .. } | Block::RedactedThinking { .. } | Block::Native { .. } => {}
                 }
             }
         }

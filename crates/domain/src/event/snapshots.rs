@@ -11,7 +11,7 @@ use crate::{
     session::{Phase, Session, SessionStatus},
     task::{
         Standing, Task, TaskStatus,
-        question::{Question, QuestionKind},
+        question::{Question, QuestionKind, Topic},
     },
 };
 
@@ -76,6 +76,8 @@ pub struct TaskSnapshot {
     pub checks: Option<ChecksState>,
     #[serde(default)]
     pub failed_verify: Vec<String>,
+    #[serde(default)]
+    pub unread_checks: Vec<String>,
     pub repairs: i32,
     #[serde(default)]
     pub kept_work: bool,
@@ -97,6 +99,9 @@ pub struct QuestionSnapshot {
     pub text: String,
     pub options: Vec<String>,
     pub kind: QuestionKind,
+    /// The `verify` commands that it proposes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub commands: Vec<String>,
 }
 
 impl TaskSnapshot {
@@ -133,6 +138,9 @@ impl From<&Task> for TaskSnapshot {
             failed_verify: pull
                 .map(|pull| pull.failed_verify.clone())
                 .unwrap_or_default(),
+            unread_checks: pull
+                .map(|pull| pull.unread_checks.clone())
+                .unwrap_or_default(),
             repairs: task.repairs,
             kept_work: task.kept_work.is_some(),
             open_requests: task.backlog.requests().count(),
@@ -155,6 +163,10 @@ impl From<&Question> for QuestionSnapshot {
             text: question.text.clone(),
             options: question.options(),
             kind: question.kind(),
+            commands: match &question.topic {
+                Topic::Verify { proposed } => proposed.clone(),
+                _ => Vec::new(),
+            },
         }
     }
 }

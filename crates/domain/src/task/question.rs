@@ -23,6 +23,10 @@ pub enum Topic {
     Repairs,
     /// Reviews keep starting runs, and the task's owner has said nothing.
     Feedback,
+    /// A `verify` command needs a program that the sandbox lacks.
+    CannotVerify,
+    /// The run proposes other `verify` commands.
+    Verify { proposed: Vec<String> },
 }
 
 /// An answer that planloop itself acts on. It is shown as its label.
@@ -38,6 +42,10 @@ pub enum Choice {
     LeaveIt,
     #[strum(to_string = "Discard them")]
     Discard,
+    #[strum(to_string = "Use them")]
+    UseThem,
+    #[strum(to_string = "Keep the plan's")]
+    KeepVerify,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -54,20 +62,22 @@ impl QuestionKind {
             Self::Drift => &[Choice::GoOn, Choice::PlanAgain],
             Self::Repairs => &[Choice::TryAgain, Choice::LeaveIt],
             Self::Feedback => &[Choice::GoOn, Choice::Discard],
+            Self::CannotVerify => &[Choice::GoOn],
+            Self::Verify => &[Choice::UseThem, Choice::KeepVerify],
         }
     }
 
     pub fn takes_words(self) -> bool {
         match self {
             Self::Run | Self::Repairs => true,
-            Self::Drift | Self::Feedback => false,
+            Self::Drift | Self::Feedback | Self::CannotVerify | Self::Verify => false,
         }
     }
 }
 
 impl Topic {
     /// `options` are those that were shown. Only a run's are not fixed.
-    pub fn of(kind: QuestionKind, options: Vec<String>) -> Self {
+    pub fn of(kind: QuestionKind, options: Vec<String>, commands: Vec<String>) -> Self {
         match kind {
             QuestionKind::Run => Self::Run {
                 suggestions: options,
@@ -75,6 +85,8 @@ impl Topic {
             QuestionKind::Drift => Self::Drift,
             QuestionKind::Repairs => Self::Repairs,
             QuestionKind::Feedback => Self::Feedback,
+            QuestionKind::CannotVerify => Self::CannotVerify,
+            QuestionKind::Verify => Self::Verify { proposed: commands },
         }
     }
 }

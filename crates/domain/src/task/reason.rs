@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{limits, text};
+use crate::{feedback::Thread, limits, text};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -13,6 +13,9 @@ pub enum Reason {
     Request {
         from: Requester,
         text: String,
+        /// Where on the pull request it was asked.
+        #[serde(default)]
+        threads: Vec<Thread>,
     },
     Answer {
         question: String,
@@ -70,16 +73,19 @@ impl fmt::Display for Reason {
             Self::Request {
                 from: Requester::Owner,
                 text,
+                ..
             } => write!(f, "The user asks for a follow-up:\n\n{text}"),
             Self::Request {
                 from: Requester::Reviewer(login),
                 text,
+                ..
             } => {
                 write!(f, "{login} writes on the pull request:\n\n{text}")
             }
             Self::Request {
                 from: Requester::Unknown,
                 text,
+                ..
             }
             | Self::Earlier { text } => f.write_str(text),
             Self::Answer { question, text } => {
@@ -118,6 +124,17 @@ impl Backlog {
             .iter()
             .filter(|entry| entry.taken)
             .filter_map(Entry::request)
+    }
+
+    /// The threads in which those were asked.
+    pub fn taken_threads(&self) -> impl Iterator<Item = &Thread> {
+        self.0
+            .iter()
+            .filter(|entry| entry.taken)
+            .flat_map(|entry| match &entry.reason {
+                Reason::Request { threads, .. } => threads.as_slice(),
+                _ => &[],
+            })
     }
 
     pub(crate) fn has_new_request(&self) -> bool {
@@ -168,7 +185,7 @@ impl Backlog {
 impl Entry {
     fn request(&self) -> Option<(&Requester, &str)> {
         match &self.reason {
-            Reason::Request { from, text } => Some((from, text)),
+            Reason::Request { from, text, .. } => Some((from, text)),
             _ => None,
         }
     }

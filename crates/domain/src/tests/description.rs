@@ -7,13 +7,23 @@ use crate::{
 fn description(commit: &str, summary: &str) -> Description {
     let state = new_task();
     let report = Conformance::new(
+        &state.task,
         &plan(),
         &state.checklist,
         commit,
         &["extra.txt".into()],
         &[],
     );
-    forge_text::pull(&state.task, &report, summary, "https://planloop.example").unwrap()
+    let link = "https://planloop.example";
+    forge_text::Pull {
+        task: &state.task,
+        plan: &plan(),
+        report: &report,
+        summary,
+        link,
+    }
+    .description()
+    .unwrap()
 }
 
 #[test]
@@ -36,9 +46,9 @@ fn only_our_own_part_is_rewritten() {
 #[test]
 fn a_description_without_our_markers_loses_none_of_a_persons_text() {
     let new = description("new", "Done.\n\nAll of it.");
-    let unmarked = description("old", "Done.\n\nAll of it.")
-        .body()
-        .replace("\n\n<!-- planloop:end -->", "");
+    // As release 1 wrote it: without the plan, and with no end.
+    let old = description("old", "Done.\n\nAll of it.").body();
+    let (unmarked, _) = old.split_once("\n\n## The plan").unwrap();
     let added = "\n\n## Roll-out\n\nDone.";
     assert_eq!(
         new.rewrite(&format!("{unmarked}{added}")),

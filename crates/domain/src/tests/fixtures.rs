@@ -105,7 +105,7 @@ pub fn new_task() -> task::State {
         .effects
         .into_iter();
     let created = |effect| match effect {
-        Effect::CreateTask { state, .. } => Some(*state),
+        Effect::CreateTask(state) => Some(*state),
         _ => None,
     };
     effects.find_map(created).unwrap()

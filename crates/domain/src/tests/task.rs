@@ -306,6 +306,8 @@ fn the_random_lives_reach_every_state_and_question() {
         "Drift",
         "Repairs",
         "Feedback",
+        "CannotVerify",
+        "Verify",
         "a merge after a cancel",
         "the last repair",
     ];

@@ -163,17 +163,22 @@ struct Draft {
 }
 
 impl Draft {
-    /// Harmless to repeat.
+    /// Harmless to repeat. A repeat can still ask for the task to start.
     fn approve(&mut self, revision: i32, start: bool) -> Result<(), Refusal> {
         if self.session.status == SessionStatus::Cancelled {
             return Err(self.session.wrong_state());
         }
         self.session.require_newest(revision)?;
-        if self.session.phase == Some(Phase::Planning) {
-            self.session.start_when_approved = start;
-            self.enter(Phase::Approving, None);
-            self.effects
-                .push(Effect::enqueue(Job::FileIssue(self.session.id)));
+        match (self.session.phase, self.session.task_id) {
+            (Some(Phase::Planning), _) => {
+                self.session.start_when_approved = start;
+                self.enter(Phase::Approving, None);
+                self.effects
+                    .push(Effect::enqueue(Job::FileIssue(self.session.id)));
+            }
+            (Some(Phase::Approving), _) => self.session.start_when_approved |= start,
+            (_, Some(task)) if start => self.effects.push(Effect::StartTask(task)),
+            _ => {}
         }
         Ok(())
     }
@@ -255,8 +260,10 @@ impl Draft {
     fn learn(&mut self, news: News) -> Result<(), Refusal> {
         match news {
             News::Renamed(repo) => {
-                self.require(Phase::Cloning)?;
                 self.session.repo = repo;
+                if self.session.status == SessionStatus::Active {
+                    self.announce();
+                }
             }
             News::Fetched {
                 repo,
@@ -344,6 +351,8 @@ impl Draft {
             unattended_runs: 0,
             kept_work: None,
             backlog: Default::default(),
+            verify: None,
+            verify_waived: false,
             activity: None,
             note: None,
             steps_completed: 0,
@@ -355,18 +364,21 @@ impl Draft {
         self.session.task_id = Some(id);
         self.end(SessionStatus::Approved, None);
         self.effects.push(task::announcement(&task));
-        self.effects.extend([
-            Effect::CreateTask {
-                state: task::State {
-                    task,
-                    checklist,
-                    runs: Vec::new(),
-                }
-                .into(),
-                start: self.session.start_when_approved,
-            },
-            Effect::enqueue(Job::Compact(self.session.conversation_id)),
-        ]);
+        self.effects.push(Effect::CreateTask(
+            task::State {
+                task,
+                checklist,
+                runs: Vec::new(),
+            }
+            .into(),
+        ));
+        self.effects.extend(
+            self.session
+                .start_when_approved
+                .then_some(Effect::StartTask(id)),
+        );
+        self.effects
+            .push(Effect::enqueue(Job::Compact(self.session.conversation_id)));
         Ok(())
     }
 

@@ -140,6 +140,10 @@ impl Draft {
     }
 
     fn ask(&mut self, topic: Topic, text: String) {
+        // Whoever asked for the run is told on the pull request why it waits.
+        if self.task.pull.is_some() {
+            self.mirror();
+        }
         self.enter(Stage::Asking(Question {
             id: self.moment.fresh_id.into(),
             text,

@@ -101,7 +101,12 @@ fn replace(text: &str, edit: &Edit) -> Result<(String, usize), String> {
         .map(|(start, _)| start)
         .collect();
     match matches.len() {
-        0 => return Err("old_string is not in it. Read the file and copy the text exactly".into()),
+        0 => {
+            return Err(format!(
+                "old_string is not in it. {}",
+                nearest(&plain, &wanted)
+            ));
+        }
         count @ 2.. if edit.replace_all != Some(true) => {
             return Err(format!(
                 "old_string occurs {count} times. Give more of the text around it, or set replace_all"
@@ -127,6 +132,32 @@ fn replace(text: &str, edit: &Edit) -> Result<(String, usize), String> {
         }
     }
     Ok((result + &text[copied..], matches.len()))
+}
+
+/// Advice on a text that is not there: the lines that are most like it, if any are.
+fn nearest(text: &str, wanted: &str) -> String {
+    let lines: Vec<_> = text.lines().take(50_000).collect();
+    let wanted: Vec<_> = wanted.lines().collect();
+    // The longest line says most about where it belongs.
+    let anchor = (0..wanted.len())
+        .max_by_key(|index| wanted[*index].trim().len())
+        .unwrap_or(0);
+    let likeness = |ours: &str, theirs: &str| {
+        strsim::sorensen_dice(text::head(ours.trim(), 200), text::head(theirs.trim(), 200))
+    };
+    let best = (0..lines.len())
+        .map(|index| (likeness(lines[index], wanted[anchor]), index))
+        .rev()
+        .max_by(|a, b| a.0.total_cmp(&b.0));
+    let Some((_, index)) = best.filter(|(likeness, _)| *likeness > 0.6) else {
+        return "Nothing in the file is like it; read it again".into();
+    };
+    let first = index.saturating_sub(anchor);
+    let shown = lines.iter().zip(1..).skip(first).take(wanted.len().min(30));
+    let shown: String = shown
+        .map(|(line, number)| format!("{number}\t{}\n", text::cut(line, 400)))
+        .collect();
+    format!("The nearest text is:\n{shown}Copy it exactly, with its indentation")
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! A run's token, and what it allows.
 
 use planloop_domain::{
+    history::Entry,
     ids::RunId,
     refusal::{Refusal, RefusalKind},
     run::{Run, RunEnding, RunResult},
@@ -134,8 +135,11 @@ impl Runs<'_> {
         let run = pass.run.id;
         let history = serde_json::to_string(&work.history)?;
         // A run that failed before it could do anything has no work to take the place of what it was given.
-        let has_saved_work =
-            !work.history.is_empty() || matches!(ending, RunEnding::Finished { .. });
+        let has_replied = work
+            .history
+            .iter()
+            .any(|entry| matches!(entry, Entry::Assistant { .. }));
+        let has_saved_work = has_replied || matches!(ending, RunEnding::Finished { .. });
 
         let (mut tx, state) = self
             .0

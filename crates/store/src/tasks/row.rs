@@ -38,7 +38,10 @@ pub(super) struct TaskRow {
     pub head_commit: Option<String>,
     pub head_seen_at: Option<DateTime<Utc>>,
     pub changed_files: Vec<String>,
-    pub measured: bool,
+    pub measured_against: Option<String>,
+    pub unread_checks: Vec<String>,
+    pub verify: Option<Vec<String>>,
+    pub verify_waived: bool,
     pub checks: Option<String>,
     pub failures: Option<Json<Failures>>,
     pub failure_handled: bool,
@@ -66,10 +69,10 @@ macro_rules! select_tasks {
             $crate::tasks::row::TaskRow,
             r#"SELECT id, conversation_id, session_id, user_id, status, title, repo, base_branch, commit,
                    accepted_commit, start_commit, revision, issue_url, issue_number, branch, pr_url, pr_number,
-                   pull_requests, head_commit, head_seen_at, changed_files, measured, checks, failures AS "failures: _",
+                   pull_requests, head_commit, head_seen_at, changed_files, measured_against, checks, failures AS "failures: _",
                    failure_handled, repairs_off, failed_verify, marked_ready, repairs, unattended_runs, kept_work,
                    backlog AS "backlog: _", activity, note, question AS "question: _", error, steps_completed,
-                   steps_total, created_at, updated_at
+                   steps_total, created_at, updated_at, unread_checks, verify, verify_waived
                FROM tasks "# + $rest
             $(, $argument)*
         )
@@ -88,7 +91,7 @@ impl TaskRow {
                     // Release 1 gave questions no id, and left at most one open for each task.
                     id: asked.id.unwrap_or(self.id.into()),
                     text: asked.text,
-                    topic: Topic::of(asked.kind, asked.options),
+                    topic: Topic::of(asked.kind, asked.options, asked.commands),
                 }),
                 (TaskStatus::WaitingInput, None) => {
                     return Err(Error::Undecodable {
@@ -120,7 +123,8 @@ impl TryFrom<TaskRow> for Task {
                 head,
                 head_seen_at: row.head_seen_at.unwrap_or(row.updated_at),
                 changed_files: row.changed_files,
-                is_measured: row.measured,
+                measured_against: row.measured_against,
+                unread_checks: row.unread_checks,
                 checks: decode("tasks.checks", &checks)?,
                 failures: row.failures.map(|failures| failures.0),
                 failure_handled: row.failure_handled,
@@ -156,6 +160,8 @@ impl TryFrom<TaskRow> for Task {
             unattended_runs: row.unattended_runs,
             kept_work: row.kept_work.map(Into::into),
             backlog: row.backlog.0,
+            verify: row.verify,
+            verify_waived: row.verify_waived,
             activity: row.activity,
             note: row.note,
             steps_completed: row.steps_completed,
@@ -210,8 +216,9 @@ pub(super) async fn update(db: &mut PgConnection, task: &Task) -> Result<()> {
         "UPDATE tasks SET status = $2, question = $3, error = $4, accepted_commit = $5, start_commit = $6, branch = $7,
              pull_requests = $8, repairs = $9, unattended_runs = $10, kept_work = $11, backlog = $12, activity = $13,
              note = $14, steps_completed = $15, updated_at = $16, pr_number = $17, pr_url = $18, head_commit = $19,
-             head_seen_at = $20, changed_files = $21, measured = $22, checks = $23, failures = $24,
-             failure_handled = $25, repairs_off = $26, failed_verify = $27, marked_ready = $28
+             head_seen_at = $20, changed_files = $21, measured_against = $22, checks = $23, failures = $24,
+             failure_handled = $25, repairs_off = $26, failed_verify = $27, marked_ready = $28, unread_checks = $29,
+             verify = $30, verify_waived = $31, repo = $32
          WHERE id = $1",
         task.id.0,
         task.stage.status().to_string(),
@@ -234,13 +241,17 @@ pub(super) async fn update(db: &mut PgConnection, task: &Task) -> Result<()> {
         pull.map(|pull| &pull.head),
         pull.map(|pull| pull.head_seen_at),
         pull.map_or(&[][..], |pull| &pull.changed_files),
-        pull.is_some_and(|pull| pull.is_measured),
+        pull.and_then(|pull| pull.measured_against.as_ref()),
         pull.map(|pull| pull.checks.to_string()),
         pull.and_then(|pull| pull.failures.as_ref()).map(Json) as _,
         pull.is_some_and(|pull| pull.failure_handled),
         pull.is_some_and(|pull| pull.repairs_off),
         pull.map_or(&[][..], |pull| &pull.failed_verify),
-        pull.is_some_and(|pull| pull.is_marked_ready)
+        pull.is_some_and(|pull| pull.is_marked_ready),
+        pull.map_or(&[][..], |pull| &pull.unread_checks),
+        task.verify.as_deref(),
+        task.verify_waived,
+        task.repo.as_str()
     )
     .execute(db)
     .await?;

@@ -44,23 +44,40 @@ pub(super) fn job(settings: &KubernetesSettings, run: &Run, repo: &RepoName) -> 
         .of(repo)
         .image
         .unwrap_or_else(|| settings.image.clone());
+    let secret = json!({ "secretKeyRef": { "name": name(run.id), "key": "token" } });
+    let token = json!({ "name": variables::TOKEN, "valueFrom": secret });
     build(
         settings,
         run.id,
         &image,
         run.seconds_left(chrono::Utc::now()).max(0),
+        token,
     )
 }
 
-/// A Job like any run's, for a dry run.
-pub(super) fn trial_job(settings: &KubernetesSettings) -> Result<Job> {
-    build(settings, RunId::generate(), &settings.image, 0)
+/// A Job like any run's, whose runner has no token and only asks for the gateway.
+pub(super) fn trial_job(settings: &KubernetesSettings, trial: RunId) -> Result<Job> {
+    build(
+        settings,
+        trial,
+        &settings.image,
+        0,
+        json!({ "name": variables::PROBE, "value": "1" }),
+    )
 }
 
-fn build(settings: &KubernetesSettings, run: RunId, image: &str, seconds: i64) -> Result<Job> {
+/// `errand` is the variable that tells the runner what it is there for.
+fn build(
+    settings: &KubernetesSettings,
+    run: RunId,
+    image: &str,
+    seconds: i64,
+    errand: Value,
+) -> Result<Job> {
     let security = json!({ "allowPrivilegeEscalation": false, "readOnlyRootFilesystem": true, "capabilities": { "drop": ["ALL"] } });
+    // Some clusters lower a limit on storage to its request.
     let resources = json!({ "limits": { "cpu": settings.cpu, "memory": settings.memory, "ephemeral-storage": settings.disk },
-        "requests": { "cpu": "100m", "memory": settings.memory, "ephemeral-storage": "64Mi" } });
+        "requests": { "cpu": "100m", "memory": settings.memory, "ephemeral-storage": settings.disk } });
     let pod = json!({
         "restartPolicy": "Never",
         "automountServiceAccountToken": false,
@@ -94,7 +111,7 @@ fn build(settings: &KubernetesSettings, run: RunId, image: &str, seconds: i64) -
             "env": [
                 { "name": variables::GATEWAY_URL, "value": settings.gateway_url },
                 { "name": variables::FOLDER, "value": "/work" },
-                { "name": variables::TOKEN, "valueFrom": { "secretKeyRef": { "name": name(run), "key": "token" } } },
+                errand,
             ],
             "volumeMounts": [
                 { "name": "runner", "mountPath": "/planloop", "readOnly": true },

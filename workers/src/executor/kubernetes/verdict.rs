@@ -6,6 +6,8 @@ use k8s_openapi::api::{
 };
 use planloop_domain::text;
 
+/// A runner that exits with success has either uploaded its result, or was only a trial.
+pub(super) const ENDED_WELL: &str = "The runner ended without a result.";
 /// Pulls and mounts can fail for a moment and then succeed, so a Pod gets this long.
 const PATIENCE_SECONDS: i64 = 45;
 
@@ -108,7 +110,7 @@ fn of_pod(pod: &Pod, now: i64) -> Verdict {
     }
     match (status.phase.as_deref(), condition("PodScheduled", "False")) {
         (Some("Running"), _) => Verdict::Running,
-        (Some("Succeeded"), _) => Verdict::Over("The runner ended without a result.".into()),
+        (Some("Succeeded"), _) => Verdict::Over(ENDED_WELL.into()),
         (Some("Failed"), _) => Verdict::Over(say(
             "The run's Pod failed",
             status.message.as_ref().or(status.reason.as_ref()),

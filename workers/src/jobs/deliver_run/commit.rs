@@ -6,8 +6,10 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use planloop_domain::{
     forge_text, result_check,
     run::RunKind,
+    user::Author,
     workflow::task::{Delivery, DeliveryFault},
 };
+use planloop_forge::ForgeError;
 use planloop_repo::scratch::{Misfit, Scratch};
 
 use super::Courier;
@@ -85,15 +87,33 @@ impl Courier<'_> {
             return refuse(why, DeliveryFault::Mendable);
         }
 
+        let said = || forge_text::commit_subject(self.summary());
         let subject = match self.run.kind {
             RunKind::Implement => forge_text::title(&self.task.title),
-            RunKind::Repair => "Repair failing checks".into(),
-            RunKind::FollowUp => "Address feedback".into(),
+            RunKind::Repair => said().unwrap_or_else(|| "Repair failing checks".into()),
+            RunKind::FollowUp => said().unwrap_or_else(|| "Address feedback".into()),
         };
         let message = format!("{subject}\n\nPlan: {}\n", self.task.issue.url);
-        let author = &self.context.workers.settings.git_author;
+        let author = self.author().await?;
         Ok(Ok(scratch
-            .commit(&tree, parent, &message, author, self.run.created_at)
+            .commit(&tree, parent, &message, &author, self.run.created_at)
             .await?))
+    }
+
+    /// Some checks refuse a commit whose author has no account on the forge.
+    async fn author(&self) -> Result<Author> {
+        let workers = self.context.workers;
+        let author = match &workers.settings.git_author {
+            Some(author) => Some(author.clone()),
+            None => match workers.forge.author(&self.task.repo).await {
+                // Not every token may ask whose it is.
+                Err(ForgeError::Rejected { .. }) => None,
+                own => own?,
+            },
+        };
+        Ok(author.unwrap_or_else(|| Author {
+            name: "planloop".into(),
+            email: "planloop@localhost".into(),
+        }))
     }
 }

@@ -7,6 +7,7 @@ use std::{
 
 use chrono::Utc;
 use planloop_domain::{
+    check_log,
     checks::{self, Check, CheckResult, ChecksState, Failures},
     plan::code_block,
     task::PullRequest,
@@ -25,6 +26,7 @@ impl Poll<'_> {
         let workers = self.context.workers;
         let on_head = workers.forge.checks(&self.task.repo, &known.head).await?;
         let on_base = match on_head
+            .list
             .iter()
             .any(|check| check.result == CheckResult::Failed)
         {
@@ -33,11 +35,16 @@ impl Poll<'_> {
                     .forge
                     .checks(&self.task.repo, &self.pull.base)
                     .await?
+                    .list
             }
             false => Vec::new(),
         };
         let has_waited = Utc::now() >= known.head_seen_at + workers.settings.checks_wait;
-        let state = checks::judge(&on_head, &on_base, has_waited);
+        let conflicts = workers
+            .forge
+            .conflicts(&self.pull)
+            .unwrap_or(known.checks == ChecksState::Conflict);
+        let state = checks::judge(&on_head, &on_base, has_waited, conflicts);
 
         if known.is_due_ready(state) {
             workers
@@ -51,16 +58,17 @@ impl Poll<'_> {
         }
         let failures = match state {
             ChecksState::Failed => {
-                self.new_failures(known, &checks::own_failures(&on_head, &on_base))
+                self.new_failures(known, &checks::own_failures(&on_head.list, &on_base))
                     .await
             }
             _ => None,
         };
-        if state != known.checks || failures.is_some() {
+        if state != known.checks || failures.is_some() || on_head.unread != known.unread_checks {
             self.report(ForgeNews::Checks {
                 head: known.head.clone(),
                 state,
                 failures,
+                unread: on_head.unread,
             })
             .await?;
         }
@@ -87,15 +95,16 @@ impl Poll<'_> {
         for check in failed.iter().take(CHECKS_IN_REPORT) {
             let mut output = text::cut_middle(&check.output, OUTPUT_BYTES).into_owned();
             // A log that has expired, or that the token may not read, is no reason to skip the repair.
-            if let Some(job) = check.job
-                && let Ok(log) = self
-                    .context
-                    .workers
-                    .forge
-                    .job_log(&self.task.repo, job)
-                    .await
+            match self
+                .context
+                .workers
+                .forge
+                .failure_log(&self.task.repo, &known.head, check)
+                .await
             {
-                output.extend(["\n", text::tail(&log, OUTPUT_BYTES)]);
+                Ok(Some(log)) => output.extend(["\n", &check_log::excerpt(&log, OUTPUT_BYTES)]),
+                Ok(None) => {}
+                Err(error) => output.push_str(&format!("\n[Its log could not be read. {error}]")),
             }
             let _ = write!(
                 report,

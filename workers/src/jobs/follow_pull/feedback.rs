@@ -2,14 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
-use planloop_domain::{
-    feedback::{Comment, Review},
-    forge_text,
-    workflow::task::ForgeNews,
-};
+use planloop_domain::{feedback::Comment, forge_text, workflow::task::ForgeNews};
 
 use super::Poll;
 use crate::failure::Result;
+
+/// The most comments that get a reaction in one poll.
+const MARKED_SEEN: usize = 20;
 
 impl Poll<'_> {
     /// Reports all that is new, sorted by whether its author has write access.
@@ -28,7 +27,10 @@ impl Poll<'_> {
             .await?
             .into_iter()
             .collect();
-        let mut feedback: Vec<_> = reviews.iter().filter_map(Review::feedback).collect();
+        let mut feedback: Vec<_> = reviews
+            .iter()
+            .filter_map(|review| review.feedback(&reviews))
+            .collect();
         feedback.extend(comments.iter().filter_map(Comment::feedback));
         feedback.retain(|item| marked.insert(item.key.clone()));
         if feedback.is_empty() {
@@ -47,6 +49,14 @@ impl Poll<'_> {
         let (accepted, ignored): (Vec<_>, Vec<_>) = feedback
             .into_iter()
             .partition(|item| can_write[&item.author]);
+        for comment in accepted
+            .iter()
+            .flat_map(|item| &item.comments)
+            .take(MARKED_SEEN)
+        {
+            // It is a courtesy, and not worth holding up the run for.
+            let _ = forge.mark_seen(repo, *comment).await;
+        }
         self.report(ForgeNews::Feedback {
             accepted,
             ignored: ignored.into_iter().map(|item| item.key).collect(),

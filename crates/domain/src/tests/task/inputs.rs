@@ -58,6 +58,7 @@ fn pick<T>(number: usize, options: impl IntoIterator<Item = (usize, T)>) -> T {
 fn change(words: &str) -> Change {
     Change {
         head: words.into(),
+        against: "main".into(),
         merge_base: "base".into(),
         files: Vec::new(),
         diff: String::new(),
@@ -105,6 +106,8 @@ impl Move {
                     key: words.into(),
                     author: "reviewer".into(),
                     text: words.into(),
+                    threads: Vec::new(),
+                    comments: Vec::new(),
                 };
                 Input::Forge(ForgeNews::Feedback {
                     accepted: vec![feedback],
@@ -131,6 +134,7 @@ impl Move {
                 Input::Forge(ForgeNews::Checks {
                     head,
                     state,
+                    unread: Vec::new(),
                     failures: Some(failures).filter(|_| state == Failed),
                 })
             }
@@ -182,12 +186,15 @@ fn owner(state: &State, number: usize, words: &str) -> Command {
         Choice::TryAgain,
         Choice::LeaveIt,
         Choice::Discard,
+        Choice::UseThem,
+        Choice::KeepVerify,
     ];
     let others = [
         (8, Command::Start),
         (6, Command::Retry(None)),
         (3, Command::FollowUp(words.into())),
         (1, Command::Discard),
+        (1, Command::Verify(vec![words.into()])),
         (6, answer(Answer::Words(words.into()))),
         (1, answer(Answer::Choice(Choice::PlanAgain))),
         (
@@ -278,6 +285,7 @@ fn worker(state: &State, index: usize, run_state: RunState, number: usize, words
         RunState::Running => {
             let verify = vec![Verification {
                 command: "test".into(),
+                output: None,
                 exit_code: Some(pick(number / 97, [(5, 0), (1, 1)])),
             }];
             let tick = |command: checklist::Command| {
@@ -344,6 +352,25 @@ fn worker(state: &State, index: usize, run_state: RunState, number: usize, words
                     ),
                     (1, news(RunNews::Failed(words.into()))),
                     (4, news(RunNews::RunnerStarting)),
+                    (
+                        1,
+                        result(
+                            RunEnding::CannotVerify {
+                                programs: vec!["uv".into()],
+                            },
+                            false,
+                        ),
+                    ),
+                    (
+                        1,
+                        result(
+                            RunEnding::ProposesVerify {
+                                reason: words.into(),
+                                commands: vec!["true".into()],
+                            },
+                            true,
+                        ),
+                    ),
                     // The store takes a runner's ticks only while its token is valid.
                     (
                         usize::from(is_running) * 4,

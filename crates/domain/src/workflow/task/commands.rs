@@ -2,19 +2,21 @@
 
 use super::Draft;
 use crate::{
-    event::EventBody,
+    event::{EventBody, Level},
     ids::{QuestionId, RunId},
-    input::require_text,
+    input::{require_at_most, require_text},
     job::Job,
     limits,
+    plan::code_span,
     refusal::Refusal,
     repo_name::{BranchChoice, RepoRef},
-    run::{RunKind, RunOutcome, RunState},
+    run::{self, RunKind, RunOutcome, RunState},
     task::{
         Stage, TaskAction,
         question::{self, Answer, Choice, Question, Topic},
         reason::{Backlog, Reason, Requester},
     },
+    text,
     workflow::{Effect, session::NewSession},
 };
 
@@ -31,6 +33,8 @@ pub enum Command {
     Cancel,
     /// Throws away the kept work and the unanswered requests.
     Discard,
+    /// Replaces the plan's `verify` commands.
+    Verify(Vec<String>),
 }
 
 impl Command {
@@ -42,6 +46,7 @@ impl Command {
             Self::Retry(_) => TaskAction::Retry,
             Self::Cancel => TaskAction::Cancel,
             Self::Discard => TaskAction::Discard,
+            Self::Verify(_) => TaskAction::Verify,
         }
     }
 }
@@ -57,10 +62,8 @@ impl Draft {
             Command::FollowUp(text) => self.follow_up(text)?,
             Command::Retry(run) => self.retry(run)?,
             Command::Cancel => self.close(Stage::Cancelled { reason: None }),
-            Command::Discard => {
-                self.task.kept_work = None;
-                self.discard_requests();
-            }
+            Command::Discard => self.discard(),
+            Command::Verify(commands) => self.change_verify(commands)?,
         }
         Ok(())
     }
@@ -75,8 +78,14 @@ impl Draft {
         self.task.backlog.push(Reason::Request {
             from: Requester::Owner,
             text,
+            threads: Vec::new(),
         });
-        self.queue_run(RunKind::FollowUp);
+        // Without a pull request, the plan itself is still to be finished.
+        self.queue_run(if self.task.pull.is_some() {
+            RunKind::FollowUp
+        } else {
+            RunKind::Implement
+        });
         Ok(())
     }
 
@@ -85,7 +94,10 @@ impl Draft {
             self.run_in(id, &[RunState::Ended])?;
         }
         match self.runs.last_mut() {
-            Some(run) if run.outcome == Some(RunOutcome::Undelivered) => {
+            Some(run)
+                if run.outcome == Some(RunOutcome::Undelivered)
+                    && self.task.kept_work == Some(run.id) =>
+            {
                 run.state = RunState::Delivering;
                 run.outcome = None;
                 run.error = None;
@@ -131,9 +143,91 @@ impl Draft {
             }
             (Topic::Feedback, Answer::Choice(Choice::GoOn)) => self.queue_run(RunKind::FollowUp),
             (Topic::Feedback, Answer::Choice(Choice::Discard)) => self.discard_requests(),
+            (Topic::CannotVerify, Answer::Choice(Choice::GoOn)) => {
+                self.task.verify_waived = true;
+                self.run_again();
+            }
+            (Topic::Verify { proposed }, Answer::Choice(Choice::UseThem)) => {
+                self.change_verify(proposed.clone())?
+            }
+            (Topic::Verify { .. }, Answer::Choice(Choice::KeepVerify)) => {
+                let text = "No: the verify commands stay as they are.".into();
+                self.task.backlog.push(Reason::Answer {
+                    question: asked.text,
+                    text,
+                });
+                self.run_again();
+            }
             _ => return Err(asked.unfit_answer()),
         }
         Ok(())
+    }
+
+    /// It also answers a question about the commands.
+    fn change_verify(&mut self, mut commands: Vec<String>) -> Result<(), Refusal> {
+        commands.retain(|command| !command.trim().is_empty());
+        require_at_most("verify commands", commands.len(), limits::VERIFY_COMMANDS)?;
+        commands
+            .iter()
+            .try_for_each(|command| require_text("commands", command, limits::STEP_TEXT))?;
+
+        if let Some(pull) = &mut self.task.pull {
+            pull.failed_verify.retain(|failed| {
+                commands
+                    .iter()
+                    .any(|command| run::short_command(command) == *failed)
+            });
+        }
+        let shown = text::list(
+            commands
+                .iter()
+                .map(|command| code_span(&run::short_command(command))),
+            5,
+        );
+        let notice = format!(
+            "The verify commands of \"{}\" are now: {}.",
+            self.task.title,
+            if shown.is_empty() { "none" } else { &shown }
+        );
+        self.effects.push(Effect::notice(Level::Info, notice));
+        self.task.verify = Some(commands);
+        self.task.verify_waived = false;
+        self.mirror();
+
+        match self.task.stage.question().cloned() {
+            Some(Question {
+                topic: Topic::CannotVerify,
+                ..
+            }) => self.run_again(),
+            Some(Question {
+                topic: Topic::Verify { .. },
+                text: question,
+                ..
+            }) => {
+                self.task.backlog.push(Reason::Answer {
+                    question,
+                    text: "The verify commands are replaced, as shown above.".into(),
+                });
+                self.run_again();
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn discard(&mut self) {
+        self.task.kept_work = None;
+        if self.task.pull.is_some() {
+            self.untick_lost_work();
+            return self.discard_requests();
+        }
+        // A branch only moves forward, so one that holds the discarded work cannot be used again.
+        if let Some(pushed) = self.runs.last().filter(|run| run.commit.is_some()) {
+            self.task.branch = format!("{}-{}", self.task.branch, pushed.number + 1);
+        }
+        self.checklist = self.checklist.with_only(&[]);
+        self.task.backlog = Backlog::default();
+        self.task.note = Some("The kept work was discarded. A retry starts afresh.".into());
     }
 
     fn discard_requests(&mut self) {

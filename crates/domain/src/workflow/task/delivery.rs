@@ -36,6 +36,8 @@ pub enum Delivery {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Change {
     pub head: String,
+    /// The base branch and its head, as the forge gave them.
+    pub against: String,
     pub merge_base: String,
     pub files: Vec<String>,
     pub diff: String,
@@ -108,7 +110,8 @@ impl Draft {
         let run = self.run_in(id, &[RunState::Delivering])?.clone();
         let said = text::cut(run.summary.as_deref().unwrap_or_default(), 1500);
         let Some(pull) = &mut self.task.pull else {
-            self.task.kept_work = None;
+            self.close_work();
+            self.checklist = self.checklist.with_only(&[]);
             let error =
                 format!("The run changed nothing, so no pull request was opened. It said: {said}");
             self.fail_run(RunOutcome::NoChange, &error);
@@ -147,7 +150,11 @@ impl Draft {
             head: change.head.clone(),
             head_seen_at: self.moment.now,
             changed_files: Vec::new(),
-            is_measured: false,
+            measured_against: None,
+            unread_checks: earlier
+                .as_ref()
+                .map(|pull| pull.unread_checks.clone())
+                .unwrap_or_default(),
             checks: ChecksState::Pending,
             repairs_off: earlier.as_ref().is_some_and(|pull| pull.repairs_off),
             failures: earlier.and_then(|pull| pull.failures),
@@ -165,11 +172,15 @@ impl Draft {
                 .iter()
                 .map(|path| text::storable(path))
                 .collect();
-            pull.is_measured = true;
+            pull.measured_against = Some(change.against);
         }
         self.task.base_commit = change.merge_base;
-        self.effects
-            .push(Effect::SaveDiff(self.task.id, change.diff));
+        self.effects.push(Effect::SaveDiff {
+            task: self.task.id,
+            // One that is too large to hold comes empty.
+            is_cut: change.diff.is_empty() && !change.files.is_empty(),
+            diff: change.diff,
+        });
         self.mirror();
     }
 }

@@ -9,6 +9,7 @@ use crate::{
     job::Job,
     limits,
     refusal::Refusal,
+    repo_name::RepoName,
     run::{RunKind, RunState},
     task::{
         PullRequest, Stage,
@@ -24,6 +25,8 @@ const FOLLOW_AGAIN: Duration = Duration::from_secs(300);
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum ForgeNews {
+    /// The repository was renamed or transferred.
+    Renamed(RepoName),
     Merged,
     /// Without a merge.
     Closed,
@@ -37,6 +40,7 @@ pub enum ForgeNews {
         head: String,
         state: ChecksState,
         failures: Option<Failures>,
+        unread: Vec<String>,
     },
     MarkedReady {
         head: String,
@@ -77,6 +81,7 @@ impl Draft {
                 });
             }
             ForgeNews::Merged | ForgeNews::LeftOpen(_) => return Err(self.moved_on()),
+            ForgeNews::Renamed(repo) => self.task.repo = repo,
             ForgeNews::Closed => {
                 self.open_pull()?;
                 let reason = Some("The pull request was closed without being merged.".into());
@@ -87,7 +92,12 @@ impl Draft {
                 head,
                 state,
                 failures,
-            } => self.pull_at(&head)?.judged(state, failures),
+                unread,
+            } => {
+                let pull = self.pull_at(&head)?;
+                pull.unread_checks = unread;
+                pull.judged(state, failures);
+            }
             ForgeNews::MarkedReady { head } => self.pull_at(&head)?.is_marked_ready = true,
             ForgeNews::Feedback { accepted, ignored } => self.take_feedback(accepted, ignored)?,
             ForgeNews::CannotFollow(error) => {
@@ -122,14 +132,14 @@ impl Draft {
 
     /// Whether the task is held up by checks that no longer fail.
     fn is_mended(&self) -> bool {
+        let was_only_repairing = self
+            .runs
+            .last()
+            .is_some_and(|run| run.kind == RunKind::Repair)
+            && self.task.backlog.requests().next().is_none();
         let is_held_up = match &self.task.stage {
-            Stage::Asking(question) => question.topic == Topic::Repairs,
-            Stage::Failed { .. } => {
-                self.runs
-                    .last()
-                    .is_some_and(|run| run.kind == RunKind::Repair)
-                    && self.task.backlog.requests().next().is_none()
-            }
+            Stage::Asking(question) => question.topic == Topic::Repairs || was_only_repairing,
+            Stage::Failed { .. } => was_only_repairing,
             _ => false,
         };
         is_held_up
@@ -202,12 +212,23 @@ impl Draft {
         {
             return Err(self.moved_on());
         }
-        let link = self.pull_at(from)?.link.clone();
+        let known = self.pull_at(from)?.clone();
         if change.head == from {
             self.set_change(change);
-        } else {
-            self.set_head(link, change, Vec::new());
+            return Ok(());
         }
+        // Merging the base in mends nothing. A person who pushes anything else has taken the work in hand.
+        let only_updates =
+            change.merge_base != self.task.base_commit && change.files == known.changed_files;
+        self.set_head(
+            known.link,
+            change,
+            if only_updates {
+                known.failed_verify
+            } else {
+                Vec::new()
+            },
+        );
         Ok(())
     }
 
@@ -218,13 +239,21 @@ impl Draft {
         mut marked: Vec<String>,
     ) -> Result<(), Refusal> {
         self.open_pull()?;
-        for Feedback { key, author, text } in accepted {
+        for Feedback {
+            key,
+            author,
+            text,
+            threads,
+            ..
+        } in accepted
+        {
             if !self.task.backlog.has_room_for(&text) {
                 break;
             }
             self.task.backlog.push(Reason::Request {
                 from: Requester::Reviewer(author),
                 text,
+                threads,
             });
             marked.push(key);
         }

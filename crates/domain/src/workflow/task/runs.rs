@@ -248,6 +248,23 @@ impl Draft {
                     text,
                 );
             }
+            RunEnding::ProposesVerify { reason, commands } => {
+                self.end_run(RunOutcome::Question, None);
+                let text = format!(
+                    "{reason}\n\nThe run proposes these verify commands instead:\n\n{}",
+                    code_block("sh", &commands.join("\n"))
+                );
+                self.ask(Topic::Verify { proposed: commands }, text);
+            }
+            RunEnding::CannotVerify { programs } => {
+                self.end_run(RunOutcome::Question, None);
+                let text = format!(
+                    "The verify commands cannot start, because the sandbox has no {}.\n\nChange the commands, or have the program \
+         installed by the repository's set-up and go on. Going on without it lets the model work all the same.",
+                    file_list(&programs)
+                );
+                self.ask(Topic::CannotVerify, text);
+            }
             RunEnding::Budget { reason } => {
                 let error = format!("{reason} Its work is kept, and a retry goes on from there.");
                 self.fail_run(RunOutcome::Budget, &error);

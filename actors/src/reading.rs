@@ -1,0 +1,120 @@
+//! Reading a session's or a task's code from the cache.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, PoisonError},
+    time::Duration,
+};
+
+use planloop_domain::{
+    ids::{ConversationId, UserId},
+    job::Job,
+    plan::Plan,
+    refusal::Refusal,
+    repo_name::RepoName,
+    session::Session,
+    task::Task,
+};
+use planloop_repo::commit::Commit;
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+
+use crate::Chat;
+
+const FETCH_WAIT: Duration = Duration::from_secs(60);
+/// One user's reads beyond this many wait for each other, and never for anyone else's.
+const READS_AT_ONCE: usize = 3;
+
+#[derive(Default)]
+pub struct ReadSlots(Mutex<HashMap<UserId, Arc<Semaphore>>>);
+
+/// A commit, whose it is, and the job that would fetch it.
+pub struct Snapshot {
+    user: UserId,
+    conversation: ConversationId,
+    repo: RepoName,
+    pub commit: String,
+    fetch: Job,
+}
+
+impl Snapshot {
+    pub fn of_session(session: &Session) -> Result<Self, Refusal> {
+        Ok(Self {
+            user: session.user_id,
+            conversation: session.conversation_id,
+            repo: session.repo.clone(),
+            commit: session.pinned()?.into(),
+            fetch: Job::FetchRepo(session.id),
+        })
+    }
+
+    pub fn of_task(task: &Task) -> Self {
+        Self {
+            user: task.user_id,
+            conversation: task.conversation_id,
+            repo: task.repo.clone(),
+            commit: task.newest_commit().into(),
+            fetch: Job::FetchBranch(task.id),
+        }
+    }
+}
+
+impl Chat {
+    /// Runs `read` on a thread that may block. Its token is cancelled when nobody waits for it any more.
+    pub async fn read_code<T: Send + 'static>(
+        &self,
+        snapshot: Snapshot,
+        read: impl FnOnce(&Commit, &CancellationToken) -> Result<T, Refusal> + Send + 'static,
+    ) -> Result<T, Refusal> {
+        let Snapshot {
+            user,
+            conversation,
+            repo,
+            commit,
+            fetch,
+        } = snapshot;
+        if !self.cache.holds(&repo, &commit) {
+            // It was evicted, or lost with the cache's volume. If fetching it fails, the read says what is wrong.
+            let _ = self
+                .store
+                .jobs()
+                .enqueue_and_wait(conversation, fetch, FETCH_WAIT)
+                .await;
+        }
+
+        let slot = self.readers.of(user).acquire_owned().await;
+        let cache = self.cache.clone();
+        let stop = CancellationToken::new();
+        let _stop_when_dropped = stop.clone().drop_guard();
+        let reading = tokio::task::spawn_blocking(move || {
+            let _slot = slot;
+            read(&cache.commit(&repo, &commit)?, &stop)
+        });
+        let failed = |_| {
+            Err(Refusal::conflict(
+                "code_unavailable",
+                "Reading the repository failed unexpectedly.",
+            ))
+        };
+        reading.await.unwrap_or_else(failed)
+    }
+
+    /// The check that every revision passes, whether the model or the user wrote it.
+    pub async fn check_plan(&self, session: &Session, plan: Plan) -> Result<Plan, Refusal> {
+        let site = self.site.clone();
+        self.read_code(Snapshot::of_session(session)?, move |commit, _| {
+            commit.check(plan, &site)
+        })
+        .await
+    }
+}
+
+impl ReadSlots {
+    fn of(&self, user: UserId) -> Arc<Semaphore> {
+        let mut slots = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        slots
+            .entry(user)
+            .or_insert_with(|| Semaphore::new(READS_AT_ONCE).into())
+            .clone()
+    }
+}

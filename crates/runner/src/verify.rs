@@ -1,0 +1,79 @@
+//! The plan's `verify` commands: whether they can start, and how they end.
+
+use std::{io, time::Duration};
+
+use planloop_domain::{run::Verification, text};
+
+use crate::{log::Log, shell::Shell};
+
+const TIME_LIMIT: Duration = Duration::from_secs(30 * 60);
+const OUTPUT_BYTES: usize = 8_000;
+
+pub(crate) async fn run(
+    commands: &[String],
+    shell: &Shell,
+    log: &Log,
+) -> io::Result<Vec<Verification>> {
+    let mut reports = Vec::new();
+    for command in commands {
+        let finished = shell.run(command, TIME_LIMIT, log).await?;
+        let output = (finished.exit_code != Some(0))
+            .then(|| text::cut_middle(&finished.report, OUTPUT_BYTES).into());
+        reports.push(Verification {
+            command: command.clone(),
+            exit_code: finished.exit_code,
+            output,
+        });
+    }
+    Ok(reports)
+}
+
+/// What the model is told of those that failed.
+pub(crate) fn failures(reports: &[Verification]) -> String {
+    reports
+        .iter()
+        .filter_map(|report| {
+            Some(format!(
+                "\n$ {}\n{}\n",
+                report.command,
+                report.output.as_ref()?
+            ))
+        })
+        .collect()
+}
+
+/// The programs that the commands begin with, and that the sandbox lacks.
+pub(crate) async fn missing_programs(
+    commands: &[String],
+    shell: &Shell,
+) -> io::Result<Vec<String>> {
+    let mut programs: Vec<_> = commands
+        .iter()
+        .filter_map(|command| first_program(command))
+        .collect();
+    programs.sort_unstable();
+    programs.dedup();
+    let found = shell.find_programs(&programs).await?;
+    Ok(programs
+        .into_iter()
+        .map(String::from)
+        .filter(|program| !found.contains(program))
+        .collect())
+}
+
+/// `None` where that is not sure without running the command: a file that the plan may create, or a changed `PATH`.
+fn first_program(command: &str) -> Option<&str> {
+    let first = command
+        .split("&&")
+        .map(str::trim)
+        .find(|part| !part.starts_with("cd "))?;
+    let is_plain = |word: &str| {
+        word.chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-_.+".contains(c))
+    };
+    let is_variable = |word: &&str| {
+        word.contains('=') && !word.starts_with("PATH=") && !word.contains(['"', '\'', '(', '`'])
+    };
+    let program = first.split_whitespace().find(|word| !is_variable(word))?;
+    (is_plain(program) && !command.contains("||")).then_some(program)
+}

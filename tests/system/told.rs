@@ -1,0 +1,7 @@
+//! What the models are told.
+
+mod chat;
+mod record;
+mod requests;
+mod tools;
+mod verify;

@@ -1,0 +1,99 @@
+//! What a worker finds when it tries its own parts, for `planloop doctor` and the set-up page.
+
+use planloop_domain::{job::Diagnosis, repo_name::RepoName};
+use planloop_forge::Forge;
+use planloop_repo::git::Git;
+
+use crate::{
+    Workers,
+    executor::Probe,
+    failure::{Failure, Result},
+};
+
+pub async fn diagnose_forge(forge: &dyn Forge) -> Diagnosis {
+    let fix = "Check GITHUB_TOKEN (or the GitHub App's id and key) and GITHUB_API_URL.";
+    Diagnosis::new(
+        "forge",
+        forge
+            .identity()
+            .await
+            .map_err(|failure| failure.to_string()),
+        fix,
+    )
+}
+
+pub async fn diagnose_git() -> Diagnosis {
+    let version = Git::new("/".as_ref(), ["--version"])
+        .text()
+        .await
+        .map_err(|error| error.to_string());
+    Diagnosis::new("git", version, "Install git 2.32 or later.")
+}
+
+impl Workers {
+    pub(crate) async fn diagnose(&self, repo: Option<&RepoName>) -> Vec<Diagnosis> {
+        let mut found = vec![diagnose_forge(&*self.forge).await, diagnose_git().await];
+        if let Some(executor) = &self.executor {
+            found.push(
+                executor
+                    .diagnose(if repo.is_some() {
+                        Probe::Always
+                    } else {
+                        Probe::IfQuick
+                    })
+                    .await,
+            );
+        }
+        if let Some(repo) = repo {
+            found.extend(self.diagnose_repo(repo).await);
+        }
+        found
+    }
+
+    /// Tries all that a task needs on a repository, and changes nothing there.
+    pub async fn diagnose_repo(&self, repo: &RepoName) -> Vec<Diagnosis> {
+        let fix = "Check the name, PLANLOOP_GIT_URL, and that the token can read the repository's contents.";
+        let (repo, commit) = match self.fetch_default_branch(repo).await {
+            Ok(fetched) => fetched,
+            Err(failure) => return vec![Diagnosis::new("fetch", Err(failure.to_string()), fix)],
+        };
+        let mut found = vec![Diagnosis::new(
+            "fetch",
+            Ok(format!("git fetches {repo}.")),
+            fix,
+        )];
+
+        let pushed = self
+            .try_push(&repo, &commit)
+            .await
+            .map_err(|failure| failure.to_string());
+        let fix = "Give the token, and its account, the right to write the repository's contents.";
+        found.push(Diagnosis::new(
+            "push",
+            pushed.map(|()| "git may push.".into()),
+            fix,
+        ));
+        found.extend(self.forge.try_permissions(&repo, &commit).await);
+        found
+    }
+
+    async fn fetch_default_branch(&self, asked: &RepoName) -> Result<(RepoName, String)> {
+        let found = crate::jobs::usable_repository(self, asked).await?;
+        let empty = || Failure::Permanent(format!("{asked} is empty. Push a first commit to it."));
+        let commit = self
+            .head_of(&found.full_name, &found.default_branch)
+            .await?
+            .ok_or_else(empty)?;
+        self.fetch(&found.full_name, &commit).await?;
+        Ok((found.full_name, commit))
+    }
+
+    async fn try_push(&self, repo: &RepoName, commit: &str) -> Result<()> {
+        let scratch = self.scratch(repo, &[commit]).await?;
+        scratch
+            .try_push(&self.remote(repo).await?, commit)
+            .await
+            .map_err(Failure::passing)?;
+        Ok(self.forge.try_branching(repo).await?)
+    }
+}
