@@ -6,6 +6,10 @@ ALTER TABLE tasks
     -- The kinds of check that the forge would not show.
     ADD unread_checks text[] NOT NULL DEFAULT '{}';
 
+ALTER TABLE runs
+    -- A person threw away what it left undelivered.
+    ADD discarded boolean NOT NULL DEFAULT false;
+
 ALTER TABLE workers
     -- What the sandboxes that it starts are like.
     ADD sandbox jsonb,

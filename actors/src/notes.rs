@@ -13,7 +13,9 @@ use planloop_store::Result;
 
 use crate::{tools::planning, turn::Turn};
 
+/// What it quotes, such as a repository's own instructions, cannot end the note and go on as the user.
 fn note(text: &str) -> String {
+    let text = text.replace("planloop_note", "planloop note");
     format!("<planloop_note>\n{text}\n</planloop_note>")
 }
 

@@ -44,7 +44,7 @@ pub async fn up(mut settings: Settings, stores: &mut Stores, is_demo: bool) -> R
     let chat = chat(&settings, workers.store.clone())?;
     welcome(&settings, &chat.store, true).await?;
     // Workers stop first: their runs need the gateway until the last moment.
-    let working = actix_web::rt::spawn(workers.run(shutdown));
+    let working = actix_web::rt::spawn(workers.start(shutdown).await);
     Ok(
         planloop_gateway::serve(listener, chat, for_gateway, metrics, async {
             drop(working.await)
@@ -106,7 +106,8 @@ pub async fn worker(
             .collect::<Vec<_>>()
             .join(", ")
     );
-    workers.run(shutdown).await;
+    let working = workers.start(shutdown).await;
+    working.await;
     Ok(())
 }
 

@@ -24,7 +24,7 @@ async fn every_route_turns_away_a_stranger_and_shows_another_user_nothing() {
     // Valid for every route, so that nothing is turned away for its form alone.
     let body = json!({
         "text": "Hi", "client_id": "c", "title": "T", "revision": 1, "base_revision": 1, "step": 1, "plan": plan,
-        "ids": [session["id"]], "conversation_id": task.id, "token": "a guess",
+        "ids": [session["id"]], "conversation_id": task.id, "token": "a guess", "commands": ["true"],
     });
     app.api.settled().await;
     let owners_view = async || {

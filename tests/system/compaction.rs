@@ -93,8 +93,15 @@ async fn context_too_long_leads_to_compaction_and_one_retry() {
             .unwrap()["reason"],
         "done"
     );
-    let messages = &world.standins.last_request("chat").await["messages"];
-    assert_eq!(messages.list().len(), 1);
+    let request = world.standins.last_request("chat").await;
+    json!(request["body"].to_string()).lacks("Signed against");
+    let messages = &request["messages"];
+    assert_eq!(
+        messages.list().len(),
+        3,
+        "the summary, and the round that the model has not seen"
+    );
+    messages[2]["results"][0]["text"].holds("Hello, $name!");
     messages[0]["text"]
         .holds("What does it print, exactly?")
         .holds("# Add a --shout option");

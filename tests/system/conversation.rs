@@ -424,10 +424,9 @@ async fn unknown_tools_broken_json_and_loops_get_errors_and_a_limit() {
 
     let cut_off = json!({ "stop": "max_tokens", "calls": [{ "name": "update_plan", "input": { "title": "T", "steps": ["one"] } }] });
     chat.results(&world.standins, "Plan", cut_off).await[0]["output"].holds("output limit");
-    world
-        .standins
-        .script("chat", vec![call("get_plan_status", json!({})); 60])
-        .await;
+    // The same call each time would end the turn sooner.
+    let rounds = (0..60).map(|round| call("get_plan_status", json!({ "round": round })));
+    world.standins.script("chat", rounds).await;
     let turn = chat.say("Loop").await;
     turn.last().unwrap()["error"].holds("60 rounds");
     assert_eq!(

@@ -73,6 +73,7 @@ async fn each_permission_is_tried_on_a_named_repository_and_nothing_is_changed()
     let head = world.git(REPO, &["rev-parse", "main"]);
     let status = format!("/commits/{}/status", head.trim());
     let lacking = [
+        ("GET", "/info/refs?service=git-receive-pack", "push"),
         ("POST", "/issues", "issues"),
         ("POST", "/pulls", "pulls"),
         ("GET", &status, "checks"),
@@ -85,12 +86,7 @@ async fn each_permission_is_tried_on_a_named_repository_and_nothing_is_changed()
     }
 
     world.standins.refuse("GET", "/info/refs", 403).await;
-    assert_eq!(
-        parts(&failures(&app, &query).await),
-        ["push"],
-        "the commit is cached by now"
-    );
-    world.push("main", json!({ "new.txt": "x" })).await;
+
     assert_eq!(parts(&failures(&app, &query).await), ["fetch"]);
     failures(&app, "?repo=test/missing").await["fetch"].holds("test/missing");
 

@@ -10,7 +10,10 @@ async fn a_plan_is_stored_once_and_sent_with_each_task_unless_the_client_decline
     let task = chat.approve().await;
     let live = socket.through("task_updated").await.pop().unwrap();
     assert_eq!(live["task"], task.get().await);
-    assert_eq!(live["task"]["actions"], json!(["start", "cancel"]));
+    assert_eq!(
+        live["task"]["actions"],
+        json!(["start", "cancel", "verify"])
+    );
     task.act("start").await;
     let plan_text = task.becomes("under_review").await["plan_text"]
         .holds("## Steps")

@@ -282,11 +282,14 @@ async fn model_text_notifies_nobody_closes_nothing_and_fools_no_look_up() {
     let issue = world.standins.issues().await.remove(0);
     let pull = world.standins.pulls().await.remove(0);
     let commit = json!(world.git(REPO, &["log", "-1", "--format=%B", &task.branch().await]));
+    // The forge links nothing in code.
+    let file_name = "`@octocat fixes #12`";
+    let prose = json!(pull["body"].holds(file_name).text().replace(file_name, ""));
     for text in [
         &issue["title"],
         &issue["body"],
         &pull["title"],
-        &pull["body"],
+        &prose,
         &commit,
     ] {
         text.holds("octocat");
@@ -383,7 +386,7 @@ async fn a_failed_push_keeps_the_work_and_shows_the_token_nowhere() {
 }
 
 #[tokio::test]
-async fn a_github_app_renews_its_installation_token() {
+async fn a_github_app_renews_its_installation_token_and_commits_as_its_bot() {
     let mut world = World::new().await;
     let github = world.github().await;
     let key = world.path("app.pem");
@@ -429,6 +432,20 @@ async fn a_github_app_renews_its_installation_token() {
     .respond_with(error(401, "Bad credentials"))
     .mount(&github)
     .await;
+    let answer = |body: Value| ResponseTemplate::new(200).set_body_json(body);
+    Mock::given(path("/api/v3/app"))
+        .and(signed())
+        .respond_with(answer(json!({ "id": 7, "slug": "planner" })))
+        .mount(&github)
+        .await;
+    Mock::given(path("/api/v3/users/planner%5Bbot%5D"))
+        .respond_with(answer(json!({ "id": 99, "login": "planner[bot]" })))
+        .mount(&github)
+        .await;
+
     let app = world.start("up").await;
-    app.api.started().await.becomes("under_review").await;
+    let task = app.api.started().await;
+    task.becomes("under_review").await;
+    json!(world.git(REPO, &["log", "-1", "--format=%ae", &task.branch().await]))
+        .holds("99+planner[bot]@users.noreply.");
 }

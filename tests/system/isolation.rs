@@ -226,7 +226,7 @@ async fn a_runs_token_is_useless_for_anything_but_that_run_while_it_runs() {
             204
         );
     }
-    assert!(own.log().await.holds("reached its size limit").text().len() < 2_200_000);
+    assert!(own.log().await.holds("outgrew its size limit").text().len() < 2_200_000);
     assert_eq!(
         as_run(&run, Method::PUT, "result", finished(&new_file("first.sh"))).await,
         204

@@ -54,6 +54,23 @@ async fn a_server_set_by_its_url_stays_on_chat_completions_and_gets_its_reasonin
 }
 
 #[tokio::test]
+async fn a_run_that_goes_on_after_a_question_brings_its_reasoning_back() {
+    for model in ["openai/deepseek", "openai/openrouter"] {
+        let (world, app) = World::up_with(&[("PLANLOOP_MODEL", model)]).await;
+        let mut ask = call("ask_user", json!({ "question": "Which name?" }));
+        ask["thinking"] = json!("The plan leaves the name open.");
+        world.standins.script("runner", [ask]).await;
+        let task = app.api.started().await;
+        task.becomes("waiting_input").await;
+
+        task.tell("answer", "Call it loud").await;
+        task.becomes("under_review").await;
+        json!(world.standins.last_request("runner").await["body"].to_string())
+            .holds("leaves the name open");
+    }
+}
+
+#[tokio::test]
 async fn the_workspace_and_further_headers_go_with_each_call_and_into_no_error() {
     let (world, app, _task) = World::under_review(&[
         ("ANTHROPIC_WORKSPACE_ID", "wrkspc_01"),

@@ -53,30 +53,27 @@ async fn answer_for_parts(workers: &Workers, id: Uuid) {
     }
 }
 
+pub(crate) async fn announce(workers: &Workers, id: Uuid) -> Result<()> {
+    let system = rustix::system::uname();
+    let heartbeat = Heartbeat {
+        id,
+        host: &system.nodename().to_string_lossy(),
+        queues: &workers.settings.queues,
+        cache_id: &workers.cache.prepare()?,
+        sandbox: workers.sandbox.as_ref(),
+    };
+    Ok(workers.store.workers().beat(heartbeat).await?)
+}
+
 /// `sampled` holds the counts that have already been added to the samples.
 async fn beat(
     workers: &Workers,
     id: Uuid,
-
     sampled: &mut HashMap<Queue, [u64; 2]>,
     tidy: bool,
 ) -> Result<()> {
+    announce(workers, id).await?;
     let store = &workers.store;
-    let queues = &workers.settings.queues;
-    let host = rustix::system::uname()
-        .nodename()
-        .to_string_lossy()
-        .into_owned();
-    store
-        .workers()
-        .beat(Heartbeat {
-            id,
-            host: &host,
-            queues,
-            cache_id: &workers.cache.prepare()?,
-            sandbox: workers.sandbox.as_ref(),
-        })
-        .await?;
     for status in store.queues().statuses().await? {
         let now =
             [true, false].map(|succeeded| workers.metrics.attempts(status.queue, succeeded).get());
@@ -95,7 +92,7 @@ async fn beat(
     }
     if tidy {
         store.tidy().await?;
-        if queues.contains(&Queue::Repos) {
+        if workers.settings.queues.contains(&Queue::Repos) {
             workers.evict().await?;
         }
     }

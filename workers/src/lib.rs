@@ -65,9 +65,16 @@ pub struct WorkerSettings {
 }
 
 impl Workers {
-    /// Works until `shutdown`, and then finishes or releases the jobs in hand.
-    pub async fn run(self: Arc<Self>, shutdown: CancellationToken) {
+    /// Makes the worker known, so that the very first request finds it and its sandbox. What this returns works until
+    /// `shutdown`, and then finishes or releases the jobs in hand.
+    pub async fn start(self: Arc<Self>, shutdown: CancellationToken) -> impl Future<Output = ()> {
         let id = uuid::Uuid::new_v4();
+        // The heartbeat tries again, and reports a failure.
+        let _ = heartbeat::announce(&self, id).await;
+        self.run(id, shutdown)
+    }
+
+    async fn run(self: Arc<Self>, id: uuid::Uuid, shutdown: CancellationToken) {
         let queues =
             self.settings.queues.iter().map(|queue| {
                 tokio::spawn(queue::serve(self.clone(), id, *queue, shutdown.clone()))

@@ -18,6 +18,8 @@ use crate::{notes::describe_task, turn::Turn};
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Offer {
     task_id: String,
+    // `verify` has no button.
+    #[schemars(extend("enum" = ["start", "answer", "follow_up", "retry", "cancel", "discard"]))]
     action: TaskAction,
     /// The answer or the follow-up, in the user's sense. Required for those two actions.
     text: Option<String>,

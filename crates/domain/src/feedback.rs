@@ -10,6 +10,9 @@ const COMMAND: &str = "/planloop";
 /// How much of the diff above a comment's own lines, and how many earlier comments of its thread, are shown.
 const LINES_ABOVE: usize = 3;
 const EARLIER_COMMENTS: usize = 10;
+/// Enough to name the file and the line.
+const LEAST_BACKGROUND_BYTES: usize = 300;
+const CUT_NOTE_BYTES: usize = 50;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Comment {
@@ -143,9 +146,21 @@ impl Review {
             return None;
         }
 
+        // The background gives way, so that no request is cut off.
+        let asked =
+            opening.map_or(0, str::len) + lines.iter().map(|(_, words)| words.len()).sum::<usize>();
+        let share = limits::MESSAGE.saturating_sub(asked) / lines.len().max(1);
+        let room = share
+            .saturating_sub(CUT_NOTE_BYTES)
+            .max(LEAST_BACKGROUND_BYTES);
         let places: String = lines
             .iter()
-            .map(|(line, words)| line.describe(words, all))
+            .map(|(line, words)| {
+                format!(
+                    "\n\n{}{words}",
+                    text::cut_middle(&line.background(all), room)
+                )
+            })
             .collect();
         Some(Feedback {
             threads: lines.iter().map(|(line, _)| line.thread.clone()).collect(),
@@ -163,7 +178,7 @@ impl Review {
 }
 
 impl LineComment {
-    fn describe(&self, words: &str, all: &[Review]) -> String {
+    fn background(&self, all: &[Review]) -> String {
         let mut earlier = comments_in(self.thread.id, all);
         earlier.retain(|line| line.comment.id < self.comment.id);
         let mut told = earlier.first().copied().unwrap_or(self).place();
@@ -183,7 +198,7 @@ impl LineComment {
             }
             told.push_str("The reply:\n");
         }
-        format!("\n\n{told}{words}")
+        told
     }
 
     /// The file, the range and the lines themselves.

@@ -51,14 +51,19 @@ impl Entry {
         texts.collect()
     }
 
-    /// Thinking is signed against all that came before it, so it cannot move into a new history.
+    /// Claude's thinking is signed against all that came before it, so it cannot move into a new history. Other
+    /// models on Chat Completions refuse a tool call that comes back without its reasoning.
     pub fn forget_thinking(&mut self) {
         if let Self::Assistant { blocks } = self {
             blocks.retain(|block| match block {
                 Block::Text { .. } | Block::Call(_) => true,
-                Block::Native { kind, .. } => {
-                    matches!(kind, Native::ReasoningContent | Native::Phase)
-                }
+                Block::Native { kind, value } => match kind {
+                    Native::ReasoningContent | Native::Phase => true,
+                    Native::ReasoningDetails => !value[0]["format"]
+                        .as_str()
+                        .is_some_and(|format| format.starts_with("anthropic")),
+                    Native::ReasoningItem => false,
+                },
                 Block::Thinking { .. } | Block::RedactedThinking { .. } => false,
             });
         }

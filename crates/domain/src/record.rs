@@ -6,7 +6,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 
 use crate::{
     plan::code_block,
-    run::{Run, Verification},
+    run::{Run, RunOutcome, Verification},
     task::Task,
     text,
 };
@@ -19,6 +19,7 @@ const PART_BYTES: usize = 6_000;
 /// `earlier` are the runs before it, oldest first.
 pub fn briefing(task: &Task, earlier: &[Run], diff: &str, context_tokens: usize) -> String {
     let mut briefing = format!("<task>\n{}</task>", facts(task));
+    let earlier = without_discarded(earlier);
     if earlier.is_empty() {
         return briefing;
     }
@@ -32,12 +33,30 @@ pub fn briefing(task: &Task, earlier: &[Run], diff: &str, context_tokens: usize)
             code_block("diff", &text::cut(diff, room / 2))
         ),
     };
-    let runs = runs(earlier, room.saturating_sub(diff.len()));
+    let runs = runs(&earlier, room.saturating_sub(diff.len()));
     let _ = write!(
         briefing,
         "\n\nWhat has happened so far, newest first. It is for reference: do only what is asked after it.\n<record>\n{runs}{diff}</record>"
     );
     briefing
+}
+
+/// What the user threw away must not find its way back through the record.
+fn without_discarded(all: &[Run]) -> Vec<Run> {
+    let mut kept = Vec::new();
+    let mut settled = 0;
+    for run in all {
+        kept.push(run.clone());
+        if matches!(
+            run.outcome,
+            Some(RunOutcome::Delivered | RunOutcome::NoChange)
+        ) {
+            settled = kept.len();
+        } else if run.is_discarded {
+            kept.truncate(settled);
+        }
+    }
+    kept
 }
 
 fn facts(task: &Task) -> String {

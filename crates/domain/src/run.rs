@@ -120,6 +120,8 @@ pub struct Run {
     pub is_launched: bool,
     /// The steps that were completed when it began, and so stay completed if its work is lost.
     pub steps_done_before: Vec<i32>,
+    /// The user threw away what it, and the unfinished runs just before it, worked on.
+    pub is_discarded: bool,
     /// Shared with the log lines of the request that led to it.
     pub trace_id: uuid::Uuid,
     pub created_at: DateTime<Utc>,

@@ -6,6 +6,7 @@ mod repo_name;
 mod session;
 mod task;
 mod text;
+mod told;
 
 /// The same cases on every run.
 fn seeded() -> proptest::test_runner::Config {

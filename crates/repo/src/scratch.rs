@@ -222,14 +222,15 @@ impl Scratch {
     pub async fn commit(
         &self,
         tree: &str,
-        parent: &str,
+        parents: &[&str],
         message: &str,
         Author { name, email }: &Author,
         at: DateTime<Utc>,
     ) -> Result<String, GitError> {
         let date = format!("{} +0000", at.timestamp());
+        let parents = parents.iter().flat_map(|parent| ["-p", parent]);
         let git = ["AUTHOR", "COMMITTER"].iter().fold(
-            self.git(["commit-tree", tree, "-p", parent]),
+            self.git(["commit-tree", tree].into_iter().chain(parents)),
             |git, role| {
                 git.env(&format!("GIT_{role}_NAME"), name)
                     .env(&format!("GIT_{role}_EMAIL"), email)

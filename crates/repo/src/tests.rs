@@ -78,3 +78,25 @@ proptest! {
         prop_assert!(!said.is_empty());
     }
 }
+
+#[test]
+fn a_search_that_was_stopped_does_not_go_on_to_its_match() {
+    let file = OneFile(["a/é.txt".into()], format!("{}needle", "x".repeat(100_000)));
+    let call = ToolCall {
+        id: "id".into(),
+        name: "Grep".into(),
+        input: json!({ "pattern": "needle" }),
+        fault: None,
+        extra: None,
+    };
+    let stop = tokio_util::sync::CancellationToken::new();
+    assert!(tools::run(&file, &call, &stop).unwrap().contains("needle"));
+
+    stop.cancel();
+    assert!(
+        tools::run(&file, &call, &stop)
+            .unwrap_err()
+            .message
+            .contains("Narrow it")
+    );
+}

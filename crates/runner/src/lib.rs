@@ -42,10 +42,12 @@ pub async fn run() -> anyhow::Result<()> {
     let log = Log::default();
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
+    let log_complete = tokio_util::sync::CancellationToken::new();
+    let mut shipping = std::pin::pin!(log.ship(&gateway, &log_complete));
     // Leaving this `select` drops the work, which kills the command that it is running.
     let result = tokio::select! {
         result = agent::work(&gateway, &log, &folder) => result,
-        error = log.ship(&gateway) => return Err(error),
+        Err(problem) = &mut shipping => return Err(problem.into()),
         _ = terminate.recv() => bail!("the run was told to stop"),
         _ = interrupt.recv() => bail!("the run was interrupted"),
         () = parent_gone() => bail!("the worker that started the run is gone"),
@@ -59,7 +61,8 @@ pub async fn run() -> anyhow::Result<()> {
             work: Checkpoint::default(),
         }
     });
-    let _ = tokio::time::timeout(Duration::from_secs(10), log.flush(&gateway)).await;
+    log_complete.cancel();
+    let _ = tokio::time::timeout(Duration::from_secs(10), shipping).await;
     gateway.upload(&result).await
 }
 

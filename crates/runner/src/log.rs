@@ -6,6 +6,7 @@ use std::{
 };
 
 use planloop_domain::text;
+use tokio_util::sync::CancellationToken;
 
 use crate::gateway::{Gateway, Problem};
 
@@ -33,8 +34,7 @@ impl Log {
         }
     }
 
-    /// Text leaves the buffer only once it is sent, so that a flush that is cut short loses nothing.
-    pub async fn flush(&self, gateway: &Gateway) -> Result<(), Problem> {
+    async fn flush(&self, gateway: &Gateway) -> Result<(), Problem> {
         loop {
             let post = text::head(&self.waiting(), POST_BYTES).to_owned();
             gateway.log(&post).await?;
@@ -46,18 +46,25 @@ impl Log {
         }
     }
 
-    /// Sends the log for as long as the gateway takes it, and returns why it no longer does.
-    pub async fn ship(&self, gateway: &Gateway) -> anyhow::Error {
+    /// Sends the log until it is `complete`, or the gateway no longer takes it. A post is never broken off, since it
+    /// may have arrived, and sending it again would double its text.
+    pub async fn ship(
+        &self,
+        gateway: &Gateway,
+        complete: &CancellationToken,
+    ) -> Result<(), Problem> {
         let mut sent = Instant::now();
-        loop {
-            tokio::time::sleep(INTERVAL).await;
+        while complete
+            .run_until_cancelled(tokio::time::sleep(INTERVAL))
+            .await
+            .is_some()
+        {
             if !self.waiting().is_empty() || sent.elapsed() > HEARTBEAT {
-                if let Err(problem) = self.flush(gateway).await {
-                    return problem.into();
-                }
+                self.flush(gateway).await?;
                 sent = Instant::now();
             }
         }
+        self.flush(gateway).await
     }
 
     fn waiting(&self) -> MutexGuard<'_, String> {

@@ -65,8 +65,9 @@ pub(crate) async fn missing_programs(
 fn first_program(command: &str) -> Option<&str> {
     let first = command
         .split("&&")
+        .flat_map(|part| part.split([';', '\n']))
         .map(str::trim)
-        .find(|part| !part.starts_with("cd "))?;
+        .find(|part| !part.is_empty() && !part.starts_with("cd "))?;
     let is_plain = |word: &str| {
         word.chars()
             .all(|c| c.is_ascii_alphanumeric() || "-_.+".contains(c))
@@ -76,4 +77,31 @@ fn first_program(command: &str) -> Option<&str> {
     };
     let program = first.split_whitespace().find(|word| !is_variable(word))?;
     (is_plain(program) && !command.contains("||")).then_some(program)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::first_program;
+
+    #[test]
+    fn the_first_program_is_named_only_where_it_is_sure_to_run() {
+        for command in [
+            "uv run",
+            "cd web && CI=1 uv run",
+            "cd web; uv run",
+            "cd web\r\n\nuv run",
+            "uv; echo",
+        ] {
+            assert_eq!(first_program(command), Some("uv"), "{command}");
+        }
+        for command in [
+            "./check.sh",
+            "PATH=bin uv",
+            "uv run || true",
+            "cd web",
+            "# uv",
+        ] {
+            assert_eq!(first_program(command), None, "{command}");
+        }
+    }
 }

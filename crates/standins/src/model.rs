@@ -146,7 +146,12 @@ pub(crate) fn control(app: &mut web::ServiceConfig) {
         model.releases.send_replace(());
         web::Json(json!({}))
     };
+    let forget_scripts = async |model: web::Data<Model>| {
+        lock(&model.scripts).clear();
+        HttpResponse::NoContent().finish()
+    };
     app.route("/_control/model/script", web::post().to(script))
+        .route("/_control/model/script", web::delete().to(forget_scripts))
         .route("/_control/model/release", web::post().to(release));
     app.route(
         "/_control/model/requests",

@@ -101,14 +101,16 @@ async fn each_thread_that_asked_sees_that_it_was_seen_the_question_and_the_answe
 }
 
 #[tokio::test]
-async fn a_reply_that_the_forge_refuses_does_not_fail_the_work() {
+async fn a_reply_that_the_forge_refuses_fails_neither_the_work_nor_the_other_replies() {
     let (world, _app, task) = World::under_review(&[]).await;
     world
         .standins
         .refuse("POST", "/issues/2/comments", 403)
         .await;
-    world.request_changes("maintainer", "Take a note").await;
+    let on_a_line = json!([{ "path": "greet.sh", "line": 1, "body": "Take a note" }]);
+    let first = &remark(&world, "maintainer", on_a_line).await[0];
     assert_eq!(task.runs(2).await[1]["outcome"], "delivered");
+    thread(&world, first).await[1]["body"].holds("Addressed in");
 
     let conversation = task.get().await["conversation_id"].clone();
     let events = task

@@ -29,8 +29,9 @@ async fn a_search_of_huge_lines_finds_its_matches_and_a_hopeless_one_holds_nobod
 
     let other = planning(&world, &world.member(&app, "other").await).await;
     let hopeless = ("Grep", json!({ "pattern": r"(.{0,40}[fxy]){40}\b[0-9]" }));
+    // As many as one user may have at once. Had the other user to wait for one of them, all would have ended.
     standins
-        .script("chat", [calls([(); 8].map(|()| hopeless.clone()))])
+        .script("chat", [calls([(); 3].map(|()| hopeless.clone()))])
         .await;
     let seq = chat.send("Search hard").await;
     until("the searches", async || {

@@ -141,12 +141,12 @@ async fn the_user_can_throw_kept_work_and_requests_away() {
     let failed = stop_at_budget(&world, &task, "echo half > kept.txt").await;
     assert_eq!(
         failed["actions"],
-        json!(["follow_up", "retry", "cancel", "discard"])
+        json!(["follow_up", "retry", "cancel", "discard", "verify"])
     );
     let discarded = task.act("discard").await;
     assert_eq!(
         json!([discarded["status"], discarded["actions"]]),
-        json!(["under_review", ["follow_up", "cancel"]])
+        json!(["under_review", ["follow_up", "cancel", "verify"]])
     );
 
     task.tell("follow-up", "The second request").await;
@@ -290,4 +290,61 @@ async fn a_run_that_fails_before_its_first_reply_keeps_no_work() {
         app.api.started().await.becomes("failed").await["kept_work"],
         false
     );
+}
+
+#[tokio::test]
+async fn a_follow_up_replaces_work_that_was_pushed_without_a_pull_request() {
+    for base_moves in [false, true] {
+        let (world, app) = World::up().await;
+        world.expect_trouble_with("deliver_run");
+        world.standins.refuse("POST", "/pulls", 403).await;
+        let first = bash("echo first > word.txt; echo x > extra.txt");
+        let second = bash("echo second > word.txt; rm extra.txt");
+        world
+            .standins
+            .script("runner", [first, say("Done."), second, say("Done.")])
+            .await;
+        let plan = crate::planning::plan_verified_by(&["true"]);
+        let task = app.api.proposed(&world.standins, plan).await.start().await;
+        task.becomes("failed").await;
+        let pushed = task.runs(1).await[0]["commit"].clone();
+
+        world.standins.clear_faults().await;
+        if base_moves {
+            world.push("main", json!({ "theirs.txt": "x\n" })).await;
+        }
+        task.tell("follow-up", "Use another word").await;
+        task.becomes("under_review").await;
+
+        let branch = task.branch().await;
+        assert_eq!(world.file(&task, "word.txt").await, "second\n");
+        assert_eq!(
+            world.git(REPO, &["diff", "--name-only", &format!("main...{branch}")]),
+            "word.txt\n"
+        );
+        task.diff().await["diff"]
+            .holds("word.txt")
+            .lacks("theirs.txt");
+        json!(world.git(REPO, &["rev-list", &branch])).holds(pushed.text());
+    }
+}
+
+#[tokio::test]
+async fn discarding_a_request_whose_run_never_began_leaves_the_ticks() {
+    let (world, _app, task) = World::under_review(&[]).await;
+    world.expect_trouble_with("prepare_run");
+    let ticked = task.get().await["steps_completed"].clone();
+    assert_ne!(ticked, 0);
+    world.git(
+        REPO,
+        &["branch", "--move", &task.branch().await, "elsewhere"],
+    );
+    task.tell("follow-up", "Take a note").await;
+    task.becomes("failed").await;
+
+    world.git(
+        REPO,
+        &["branch", "--move", "elsewhere", &task.branch().await],
+    );
+    assert_eq!(task.act("discard").await["steps_completed"], ticked);
 }

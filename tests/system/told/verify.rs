@@ -193,3 +193,34 @@ async fn a_reviewer_gets_the_plans_summary_its_risks_whole_steps_and_code_as_it_
             .holds("Ask @\u{200B}ada about #\u{200B}12.");
     }
 }
+
+#[tokio::test]
+async fn a_command_that_is_removed_during_a_run_does_not_keep_the_pull_request_a_draft() {
+    let (world, app) = World::up().await;
+    let held = json!({ "text": "It is not my change.", "hold": true });
+    world
+        .standins
+        .script("runner", [bash("echo x > new.txt"), say("Done."), held])
+        .await;
+    let task = app
+        .api
+        .proposed(&world.standins, plan_verified_by(&["false"]))
+        .await
+        .start()
+        .await;
+    world.standins.request("runner", 3).await;
+
+    app.api
+        .put(
+            &format!("{}/verify", task.path),
+            json!({ "commands": ["true"] }),
+        )
+        .await;
+    world.standins.release().await;
+    assert_eq!(
+        task.becomes("under_review").await["failed_verify"],
+        json!([])
+    );
+    world.build(&task.branch().await, "success", "").await;
+    until("a ready pull request", async || !world.is_draft().await).await;
+}

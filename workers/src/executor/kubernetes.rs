@@ -155,12 +155,13 @@ impl Kubernetes {
     async fn observe(&self, run: RunId) -> Result<Verdict, kube::Error> {
         let name = manifest::name(run);
         // Pods first: one that the deadline removed must be seen with the Job's word on that.
-        let pods = self
-            .api::<Pod>()
-            .list(&ListParams::default().labels(&manifest::selector(run)))
-            .await?
-            .items;
+        let of_run = ListParams::default().labels(&manifest::selector(run));
+        let mut pods = self.api::<Pod>().list(&of_run).await?.items;
         let job = self.api::<Job>().get_opt(&name).await?;
+        // One that began and ended between the two requests has the real reason.
+        if pods.is_empty() && job.as_ref().and_then(verdict::ending).is_some() {
+            pods = self.api::<Pod>().list(&of_run).await?.items;
+        }
         let events = match job
             .as_ref()
             .and_then(ResourceExt::uid)

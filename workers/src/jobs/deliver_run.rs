@@ -198,7 +198,9 @@ impl Courier<'_> {
 
     /// The forge is asked only if someone else has moved the branch or its base since the task last measured it.
     async fn merge_base(&self, parent: &str) -> Result<String> {
-        let is_ours = parent == self.base || self.run.commit.as_deref() == Some(parent);
+        let is_ours = parent == self.base
+            || self.run.commit.as_deref() == Some(parent)
+            || self.superseded_run(parent).await?.is_some();
         match &self.task.pull {
             None if is_ours => Ok(self.base.clone()),
             Some(known)

@@ -5,14 +5,17 @@ use async_trait::async_trait;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use planloop_domain::{
     ids::RunId,
-    job::Queue,
+    job::{Job, Queue},
     run::{Run, RunState},
     task::Task,
     workflow::task::{Carried, RunNews},
 };
 
 use super::{Context, Handler, Next, Policy, TimeLimit};
-use crate::failure::{Failure, Result};
+use crate::{
+    failure::{Failure, Result},
+    renames,
+};
 
 pub(super) struct PrepareRun(pub RunId);
 
@@ -36,6 +39,8 @@ impl Handler for PrepareRun {
         if run.state != RunState::Preparing {
             return Ok(Next::Done);
         }
+        // git follows a move by itself, even out of the allow-list.
+        renames::follow(context, Job::PrepareRun(self.0)).await?;
         let task = store.tasks().get(run.task_id).await?;
         let branch = if task.pull.is_some() {
             &task.branch

@@ -44,15 +44,33 @@ fn break_all_but(outside: &str, spared: &[Range<usize>]) -> String {
     let mut safe = String::with_capacity(outside.len());
     let mut spared = spared.iter().peekable();
     let mut chars = outside.char_indices().peekable();
+    let mut next_stop = 0;
     while let Some((offset, c)) = chars.next() {
         safe.push(c);
+        if next_stop <= offset {
+            let is_stop = |c: char| c == '`' || c.is_ascii_whitespace();
+            next_stop = outside[offset..]
+                .find(is_stop)
+                .map_or(outside.len(), |found| offset + found);
+        }
         while spared.next_if(|range| range.end <= offset).is_some() {}
         let is_spared = spared.peek().is_some_and(|range| range.contains(&offset));
-        if !is_spared && is_live(&safe, c, chars.peek().map_or(' ', |(_, next)| *next)) {
+        let next = chars.peek().map_or(' ', |(_, next)| *next);
+        // GitHub takes a backtick into a bare link that it touches, so the code that it would open is none there.
+        let swallows_backtick = starts_link(&safe, next) && outside[next_stop..].starts_with('`');
+        if !is_spared && (is_live(&safe, c, next) || swallows_backtick) {
             safe.push(BREAK);
         }
     }
     safe
+}
+
+fn starts_link(so_far: &str, next: char) -> bool {
+    match next {
+        '/' => so_far.ends_with(':'),
+        '.' => so_far.ends_with("www"),
+        _ => false,
+    }
 }
 
 /// Whether `last`, the end of `so_far`, starts something with `next`.

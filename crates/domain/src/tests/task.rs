@@ -290,7 +290,7 @@ proptest! {
 #[test]
 fn the_random_lives_reach_every_state_and_question() {
     let mut runner = TestRunner::new(super::seeded());
-    let seen: BTreeSet<_> = (0..500)
+    let seen: BTreeSet<_> = (0..runner.config().cases)
         .flat_map(|_| live(&moves().new_tree(&mut runner).unwrap().current()).seen)
         .collect();
     let states = [

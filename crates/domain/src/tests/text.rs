@@ -38,3 +38,13 @@ fn a_value_cannot_add_a_slot_to_a_template() {
         "{{b}} 2 {{c}}"
     );
 }
+
+#[test]
+fn a_bare_link_cannot_swallow_the_backtick_that_opens_code() {
+    let shown = |text| forge_text::inert_markdown(text).replace('\u{200B}', "|");
+    assert_eq!(shown("http://a.b/` @ada `"), "http:|//a.b/` @ada `");
+    assert_eq!(shown("www.a.b/é`#7`"), "www|.a.b/é`#7`");
+
+    let harmless = "http://a.b/ `@ada`, `http://a.b`, [`c`](http://www.a.b)";
+    assert_eq!(shown(harmless), harmless);
+}

@@ -119,3 +119,24 @@ impl Pattern {
             .map(|found| found.range()))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+    use super::*;
+
+    #[test]
+    fn a_search_can_be_halted_inside_one_line() {
+        let line = format!("{}needle", "x".repeat(10 * PIECE_BYTES));
+        let pattern = Pattern::new("needle", false).unwrap();
+        assert!(matches!(pattern.find(&line, &|| false), Ok(Some(_))));
+
+        let asked = AtomicUsize::new(0);
+        let on_the_third_piece = || asked.fetch_add(1, Relaxed) == 2;
+        assert!(matches!(
+            pattern.find(&line, &on_the_third_piece),
+            Err(Halted)
+        ));
+    }
+}

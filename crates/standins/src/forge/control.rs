@@ -21,7 +21,7 @@ use crate::lock;
 #[derive(Clone, Deserialize)]
 pub(super) struct Fault {
     method: String,
-    /// The end of the path.
+    /// The end of the path, with or without its query.
     path: String,
     /// Without one, the request is only delayed.
     status: Option<u16>,
@@ -57,8 +57,10 @@ impl Forge {
         let fault = {
             let mut faults = lock(&self.faults);
             faults.retain(|fault| fault.times > 0);
+            let targets = [http.path().to_owned(), http.uri().to_string()];
             let fault = faults.iter_mut().find(|fault| {
-                fault.method == http.method().as_str() && http.path().ends_with(&fault.path)
+                fault.method == http.method().as_str()
+                    && targets.iter().any(|target| target.ends_with(&fault.path))
             })?;
             fault.times -= 1;
             fault.clone()

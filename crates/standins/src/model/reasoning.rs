@@ -15,6 +15,7 @@ use crate::lock;
 #[derive(Clone, Copy)]
 pub(super) enum Dialect {
     DeepSeek,
+    /// With Gemini behind it.
     OpenRouter,
 }
 

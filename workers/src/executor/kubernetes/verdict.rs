@@ -1,7 +1,7 @@
 //! What the state of a Job and its Pods says of the run.
 
 use k8s_openapi::api::{
-    batch::v1::Job,
+    batch::v1::{Job, JobCondition},
     core::v1::{ContainerStatus, Event, Pod},
 };
 use planloop_domain::text;
@@ -25,18 +25,19 @@ fn say(what: &str, detail: Option<&String>) -> String {
     )
 }
 
+pub(super) fn ending(job: &Job) -> Option<&JobCondition> {
+    let conditions = job.status.as_ref()?.conditions.as_ref()?;
+    conditions
+        .iter()
+        .find(|condition| condition.status == "True" && condition.type_ != "Suspended")
+}
+
 /// `events` are the Job's own. `now` is in Unix seconds.
 pub(super) fn of(job: Option<&Job>, pods: &[Pod], events: &[Event], now: i64) -> Verdict {
     let Some(job) = job.filter(|job| job.metadata.deletion_timestamp.is_none()) else {
         return Verdict::Over("The run's Kubernetes Job was deleted.".into());
     };
-    let conditions = job
-        .status
-        .iter()
-        .flat_map(|status| status.conditions.iter().flatten());
-    let ended = conditions
-        .into_iter()
-        .find(|condition| condition.status == "True" && condition.type_ != "Suspended");
+    let ended = ending(job);
     if ended.is_some_and(|condition| condition.reason.as_deref() == Some("DeadlineExceeded")) {
         return Verdict::Over(
             "The run's Kubernetes Job passed its deadline (PLANLOOP_RUN_SECONDS).".into(),

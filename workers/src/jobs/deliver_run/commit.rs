@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use planloop_domain::{
     forge_text, result_check,
-    run::RunKind,
+    run::{Run, RunKind},
     user::Author,
     workflow::task::{Delivery, DeliveryFault},
 };
@@ -57,7 +57,12 @@ impl Courier<'_> {
             let why = format!("`{path}` is a git repository of its own, whose files would be lost");
             return refuse(why, DeliveryFault::Unusable);
         }
-        if parent != self.base {
+        let mut parents = vec![parent];
+        if let Some(earlier) = self.superseded_run(parent).await? {
+            if earlier.base_commit.as_ref() != Some(&self.base) {
+                parents.push(&self.base);
+            }
+        } else if parent != self.base {
             let Ok(merged) = scratch.merge(parent, &patch).await? else {
                 let why = "it conflicts with commits that were pushed to the branch meanwhile, which stay";
                 return refuse(why, DeliveryFault::Mendable);
@@ -66,7 +71,7 @@ impl Courier<'_> {
         }
 
         let mut changed = scratch.changed(parent, &tree).await?;
-        if changed.is_empty() {
+        if changed.is_empty() && parents.len() == 1 {
             return Ok(Ok(parent.into()));
         }
         // Putting a file back as the base has it adds nothing to the base.
@@ -96,8 +101,20 @@ impl Courier<'_> {
         let message = format!("{subject}\n\nPlan: {}\n", self.task.issue.url);
         let author = self.author().await?;
         Ok(Ok(scratch
-            .commit(&tree, parent, &message, &author, self.run.created_at)
+            .commit(&tree, &parents, &message, &author, self.run.created_at)
             .await?))
+    }
+
+    /// The earlier run that pushed `commit`, if no pull request came of it. This run began from the base with that
+    /// work kept or discarded, so its result replaces that run's and is not added to it.
+    pub(super) async fn superseded_run(&self, commit: &str) -> Result<Option<Run>> {
+        if self.task.pull.is_some() {
+            return Ok(None);
+        }
+        let runs = self.context.store.runs().of_task(self.task.id).await?;
+        Ok(runs
+            .into_iter()
+            .find(|run| run.id != self.run.id && run.commit.as_deref() == Some(commit)))
     }
 
     /// Some checks refuse a commit whose author has no account on the forge.

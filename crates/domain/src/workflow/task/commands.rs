@@ -171,13 +171,6 @@ impl Draft {
             .iter()
             .try_for_each(|command| require_text("commands", command, limits::STEP_TEXT))?;
 
-        if let Some(pull) = &mut self.task.pull {
-            pull.failed_verify.retain(|failed| {
-                commands
-                    .iter()
-                    .any(|command| run::short_command(command) == *failed)
-            });
-        }
         let shown = text::list(
             commands
                 .iter()
@@ -192,6 +185,7 @@ impl Draft {
         self.effects.push(Effect::notice(Level::Info, notice));
         self.task.verify = Some(commands);
         self.task.verify_waived = false;
+        self.forget_replaced_verify();
         self.mirror();
 
         match self.task.stage.question().cloned() {
@@ -217,6 +211,9 @@ impl Draft {
 
     fn discard(&mut self) {
         self.task.kept_work = None;
+        if let Some(run) = self.runs.last_mut() {
+            run.is_discarded = true;
+        }
         if self.task.pull.is_some() {
             self.untick_lost_work();
             return self.discard_requests();

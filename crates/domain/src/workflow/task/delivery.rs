@@ -6,7 +6,7 @@ use crate::{
     ids::RunId,
     job::Job,
     refusal::Refusal,
-    run::{RunKind, RunOutcome, RunState},
+    run::{self, RunKind, RunOutcome, RunState},
     task::{Link, PullRequest, Stage},
     text,
     workflow::Effect,
@@ -65,6 +65,7 @@ impl Draft {
                 self.end_run(RunOutcome::Delivered, None);
                 self.close_work();
                 self.set_head(pull, change, failed_verify);
+                self.forget_replaced_verify();
                 self.task
                     .pull
                     .iter_mut()
@@ -121,6 +122,7 @@ impl Draft {
             pull.failed_verify = run.failed_verify();
         }
         let checks = pull.checks;
+        self.forget_replaced_verify();
 
         self.end_run(RunOutcome::NoChange, None);
         self.close_work();
@@ -134,6 +136,18 @@ impl Draft {
             self.enter(Stage::UnderReview);
         }
         Ok(())
+    }
+
+    /// A command that the user has removed holds nothing back, even if a run was already under way with it.
+    pub(super) fn forget_replaced_verify(&mut self) {
+        if let (Some(pull), Some(commands)) = (&mut self.task.pull, &self.task.verify) {
+            let in_force: Vec<_> = commands
+                .iter()
+                .map(|command| run::short_command(command))
+                .collect();
+            pull.failed_verify
+                .retain(|failed| in_force.contains(failed));
+        }
     }
 
     /// The branch holds all that the run was given to do.

@@ -52,7 +52,7 @@ fn delta(delta: Value) -> Value {
 }
 
 fn reasoning(stream: &mut Stream, dialect: Dialect, thinking: &str) {
-    let fragment = |field: &str, value: &str| json!([{ "type": "reasoning.text", "format": "anthropic-claude-v1", "index": 0, field: value }]);
+    let fragment = |field: &str, value: &str| json!([{ "type": "reasoning.text", "format": "google-gemini-v1", "index": 0, field: value }]);
     match dialect {
         Dialect::DeepSeek => {
             for word in words(thinking) {
