@@ -1,4 +1,6 @@
+import type { Route } from "@playwright/test";
 import { expect, test } from "./harness/fixtures";
+import { call, IMPLEMENTATION } from "./harness/sample";
 
 test.use({ role: "admin" });
 
@@ -83,8 +85,7 @@ test("the set-up page checks each part on request, and gives the fix for a failu
   const probe = "This is a connection test";
   expect((await model.requests()).filter(({ system }) => system.includes(probe))).toEqual([]);
 
-  // The stand-in takes any request without tools for a summary.
-  await model.script("summary", [{ status: 401, error: "invalid x-api-key" }], probe);
+  await model.script("doctor", [{ status: 401, error: "invalid x-api-key" }], probe);
   await signedIn.button("Run the checks").click();
   const checks = page.getByRole("list", { name: "Checks" }).getByRole("listitem");
   const failed = checks.filter({ has: page.getByRole("img", { name: "Fails" }) });
@@ -95,4 +96,57 @@ test("the set-up page checks each part on request, and gives the fix for a failu
 
   await signedIn.button("Run the checks").click();
   await expect(page.getByRole("status")).toContainText("checks pass");
+});
+
+test("the set-up page tries what a task needs on a repository", async ({ page, signedIn, repo }) => {
+  await page.goto("/setup");
+  const field = page.getByRole("textbox", { name: "Repository" });
+  await field.fill("not a repository");
+  await signedIn.button("Run the checks").click();
+  await expect(page.getByRole("alert")).toBeVisible();
+  await expect(field).toHaveValue("not a repository");
+
+  await repo.fail("POST", "issues", 403, "Resource not accessible by personal access token");
+  await field.fill(` ${repo.name} `);
+  await field.press("Enter");
+
+  const parts = page.getByRole("region", { name: `On ${repo.name}` }).getByRole("listitem");
+  await expect(parts.locator("b")).toHaveText([
+    "Fetching the code",
+    "Filing issues",
+    "Pushing a branch",
+    "Opening pull requests",
+    "Reading checks",
+    "Looking up reviewers",
+  ]);
+  const failed = page.getByRole("listitem").filter({ has: page.getByRole("img", { name: "Fails" }) });
+  await expect(failed).toHaveText([/^Filing issues.*the right to write issues/s]);
+  await signedIn.button("Run the checks").click();
+  await expect(page.getByRole("status")).toContainText("checks pass. planloop is ready to use.");
+});
+
+test("the set-up page waits two minutes for its checks", async ({ page, signedIn }) => {
+  await page.clock.install();
+  await page.goto("/setup");
+  const held = new Promise<Route>((resolve) => void page.route("**/admin/checks*", resolve));
+  await signedIn.button("Run the checks").click();
+  const request = await held;
+  await expect(page.getByRole("status")).toContainText("up to two minutes");
+
+  await page.clock.fastForward("02:00");
+  await request.continue();
+
+  await expect(page.getByRole("status")).toContainText("checks pass");
+});
+
+test("the job that fetches a task's branch for the chat is listed", async ({ page, planned: chat, api, model }) => {
+  await model.script("runner", IMPLEMENTATION);
+  const task = await api.approve(chat.id, "under_review");
+  await chat.say("Show me the store", call("Read", { file_path: "app/sessions.py" }), { text: "There it is." });
+
+  await page.goto("/queues");
+  await page.getByRole("combobox", { name: "Queue" }).selectOption("Repos");
+
+  const jobs = page.getByRole("region", { name: "Jobs" }).getByRole("listitem").filter({ hasText: task.id });
+  await expect(jobs).toContainText([/^fetch_branch.*Done/]);
 });

@@ -48,6 +48,8 @@ for (const { name, viewport, colorScheme } of SETTINGS) {
     await model.script("runner", [...IMPLEMENTATION, ...UNFINISHED_FOLLOW_UP]);
     const failed = await api.approve(await seedPlan(), "under_review");
     await api.followUp(failed.id, "Mention it in a changelog");
+    const unverifiable = await seedPlan(undefined, { ...PLAN, verify: ["no-such-tester app"] });
+    const asking = await api.approve(unverifiable, "waiting_input");
     const id = await seedPlan();
     await model.script("chat", [...propose(JWT_PLAN), { status: 400, error: "Your credit balance is too low" }]);
     await api.say(id, "Use JWT");
@@ -61,6 +63,8 @@ for (const { name, viewport, colorScheme } of SETTINGS) {
       [`/tasks/${task.id}?tab=changes`]: "SESSIONS: dict",
       [`/tasks/${task.id}?tab=log`]: "app/sessions.py",
       [`/tasks/${failed.id}`]: "The next run takes",
+      [`/tasks/${failed.id}?tab=changes`]: "Kept work",
+      [`/tasks/${asking.id}`]: "Change the commands",
       "/queues": "fetch_repo",
       "/setup": "Check this installation",
       "/account": "Output tokens",
@@ -78,6 +82,10 @@ for (const { name, viewport, colorScheme } of SETTINGS) {
       await expectUsable(page, opener);
       await page.keyboard.press("Escape");
     }
+    await page.goto(`/tasks/${asking.id}`);
+    await chat.button("Change the commands").click();
+    await expect(page.getByRole("textbox", { name: "Command 1" })).toBeVisible();
+    await expectUsable(page, "verify commands");
     await context.clearCookies();
     await page.reload();
     await expect(page.getByLabel("Access token")).toBeVisible();

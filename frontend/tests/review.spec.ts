@@ -106,10 +106,10 @@ test("a verify command that fails is named as the reason for the draft", async (
   repo,
   seedPlan,
 }) => {
-  const givingUp = Array.from({ length: 3 }, () => ({ text: "That is all." }));
+  const givingUp = Array.from({ length: 2 }, () => ({ text: "That is all." }));
   await model.script("runner", [...IMPLEMENTATION.slice(0, 2), call("complete_step", { step_number: 2 }), ...givingUp]);
   const task = await api.approve(await seedPlan(), "under_review");
-  const reason = "stays a draft, because this verify command fails:grep -q SESSIONS app/auth.py";
+  const reason = "is not ready to merge, because this verify command fails:grep -q SESSIONS app/auth.py";
 
   await chat.open(task.conversation_id);
   await expect(chat.tasks).toContainText("No checks");
@@ -117,4 +117,99 @@ test("a verify command that fails is named as the reason for the draft", async (
   await page.goto(`/tasks/${task.id}`);
   await expect(page.getByRole("region", { name: "Status" })).toContainText(reason);
   expect(only(await repo.pulls()).pull).toMatchObject({ draft: true });
+});
+
+test("a conflict with the base is named until it is resolved", async ({ page, planned: chat, api, model, repo }) => {
+  await model.script("runner", IMPLEMENTATION);
+  const task = await api.approve(chat.id, "under_review");
+
+  await repo.act("pull", { number: task.pr_number, mergeable: false });
+
+  await expect(chat.tasks).toContainText("Conflicts with the base");
+  await page.goto(`/tasks/${task.id}`);
+  const status = page.getByRole("region", { name: "Status" });
+  await expect(status).toContainText("The branch conflicts with main, so its checks cannot run.");
+  await repo.act("pull", { number: task.pr_number, mergeable: true });
+  await expect(status).toContainText("No checks");
+  await expect(status).not.toContainText(/conflict/i);
+});
+
+test("the kinds of check that the token cannot read are named", async ({ planned: chat, api, model, repo }) => {
+  await model.script("runner", IMPLEMENTATION);
+  const task = await api.approve(chat.id, "under_review");
+  await expect(chat.tasks).toContainText("No checks");
+  await expect(chat.tasks).not.toContainText("cannot read");
+
+  const refusal = "Resource not accessible by personal access token";
+  await repo.fail("GET", `commits/${task.head_commit}/check-runs`, 403, refusal, 1_000);
+
+  await expect(chat.tasks).toContainText("token cannot read the check runs of apps other than Actions.");
+  await repo.recover();
+  await expect(chat.tasks).not.toContainText("cannot read");
+});
+
+test("the work so far is shown while a question is open, and follows each run", async ({
+  page,
+  signedIn,
+  api,
+  model,
+  seedPlan,
+}) => {
+  const ask = (question: string) => call("ask_user", { question, options: ["Yes"] });
+  await model.script("runner", [
+    ...IMPLEMENTATION.slice(0, 2),
+    ask("Shall I go on?"),
+    ...IMPLEMENTATION.slice(2, 4),
+    ask("Is that all?"),
+    ...IMPLEMENTATION.slice(4),
+  ]);
+  const task = await api.approve(await seedPlan(), "waiting_input");
+  await page.goto(`/tasks/${task.id}?tab=changes`);
+  const soFar = page.getByRole("region", { name: "Work so far" });
+  await expect(soFar).toContainText("There is no pull request for it.");
+  await expect(soFar.locator(".diff-code-insert")).toHaveText(["SESSIONS: dict[str, str] = {}"]);
+
+  await signedIn.button("Yes").click();
+  await expect(soFar.locator(".diff-code-insert")).toHaveText([NEW_LINE, "SESSIONS: dict[str, str] = {}"]);
+  await expect(page.getByRole("group", { name: "Question" })).toContainText("Is that all?");
+
+  await signedIn.button("Yes").click();
+  await expect(soFar).toBeHidden();
+  await expect(page.getByRole("tabpanel")).toContainText("2 files changed");
+});
+
+test("kept work is shown apart from the pull request's diff", async ({ page, signedIn, api, model, seedPlan }) => {
+  await model.script("runner", [...IMPLEMENTATION, ...UNFINISHED_FOLLOW_UP]);
+  const task = await api.approve(await seedPlan(), "under_review");
+  await page.goto(`/tasks/${task.id}?tab=changes`);
+  const files = (name: string) => page.getByRole("region", { name }).locator("summary code");
+  await expect(page.getByRole("tabpanel")).toContainText("2 files changed");
+
+  await api.followUp(task.id, "Mention it in a changelog");
+
+  await expect(files("Kept work")).toHaveText(["CHANGES.md"]);
+  await expect(files("On the pull request")).toHaveText(["app/auth.py", "app/sessions.py"]);
+  await signedIn.button("Discard").click();
+  await signedIn.confirm("Discard");
+  await expect(page.getByRole("tabpanel").locator("summary code")).toHaveText(["app/auth.py", "app/sessions.py"]);
+});
+
+test("work that was kept before any pull request is discarded without a word of one", async ({
+  page,
+  signedIn,
+  api,
+  model,
+  seedPlan,
+}) => {
+  await model.script("runner", UNFINISHED_FOLLOW_UP);
+  const task = await api.approve(await seedPlan(), "failed");
+  await page.goto(`/tasks/${task.id}`);
+  await expect(page.getByRole("textbox", { name: "Follow-up" })).toHaveAttribute("placeholder", /the kept work/);
+
+  await signedIn.button("Discard").click();
+  await expect(page.getByRole("dialog")).toContainText("the kept work, for good. A retry then starts afresh.");
+  await signedIn.confirm("Discard");
+
+  await page.getByRole("tab", { name: "Changes" }).click();
+  await expect(page.getByRole("heading", { name: "No changes yet" })).toBeVisible();
 });

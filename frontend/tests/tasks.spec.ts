@@ -155,6 +155,28 @@ test("an action that the model offers waits for the button", async ({ planned: c
   await expect.poll(() => repo.issues()).toMatchObject([{ state: "closed" }]);
 });
 
+test("a tool that reads a task names it, in any conversation", async ({ page, chat, api, model, seedPlan }) => {
+  await model.script("runner", IMPLEMENTATION);
+  const { id: task_id } = await api.approve(await seedPlan(), "under_review");
+
+  await chat.say(
+    "What did it change?",
+    call("read_task", { task_id, part: "diff" }),
+    call("Read", { task_id, file_path: "app/sessions.py" }),
+    call("read_task", { task_id: "the last one", part: "log" }),
+    call("offer_task_action", { task_id, action: "verify" }),
+    { text: "It added a store." },
+  );
+
+  const reads = chat.tool("read_task");
+  await expect(reads).toHaveText([`Read a taskdiff· ${PLAN.title}`, /^Read a tasklog[^·]+$/]);
+  await expect(chat.tool("Read").filter({ hasText: "sessions.py" })).toHaveText(`Readapp/sessions.py· ${PLAN.title}`);
+  await reads.first().getByText("Read a task").click();
+  await expect(reads.first()).toContainText("+SESSIONS: dict");
+  await expect(chat.tool("offer_task_action")).toContainText("There is no button for that.");
+  await expect(page.getByRole("region", { name: "Suggested action" })).toHaveCount(0);
+});
+
 test("tasks are filtered by repository and status, and cancelled", async ({
   page,
   signedIn,

@@ -28,9 +28,11 @@ export function isTransient(error: unknown): error is ApiError {
   return error instanceof ApiError && (error.status === 0 || error.status === 429 || error.status >= 500);
 }
 
-export const http = createClient<paths>({
-  fetch: (request) => fetch(request, { signal: AbortSignal.timeout(TIMEOUT_MS) }),
-});
+export function fetchWithin(ms: number) {
+  return (request: Request) => fetch(request, { signal: AbortSignal.timeout(ms) });
+}
+
+export const http = createClient<paths>({ fetch: fetchWithin(TIMEOUT_MS) });
 
 /** The options of a request whose path holds an id. */
 export function byId(id: string) {

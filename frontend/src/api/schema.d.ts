@@ -11,7 +11,7 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Checks every configured part. Makes one small model call, and asks the workers about their own parts. */
+        /** Checks every configured part. Makes two small model calls, and asks the workers about their own parts. */
         get: operations["run_checks"];
         put?: never;
         post?: never;
@@ -780,6 +780,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/tasks/{id}/verify": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /** Replaces the plan's `verify` commands, from the next run on. The pull request says that this was done. */
+        put: operations["change_verify"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/tools/{name}": {
         parameters: {
             query?: never;
@@ -860,7 +877,7 @@ export interface components {
             status: components["schemas"]["StepStatus"];
         };
         /** @enum {string} */
-        ChecksState: "pending" | "passed" | "failed" | "fails_on_base" | "inconclusive" | "none";
+        ChecksState: "pending" | "passed" | "failed" | "fails_on_base" | "inconclusive" | "conflict" | "none";
         Conformance: {
             /** @description The commit whose diff was compared. */
             commit: string;
@@ -1307,6 +1324,8 @@ export interface components {
                 /** Format: int32 */
                 steps_total: number;
                 title: string;
+                /** @description The kinds of check that the forge's token may not read. */
+                unread_checks: string[];
                 /** Format: date-time */
                 updated_at: string;
                 waiting?: components["schemas"]["Waiting"] | null;
@@ -1430,7 +1449,7 @@ export interface components {
          * @description Auto-generated discriminant enum variants
          * @enum {string}
          */
-        QuestionKind: "run" | "drift" | "repairs" | "feedback";
+        QuestionKind: "run" | "drift" | "repairs" | "feedback" | "cannot_verify" | "verify";
         /** @enum {string} */
         Queue: "repos" | "forge" | "runs" | "summaries";
         /** @description One minute of a queue's past. */
@@ -1730,6 +1749,8 @@ export interface components {
             /** Format: int32 */
             steps_total: number;
             title: string;
+            /** @description The kinds of check that the forge's token may not read. */
+            unread_checks: string[];
             /** Format: date-time */
             updated_at: string;
             waiting?: components["schemas"]["Waiting"] | null;
@@ -1738,7 +1759,7 @@ export interface components {
          * @description What a user can ask of a task.
          * @enum {string}
          */
-        TaskAction: "start" | "answer" | "follow_up" | "retry" | "cancel" | "discard";
+        TaskAction: "start" | "answer" | "follow_up" | "retry" | "cancel" | "discard" | "verify";
         TaskAnswer: {
             /** @description The question that was shown. Without it, the answer goes to whichever is open. */
             question_id?: string | null;
@@ -1747,8 +1768,12 @@ export interface components {
         };
         TaskDiff: {
             cut: boolean;
-            /** @description Empty until a run has been delivered. */
+            /** @description Until there is a pull request, this is the work that a stopped run has kept. */
             diff: string;
+            /** @description Kept work that is not on the pull request yet. */
+            kept?: string | null;
+            /** @description Whether `diff` is on the task's branch. */
+            pushed: boolean;
         };
         /** Format: uuid */
         TaskId: string;
@@ -1757,6 +1782,10 @@ export interface components {
             conformance?: components["schemas"]["Conformance"] | null;
             runs: components["schemas"]["Run"][];
             usage: components["schemas"]["Usage"];
+            /** @description The commands that its runs must pass. */
+            verify: string[];
+            /** @description A person has put them in place of the plan's. */
+            verify_replaced: boolean;
         };
         /** @enum {string} */
         TaskStatus: "ready_to_implement" | "implementing" | "waiting_input" | "under_review" | "completed" | "failed" | "cancelled";
@@ -1811,6 +1840,11 @@ export interface components {
              * @description Null if the command timed out or was killed.
              */
             exit_code?: number | null;
+            /** @description Only of a command that failed. */
+            output?: string | null;
+        };
+        VerifyCommands: {
+            commands: string[];
         };
         /** @description One of the plan's `verify` commands, as the run reported it. */
         VerifyConformance: {
@@ -1820,6 +1854,8 @@ export interface components {
              * @description Null if the run reported none.
              */
             exit_code?: number | null;
+            /** @description Only of a command that failed. */
+            output?: string | null;
         };
         /** @description What holds work up at this moment. */
         Waiting: {
@@ -1853,7 +1889,10 @@ export type $defs = Record<string, never>;
 export interface operations {
     run_checks: {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description Also try all that a task needs on this repository, without changing it. */
+                repo?: string | null;
+            };
             header?: never;
             path?: never;
             cookie?: never;
@@ -3361,6 +3400,43 @@ export interface operations {
         requestBody?: never;
         responses: {
             202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Task"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    change_verify: {
+        parameters: {
+            query?: {
+                /** @description `false` leaves `plan_text` out of every task. */
+                plan_text?: boolean;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["VerifyCommands"];
+            };
+        };
+        responses: {
+            200: {
                 headers: {
                     [name: string]: unknown;
                 };

@@ -28,6 +28,7 @@ export type StepStatus = Schemas["StepStatus"];
 /** Without its plan, which the app always asks to have left out. */
 export type Task = Omit<Schemas["Task"], "plan_text">;
 export type TaskAction = Schemas["TaskAction"];
+export type TaskDiff = Schemas["TaskDiff"];
 export type TaskStatus = Schemas["TaskStatus"];
 export type Usage = Schemas["Usage"];
 export type Waiting = Schemas["Waiting"];

@@ -9,7 +9,7 @@ import { ErrorNote } from "../ui/Note";
 
 type Offer = EventOf<"action_offered">;
 
-const BUTTONS: Record<TaskAction, { label: string; variant: "primary" | "danger" }> = {
+const BUTTONS: Record<Exclude<TaskAction, "verify">, { label: string; variant: "primary" | "danger" }> = {
   start: { label: "Start the task", variant: "primary" },
   answer: { label: "Send this answer", variant: "primary" },
   follow_up: { label: "Send this follow-up", variant: "primary" },
@@ -20,7 +20,7 @@ const BUTTONS: Record<TaskAction, { label: string; variant: "primary" | "danger"
 
 /** What the offer's button would send, or null if the task has moved on. */
 function commandOf({ action, text, question_id }: Offer, task: Task): Command | null {
-  if (!task.actions.includes(action)) return null;
+  if (action === "verify" || !task.actions.includes(action)) return null;
   if (action === "follow_up") return { action, text: text ?? "" };
   if (action !== "answer") return { action };
   return question_id && question_id === task.question?.id
@@ -33,6 +33,9 @@ export function ActionOffer({ offer }: { offer: Offer }) {
   const task = useTask(offer.task_id).data;
   const act = useTaskAction(offer.task_id);
   const [confirming, setConfirming] = useState(false);
+  // The server offers no button for this: the commands are changed on the task.
+  if (offer.action === "verify") return null;
+
   const command = task && !act.isSuccess ? commandOf(offer, task) : null;
   const { label, variant } = BUTTONS[offer.action];
   const press = () => {

@@ -1,6 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { CircleCheck, CircleX, Stethoscope } from "lucide-react";
-import { body, http } from "../api/client";
+import { useState } from "react";
+import { body, fetchWithin, http } from "../api/client";
 import type { Diagnosis } from "../api/types";
 import { capitalised, count } from "../text/format";
 import { InlineCode } from "../text/InlineCode";
@@ -8,64 +9,134 @@ import { Mark, type Look } from "../ui/Badge";
 import { Button } from "../ui/Button";
 import { Empty } from "../ui/Empty";
 import { ErrorNote, Note } from "../ui/Note";
-import { Page } from "../ui/Page";
+import { Page, Section } from "../ui/Page";
+
+/** The server gives its slowest check nearly two minutes. */
+const TIMEOUT_MS = 150_000;
 
 const WORKS: Look = { label: "Works", tone: "good", icon: CircleCheck };
 const FAILS: Look = { label: "Fails", tone: "bad", icon: CircleX };
 
-function Results({ results }: { results: Diagnosis[] }) {
-  const failed = results.filter(({ ok }) => !ok).length;
+/** What is tried on a repository, in the order in which a task needs it. */
+const REPO_PARTS = new Map([
+  ["fetch", "Fetching the code"],
+  ["issues", "Filing issues"],
+  ["push", "Pushing a branch"],
+  ["pulls", "Opening pull requests"],
+  ["checks", "Reading checks"],
+  ["reviewers", "Looking up reviewers"],
+]);
+
+async function runChecks(repo: string) {
+  const params = { query: { repo: repo || undefined } };
+  const { items } = await body(http.GET("/api/v1/admin/checks", { params, fetch: fetchWithin(TIMEOUT_MS) }));
+  return { repo, results: items };
+}
+
+function Parts({ label, results }: { label: string; results: Diagnosis[] }) {
   return (
-    <div className="stack">
-      <p role="status">
-        {failed > 0
-          ? `${failed} of ${count(results.length, "check")} failed. Apply each fix, then run the checks again.`
-          : `All ${results.length} checks pass. planloop is ready to use.`}
-      </p>
-      <ul className="card list" aria-label="Checks">
-        {results.map(({ part, ok, detail, fix }) => (
-          <li key={part} className="list-row top">
-            <Mark {...(ok ? WORKS : FAILS)} />
-            <div className="grow stack tight">
-              <div>
-                <b>{capitalised(part)}</b>
-                <p className="muted verbatim">
-                  <InlineCode text={detail} />
-                </p>
-              </div>
-              {fix && <Note level="warning" text={fix} />}
+    <ul className="card list" aria-label={label}>
+      {results.map(({ part, ok, detail, fix }) => (
+        <li key={part} className="list-row top">
+          <Mark {...(ok ? WORKS : FAILS)} />
+          <div className="grow stack tight">
+            <div>
+              <b>{REPO_PARTS.get(part) ?? capitalised(part)}</b>
+              <p className="muted verbatim">
+                <InlineCode text={detail} />
+              </p>
             </div>
-          </li>
-        ))}
-      </ul>
-    </div>
+            {fix && <Note level="warning" text={fix} />}
+          </div>
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+function Results({ repo, results }: { repo: string; results: Diagnosis[] }) {
+  const failed = results.filter(({ ok }) => !ok).length;
+  const ofRepo = [...REPO_PARTS.keys()].flatMap((name) => results.filter(({ part }) => part === name));
+  const next = repo ? "planloop is ready to use." : "Name a repository to try what a task needs there too.";
+  return (
+    <>
+      <div className="stack">
+        <p role="status">
+          {failed > 0
+            ? `${failed} of ${count(results.length, "check")} failed. Apply each fix, then run the checks again.`
+            : `All ${results.length} checks pass. ${next}`}
+        </p>
+        <Parts label="Checks" results={results.filter(({ part }) => !REPO_PARTS.has(part))} />
+      </div>
+      {ofRepo.length > 0 && (
+        <Section title={`On ${repo}`}>
+          <Parts label="Repository access" results={ofRepo} />
+        </Section>
+      )}
+    </>
   );
 }
 
 export default function SetupPage() {
+  const [typed, setTyped] = useState<string>();
   // The checks call the model, which costs money, so they run only on request.
   const checks = useQuery({
     queryKey: ["checks"],
-    queryFn: () => body(http.GET("/api/v1/admin/checks")),
+    queryFn: (): ReturnType<typeof runChecks> => runChecks(repo.trim()),
     enabled: false,
     retry: false,
   });
-  const run = (
-    <Button variant="primary" busy={checks.isFetching} onClick={() => void checks.refetch()}>
-      Run the checks
-    </Button>
-  );
+  const repo = typed ?? checks.data?.repo ?? "";
+
+  const outcome = () => {
+    if (checks.isFetching) {
+      return (
+        <p className="muted" role="status">
+          Running the checks. This can take up to two minutes.
+        </p>
+      );
+    }
+    if (checks.error) return <ErrorNote error={checks.error} />;
+    if (checks.data) return <Results {...checks.data} />;
+    return (
+      <Empty icon={Stethoscope} title="Check this installation">
+        Tries the model, the forge, the stores and the executor, and gives the fix for each failure. It makes two tiny
+        model calls. <code>planloop doctor</code> does the same from a shell.
+      </Empty>
+    );
+  };
+
   return (
-    <Page title="Set-up" actions={checks.data && run}>
-      <ErrorNote error={checks.error} />
-      {checks.data ? (
-        <Results results={checks.data.items} />
-      ) : (
-        <Empty icon={Stethoscope} title="Check this installation" action={run}>
-          Tries the model, the forge, the stores and the executor, and gives the fix for each failure. It takes a few
-          seconds and one tiny model call. <code>planloop doctor</code> does the same from a shell.
-        </Empty>
-      )}
+    <Page title="Set-up">
+      <form
+        className="stack tight"
+        onSubmit={(event) => {
+          event.preventDefault();
+          void checks.refetch();
+        }}
+      >
+        <div className="row bottom">
+          <label className="field grow">
+            Repository (optional)
+            <input
+              placeholder="owner/name, or its link"
+              aria-describedby="repo-hint"
+              autoCapitalize="off"
+              autoCorrect="off"
+              spellCheck={false}
+              value={repo}
+              onChange={(event) => setTyped(event.target.value)}
+            />
+          </label>
+          <Button type="submit" variant="primary" busy={checks.isFetching}>
+            Run the checks
+          </Button>
+        </div>
+        <p id="repo-hint" className="muted small">
+          Also tries all that a task needs on that repository, and changes nothing there.
+        </p>
+      </form>
+      {outcome()}
     </Page>
   );
 }

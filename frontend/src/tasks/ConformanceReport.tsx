@@ -1,6 +1,7 @@
 import { CircleCheck, CircleDashed, CircleX, TriangleAlert } from "lucide-react";
 import type { Conformance } from "../api/types";
-import { count, shortCommit } from "../text/format";
+import { CodeBlock } from "../text/CodeBlock";
+import { count, shortCommit, withoutTerminalCodes } from "../text/format";
 import { Mark, type Look } from "../ui/Badge";
 import { Section } from "../ui/Page";
 
@@ -34,14 +35,17 @@ export function ConformanceReport({ report: { commit, untouched, unplanned, veri
       <ul className="card list">
         <Files paths={untouched} none="Every planned file was changed" some="planned but left untouched" />
         <Files paths={unplanned} none="Nothing was changed outside the plan" some="changed outside the plan" />
-        {verify.map(({ command, exit_code }, index) => (
+        {verify.map(({ command, exit_code, output }, index) => (
           <li key={index} className="list-row top">
             <Mark {...exitLook(exit_code)} />
-            <div className="grow">
-              <code className="verbatim">{command}</code>
-              <p className="muted small">
-                {exit_code == null ? "The run reported no result" : `Exit status ${exit_code}, as the run reported`}
-              </p>
+            <div className="grow stack tight">
+              <div>
+                <code className="verbatim">{command}</code>
+                <p className="muted small">
+                  {exit_code == null ? "The run reported no result" : `Exit status ${exit_code}, as the run reported`}
+                </p>
+              </div>
+              {output && <CodeBlock code={withoutTerminalCodes(output)} />}
             </div>
           </li>
         ))}

@@ -27,10 +27,14 @@ export function Leftovers({ task }: { task: Task }) {
 export function ConfirmDiscard({ task, onClose }: { task: Task; onClose: () => void }) {
   // The dialog outlasts what it discards by a moment, and must not be left naming nothing.
   const [atFirst] = useState(leftovers(task));
+  const then =
+    task.pr_number == null
+      ? "A retry then starts afresh."
+      : "The pull request stays as it is, and the task returns to review.";
   return (
     <Confirm
       title="Discard what was not pushed?"
-      text={`This throws away ${leftovers(task) || atFirst}, for good. The pull request stays as it is, and the task returns to review.`}
+      text={`This throws away ${leftovers(task) || atFirst}, for good. ${then}`}
       confirm="Discard"
       action={() => actOnTask(task.id, { action: "discard" })}
       onClose={onClose}

@@ -1,32 +1,60 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { FileDiff } from "lucide-react";
 import { body, byId, http } from "../api/client";
-import type { Task } from "../api/types";
+import type { Task, TaskDiff } from "../api/types";
 import { GitDiff } from "../text/DiffView";
 import { Empty } from "../ui/Empty";
 import { Loaded } from "../ui/Loaded";
 import { Note } from "../ui/Note";
+import { Section } from "../ui/Page";
 
-export default function TaskChanges({ task: { id, base_commit, head_commit } }: { task: Task }) {
+function Diffs({ changes: { diff, pushed, kept } }: { changes: TaskDiff }) {
+  if (!pushed) {
+    return (
+      <Section title="Work so far">
+        <Note level="info" text="A run kept this work when it stopped. There is no pull request for it." />
+        <GitDiff diff={diff} />
+      </Section>
+    );
+  }
+  if (!kept) return diff && <GitDiff diff={diff} />;
+  return (
+    <div className="stack loose">
+      <Section title="Kept work">
+        <Note level="info" text="A run kept this work when it stopped. It is not on the pull request." />
+        <GitDiff diff={kept} />
+      </Section>
+      <Section title="On the pull request">
+        <GitDiff diff={diff} />
+      </Section>
+    </div>
+  );
+}
+
+function Changes({ changes }: { changes: TaskDiff }) {
+  const { diff, cut, pushed, kept } = changes;
+  if (!diff && !kept && !cut) {
+    return (
+      <Empty icon={FileDiff} title="No changes yet">
+        The diff appears here once a run has pushed its work, or has stopped and kept it.
+      </Empty>
+    );
+  }
+  const rest = pushed && !kept ? " The pull request has the rest." : "";
+  return (
+    <>
+      {cut && <Note level="warning" text={`The diff is too long to show whole.${rest}`} />}
+      <Diffs changes={changes} />
+    </>
+  );
+}
+
+export default function TaskChanges({ task: { id, base_commit, head_commit, kept_work, updated_at } }: { task: Task }) {
   const changes = useQuery({
-    queryKey: ["tasks", id, "diff", base_commit, head_commit],
+    // Kept work has no commit to name it by.
+    queryKey: ["tasks", id, "diff", base_commit, head_commit, kept_work && updated_at],
     queryFn: () => body(http.GET("/api/v1/tasks/{id}/diff", byId(id))),
     placeholderData: keepPreviousData,
   });
-  return (
-    <Loaded query={changes}>
-      {({ diff, cut }) =>
-        diff ? (
-          <>
-            {cut && <Note level="warning" text="The diff is too long to show whole. The pull request has the rest." />}
-            <GitDiff diff={diff} />
-          </>
-        ) : (
-          <Empty icon={FileDiff} title="No changes yet">
-            The diff appears here once a run has pushed its work.
-          </Empty>
-        )
-      }
-    </Loaded>
-  );
+  return <Loaded query={changes}>{(data) => <Changes changes={data} />}</Loaded>;
 }

@@ -4,15 +4,13 @@ import { useEffect } from "react";
 import { cache, POLL_MS } from "../api/cache";
 import { body, http } from "../api/client";
 import type { LogChunk, Task } from "../api/types";
+import { withoutTerminalCodes } from "../text/format";
 import { Empty } from "../ui/Empty";
 import { Loaded } from "../ui/Loaded";
 import { useFollow } from "../ui/useFollow";
 import { useProgress } from "./taskQueries";
 
 const PAGES_AT_ONCE = 50;
-
-// eslint-disable-next-line no-control-regex -- the escape sequences with which commands colour their output
-const TERMINAL_CODES = /\x1b\[[0-9;?]*[A-Za-z]/g;
 
 /** The chunks that are cached, and those stored since. */
 async function extendLog(id: string): Promise<LogChunk[]> {
@@ -37,7 +35,7 @@ function Lines({ task, chunks }: { task: Task; chunks: LogChunk[] }) {
         {[...texts].map(([runId, text]) => (
           <div key={runId}>
             <h2>Run {runs?.find((run) => run.id === runId)?.number}</h2>
-            <pre>{text.replace(TERMINAL_CODES, "")}</pre>
+            <pre>{withoutTerminalCodes(text)}</pre>
           </div>
         ))}
       </div>

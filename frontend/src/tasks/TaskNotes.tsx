@@ -6,7 +6,7 @@ import { TaskQuestion } from "./TaskQuestion";
 function FailedVerify({ commands }: { commands: string[] }) {
   const failing = commands.length === 1 ? "this verify command fails" : "these verify commands fail";
   return (
-    <Note level="warning" text={`The pull request stays a draft, because ${failing}:`}>
+    <Note level="warning" text={`The pull request is not ready to merge, because ${failing}:`}>
       <ul className="failed-verify">
         {commands.map((command, index) => (
           <li key={index}>
@@ -15,6 +15,17 @@ function FailedVerify({ commands }: { commands: string[] }) {
         ))}
       </ul>
     </Note>
+  );
+}
+
+function ChecksNotes({ task: { checks, unread_checks, base_branch } }: { task: Task }) {
+  const conflict = `The branch conflicts with \`${base_branch}\`, so its checks cannot run. Merge \`${base_branch}\` into it, and resolve the conflict.`;
+  const unread = `The forge's token cannot read ${unread_checks.join(", or ")}. See those on the pull request.`;
+  return (
+    <>
+      {checks === "conflict" && <Note level="warning" text={conflict} />}
+      {unread_checks.length > 0 && <Note level="info" text={unread} />}
+    </>
   );
 }
 
@@ -27,6 +38,7 @@ export function TaskNotes({ task }: { task: Task }) {
       {error && <Note level={status === "failed" ? "error" : "info"} text={error} />}
       <TaskQuestion task={task} />
       {failed_verify.length > 0 && !finished && <FailedVerify commands={failed_verify} />}
+      {!finished && <ChecksNotes task={task} />}
       {note && <Note level="info" text={note} />}
       {status !== "implementing" && !finished && <Leftovers task={task} />}
     </>

@@ -15,6 +15,7 @@ import { RunList } from "./RunList";
 import { StepMeter } from "./StepMeter";
 import { actOnTask } from "./taskActions";
 import { useProgress } from "./taskQueries";
+import { VerifyCommands } from "./VerifyCommands";
 
 function Steps({ checklist, conformance }: { checklist: Checklist; conformance?: Conformance | null }) {
   return (
@@ -44,14 +45,16 @@ function Steps({ checklist, conformance }: { checklist: Checklist; conformance?:
 
 export function TaskOverview({ task }: { task: Task }) {
   const checkedAt = task.commit === task.base_commit ? "" : `, checked at ${shortCommit(task.commit)}`;
+  const addedTo = task.pr_number == null ? "the kept work" : "the same pull request";
   return (
     <Loaded query={useProgress(task)}>
-      {({ checklist, conformance, runs, usage }) => (
+      {({ checklist, conformance, runs, usage, verify, verify_replaced }) => (
         <div className="task-overview">
           <div className="stack loose">
             <Section title="Checklist" actions={<StepMeter task={task} />}>
               <Steps checklist={checklist} conformance={conformance} />
             </Section>
+            <VerifyCommands task={task} commands={verify} replaced={verify_replaced} />
             {conformance && <ConformanceReport report={conformance} />}
             {runs.length > 0 && <RunList runs={runs} />}
             {task.actions.includes("follow_up") && (
@@ -59,7 +62,7 @@ export function TaskOverview({ task }: { task: Task }) {
                 <ReplyForm
                   place={`follow-up:${task.id}`}
                   label="Follow-up"
-                  placeholder="Describe a further change. A new run adds it to the same pull request."
+                  placeholder={`Describe a further change. A new run adds it to ${addedTo}.`}
                   submit="Send follow-up"
                   send={(text) => actOnTask(task.id, { action: "follow_up", text })}
                 />

@@ -1,12 +1,15 @@
 import { useMutation } from "@tanstack/react-query";
+import { Pencil } from "lucide-react";
+import { useState } from "react";
 import { hasCode } from "../api/client";
 import type { Question, Task } from "../api/types";
 import { Markdown } from "../text/Markdown";
 import { Button } from "../ui/Button";
 import { ErrorNote, Note } from "../ui/Note";
 import { TextForm } from "../ui/TextForm";
-import { actOnTask } from "./taskActions";
+import { actOnTask, isAboutVerify } from "./taskActions";
 import { useAnswerDrafts } from "./useAnswerDrafts";
+import { EditVerify } from "./VerifyCommands";
 
 type OpenQuestion = Question & { id: string };
 
@@ -22,18 +25,30 @@ interface FormProps {
   /** The answer that is on its way. */
   sending: string | undefined;
   onAnswer: (text: string) => void;
+  /** For a question that other verify commands would answer. */
+  onEditVerify?: () => void;
 }
 
-function QuestionForm({ question: { text, options, free_text }, draft, onDraft, sending, onAnswer }: FormProps) {
+function QuestionForm({ question, draft, onDraft, sending, onAnswer, onEditVerify }: FormProps) {
+  const { kind, text, options, free_text } = question;
+  // Going on with a command that cannot start is seldom the best answer.
+  const editingLeads = kind === "cannot_verify";
+  const edit = onEditVerify && (
+    <Button variant={editingLeads ? "primary" : "default"} icon={Pencil} onClick={onEditVerify}>
+      Change the commands
+    </Button>
+  );
   return (
     <div className="question stack tight" role="group" aria-label="Question">
       <Markdown text={text} />
       <div className="row wrap">
+        {editingLeads && edit}
         {options.map((option, index) => (
           <Button key={index} busy={sending === option} onClick={() => onAnswer(option)}>
             {option}
           </Button>
         ))}
+        {!editingLeads && edit}
       </div>
       {free_text && (
         <TextForm
@@ -67,6 +82,7 @@ function EarlierDraft({ text, onUse, onDelete }: { text: string; onUse?: () => v
 export function TaskQuestion({ task }: { task: Task }) {
   const question = openQuestion(task);
   const [drafts, changeDrafts] = useAnswerDrafts(task.id);
+  const [editing, setEditing] = useState(false);
   const answer = useMutation({
     mutationFn: (reply: { questionId: string; text: string }) => actOnTask(task.id, { action: "answer", ...reply }),
     onSuccess: (_, { questionId }) => changeDrafts({ [questionId]: "" }),
@@ -75,6 +91,7 @@ export function TaskQuestion({ task }: { task: Task }) {
   const sending = answer.isPending ? answer.variables : undefined;
   const earlier = Object.entries(drafts).filter(([id]) => id !== question?.id && id !== sending?.questionId);
   const cameTooLate = hasCode(answer.error, "task_state");
+  const canEdit = isAboutVerify(question) && task.actions.includes("verify");
   const reuse = (from: string, to: string) =>
     changeDrafts({ [from]: "", [to]: [drafts[to], drafts[from]].filter(Boolean).join("\n") });
 
@@ -95,8 +112,10 @@ export function TaskQuestion({ task }: { task: Task }) {
           onDraft={(text) => changeDrafts({ [question.id]: text })}
           sending={sending?.text}
           onAnswer={(text) => answer.mutate({ questionId: question.id, text })}
+          onEditVerify={canEdit ? () => setEditing(true) : undefined}
         />
       )}
+      {editing && <EditVerify task={task} onClose={() => setEditing(false)} />}
       {earlier.map(([id, text]) => (
         <EarlierDraft
           key={id}

@@ -11,6 +11,7 @@ import {
   GitMerge,
   GitPullRequest,
   LoaderCircle,
+  TriangleAlert,
 } from "lucide-react";
 import type { ChecksState, StepStatus, TaskStatus } from "../api/types";
 import type { Look } from "../ui/Badge";
@@ -31,6 +32,7 @@ export const CHECKS_LOOKS: Record<ChecksState, Look> = {
   failed: { label: "Checks fail", tone: "bad", icon: CircleX },
   fails_on_base: { label: "Checks fail on the base too", tone: "warn", icon: CircleX },
   inconclusive: { label: "Checks inconclusive", tone: "warn", icon: CircleDashed },
+  conflict: { label: "Conflicts with the base", tone: "warn", icon: TriangleAlert },
   none: { label: "No checks", tone: "neutral", icon: CircleMinus },
 };
 

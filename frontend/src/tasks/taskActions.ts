@@ -1,15 +1,21 @@
 import { useMutation } from "@tanstack/react-query";
 import { refresh } from "../api/cache";
 import { body, hasStatus, http, WITHOUT_PLAN } from "../api/client";
-import type { TaskAction } from "../api/types";
+import type { Task, TaskAction } from "../api/types";
 
 /** An action, with what it takes. */
 export type Command =
   | { action: "answer"; text: string; questionId: string }
   | { action: "follow_up"; text: string }
-  | { action: Exclude<TaskAction, "answer" | "follow_up"> };
+  | { action: "verify"; commands: string[] }
+  | { action: Exclude<TaskAction, "answer" | "follow_up" | "verify"> };
 
-function post(id: string, command: Command) {
+/** Whether changing the verify commands answers the question. */
+export function isAboutVerify(question: Task["question"]): boolean {
+  return question?.kind === "cannot_verify" || question?.kind === "verify";
+}
+
+function send(id: string, command: Command) {
   const params = { path: { id }, query: WITHOUT_PLAN };
   switch (command.action) {
     case "answer": {
@@ -18,6 +24,8 @@ function post(id: string, command: Command) {
     }
     case "follow_up":
       return http.POST("/api/v1/tasks/{id}/follow-up", { params, body: { text: command.text } });
+    case "verify":
+      return http.PUT("/api/v1/tasks/{id}/verify", { params, body: { commands: command.commands } });
     default:
       return http.POST(`/api/v1/tasks/{id}/${command.action}`, { params });
   }
@@ -25,7 +33,7 @@ function post(id: string, command: Command) {
 
 export async function actOnTask(id: string, command: Command) {
   try {
-    await body(post(id, command));
+    await body(send(id, command));
   } catch (error) {
     // The page was behind, so the refusal must come with the task as it now is.
     if (hasStatus(error, 409)) await refresh("tasks", "inbox");

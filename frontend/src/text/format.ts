@@ -11,6 +11,13 @@ export function shortCommit(commit: string): string {
   return commit.slice(0, 7);
 }
 
+// eslint-disable-next-line no-control-regex -- the escape sequences with which commands colour their output
+const TERMINAL_CODES = /\x1b\[[0-9;?]*[A-Za-z]/g;
+
+export function withoutTerminalCodes(output: string): string {
+  return output.replace(TERMINAL_CODES, "");
+}
+
 export function dollars(amount: number): string {
   return amount > 0 && amount < 0.01 ? "under $0.01" : `$${amount.toFixed(2)}`;
 }

@@ -2,7 +2,7 @@
 
 import { expect } from "@playwright/test";
 
-type Role = "chat" | "runner" | "judge" | "summary";
+type Role = "chat" | "runner" | "judge" | "summary" | "doctor";
 
 export interface Reply {
   text?: string;
@@ -71,8 +71,9 @@ export class Model {
     private readonly earlier: number,
   ) {}
 
-  /** A view of the model that leaves out the requests of earlier tests. */
+  /** A view of the model that leaves out the requests of earlier tests, and the replies that they left unused. */
   static async fromNow(url: string): Promise<Model> {
+    await control(url, "model/script", undefined, "DELETE");
     return new Model(url, (await new Model(url, 0).requests()).length);
   }
 
@@ -130,7 +131,7 @@ export class Repo {
   }
 
   /** Changes the repository or its pull request, as someone else would. */
-  async act(route: "checks" | "reviews" | "close", details: object) {
+  async act(route: "checks" | "reviews" | "pull" | "close", details: object) {
     await control(this.url, `forge/${route}`, { repo: this.name, ...details });
   }
 

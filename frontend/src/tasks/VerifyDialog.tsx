@@ -1,0 +1,91 @@
+import { useMutation } from "@tanstack/react-query";
+import type { Task } from "../api/types";
+import { ListEditor } from "../plan/ListEditor";
+import { Button } from "../ui/Button";
+import { Loaded } from "../ui/Loaded";
+import { Modal } from "../ui/Modal";
+import { ErrorNote } from "../ui/Note";
+import { TextArea } from "../ui/TextArea";
+import { useDraft } from "../ui/useDraft";
+import { actOnTask, isAboutVerify } from "./taskActions";
+import { useProgress } from "./taskQueries";
+
+function parse(stored: string): string[] | undefined {
+  try {
+    return JSON.parse(stored) as string[];
+  } catch {
+    return undefined;
+  }
+}
+
+/** What is typed here is kept until the server has taken it, or it is discarded. */
+export default function VerifyDialog({ task, onClose }: { task: Task; onClose: () => void }) {
+  const progress = useProgress(task);
+  const [stored, store] = useDraft(`verify:${task.id}`);
+  const draft = parse(stored);
+  const finish = () => {
+    store("");
+    onClose();
+  };
+  const save = useMutation({
+    mutationFn: (commands: string[]) => actOnTask(task.id, { action: "verify", commands }),
+    onSuccess: finish,
+  });
+  const answers = isAboutVerify(task.question);
+
+  const form = (commands: string[]) => (
+    <form
+      className="verify-editor stack"
+      onSubmit={(event) => {
+        event.preventDefault();
+        save.mutate(commands);
+      }}
+    >
+      <p className="muted">
+        Each must pass, from the next run on. The pull request will say that the plan&apos;s were replaced.
+      </p>
+      <div className="stack tight">
+        <ListEditor noun="command" items={commands} blank="" onChange={(items) => store(JSON.stringify(items))}>
+          {(command, change, number) => (
+            <TextArea
+              className="mono"
+              rows={1}
+              aria-label={`Command ${number}`}
+              autoFocus={number === 1 || command === ""}
+              autoCapitalize="off"
+              autoCorrect="off"
+              spellCheck={false}
+              readOnly={save.isPending}
+              value={command}
+              onChange={change}
+            />
+          )}
+        </ListEditor>
+      </div>
+      <ErrorNote error={save.error} />
+      <div className="row wrap end">
+        {draft && <p className="muted small grow">Not saved yet</p>}
+        <Button onClick={finish}>{draft ? "Discard" : "Keep them"}</Button>
+        <Button type="submit" variant="primary" disabled={!draft} busy={save.isPending}>
+          {answers ? "Save and go on" : "Save"}
+        </Button>
+      </div>
+    </form>
+  );
+
+  return (
+    <Modal title="Change the verify commands" holdsInput onClose={onClose}>
+      <div className="stack padded">
+        <Loaded
+          query={{
+            data: draft ?? progress.data?.verify,
+            error: draft ? null : progress.error,
+            refetch: progress.refetch,
+          }}
+        >
+          {form}
+        </Loaded>
+      </div>
+    </Modal>
+  );
+}
