@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 
 from rig import Json
+from rig.forge_proxy import Creation
+from rig.values import lost_values
 
 from .evidence import Evidence, grouped
 
@@ -13,6 +15,7 @@ ASKS = ("user_message", "retry_requested")
 OF_A_TURN = ("assistant_message", "tool_call", "tool_result", "turn_ended")
 # A thawed worker sends what it had in hand within this many seconds, and had it in hand no longer before it froze.
 THAW_MARGIN = 2
+UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 def turns(events: list[Json]) -> list[list[Json]]:
@@ -48,9 +51,10 @@ def clients_saw_each_event_once_in_order(evidence: Evidence) -> Iterator[str]:
         stored = evidence.events.get(diary.conversation, [])
         if [event["seq"] for event in stored] != list(range(1, len(stored) + 1)):
             yield f"{diary.conversation}: the stored events have a gap"
-        seen = [{key: value for key, value in event.items() if key != "at"} for event in diary.events]
+        seen = diary.events
         for got, wanted in itertools.zip_longest(seen, stored[: max(len(seen), diary.last_seq)]):
-            if got != wanted:
+            # The gateway adds to what is stored, such as a task's plan and its actions.
+            if any(lost_values(wanted, got, "event")):
                 yield f"{diary.conversation}: the client got {got} in place of {wanted}"
                 break
 
@@ -86,23 +90,24 @@ def one_turn_at_a_time(evidence: Evidence) -> Iterator[str]:
                 yield f"{where} has the calls {calls} and the results {results}"
 
 
+def first_id(body: str) -> str:
+    found = UUID.search(body)
+    return found[0] if found else "no id"
+
+
 def issues_by_session(evidence: Evidence) -> dict[str, list[Json]]:
     """An issue belongs to the session whose id is the first in its body."""
-
-    def session(issue: Json) -> str:
-        found = re.search(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", issue["body"])
-        return found[0] if found else "no session"
-
-    return grouped((issue | {"session": session(issue)} for issue in evidence.forge if not issue["pull"]), "session")
+    issues = (issue | {"session": first_id(issue["body"])} for issue in evidence.forge if not issue["pull"])
+    return grouped(issues, "session")
 
 
-def late_requests(evidence: Evidence, session: str) -> int:
-    """How many of the session's requests for an issue came from a worker that was frozen at the time."""
+def late_requests(evidence: Evidence, requests: dict[str, list[Creation]], subject: str) -> int:
+    """How many of the requests that bear the id `subject` came from a worker that was frozen at the time."""
     return sum(
-        session in request.body and strike.began - THAW_MARGIN < request.arrived < strike.ended + THAW_MARGIN
+        subject in request.body and strike.began - THAW_MARGIN < request.arrived < strike.ended + THAW_MARGIN
         for strike in evidence.strikes
         if strike.name == "freeze-worker" and strike.victim and strike.began
-        for request in evidence.issue_requests[strike.victim.partition(".")[0]]
+        for request in requests[strike.victim.partition(".")[0]]
     )
 
 
@@ -119,12 +124,36 @@ def one_issue_task_and_pull_request_for_each_approval(evidence: Evidence) -> Ite
             yield f"session {session}: its task names issue {task['issue_number']}, but it has {numbers}"
         # An approval that failed may have made an issue too, and the user then approved again.
         approvals = len(evidence.trail["approval"][session])
-        if len(numbers) > approvals + late_requests(evidence, session):
+        if len(numbers) > approvals + late_requests(evidence, evidence.issue_requests, session):
             yield f"session {session}: duplicate issues {numbers} in {task['repo']} for {approvals} approval(s)"
         if (numbers := [pull["number"] for pull in pulls.pop(task["branch"], [])]) != [task["pr_number"]]:
             yield f"session {session}: its task names pull request {task['pr_number']}, but it has {numbers}"
     yield from (f"session {session} has a task that nobody approved" for session in tasks.keys() - approved)
     yield from (f"the pull request from {branch} belongs to no approval" for branch in pulls)
+
+
+def questions(evidence: Evidence) -> set[tuple[str, str]]:
+    """The branch and the id of each question that a run asked."""
+    events = itertools.chain.from_iterable(evidence.events.values())
+    asking = (event["task"] for event in events if event["type"] == "task_updated" and event["task"]["question"])
+    return {(task["branch"], task["question"]["id"]) for task in asking if task["question"]["kind"] == "run"}
+
+
+def comments(evidence: Evidence) -> Counter[tuple[str, str]]:
+    """Counted by their pull request's branch, and by the run or question whose id is the first in their body."""
+    pulls = (issue for issue in evidence.forge if issue["pull"])
+    return Counter((pull["pull"]["head"], first_id(each["body"])) for pull in pulls for each in pull["comments"])
+
+
+def one_comment_for_each_repair_and_question(evidence: Evidence) -> Iterator[str]:
+    owed = questions(evidence) | {(run["branch"], run["id"]) for run in evidence.repairs}
+    found = comments(evidence)
+    for branch, subject in owed:
+        # A poll deletes a thawed worker's duplicate, but none follows the merge.
+        if not 1 <= found[branch, subject] <= 1 + late_requests(evidence, evidence.comment_requests, subject):
+            yield f"the pull request from {branch} has {found[branch, subject]} comments for {subject}"
+    for branch, subject in found.keys() - owed:
+        yield f"the pull request from {branch} has a comment for {subject}, which is no repair or question of its task"
 
 
 def extra_issues(evidence: Evidence) -> list[Json]:
@@ -149,18 +178,21 @@ def counts(evidence: Evidence) -> dict[str, int]:
     events = list(itertools.chain.from_iterable(evidence.events.values()))
     kinds = Counter(event["type"] for event in events)
     closed = [issue for issue in extra_issues(evidence) if issue["state"] == "closed"]
-    late = sum(late_requests(evidence, issue["session"]) > 0 for issue in closed)
+    late = sum(late_requests(evidence, evidence.issue_requests, issue["session"]) > 0 for issue in closed)
     statuses = grouped((event["task"] for event in events if event["type"] == "task_updated"), "id").values()
     return {
         "conversations": len(evidence.diaries),
         "messages": kinds["user_message"],
         "events": len(events),
         "pull requests": sum(bool(issue["pull"]) for issue in evidence.forge),
+        "repairs": len(evidence.repairs),
+        "questions of runs": len(questions(evidence)),
         "turns retried by their user": kinds["retry_requested"],
         "approvals given again": sum(max(len(rows) - 1, 0) for rows in evidence.trail["approval"].values()),
         "tasks retried by their user": sum(any(task["status"] == "failed" for task in seen) for seen in statuses),
         "closed duplicates from a thawed worker": late,
         "other closed issues that no task has": len(closed) - late,
+        "duplicate comments": sum(count - 1 for count in comments(evidence).values()),
     }
 
 
@@ -170,6 +202,7 @@ CHECKS: dict[str, Callable[[Evidence], Iterator[str]]] = {
     "No conversation had two active sessions": one_active_session_at_a_time,
     "No conversation had two turns at once": one_turn_at_a_time,
     "Each approval made one issue, task and pull request": one_issue_task_and_pull_request_for_each_approval,
+    "Each repair and each question of a run made one comment": one_comment_for_each_repair_and_question,
     "No open issue lacks an approval": no_open_issue_lacks_an_approval,
     "Nothing is stuck": nothing_is_stuck,
     "No process exited by itself": lambda evidence: iter(evidence.exits),

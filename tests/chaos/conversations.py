@@ -34,7 +34,9 @@ async def drive(cluster: Cluster, schedule: Schedule, repos: list[str], count: i
         async with seats:
             client = Client(http, cluster.urls, random.Random(f"{seed}:{index}"))
             clients.add(client)
-            await User(client, cluster.standins, repos[index % len(repos)], approves_in_words=index % 2 == 1).converse()
+            repo = repos[index % len(repos)]
+            user = User(client, cluster.standins, repo, approves_in_words=index % 2 == 1, fails_a_check=index % 3 == 0)
+            await user.converse()
             clients.remove(client)
         diaries.append(client.diary)
         if len(diaries) % 50 == 0:

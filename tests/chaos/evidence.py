@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from rig import Json
-from rig.forge_proxy import IssueRequest
+from rig.forge_proxy import Creation
 
 from .client import Diary
 from .cluster import Cluster
@@ -20,6 +20,9 @@ UNFINISHED = """
     UNION ALL SELECT format('run %s is still %s', id, state) FROM runs WHERE state <> 'ended'
     UNION ALL SELECT format('job %s (%s) is still %s: %s', id, kind, state, errors -> -1) FROM jobs
         WHERE state IN ('queued', 'running')"""
+REPAIRS = """
+    SELECT runs.id::text, branch FROM runs JOIN tasks ON tasks.id = task_id
+    WHERE kind = 'repair' AND outcome IN ('delivered', 'no_change')"""
 
 
 @dataclass
@@ -31,10 +34,13 @@ class Evidence:
     # By kind and subject, oldest first.
     trail: dict[str, dict[str, list[Json]]]
     tasks: list[Json]
+    # The repairs that came to a result, each with its task's `branch`.
+    repairs: list[Json]
     # Issues and pull requests, each with its `repo`.
     forge: list[Json]
     # By worker.
-    issue_requests: dict[str, list[IssueRequest]]
+    issue_requests: dict[str, list[Creation]]
+    comment_requests: dict[str, list[Creation]]
     unfinished: list[str]
     # The processes that ended without being killed.
     exits: list[str]
@@ -57,14 +63,17 @@ def gather(cluster: Cluster, repos: list[str], diaries: list[Diary], strikes: li
         events = grouped(database.execute("SELECT * FROM events ORDER BY conversation_id, seq"), "conversation_id")
         trail = grouped(database.execute("SELECT * FROM chaos.trail ORDER BY id"), "kind")
         tasks = database.execute("SELECT session_id::text, repo, issue_number, branch, pr_number FROM tasks").fetchall()
+        repairs = database.execute(REPAIRS).fetchall()
     return Evidence(
         diaries=diaries,
         strikes=[strike for strike in strikes if strike.began],
         events={key: [json.loads(row["body"]) | {"seq": row["seq"]} for row in rows] for key, rows in events.items()},
         trail={kind: grouped(trail[kind], "subject") for kind in ("turn", "job", "session", "approval")},
         tasks=tasks,
+        repairs=repairs,
         forge=[issue | {"repo": repo} for repo in repos for issue in cluster.standins.issues(repo)],
         issue_requests={node.name: proxy.issue_requests for node, proxy in cluster.proxies.items()},
+        comment_requests={node.name: proxy.comment_requests for node, proxy in cluster.proxies.items()},
         unfinished=unfinished(cluster),
         exits=cluster.exited(),
     )

@@ -197,14 +197,15 @@ class Faults:
         """The 422 is not retried, so it fails an approval, which its user must give again."""
         strike.begin()
         await self.fail_forge("POST", "/issues", 422, 1, after=False)
-        for path in ("/issues", "/pulls", "/git-receive-pack", "/git-upload-pack"):
+        for path in ("/issues", "/pulls", "/comments", "/git-receive-pack", "/git-upload-pack"):
             await self.fail_forge("POST", path, chance.choice([500, 502, 503]), chance.randint(1, 2), after=False)
         for method in ("GET", "PATCH"):
             await self.fail_forge(method, "", 502, chance.randint(1, 3), after=False)
 
     async def forge_after(self, strike: Strike, chance: random.Random) -> None:
         strike.begin()
-        for method, path in (("POST", "/issues"), ("POST", "/pulls"), ("POST", "/git-receive-pack"), ("PATCH", "")):
+        posts = [("POST", path) for path in ("/issues", "/pulls", "/comments", "/git-receive-pack")]
+        for method, path in (*posts, ("PATCH", "")):
             await self.fail_forge(method, path, chance.choice([500, 502, 504]), chance.randint(1, 3), after=True)
 
 

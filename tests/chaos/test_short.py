@@ -23,6 +23,8 @@ def test_nothing_is_lost_or_doubled_under_every_fault(evidence: Evidence) -> Non
     print(report)
     assert not any(report.breaches.values())
     assert report.figures["pull requests"] == 26
+    assert report.figures["repairs"] == 9
+    assert report.figures["questions of runs"] > 0
     assert {strike.name for strike in evidence.strikes} == FAULTS.keys()
 
 
@@ -50,6 +52,25 @@ def open_a_second_pull_request(evidence: Evidence) -> None:
     evidence.forge.append(next(issue for issue in evidence.forge if issue["pull"]) | {"number": 1000})
 
 
+def first_comments(evidence: Evidence) -> list[Json]:
+    return next(issue["comments"] for issue in evidence.forge if issue["pull"] and issue["comments"])
+
+
+def repeat_a_comment(evidence: Evidence) -> None:
+    comments = first_comments(evidence)
+    excused = checker.late_requests(evidence, evidence.comment_requests, checker.first_id(comments[0]["body"]))
+    comments += [comments[0]] * (excused + 1)
+
+
+def lose_a_comment(evidence: Evidence) -> None:
+    comments = first_comments(evidence)
+    comments[:] = [comment for comment in comments if comment["body"] != comments[0]["body"]]
+
+
+def comment_for_no_reason(evidence: Evidence) -> None:
+    first_comments(evidence).append({"body": "Hello."})
+
+
 @pytest.mark.parametrize(
     ("damage", "check"),
     [
@@ -58,6 +79,9 @@ def open_a_second_pull_request(evidence: Evidence) -> None:
         (open_a_second_session, checker.one_active_session_at_a_time),
         (write_without_the_lease, checker.one_turn_at_a_time),
         (open_a_second_pull_request, checker.one_issue_task_and_pull_request_for_each_approval),
+        (repeat_a_comment, checker.one_comment_for_each_repair_and_question),
+        (lose_a_comment, checker.one_comment_for_each_repair_and_question),
+        (comment_for_no_reason, checker.one_comment_for_each_repair_and_question),
     ],
 )
 def test_the_checker_notices_damage(evidence: Evidence, damage: Callable[[Evidence], None], check: Callable) -> None:

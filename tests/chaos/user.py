@@ -1,18 +1,23 @@
 """A person who takes one conversation from its first message to a merged pull request, whatever fails."""
 
 import asyncio
+import time
 
 from rig import Json, Standins
 
-from .client import Client, StuckError
+from .client import PATIENCE, Client, StuckError
 
 MOST_STEPS = 60
 SMALL_TALK = ["Count to 50.", "Check the plan three times, then count to 50."]
+ASKING = {"calls": [{"name": "ask_user", "input": {"question": "May I change the test?"}}]}
 
 
 class User:
-    def __init__(self, client: Client, standins: Standins, repo: str, approves_in_words: bool) -> None:
+    def __init__(
+        self, client: Client, standins: Standins, repo: str, approves_in_words: bool, fails_a_check: bool
+    ) -> None:
         self.client, self.standins, self.repo, self.approves_in_words = client, standins, repo, approves_in_words
+        self.fails_a_check = fails_a_check
         self.diary = client.diary
         self.requests_for_a_plan = 0
 
@@ -100,9 +105,38 @@ class User:
         if action := {"ready_to_implement": "start", "failed": "retry"}.get(status):
             await self.press(f"/tasks/{task['id']}/{action}", {}, "task_updated")
             return
-        if status == "under_review":
+        if status == "under_review" and self.fails_a_check:
+            await self.fail_a_check(task)
+            return
+        if status == "waiting_input" and task["question"]["kind"] == "run":
+            await self.answer(task)
+        elif status == "under_review":
             merge = {"repo": self.repo, "number": task["pr_number"], "merge": True}
             await asyncio.to_thread(self.standins.control, "/forge/close", **merge)
         elif status != "implementing":
             raise StuckError(f"the task is {status}: {task['question'] or task['error']}")
         await self.client.until(f"the task to leave {status}", lambda: self.latest("task")["status"] != status)
+
+    async def fail_a_check(self, task: Json) -> None:
+        """The repair asks a question first, unless a fault takes that reply from it."""
+        self.fails_a_check = False
+        output = f"The tests of task {task['id']} fail."
+        await asyncio.to_thread(self.standins.script, "runner", ASKING, when=output)
+
+        check = {"repo": self.repo, "branch": task["branch"], "name": "ci", "conclusion": "failure", "output": output}
+        await asyncio.to_thread(self.standins.control, "/forge/checks", **check)
+        await self.client.until(
+            "a repair", lambda: any(event["task"]["repairs"] for event in self.shown("task_updated"))
+        )
+
+    async def answer(self, task: Json) -> None:
+        """Waits for the pull request to show the question, which it no longer needs to once that is answered."""
+        question, deadline = task["question"]["id"], time.monotonic() + PATIENCE
+        while question not in str(await asyncio.to_thread(self.comments, task)):
+            if time.monotonic() > deadline:
+                raise StuckError(f"waited {PATIENCE} s for the pull request to show the question {question}")
+            await asyncio.sleep(0.5)
+        await self.client.request("POST", f"/tasks/{task['id']}/answer", {"text": "Yes.", "question_id": question})
+
+    def comments(self, task: Json) -> list[Json]:
+        return list(self.standins.issues(self.repo)[task["pr_number"] - 1]["comments"])

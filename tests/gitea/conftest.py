@@ -26,7 +26,7 @@ def standins(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def api(tmp_path_factory, users, standins):
+def server(tmp_path_factory, users, standins):
     settings = standins.model_settings() | {
         # Runs get this Python. A version manager's shim would not find its home from the clean environment.
         "PATH": f"{sys.base_prefix}/bin:{os.environ['PATH']}",
@@ -37,5 +37,11 @@ def api(tmp_path_factory, users, standins):
         "PLANLOOP_POLL_SECONDS": "1",
         "PLANLOOP_CHECKS_WAIT_SECONDS": "600",
     }
-    with Planloop.up(tmp_path_factory.mktemp("planloop"), settings) as server, server.api() as api:
+    with Planloop.up(tmp_path_factory.mktemp("planloop"), settings) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def api(server):
+    with server.api() as api:
         yield api

@@ -8,6 +8,13 @@ from rig import Json
 
 KEYS, TESTS, DOCS = "src/cachetools/keys.py", "tests/test_keys.py", "docs/index.rst"
 TITLE = "Add frozenkey, a key function for unhashable arguments"
+SUMMARY = "`frozenkey` lets a cached function take lists and dicts, by freezing them before they are hashed."
+RISK = "Freezing copies each container on every call."
+
+# From the summaries of the later runs, whose first lines become their commits' subjects.
+REPAIR_SUBJECT = "Recognise dicts with isinstance"
+REPAIR_REASON = "The lint rules forbid comparing types."
+FOLLOW_UP_SUBJECT = "Freeze sets too"
 
 # Lines of the release, which the plan quotes and the edits look for.
 EXPORTS = '__all__ = ("hashkey", "methodkey", "typedkey", "typedmethodkey")'
@@ -88,13 +95,13 @@ def worked_step(number: int, *calls: Json) -> Json:
 def planning(repo_url: str) -> list[Json]:
     plan = {
         "title": TITLE,
-        "summary": "`frozenkey` lets a cached function take lists and dicts, by freezing them before they are hashed.",
+        "summary": SUMMARY,
         "steps": [
             planned_step("Add `frozenkey` on top of `hashkey`, and export it.", KEYS, 3, EXPORTS),
             planned_step("Test it beside the other key functions.", TESTS, 75, NEXT_TEST),
             planned_step("List it in the manual.", DOCS, 583, NEXT_ENTRY),
         ],
-        "risks": ["Freezing copies each container on every call."],
+        "risks": [RISK],
         "verify": [TEST_COMMAND],
     }
     return [
@@ -121,7 +128,7 @@ def repair() -> list[Json]:
     return [
         {"calls": [call("Read", file_path=KEYS)]},
         {"calls": [edit(KEYS, TYPE_COMPARISON, INSTANCE_CHECK)]},
-        {"text": "`_freeze` now uses `isinstance`."},
+        {"text": f"{REPAIR_SUBJECT}\n\n{REPAIR_REASON}"},
     ]
 
 
@@ -129,5 +136,5 @@ def follow_up() -> list[Json]:
     return [
         {"calls": [call("Read", file_path=path) for path in (KEYS, TESTS)]},
         {"calls": [insert(KEYS, f"{SET_CASE}\n", before=LIST_CASE), insert(TESTS, SET_TEST, before=NEXT_TEST)]},
-        {"text": "Sets are now frozen too, and tested."},
+        {"text": f"{FOLLOW_UP_SUBJECT}\n\nA set becomes a frozenset, and a new test covers that."},
     ]

@@ -23,11 +23,18 @@ class Repository:
     def __init__(self, owner: Account, files: Files, collection: str = "/user/repos", **collaborators: str) -> None:
         self.owner = owner
         created = owner.post(collection, name=f"project-{uuid.uuid4().hex[:8]}", private=True)
-        self.url: str = created["html_url"]
-        self.path = f"/repos/{created['full_name']}"
+        self.name: str = created["full_name"]
         self.first_commit = self.commit(files, new_branch="main")
         for name, permission in collaborators.items():
             owner.put(f"{self.path}/collaborators/{name}", permission=permission)
+
+    @property
+    def url(self) -> str:
+        return f"{self.owner.url}/{self.name}"
+
+    @property
+    def path(self) -> str:
+        return f"/repos/{self.name}"
 
     def get(self, path: str) -> Json:
         return self.owner.get(f"{self.path}{path}")
@@ -44,9 +51,19 @@ class Repository:
     def head(self, task: Json) -> str:
         return str(self.get(f"/branches/{task['branch']}")["commit"]["id"])
 
+    def subject(self, commit: str) -> str:
+        return str(self.get(f"/git/commits/{commit}")["commit"]["message"].splitlines()[0])
+
     def replies(self, task: Json) -> list[str]:
+        """planloop's top-level comments on the pull request."""
         comments = self.get(f"/issues/{task['pr_number']}/comments")
         return [comment["body"] for comment in comments if comment["user"]["login"] == "planloop"]
+
+    def thread(self, task: Json, path: str, line: int) -> list[Json]:
+        """The comments on a line of the new side, oldest first, which Gitea shows as one conversation."""
+        reviews = f"/pulls/{task['pr_number']}/reviews"
+        comments = [each for review in self.get(reviews) for each in self.get(f"{reviews}/{review['id']}/comments")]
+        return [comment for comment in comments if (comment["path"], comment["position"]) == (path, line)]
 
     def check_out(self, commit: str, folder: Path) -> None:
         header = f"http.extraHeader=Authorization: Bearer {self.owner.token}"
@@ -76,6 +93,12 @@ class Repository:
         self.owner.post(f"{self.path}/pulls/{task['pr_number']}/update?style=merge")
         wait_for("the branch to move", lambda: self.head(task) != before)
         return self.head(task)
+
+    def rename(self, name: str) -> None:
+        self.name = self.owner.patch(self.path, name=name)["full_name"]
+
+    def transfer(self, organisation: str) -> None:
+        self.name = self.owner.post(f"{self.path}/transfer", new_owner=organisation)["full_name"]
 
     def merge(self, task: Json) -> None:
         def merged() -> bool:

@@ -37,11 +37,13 @@ ENABLE_FEDERATED_AVATAR = false
 [cron.update_checker]
 ENABLED = false
 [actions]
-ENABLED = false
+ENABLED = true
 [mirror]
 ENABLED = false
 [repository]
 DISABLE_MIGRATIONS = true
+; Without Actions, whose jobs would wait for ever in a repository that has a workflow but no runner.
+DEFAULT_REPO_UNITS = repo.code,repo.releases,repo.issues,repo.pulls
 [log]
 LEVEL = Warn
 """

@@ -12,7 +12,7 @@ from gitea import ci, frozenkey, real_project
 from gitea.frozenkey import DOCS, KEYS, TESTS
 from gitea.real_project import TEST_COMMAND, TEST_COUNT
 from gitea.repository import Repository
-from gitea.tasks import runs, wait_for_checks, wait_for_run
+from gitea.tasks import last_assignment, runs, wait_for_checks, wait_for_run
 from rig import wait_for
 
 PLANNED = {KEYS, TESTS, DOCS}
@@ -69,6 +69,9 @@ def implement(api, standins, repo, task):
 
     task = api.task(task["id"])
     assert_reports(api, repo, task, repo.first_commit, PLANNED)
+    plan = repo.pull(task)["body"].partition("## The plan\n")[2]
+    assert frozenkey.SUMMARY in plan
+    assert frozenkey.RISK in plan
     # The project has no workflow yet.
     assert ci.check(repo, run["commit"]) == {}
     wait_for_checks(api, task, "pending")
@@ -113,6 +116,9 @@ def repair(api, standins, repo, task, base):
     run = wait_for_run(api, task, 2)
     assert (run["kind"], parents(repo, run["commit"])) == ("repair", [broken])
     assert results["lint"].output in last_assignment(standins)
+    assert repo.subject(run["commit"]) == frozenkey.REPAIR_SUBJECT
+    (explanation,) = repo.replies(task)
+    assert frozenkey.REPAIR_REASON in explanation
     assert frozenkey.INSTANCE_CHECK in assert_reports(api, repo, task, base, PLANNED)
     assert_the_persons_text_is_kept(repo, task)
 
@@ -131,12 +137,13 @@ def review(api, users, standins, repo, task, base):
     run = wait_for_run(api, task, 3)
     assert (run["kind"], run["commit"]) == ("follow_up", repo.head(task))
     assert run["verify"] == [{"command": TEST_COMMAND, "exit_code": 0}]
+    assert repo.subject(run["commit"]) == frozenkey.FOLLOW_UP_SUBJECT
     assert f"{KEYS}:{line}" in last_assignment(standins)
     assert "test_frozenkey_sets" in assert_reports(api, repo, task, base, PLANNED)
     assert_the_persons_text_is_kept(repo, task)
 
     pass_checks(api, repo, task)
-    (reply,) = repo.replies(task)
+    _explanation, reply = repo.replies(task)
     assert run["commit"][:7] in reply
 
 
@@ -155,7 +162,7 @@ def merge(api, repo, task):
     api.wait_for_task(task["id"], "completed")
     wait_for("the issue to be closed", lambda: repo.issue(task)["state"] == "closed")
     assert [run["kind"] for run in runs(api, task)] == ["implement", "repair", "follow_up"]
-    assert len(repo.replies(task)) == 1
+    assert len(repo.replies(task)) == 2
 
     results = ci.check(repo, repo.get("/branches/main")["commit"]["id"])
     assert failures(results) == []
@@ -221,9 +228,3 @@ def failures(results):
 
 def parents(repo, commit):
     return [parent["sha"] for parent in repo.get(f"/git/commits/{commit}")["parents"]]
-
-
-def last_assignment(standins):
-    """What the model was told at the start of the newest run."""
-    requests = [request for request in standins.model_requests() if request["role"] == "runner"]
-    return requests[-1]["messages"][0]["text"]

@@ -3,7 +3,7 @@
 import pytest
 
 from gitea.repository import Repository, sample
-from gitea.tasks import runs, wait_for_checks, wait_for_run
+from gitea.tasks import runs, task_under_review, wait_for_a_whole_poll, wait_for_checks, wait_for_run
 from rig import wait_for
 
 
@@ -17,10 +17,6 @@ def task(api, repo):
     return task_under_review(api, repo)
 
 
-def task_under_review(api, repo):
-    return api.wait_for_task(api.approved_task(repo.url)["id"], "under_review")
-
-
 def test_the_set_up_check_signs_in(api):
     (forge,) = [check for check in api.get("/admin/checks")["items"] if check["part"] == "forge"]
     assert (forge["ok"], forge["detail"]) == (True, "Signed in as the user planloop.")
@@ -32,6 +28,9 @@ def test_a_plan_is_implemented_repaired_reviewed_and_merged(api, users, standins
     assert "pass the greeting through `tr`" in issue["body"]
     assert (pull["draft"], pull["html_url"], pull["head"]["ref"]) == (True, task["pr_url"], task["branch"])
     assert f"Closes #{issue['number']}" in pull["body"]
+    plan = pull["body"].partition("## The plan\n")[2]
+    assert "`greet.sh --shout` prints the greeting in capitals." in plan
+    assert "`tr` leaves letters outside ASCII as they are." in plan
     assert "--shout" in repo.text("greet.sh", task["branch"])
     assert "--shout" not in repo.text("greet.sh", "main")
     wait_for("the issue's checklist to be ticked", lambda: repo.issue(task)["body"].count("[x]") == 2)
@@ -41,6 +40,8 @@ def test_a_plan_is_implemented_repaired_reviewed_and_merged(api, users, standins
     assert (repair["kind"], repair["commit"]) == ("repair", repo.head(task))
     assert "greet.sh: line 7 is too loud" in str(standins.model_requests())
     assert repo.pull(task)["draft"]
+    (explanation,) = repo.replies(task)
+    assert repair["commit"][:7] in explanation
 
     repo.set_status(repo.head(task), "success")
     wait_for_checks(api, task, "passed")
@@ -54,7 +55,8 @@ def test_a_plan_is_implemented_repaired_reviewed_and_merged(api, users, standins
     follow_up = wait_for_run(api, task, 3)
     assert (follow_up["kind"], follow_up["commit"]) == ("follow_up", repo.head(task))
     assert "writer writes" in follow_up["reason"]
-    assert "At greet.sh:5 (+shout=false):\nSay why this defaults to false." in follow_up["reason"]
+    assert "At greet.sh:5:\n```diff" in follow_up["reason"]
+    assert "+shout=false\n```\nSay why this defaults to false." in follow_up["reason"]
     assert "Say why this defaults to false." in repo.text("NOTES.md", task["branch"])
 
     # Checks are judged only by a poll that finds no feedback left to address.
@@ -62,7 +64,7 @@ def test_a_plan_is_implemented_repaired_reviewed_and_merged(api, users, standins
     wait_for_checks(api, task, "passed")
     assert len(runs(api, task)) == 3
     assert "Remove the tests" not in str(standins.model_requests())
-    (reply,) = repo.replies(task)
+    _explanation, reply = repo.replies(task)
     assert follow_up["commit"][:7] in reply
 
     repo.merge(task)
@@ -70,6 +72,13 @@ def test_a_plan_is_implemented_repaired_reviewed_and_merged(api, users, standins
     wait_for("the issue to be closed", lambda: repo.issue(task)["state"] == "closed")
     assert "--shout" in repo.text("greet.sh", "main")
     assert len(repo.get("/issues?state=all")) == 2
+
+
+def test_commits_are_by_the_tokens_account(repo, task):
+    commit = repo.get(f"/git/commits/{repo.head(task)}")
+    # Gitea looks these accounts up by the commit's addresses, and gives null for one that it does not know.
+    accounts = [commit[role] and commit[role]["login"] for role in ("author", "committer")]
+    assert accounts == ["planloop", "planloop"]
 
 
 def test_a_follow_up_builds_on_a_push_by_someone_else(api, users, repo, task):
@@ -105,14 +114,7 @@ def test_a_branch_named_planloop_makes_the_task_use_another_name(api, repo):
 
 def test_an_approval_with_a_line_comment_starts_no_run(api, users, repo, task):
     repo.review(task, users.writer, "APPROVED", "", {"path": "greet.sh", "new_position": 5, "body": "Nice, thanks."})
-
-    def wait_for_a_poll(status, checks):
-        repo.set_status(repo.head(task), status)
-        wait_for("a verdict or a run", lambda: api.task(task["id"])["checks"] == checks or len(runs(api, task)) > 1)
-
-    # Checks are judged only by a poll that finds no feedback to address. The first may have begun before the review.
-    wait_for_a_poll("success", "passed")
-    wait_for_a_poll("pending", "pending")
+    wait_for_a_whole_poll(api, repo, task)
     assert [run["kind"] for run in runs(api, task)] == ["implement"]
     assert repo.replies(task) == []
 

@@ -21,6 +21,8 @@ OPENAPI = "@octokit/openapi@24.0.0", "generated/api.github.com.json"
 GRAPHQL = "@octokit/graphql-schema@16.0.0", "schema.graphql"
 REST_PREFIX = "/api/v3"
 GRAPHQL_PATH = "/api/graphql"
+#: Where GitHub redirects a moved repository's routes to. The description has them only by name.
+BY_ID = re.compile(r"^/repositories/\d+")
 
 FORMATS = FormatChecker([])
 FORMATS.checks("date-time", ValueError)(lambda text: not isinstance(text, str) or bool(datetime.fromisoformat(text)))
@@ -42,20 +44,18 @@ def npm_file(package: str, member: str) -> str:
     return kept.read_text(encoding="utf-8")
 
 
-def as_json_schema(schema: Json, partial: bool, closed: bool = True) -> Json:
+def as_json_schema(schema: Json, closed: bool = True) -> Json:
     """Turns an OpenAPI 3.0 schema into a JSON Schema that refuses undeclared fields.
 
-    A `partial` value may lack required fields, and so may fit several alternatives. A schema that is only a part of
-    another must not be `closed`, or it would refuse the other parts' fields.
+    A schema that is only a part of another must not be `closed`, or it would refuse the other parts' fields.
     """
-    converted = {key: value for key, value in schema.items() if not (partial and key in ("required", "oneOf"))}
+    converted = dict(schema)
     for key in {"allOf", "anyOf", "oneOf"} & schema.keys():
-        parts = [as_json_schema(part, partial, closed=False) for part in schema[key]]
-        converted["anyOf" if partial and key == "oneOf" else key] = parts
+        converted[key] = [as_json_schema(part, closed=False) for part in schema[key]]
     if "properties" in schema:
-        converted["properties"] = {name: as_json_schema(part, partial) for name, part in schema["properties"].items()}
+        converted["properties"] = {name: as_json_schema(part) for name, part in schema["properties"].items()}
     if "items" in schema:
-        converted["items"] = as_json_schema(schema["items"], partial)
+        converted["items"] = as_json_schema(schema["items"])
     if closed:
         converted["unevaluatedProperties"] = False
     return {"if": {"type": "null"}, "else": converted} if schema.get("nullable") else converted
@@ -74,10 +74,9 @@ class Description:
     def __init__(self) -> None:
         self.document = json.loads(npm_file(*OPENAPI))
         schemas = self.document["components"]["schemas"]
-        self.components = {
-            partial: {"schemas": {name: as_json_schema(part, partial, closed=False) for name, part in schemas.items()}}
-            for partial in (False, True)
-        }
+        # GitHub sends null for an outdated comment, which its description leaves out.
+        schemas["pull-request-review-comment"]["properties"]["line"]["nullable"] = True
+        self.components = {"schemas": {name: as_json_schema(part, closed=False) for name, part in schemas.items()}}
         # A literal segment wins over a parameter.
         templates = sorted(self.document["paths"], key=lambda template: template.count("{"))
         self.patterns = {template: re.compile(re.sub(r"\{[^}]+\}", "([^/]+)", template)) for template in templates}
@@ -87,9 +86,10 @@ class Description:
         return graphql.build_schema(npm_file(*GRAPHQL), assume_valid=True, no_location=True)
 
     def route(self, exchange: Json) -> Route | None:
+        path = BY_ID.sub("/repos/owner/repo", exchange["path"].removeprefix(REST_PREFIX))
         for template, pattern in self.patterns.items():
             operation = self.document["paths"][template].get(exchange["method"].lower())
-            if operation and (match := pattern.fullmatch(exchange["path"].removeprefix(REST_PREFIX))):
+            if operation and (match := pattern.fullmatch(path)):
                 names = re.findall(r"\{([^}]+)\}", template)
                 return Route(template, operation, dict(zip(names, map(unquote, match.groups()), strict=True)))
         return None
@@ -121,14 +121,16 @@ class Description:
             yield from self._graphql_reply_problems(exchange)
             return
         route = self.route(exchange)
-        # GitHub documents conditional requests for the whole API, but declares 304 on only some routes.
+        # GitHub documents conditional requests and redirects for the whole API, but declares them on only some routes.
         if not route or (exchange["method"], exchange["status"]) == ("GET", 304):
             return
         reply = route.operation["responses"].get(str(exchange["status"]))
+        if exchange["status"] == (301 if exchange["method"] == "GET" else 307):
+            reply = self.document["components"]["responses"]["moved_permanently"]
         if reply is None:
             yield f"status {exchange['status']} is not among {', '.join(route.operation['responses'])}"
         elif exchange["response"] is not None or "content" in self._resolved(reply):
-            yield from self._content_problems("reply", exchange["response"], self._resolved(reply), partial=True)
+            yield from self._content_problems("reply", exchange["response"], self._resolved(reply))
 
     def _resolved(self, part: Json) -> Json:
         if "$ref" not in part:
@@ -136,14 +138,14 @@ class Description:
         kind, name = part["$ref"].split("/")[2:]
         return self.document["components"][kind][name]
 
-    def _content_problems(self, what: str, value: Json, declared: Json, partial: bool = False) -> Iterator[str]:
+    def _content_problems(self, what: str, value: Json, declared: Json) -> Iterator[str]:
         if content := declared.get("content", {}).get("application/json"):
-            yield from self._mismatches(what, value, content["schema"], partial)
+            yield from self._mismatches(what, value, content["schema"])
         else:
             yield f"no {what} is declared"
 
-    def _mismatches(self, what: str, value: Json, schema: Json, partial: bool = False) -> Iterator[str]:
-        whole = as_json_schema(schema, partial) | {"components": self.components[partial]}
+    def _mismatches(self, what: str, value: Json, schema: Json) -> Iterator[str]:
+        whole = as_json_schema(schema) | {"components": self.components}
         for error in Draft202012Validator(whole, format_checker=FORMATS).iter_errors(value):
             yield f"{what}{error.json_path[1:]}: {error.message[:300]}"
 

@@ -3,14 +3,23 @@
 Without this, the client and the stand-in could agree on a mistake.
 """
 
+import json
+
+import httpx
 import pytest
 
+from interop import github_scenes as scenes
 from interop.github_description import GRAPHQL_PATH, REST_PREFIX, Description
-from rig import Planloop, Standins, wait_for
+from rig import Planloop, Standins
 
-REPO = "test/repo"
-INJECTED = 502
-# What workers/src/forge.rs and forge/github.rs call with a token, besides GraphQL.
+SCENES = {
+    "test/repo": scenes.see_a_task_through,
+    "test/cancelled": scenes.cancel_a_task,
+    "test/superseded": scenes.supersede_a_check,
+    "test/moved": scenes.rename_the_repository,
+    "test/fine-grained": scenes.repair_without_check_runs,
+}
+# What the forge's client calls with a token, besides GraphQL.
 ROUTES = {
     "GET /user",
     "GET ",
@@ -21,75 +30,34 @@ ROUTES = {
     "GET /issues/{issue_number}/comments",
     "POST /issues/{issue_number}/comments",
     "DELETE /issues/comments/{comment_id}",
+    "POST /issues/comments/{comment_id}/reactions",
     "GET /pulls",
     "POST /pulls",
     "GET /pulls/{pull_number}",
     "PATCH /pulls/{pull_number}",
     "GET /pulls/{pull_number}/reviews",
     "GET /pulls/{pull_number}/comments",
+    "POST /pulls/{pull_number}/comments/{comment_id}/replies",
+    "POST /pulls/comments/{comment_id}/reactions",
     "GET /commits/{ref}/status",
     "GET /commits/{ref}/check-runs",
+    "GET /actions/runs",
+    "GET /actions/runs/{run_id}/jobs",
     "GET /actions/jobs/{job_id}/logs",
     "GET /collaborators/{username}/permission",
 }
-
-
-def see_a_task_through(standins, api):
-    for path in "/issues", "/pulls":
-        standins.control("/forge/faults", method="POST", path=path, status=INJECTED, times=1, after=True)
-    task = api.wait_for_task(api.approved_task(REPO)["id"], "under_review")
-    on_branch, on_pull = {"repo": REPO, "branch": task["branch"]}, {"repo": REPO, "number": task["pr_number"]}
-    assert len(standins.issues(REPO)) == 2
-
-    def issue():
-        return standins.issues(REPO)[task["issue_number"] - 1]
-
-    def pull():
-        return standins.issues(REPO)[task["pr_number"] - 1]
-
-    def runs():
-        return api.get(f"/tasks/{task['id']}/progress")["runs"]
-
-    standins.control("/forge/checks", **on_branch, name="lint", conclusion=None, status=True)
-    standins.control("/forge/checks", **on_branch, name="tests", conclusion="failure", output="a line of the log")
-    standins.control("/forge/checks", **on_branch, name="lint", conclusion="success", status=True)
-    api.wait_for_task(task["id"], "under_review", lambda task: (task["repairs"], task["checks"]) == (1, "pending"))
-    assert "a line of the log" in runs()[1]["reason"]
-
-    line_comment = {"path": "greet.sh", "line": 5, "body": "Name this better."}
-    review = {"author": "reviewer", "state": "CHANGES_REQUESTED", "body": "Nearly.", "comments": [line_comment]}
-    standins.control("/forge/reviews", **on_pull, **review)
-    (reply,) = wait_for("the reply to the review", lambda: pull()["comments"])
-    standins.control("/forge/comments", **on_pull, author=reply["author"], body=reply["body"])
-    wait_for("the repeated reply to be deleted", lambda: pull()["comments"] == [reply])
-
-    standins.control("/forge/commit", **on_branch, files={"foreign.txt": "Pushed by someone else.\n"})
-    standins.control("/forge/checks", **on_branch, name="tests", conclusion="success")
-    wait_for("the pull request to be ready", lambda: not pull()["pull"]["draft"])
-    wait_for("the report to name the foreign file", lambda: "foreign.txt" in pull()["body"])
-    wait_for("the issue's checklist to be ticked", lambda: "[x]" in issue()["body"])
-
-    standins.control("/forge/close", **on_pull, merge=True)
-    api.wait_for_task(task["id"], "completed")
-    wait_for("the issue to be closed", lambda: issue()["state"] == "closed")
-
-
-def cancel_a_task(standins, api):
-    task = api.wait_for_task(api.approved_task(REPO)["id"], "under_review")
-    api.post(f"/tasks/{task['id']}/cancel")
-    wait_for("everything to be closed", lambda: [issue["state"] for issue in standins.issues(REPO)] == ["closed"] * 4)
 
 
 @pytest.fixture(scope="module")
 def journal(tmp_path_factory):
     folder = tmp_path_factory.mktemp("github")
     with Standins(folder) as standins:
-        standins.create_repo(REPO)
         settings = standins.settings() | {"PLANLOOP_CHECKS_WAIT_SECONDS": "600"}
         with Planloop.up(folder / "planloop", settings) as server, server.api() as api:
             api.get("/admin/checks")
-            see_a_task_through(standins, api)
-            cancel_a_task(standins, api)
+            for repo, scene in SCENES.items():
+                standins.create_repo(repo)
+                scene(standins, api, repo)
         return standins.forge_requests()
 
 
@@ -99,11 +67,13 @@ def github():
 
 
 def problems(check, exchanges):
-    return sorted({f"{each['method']} {each['path']}: {problem}" for each in exchanges for problem in check(each)})
+    """Polls repeat themselves, and checking is slow."""
+    distinct = {json.dumps(each): each for each in exchanges}.values()
+    return sorted({f"{each['method']} {each['path']}: {problem}" for each in distinct for problem in check(each)})
 
 
 def test_every_route_that_the_client_uses_is_answered(github, journal):
-    answered = [each for each in journal if each["status"] < 400 and each["status"] != 304]
+    answered = [each for each in journal if each["status"] < 400 and each["status"] not in (301, 304, 307)]
     routes = {f"{each['method']} {route.template}" for each in answered if (route := github.route(each))}
     assert {route.replace("/repos/{owner}/{repo}", "") for route in routes} == ROUTES
     assert GRAPHQL_PATH in {each["path"] for each in answered}
@@ -114,21 +84,38 @@ def test_every_request_is_one_that_github_declares(github, journal):
 
 
 def test_every_reply_is_one_that_github_declares(github, journal):
-    replies = [each for each in journal if each["status"] != INJECTED]
-    assert len(replies) == len(journal) - 2
-    assert problems(github.reply_problems, replies) == []
+    scripted = [each for each in journal if each["status"] in (scenes.BAD_GATEWAY, scenes.FORBIDDEN)]
+    assert [each["method"] for each in scripted if not each["path"].endswith("/check-runs")] == ["POST", "POST"]
+    assert problems(github.reply_problems, [each for each in journal if each not in scripted]) == []
 
 
-ISSUES = f"{REST_PREFIX}/repos/{REPO}/issues"
-CREATE = {
-    "method": "POST",
-    "path": ISSUES,
-    "query": "",
-    "body": {"title": "A title"},
-    "status": 201,
-    "response": {"number": 1, "body": None, "user": {"login": "planloop"}},
+def test_reads_and_writes_follow_a_moved_repository(journal):
+    assert any(each["status"] in (301, 307) for each in journal)
+    by_new_name = [each for each in journal if "-renamed/" in each["path"]]
+    assert {each["method"] for each in by_new_name if each["status"] < 300} >= {"GET", "POST", "PATCH"}
+
+
+def test_an_apps_account_is_as_github_declares(github, tmp_path):
+    with Standins(tmp_path) as standins:
+        headers = {"Authorization": f"Bearer {standins.settings()['GITHUB_TOKEN']}"}
+        httpx.get(f"{standins.url}{REST_PREFIX}/users/planloop%5Bbot%5D", headers=headers, trust_env=False)
+        (exchange,) = standins.forge_requests()
+
+    assert (exchange["response"]["login"], exchange["response"]["type"]) == ("planloop[bot]", "Bot")
+    assert list(github.reply_problems(exchange)) == []
+
+
+ISSUES = f"{REST_PREFIX}/repos/test/repo/issues"
+ISSUE = {
+    **dict.fromkeys(["id", "number", "comments"], 1),
+    **dict.fromkeys(["url", "html_url", "comments_url", "events_url", "labels_url", "repository_url"], ""),
+    **dict.fromkeys(["user", "assignee", "milestone", "closed_at"]),
+    **dict.fromkeys(["created_at", "updated_at"], "2026-01-01T00:00:00Z"),
+    **{"node_id": "1", "title": "A title", "state": "open", "locked": False, "labels": []},
 }
-LIST = CREATE | {"method": "GET", "query": "state=open&page=1", "body": None, "status": 200, "response": [{"id": 1}]}
+CREATE = {"method": "POST", "path": ISSUES, "query": "", "body": {"title": "A title"}, "status": 201, "response": ISSUE}
+LIST = CREATE | {"method": "GET", "query": "state=open&page=1", "body": None, "status": 200, "response": [ISSUE]}
+MOVED = CREATE | {"status": 307, "response": {"message": "Moved Permanently"}}
 MUTATION = "mutation($id: ID!) { markPullRequestReadyForReview(input: {pullRequestId: $id}) { clientMutationId } }"
 READY = CREATE | {
     "path": GRAPHQL_PATH,
@@ -147,16 +134,20 @@ READY = CREATE | {
         (CREATE, {"body": {"body": "x"}}, "'title' is a required property"),
         (CREATE, {"body": {"title": "A title", "body": 1}}, "body.body: 1 is not of type 'string'"),
         (CREATE, {"status": 200}, "status 200 is not among"),
-        (CREATE, {"response": {"index": 1}}, "'index' was unexpected"),
-        (CREATE, {"response": {"number": "1"}}, "reply.number: '1' is not of type 'integer'"),
-        (CREATE, {"response": {"title": None}}, "reply.title: None is not of type 'string'"),
-        (CREATE, {"response": {"user": {"username": "x"}}}, "'username' was unexpected"),
+        (CREATE, {"response": ISSUE | {"index": 1}}, "'index' was unexpected"),
+        (CREATE, {"response": ISSUE | {"number": "1"}}, "reply.number: '1' is not of type 'integer'"),
+        (CREATE, {"response": ISSUE | {"title": None}}, "reply.title: None is not of type 'string'"),
+        (CREATE, {"response": ISSUE | {"user": {"username": "x"}}}, "'username' was unexpected"),
+        (CREATE, {"response": {"number": 1}}, "reply: 'html_url' is a required property"),
+        (CREATE, {"response": ISSUE | {"user": {"login": "x"}}}, "reply.user: 'id' is a required property"),
+        (MOVED, {"status": 301}, "status 301 is not among"),
+        (MOVED, {"path": f"{REST_PREFIX}/repositories/1/issuess"}, "no such route"),
         (LIST, {"query": "limit=5"}, "'limit' was unexpected"),
         (LIST, {"query": "state=opened"}, "'opened' is not one of"),
         (LIST, {"query": "since=yesterday"}, "is not a 'date-time'"),
         (LIST, {"path": f"{ISSUES}/first", "query": ""}, "'first' is not of type 'integer'"),
         (LIST, {"body": {"state": "open"}}, "no body is declared"),
-        (LIST, {"response": [{"index": 1}]}, "'index' was unexpected"),
+        (LIST, {"response": [ISSUE | {"index": 1}]}, "'index' was unexpected"),
         (READY, {"body": READY["body"] | {"query": MUTATION.replace("pullRequestId", "id")}}, "'id'"),
         (READY, {"body": READY["body"] | {"variables": {"id": None}}}, "'$id'"),
         (READY, {"response": {"data": {"markPullRequestReadyForReview": {"ok": True}}}}, "the reply should be"),

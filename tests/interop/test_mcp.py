@@ -11,6 +11,7 @@ import pytest
 from mcp import ClientSession, MCPError, StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
+from interop.strict_schema import schema_problems
 from rig import ADMIN_TOKEN, Planloop, Standins, binary, clean_environment
 
 pytestmark = pytest.mark.anyio
@@ -182,6 +183,16 @@ async def test_bad_values_are_tool_errors_and_an_unknown_tool_is_a_protocol_erro
         assert unknown.value.code == -32602
 
         assert (await call(client, "get_plan_status", key))["plan"] == NEW_PLAN
+
+
+@each_transport
+@each_revision
+async def test_a_strict_validator_accepts_every_schema(server, transport, revision):
+    async with connect(transport(server), revision) as client:
+        tools = (await client.list_tools()).tools
+
+    problems = {tool.name: schema_problems(tool.input_schema) + schema_problems(tool.output_schema) for tool in tools}
+    assert problems == {name: [] for name in TOOLS}
 
 
 @each_transport

@@ -57,8 +57,20 @@ class Cluster:
     def publish_service(self, namespace: str, name: str) -> str:
         """Gives a Service its usual name in the cluster's DNS, and returns its address."""
         address = self.kubectl(namespace, "get", "service", name, "--output", "jsonpath={.spec.clusterIP}")
-        (self.folder / "hosts" / f"{name}.{namespace}").write_text(f"{address} {name}.{namespace}.svc.cluster.local\n")
+        self._hosts_file(namespace, name).write_text(f"{address} {name}.{namespace}.svc.cluster.local\n")
         return address
+
+    @contextmanager
+    def without_name(self, namespace: str, service: str) -> Iterator[None]:
+        """Takes a published Service out of the cluster's DNS."""
+        self._hosts_file(namespace, service).write_text("")
+        try:
+            yield
+        finally:
+            self.publish_service(namespace, service)
+
+    def _hosts_file(self, namespace: str, service: str) -> Path:
+        return self.folder / "hosts" / f"{service}.{namespace}"
 
 
 @contextmanager

@@ -106,7 +106,7 @@ def install(cluster: Cluster, standins: Standins, stores: dict[str, str]) -> str
         "settings": settings | {"PLANLOOP_RATE_LIMIT": 0, "PLANLOOP_POLL_SECONDS": 60},
         "environments": ENVIRONMENTS,
         "gateway": {"drainSeconds": 2},
-        "runs": {"memory": "128Mi"},
+        "runs": {"memory": "128Mi", "disk": "2Gi"},
     }
     cluster.helm("install", "--namespace", NAMESPACE, "--wait", "--timeout", "150s", NAME, values=values)
     return f"http://{cluster.publish_service(NAMESPACE, NAME)}"

@@ -1,4 +1,4 @@
-"""Stands between one process and the forge's API, to see its requests for issues and to hold them up."""
+"""Stands between one process and the forge's API, to see what it asks to create, and to hold up its issues."""
 
 import time
 from collections.abc import Awaitable, Callable
@@ -12,7 +12,7 @@ PASSED_HEADERS = ("authorization", "accept", "content-type", "if-none-match", "e
 
 
 @dataclass(frozen=True)
-class IssueRequest:
+class Creation:
     arrived: float
     body: str
 
@@ -21,7 +21,8 @@ class ForgeProxy:
     def __init__(self, forge_url: str, hide_issues: bool = False) -> None:
         """With `hide_issues` every listing of issues is empty, so that a look-up before a retry finds nothing."""
         self.forge_url, self.hide_issues = forge_url, hide_issues
-        self.issue_requests: list[IssueRequest] = []
+        self.issue_requests: list[Creation] = []
+        self.comment_requests: list[Creation] = []
         self.before_issue: Callable[[], Awaitable[None]] | None = None
 
     async def __aenter__(self) -> Self:
@@ -45,9 +46,11 @@ class ForgeProxy:
             if request.method == "GET" and self.hide_issues:
                 return web.json_response([])
             if request.method == "POST":
-                self.issue_requests.append(IssueRequest(time.time(), body.decode()))
+                self.issue_requests.append(Creation(time.time(), body.decode()))
                 if self.before_issue:
                     await self.before_issue()
+        if request.path.endswith("/comments") and request.method == "POST":
+            self.comment_requests.append(Creation(time.time(), body.decode()))
         headers = {name: request.headers[name] for name in PASSED_HEADERS if name in request.headers}
         url = self.forge_url + request.raw_path
         async with self.http.request(request.method, url, headers=headers, data=body or None) as answer:

@@ -8,6 +8,8 @@ from .release import Case
 
 FOLLOW_UP = "Also say who wrote the script."
 ANSWER = "Do what is simplest."
+#: The option that lets the task go on, for each kind of question that is not answered in words.
+CHOICES = {"drift": "Go on", "feedback": "Go on", "verify": "Use them", "cannot_verify": "Go on"}
 
 
 @dataclass
@@ -40,8 +42,8 @@ class Owner:
         match task["status"]:
             case "ready_to_implement":
                 self.api.post(f"{path}/start")
-            case "waiting_input" if task["question"]["kind"] == "drift":
-                self.api.post(f"{path}/answer", {"text": "Go on"})
+            case "waiting_input" if task["question"]["kind"] in CHOICES:
+                self.api.post(f"{path}/answer", {"text": CHOICES[task["question"]["kind"]]})
             case "waiting_input":
                 self.tell(f"{path}/answer", ANSWER)
             case "failed" if task["pr_number"]:

@@ -6,10 +6,24 @@ from .stage import RUN_ROUNDS, Stage, calling
 
 MEMBER = "grace"
 CHECKLIST = "release-notes"
+#: The runs that comments may start before the task's owner is asked.
+UNATTENDED_RUNS = 5
 
 
 def play(stage: Stage) -> None:
-    for scene in (chats, checklist, sessions, questions, reviews, failures, failed_follow_ups, endings, work_in_hand):
+    for scene in (
+        chats,
+        checklist,
+        sessions,
+        questions,
+        verify_questions,
+        reviews,
+        endless_feedback,
+        failures,
+        failed_follow_ups,
+        endings,
+        work_in_hand,
+    ):
         print(f"Playing {scene.__name__}")
         scene(stage)
 
@@ -94,6 +108,21 @@ def questions(stage: Stage) -> None:
     stage.wait(case, "waiting_input")
 
 
+def verify_questions(stage: Stage) -> None:
+    case = stage.approved("verify-question")
+    proposal = calling("ask_user", question="May I check the syntax too?", verify=["sh -n greet.sh", "sh test.sh"])
+    stage.script_work(case, 1, proposal)
+    stage.act(case, "start")
+    stage.wait_for_question(case, "verify")
+
+    case = stage.planned("cannot-verify-question")
+    api, path = stage.api(case), f"/sessions/{case.session}"
+    plan = api.get(f"{path}/revisions/1")["plan"] | {"verify": ["no-such-program test.sh"]}
+    api.post(f"{path}/revisions", {"base_revision": 1, "plan": plan})
+    case.task = api.approve(stage.session(case))["id"]
+    stage.wait_for_question(case, "cannot_verify")
+
+
 def reviews(stage: Stage) -> None:
     case = stage.delivered("checks-pending")
     stage.script_work(case, 1, {"text": "I wrote it down."})
@@ -107,6 +136,17 @@ def reviews(stage: Stage) -> None:
     stage.wait(case, "under_review", checks="passed")
     api = stage.api(case)
     api.post("/inbox/read", {"ids": [item["id"] for item in api.get("/inbox")["items"] if item["kind"] == "review"]})
+
+
+def endless_feedback(stage: Stage) -> None:
+    case = stage.delivered("feedback-question")
+    for number in range(1, UNATTENDED_RUNS + 1):
+        stage.on_pull(case, "comments", author="reviewer", body=f"/planloop add note {number}")
+        stage.wait_for_run(case, number + 1, outcome="delivered")
+
+    case.unanswered.append("add one last note")
+    stage.on_pull(case, "comments", author="reviewer", body=f"/planloop {case.unanswered[0]}")
+    stage.wait_for_question(case, "feedback")
 
 
 def failures(stage: Stage) -> None:

@@ -67,6 +67,9 @@ class Stage:
     def wait(self, case: Case, status: str, **fields: Json) -> None:
         self.api(case).wait_for_task(str(case.task), status, lambda task: fields.items() <= task.items())
 
+    def wait_for_question(self, case: Case, kind: str) -> None:
+        self.api(case).wait_for_task(str(case.task), "waiting_input", lambda task: task["question"]["kind"] == kind)
+
     def wait_for_run(self, case: Case, number: int, **fields: Json) -> None:
         def reached() -> bool:
             runs = self.api(case).get(f"/tasks/{case.task}/progress")["runs"]

@@ -2,9 +2,10 @@
 
 import pytest
 
+from rig.values import lost_values
+
 from .names import lost_from_help, lost_from_openapi, lost_from_tools
 from .release import RELEASES, Release
-from .values import lost_values
 
 FIRST = Release(RELEASES / "1")
 

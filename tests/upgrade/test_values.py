@@ -7,10 +7,11 @@ from contextlib import suppress
 import aiohttp
 import pytest
 
+from rig.values import lost_values
+
 from . import database
 from .answers import ask
 from .installation import Installation
-from .values import lost_values
 
 #: Fields that depend on the time of asking or on the build, and so need only be there.
 PASSING_FIELDS = {
@@ -51,7 +52,8 @@ def test_every_route_answers_as_it_did(release, gateway):
                 if asked["user"] == user:
                     old = lasting(asked["route"], asked["answer"])
                     new = lasting(asked["route"], ask(api, asked["path"], asked["request"]))
-                    lost += lost_values(old, without_additions(asked["route"], old, new), asked["path"])
+                    new = without_additions(asked["route"], old, new)
+                    lost += lost_values(old, without_work_so_far(asked["route"], old, new), asked["path"])
 
     assert lost == []
 
@@ -114,3 +116,10 @@ def without_additions(route, old, new):
     key = GROWING_LISTS[route]
     known = {item[key] for item in old["body"]["items"]}
     return new | {"body": new["body"] | {"items": [item for item in new["body"]["items"] if item.get(key) in known]}}
+
+
+def without_work_so_far(route, old, new):
+    """Release 1 showed no diff for work that was kept and not yet pushed."""
+    if route == "/tasks/{id}/diff" and old["body"].get("diff") == "" and new["body"].get("pushed") is False:
+        return new | {"body": new["body"] | {"diff": ""}}
+    return new
