@@ -122,3 +122,12 @@ test("approval in words does not reach a revision that the page has not shown", 
   deaf = false;
   await expect(chat.plan(2), "the page notices that its socket has gone quiet").toBeVisible();
 });
+
+test("a message that the gateway timed out on is sent again", async ({ page, chat }) => {
+  await chat.say("First", { text: "Noted." });
+  await page.route("**/messages", (route) => route.fulfill({ status: 408 }), { times: 1 });
+
+  await chat.say("Second", { text: "It arrived." });
+
+  await expect(chat.thread).toContainText("It arrived.");
+});

@@ -54,7 +54,8 @@ class Client:
                                 return None
                             if answer.ok:
                                 return await answer.json(content_type=None)
-                            if answer.status < 500:
+                            # A gateway that was frozen answers 408 to the connections that it had just accepted.
+                            if answer.status < 500 and answer.status != 408:
                                 raise StuckError(f"{method} {path} gave {answer.status}: {await answer.text()}")
                     await asyncio.sleep(0.2)
         raise StuckError(f"{method} {path} was never answered")

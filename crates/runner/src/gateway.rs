@@ -60,7 +60,8 @@ impl Problem {
 
     async fn of(response: Response) -> Self {
         let status = response.status();
-        let is_refusal = status.is_client_error();
+        // A gateway that was frozen answers 408 to the connections that it had just accepted.
+        let is_refusal = status.is_client_error() && status != reqwest::StatusCode::REQUEST_TIMEOUT;
         match response.json().await {
             Ok(problem) => Self {
                 is_refusal,
@@ -199,5 +200,35 @@ impl Model for Gateway {
                 "context_too_long" | "too_large" => ModelError::ContextTooLong,
                 _ => ModelError::Permanent(detail),
             })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use wiremock::{Mock, MockServer, ResponseTemplate, matchers::any};
+
+    use super::Gateway;
+
+    #[tokio::test]
+    async fn a_time_out_is_tried_again_and_a_refusal_is_not() {
+        let server = MockServer::start().await;
+        for status in [408, 204, 401] {
+            Mock::given(any())
+                .respond_with(ResponseTemplate::new(status))
+                .up_to_n_times(1)
+                .mount(&server)
+                .await;
+        }
+        let gateway = Gateway::new(&server.uri(), None, "token".into()).unwrap();
+
+        gateway.log("first").await.unwrap();
+        assert!(
+            gateway
+                .log("second")
+                .await
+                .unwrap_err()
+                .detail
+                .contains("401")
+        );
     }
 }

@@ -25,7 +25,7 @@ export function hasCode(error: unknown, code: string): boolean {
 
 /** Whether the same request may succeed later. */
 export function isTransient(error: unknown): error is ApiError {
-  return error instanceof ApiError && (error.status === 0 || error.status === 429 || error.status >= 500);
+  return error instanceof ApiError && ([0, 408, 429].includes(error.status) || error.status >= 500);
 }
 
 export function fetchWithin(ms: number) {
