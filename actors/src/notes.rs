@@ -94,6 +94,14 @@ pub(crate) async fn opening_of_turn(
 }
 
 impl Turn {
+    /// The event that began this turn.
+    pub async fn trigger(&self) -> Result<Option<Event>> {
+        self.store
+            .events()
+            .get(self.conversation(), self.state.turn_seq)
+            .await
+    }
+
     /// As much of a plan as leaves the model room to answer.
     fn fit_plan(&self, plan: &str) -> String {
         text::cut(
@@ -178,11 +186,7 @@ pub(crate) async fn opening_of_history(
         && let Some(Event {
             body: EventBody::UserMessage { text, .. },
             ..
-        }) = turn
-            .store
-            .events()
-            .get(turn.conversation(), turn.state.turn_seq)
-            .await?
+        }) = turn.trigger().await?
     {
         parts.push(format!(
             "You are in the middle of answering this message from the user:\n\n{text}"

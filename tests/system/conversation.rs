@@ -1,7 +1,9 @@
-//! Turns, streaming, and what a stop, a crash or a failing model does to them.
+//! Messages and turns, and what a stop or a failing model does to them.
+
+mod sockets;
+mod takeover;
 
 use reqwest::Method;
-use rustix::process::Signal;
 
 use crate::harness::*;
 
@@ -27,91 +29,6 @@ fn stored(frames: Vec<Value>) -> Vec<Value> {
         .into_iter()
         .filter(|frame| frame["type"] != "delta")
         .collect()
-}
-
-#[tokio::test]
-async fn a_socket_that_drops_twice_mid_reply_gets_each_event_once_and_the_whole_text() {
-    let (world, app) = World::up().await;
-    let chat = app.api.chat().await;
-    world
-        .standins
-        .script("chat", [held("Ünïcode 🦀 streams well")])
-        .await;
-    let mut socket = chat.socket(0).await;
-    socket
-        .send(json!({ "type": "send", "text": "Hello", "client_id": "one" }))
-        .await;
-    let mut seen = stored(socket.through("delta").await);
-    for _ in 0..2 {
-        socket = chat.socket(1).await;
-        assert_eq!(draft(&socket.through("delta").await), "Ünïcode ");
-    }
-    world.standins.release().await;
-    let rest = socket.through("turn_ended").await;
-    assert_eq!(
-        draft(
-            &[
-                &[json!({ "type": "delta", "offset": 0, "text": "Ünïcode " })],
-                &rest[..]
-            ]
-            .concat()
-        ),
-        "Ünïcode 🦀 streams well"
-    );
-    seen.extend(stored(rest));
-    assert_eq!(
-        each(&seen, "type"),
-        json!(["user_message", "assistant_message", "turn_ended"])
-    );
-    assert_eq!(seen, chat.events(0).await);
-}
-
-#[tokio::test]
-async fn a_client_that_reads_too_slowly_is_dropped_and_catches_up() {
-    let (world, app) = World::up_with(&[("PLANLOOP_CONTEXT_TOKENS", "100000000")]).await;
-    let chat = app.api.chat().await;
-    // More than the kernel's and the server's buffers hold.
-    let id = chat.path.rsplit('/').next().unwrap();
-    let body = r#"'{"type":"notice","level":"info","text":"' || repeat('x', 200000) || '"}'"#;
-    world.sql(&format!("INSERT INTO events (conversation_id, seq, type, body, at) SELECT '{id}', n, 'notice', {body}, now() FROM generate_series(1, 200) n RETURNING 1")).await;
-    world
-        .sql("UPDATE conversations SET last_seq = 200 RETURNING 1")
-        .await;
-    let mut slow = chat.socket(0).await;
-    let open_sockets = async |count| {
-        let metrics = app
-            .api
-            .request(Method::GET, "/metrics")
-            .send()
-            .await
-            .unwrap()
-            .text()
-            .await
-            .unwrap();
-        metrics.contains(&format!("planloop_open_sockets {count}\n"))
-    };
-    until("the socket to open", async || open_sockets(1).await).await;
-    assert_eq!(
-        chat.say("Hello").await.len(),
-        2,
-        "the conversation does not wait for its slowest client"
-    );
-    until("the socket to be dropped", async || open_sockets(0).await).await;
-
-    let mut seqs = Vec::new();
-    while let Some(event) = slow.next().await {
-        seqs.push(event["seq"].as_i64().unwrap());
-    }
-    assert!(seqs.len() < 200);
-    seqs.extend(
-        chat.socket(*seqs.last().unwrap())
-            .await
-            .through("turn_ended")
-            .await
-            .iter()
-            .map(|event| event["seq"].as_i64().unwrap()),
-    );
-    assert_eq!(seqs, (1..=203).collect::<Vec<_>>());
 }
 
 #[tokio::test]
@@ -244,87 +161,6 @@ async fn a_stop_between_a_call_and_its_result_leaves_a_valid_history() {
     let last = &world.standins.last_request("chat").await["messages"][2];
     last["results"][0]["text"].holds("Stopped before");
     last["text"].holds("<outline>").holds("Go on");
-}
-
-#[tokio::test]
-async fn a_turn_resumes_on_another_gateway_after_a_crash_in_a_tool() {
-    let mut world = World::new().await;
-    let _redis = world.redis().await;
-    let mut first = world.start("gateway").await;
-    let _worker = world.worker(&[]).await;
-    let chat = first.api.chat().await;
-    let seq = stuck_in_a_tool(&chat).await;
-    first.process.stop(Signal::KILL).await;
-
-    let second = world.start("gateway").await;
-    second
-        .api
-        .post("/admin/queues/repos/resume", json!({}))
-        .await;
-    let chat = chat.via(&second.api);
-    assert_eq!(chat.turn_after(seq).await.last().unwrap()["reason"], "done");
-    assert_eq!(
-        each(&chat.sessions().await, "revision"),
-        json!([1]),
-        "running the call again made no second session"
-    );
-    assert_eq!(
-        each(&chat.events_of("tool_call").await, "call_id"),
-        each(&chat.events_of("tool_result").await, "call_id")
-    );
-    world.standins.requests("chat").await;
-}
-
-#[tokio::test]
-async fn gateways_share_a_conversation_and_hand_it_over_on_sigterm() {
-    let mut world = World::new().await;
-    let _redis = world.redis().await;
-    let mut first = world.start("gateway").await;
-    let chat = first.api.chat().await;
-    world
-        .standins
-        .script("chat", [held("Never finished"), say("Finished elsewhere")])
-        .await;
-    chat.send("Hello").await;
-    world.standins.request("chat", 1).await;
-
-    let second = world.start("gateway").await;
-    let mut socket = chat.via(&second.api).socket(0).await;
-    assert_eq!(draft(&socket.through("delta").await), "Never ");
-    assert!(first.process.stop(Signal::TERM).await);
-    let rest = socket.through("turn_ended").await;
-    assert_eq!(draft(&rest), "Finished elsewhere");
-    assert_eq!(
-        each(&stored(rest), "text"),
-        json!(["Finished elsewhere", null])
-    );
-}
-
-#[tokio::test]
-async fn a_frozen_gateway_cannot_write_after_its_lease_has_passed() {
-    let mut world = World::new().await;
-    let _redis = world.redis().await;
-    let frozen = world.start("gateway").await;
-    let chat = frozen.api.chat().await;
-    world
-        .standins
-        .script("chat", [held("Stale answer"), say("Fresh answer")])
-        .await;
-    chat.send("Hello").await;
-    world.standins.request("chat", 1).await;
-    frozen.process.signal(Signal::STOP);
-    world.standins.release().await;
-    let other = world.start("gateway").await;
-    chat.via(&other.api).turn_after(0).await;
-    frozen.process.signal(Signal::CONT);
-    until("the old holder to give up", async || {
-        frozen.process.log().contains("leaving a turn")
-    })
-    .await;
-    assert_eq!(
-        each(&chat.events(0).await, "text"),
-        json!(["Hello", "Fresh answer", null])
-    );
 }
 
 #[tokio::test]

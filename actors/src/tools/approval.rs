@@ -106,11 +106,7 @@ pub(super) async fn approve(turn: &Turn, arguments: ApprovePlan) -> Result<Strin
 
 /// Whether the message that began this turn approves `revision`, or why not.
 async fn consent(turn: &Turn, revision: &Revision) -> Result<Result<(), &'static str>> {
-    let message = turn
-        .store
-        .events()
-        .get(turn.conversation(), turn.state.turn_seq)
-        .await?;
+    let message = turn.trigger().await?;
     let Some(Event {
         seq,
         body:

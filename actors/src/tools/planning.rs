@@ -138,11 +138,7 @@ pub(super) async fn start(turn: &Turn, call: &ToolCall) -> Result<String> {
 
 /// A small model may make a repository up. This points it back to those in the user's own message.
 async fn typed_instead(turn: &Turn, asked: Option<&RepoName>) -> Result<Option<String>> {
-    let message = turn
-        .store
-        .events()
-        .get(turn.conversation(), turn.state.turn_seq)
-        .await?;
+    let message = turn.trigger().await?;
     let Some(EventBody::UserMessage { text, .. }) = message.map(|event| event.body) else {
         return Ok(None);
     };

@@ -6,7 +6,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 
 use crate::{
     plan::code_block,
-    run::{Run, RunOutcome, Verification},
+    run::{Run, RunOutcome, Verification, short_command},
     task::Task,
     text,
 };
@@ -129,7 +129,7 @@ pub fn failed_verify(reports: &[Verification]) -> String {
         let output = code_block("", report.output.as_deref().unwrap_or_default());
         format!(
             "This verify command failed: {}\n{output}\n\n",
-            text::one_line(&report.command, 300)
+            short_command(&report.command)
         )
     };
     reports

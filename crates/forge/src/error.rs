@@ -100,8 +100,18 @@ impl ForgeError {
 
 /// Turns "it is not there" into `None`.
 pub fn unless_gone<T>(result: Result<T>) -> Result<Option<T>> {
+    none_on(&[404, 410], result)
+}
+
+pub(crate) fn none_on<T>(statuses: &[u16], result: Result<T>) -> Result<Option<T>> {
     match result {
-        Err(error) if matches!(error.status(), Some(404 | 410)) => Ok(None),
+        Err(error)
+            if error
+                .status()
+                .is_some_and(|status| statuses.contains(&status)) =>
+        {
+            Ok(None)
+        }
         other => other.map(Some),
     }
 }

@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 
 use crate::{
     Forge, NewPull, Pull, Result,
+    error::none_on,
     rest::{Rest, SpeaksRest},
     shared_api::{allows_writing, is_writer, path_part, statuses, try_writing},
     unless_gone, wire,
@@ -24,10 +25,7 @@ pub(crate) struct Gitea(pub Rest);
 
 /// `None` where Gitea will not say, or the question does not apply.
 fn if_told<T>(answer: Result<T>) -> Result<Option<T>> {
-    match answer {
-        Err(refused) if matches!(refused.status(), Some(403..=405)) => Ok(None),
-        other => other.map(Some),
-    }
+    none_on(&[403, 404, 405], answer)
 }
 
 /// Gitea has no replies: all the comments at one place are one conversation.

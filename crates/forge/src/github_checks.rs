@@ -9,7 +9,7 @@ use planloop_domain::{
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::{Result, rest::Rest, shared_api::statuses, unless_gone};
+use crate::{Result, error::none_on, rest::Rest, shared_api::statuses, unless_gone};
 
 /// A commit with more workflows than this is not read job by job.
 const RUNS_READ_BY_JOB: usize = 50;
@@ -96,10 +96,7 @@ impl WorkflowRun {
 
 /// `None` if the token may not read it.
 fn if_allowed<T>(answer: Result<T>) -> Result<Option<T>> {
-    match answer {
-        Err(refused) if refused.status() == Some(403) => Ok(None),
-        other => other.map(Some),
-    }
+    none_on(&[403], answer)
 }
 
 pub(crate) async fn checks(rest: &Rest, repo: &RepoName, commit: &str) -> Result<Checks> {

@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use planloop_domain::{
     conformance::Conformance,
     ids::{ConversationId, TaskId, UserId},
+    plan::Plan,
     record,
     run::Run,
     task::{Task, TaskStatus},
@@ -132,19 +133,18 @@ impl<'a> Tasks<'a> {
     }
 
     /// How the pull request's head compares with the plan, if there is one. `runs` are the task's runs.
-    pub async fn conformance(self, task: &Task, runs: &[Run]) -> Result<Option<Conformance>> {
+    pub async fn conformance(
+        self,
+        task: &Task,
+        plan: &Plan,
+        runs: &[Run],
+    ) -> Result<Option<Conformance>> {
         let Some(pull) = &task.pull else {
             return Ok(None);
         };
-        let plan = self
-            .0
-            .sessions()
-            .revision(task.session_id, task.revision)
-            .await?
-            .plan;
         let checklist = self.0.checklists().of_task(task.id).await?;
         Ok(Some(Conformance::of_pull(
-            task, &plan, &checklist, pull, runs,
+            task, plan, &checklist, pull, runs,
         )))
     }
 

@@ -135,7 +135,7 @@ async fn get_progress(caller: Caller, id: Path<Uuid>) -> Result<web::Json<TaskPr
         verify_replaced: task.verify.is_some(),
         checklist: store.checklists().of_task(task.id).await?,
         usage: store.usage().of_task(task.id).await?,
-        conformance: store.tasks().conformance(&task, &runs).await?,
+        conformance: store.tasks().conformance(&task, &plan, &runs).await?,
         runs: runs.into_iter().map(Run::from).collect(),
     }))
 }

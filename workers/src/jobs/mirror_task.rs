@@ -53,11 +53,12 @@ impl Handler for MirrorTask {
         .await?;
 
         let runs = store.runs().of_task(task.id).await?;
-        if let Some((pull, report)) = task
-            .pull
-            .as_ref()
-            .zip(store.tasks().conformance(&task, &runs).await?)
-        {
+        if let Some((pull, report)) = task.pull.as_ref().zip(
+            store
+                .tasks()
+                .conformance(&task, &approved.plan, &runs)
+                .await?,
+        ) {
             let first = runs
                 .iter()
                 .find(|run| run.outcome == Some(RunOutcome::Delivered));

@@ -39,7 +39,7 @@ impl Handler for PrepareRun {
         if run.state != RunState::Preparing {
             return Ok(Next::Done);
         }
-        // git follows a move by itself, even out of the allow-list.
+        // A forge may serve git under the old name of a repository that has left the allow-list.
         renames::follow(context, Job::PrepareRun(self.0)).await?;
         let task = store.tasks().get(run.task_id).await?;
         let branch = if task.pull.is_some() {

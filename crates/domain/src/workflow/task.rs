@@ -85,6 +85,7 @@ pub fn decide(state: &State, input: Input, moment: Moment) -> Result<Decision<St
         Input::Delivery(run, news) => draft.follow_delivery(run, news)?,
         Input::Forge(news) => draft.follow_forge(news)?,
     }
+    draft.forget_replaced_verify();
     draft.go_on();
     Ok(draft.finish(state))
 }

@@ -185,7 +185,6 @@ impl Draft {
         self.effects.push(Effect::notice(Level::Info, notice));
         self.task.verify = Some(commands);
         self.task.verify_waived = false;
-        self.forget_replaced_verify();
         self.mirror();
 
         match self.task.stage.question().cloned() {

@@ -65,7 +65,6 @@ impl Draft {
                 self.end_run(RunOutcome::Delivered, None);
                 self.close_work();
                 self.set_head(pull, change, failed_verify);
-                self.forget_replaced_verify();
                 self.task
                     .pull
                     .iter_mut()
@@ -122,7 +121,6 @@ impl Draft {
             pull.failed_verify = run.failed_verify();
         }
         let checks = pull.checks;
-        self.forget_replaced_verify();
 
         self.end_run(RunOutcome::NoChange, None);
         self.close_work();
