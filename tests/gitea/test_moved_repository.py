@@ -23,7 +23,11 @@ def test_a_task_follows_its_repository(api, users, move):
     task = task_under_review(api, repo)
     assert task["repo"] == repo.name
 
+    # Between two polls, since what Gitea answers in the middle of a move depends on the moment.
+    api.post("/admin/queues/forge/pause")
+    wait_for("the poll to end", lambda: not any(queue["running"] for queue in api.get("/admin/queues")["items"]))
     move(repo)
+    api.post("/admin/queues/forge/resume")
     assert task["repo"] != repo.name
     api.wait_for_task(task["id"], "under_review", lambda now: now["repo"] == repo.name)
 

@@ -72,7 +72,9 @@ impl ForgeError {
             _ => "",
         };
         let message = format!("The forge answered {}: {cause}.{hint}", status.as_u16());
-        if status.is_server_error() || status == StatusCode::REQUEST_TIMEOUT {
+        // Gitea moves a repository's folder before it records the new name.
+        let is_being_moved = status == StatusCode::NOT_FOUND && says("no such file or directory");
+        if status.is_server_error() || status == StatusCode::REQUEST_TIMEOUT || is_being_moved {
             return Self::Passing(message);
         }
         Self::Rejected {
@@ -113,5 +115,19 @@ pub(crate) fn none_on<T>(statuses: &[u16], result: Result<T>) -> Result<Option<T
             Ok(None)
         }
         other => other.map(Some),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_repository_in_the_middle_of_a_move_is_not_gone() {
+        let answer =
+            |message| ForgeError::of_answer(StatusCode::NOT_FOUND, &HeaderMap::new(), message);
+        let moving = answer(r#"not found: "no such file or directory""#);
+        assert!(matches!(moving, ForgeError::Passing(_)));
+        assert_eq!(answer("not found").status(), Some(404));
     }
 }
