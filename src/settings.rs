@@ -8,7 +8,12 @@ use std::{collections::BTreeMap, net::SocketAddr, path::PathBuf};
 use clap::{ArgAction, Args, ValueEnum, builder::BoolishValueParser, value_parser};
 use http::{HeaderMap, HeaderName, HeaderValue};
 use planloop_domain::user::Author;
-use planloop_domain::{egress::Egress, input::one_of, repo_name::ForgeKind, usage::Price};
+use planloop_domain::{
+    egress::{Egress, Mirror},
+    input::one_of,
+    repo_name::ForgeKind,
+    usage::Price,
+};
 use planloop_repo::content::Content;
 use secrecy::SecretString;
 use url::Url;
@@ -76,6 +81,12 @@ pub struct Stores {
     pub memory_cache_mb: u32,
     #[arg(long, env = "PLANLOOP_MAX_REPO_MB", default_value_t = 5_120, value_parser = value_parser!(u32).range(1..))]
     pub max_repo_mb: u32,
+    /// Above this size of history, a run gets a shallow checkout
+    #[arg(long, env = "PLANLOOP_MAX_HISTORY_MB", default_value_t = 1_024)]
+    pub max_history_mb: u32,
+    /// What set-up commands leave is kept up to this size; 0 keeps nothing
+    #[arg(long, env = "PLANLOOP_WARM_CACHE_MB", default_value_t = 10_240)]
+    pub warm_cache_mb: u32,
     /// Jobs at a time for each worker, on the forge and summaries queues
     #[arg(long, env = "PLANLOOP_CONCURRENCY", default_value_t = 8, value_parser = value_parser!(u16).range(1..))]
     pub concurrency: u16,
@@ -220,7 +231,7 @@ pub struct Runs {
     pub run_rounds: i32,
     #[arg(long, env = "PLANLOOP_RUN_SECONDS", default_value_t = 3600, value_parser = value_parser!(u32).range(1..))]
     pub run_seconds: u32,
-    /// A TOML file with each repository's image, set-up command and variables
+    /// A TOML file with each repository's settings, which win over its own .planloop.toml
     #[arg(long, env = "PLANLOOP_ENVIRONMENTS")]
     pub environments: Option<PathBuf>,
     /// Whether a local run needs a sandbox
@@ -232,6 +243,25 @@ pub struct Runs {
     /// Where a local run may connect to: public, off, or a list of hosts
     #[arg(long, env = "PLANLOOP_RUN_NETWORK", default_value = "public")]
     pub run_network: Egress,
+    /// Mirrors at private addresses that local runs may reach, as host:port
+    #[arg(long, env = "PLANLOOP_RUN_PRIVATE_HOSTS", value_delimiter = ',')]
+    pub run_private_hosts: Vec<Mirror>,
+    /// The images that a repository may name in .planloop.toml, whole or as their start and * [default: none]
+    #[arg(long, env = "PLANLOOP_RUN_IMAGES", value_delimiter = ',')]
+    pub run_images: Vec<String>,
+    /// Memory for one local run; 0 is no limit
+    #[arg(long, env = "PLANLOOP_RUN_MEMORY_MB", default_value_t = 8_192)]
+    pub run_memory_mb: u32,
+    /// Processes and threads for one local run; 0 is no limit
+    #[arg(long, env = "PLANLOOP_RUN_PROCESSES", default_value_t = 4_096, value_parser = value_parser!(u32).range(..=1_000_000))]
+    pub run_processes: u32,
+    /// Disk for one local run; 0 is no limit
+    #[arg(long, env = "PLANLOOP_RUN_DISK_MB", default_value_t = 20_480)]
+    pub run_disk_mb: u32,
+    /// Whether to put local runs in cgroups, where those can be made
+    #[arg(long, env = "PLANLOOP_RUN_CGROUPS", action = ArgAction::Set, value_parser = BoolishValueParser::new())]
+    #[arg(default_value = "true", num_args = 0..=1, default_missing_value = "true")]
+    pub run_cgroups: bool,
 }
 
 #[derive(Args)]
@@ -261,7 +291,7 @@ pub struct Kubernetes {
 pub fn file_text(name: &str, bytes: Vec<u8>) -> anyhow::Result<String> {
     let content = Content::decode(bytes);
     let (text, _) = content.text(name).map_err(anyhow::Error::msg)?;
-    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+    Ok(planloop_domain::text::with_unix_lines(text))
 }
 
 fn secret(text: &str) -> Result<SecretString, &'static str> {

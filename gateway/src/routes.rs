@@ -2,6 +2,7 @@
 
 mod account;
 mod admin;
+mod caches;
 mod conversations;
 mod sessions;
 mod tasks;
@@ -31,7 +32,8 @@ pub(crate) fn configure(app: &mut ServiceConfig) {
         .service(
             scope("/admin")
                 .wrap(from_fn(require_admin))
-                .configure(admin::configure),
+                .configure(admin::configure)
+                .configure(caches::configure),
         )
         .default_service(web::to(no_route));
     app.service(account::sign_in).service(api);

@@ -1,8 +1,10 @@
-//! All that a run's token allows: its brief and snapshot, the model within its budget, its progress, its result.
+//! All that a run's token allows: its brief and files, the model within its budget, its progress, its result.
 //!
 //! No route takes an id. The token names the run, and ends with it.
 
+mod files;
 mod relay;
+mod warm;
 
 use actix_web::{
     FromRequest, HttpRequest, HttpResponse,
@@ -10,17 +12,20 @@ use actix_web::{
     web::Data,
     web::{self, Json, Path},
 };
-use futures::{StreamExt, future::LocalBoxFuture};
+use futures::future::LocalBoxFuture;
 use planloop_domain::{
     checklist::{PlanTool, PlanToolResult},
-    limits, record,
-    refusal::Refusal,
-    run::Brief,
+    environment::Environment,
+    limits,
+    plan::FileAction,
+    proof::Proof,
+    record,
+    refusal::{Refusal, RefusalKind},
+    run::{Brief, RunKind},
+    task::Task,
 };
-use planloop_repo::{commit::CommitError, git::Git};
 use planloop_store::runs::RunPass;
 use serde::Deserialize;
-use tokio::io::AsyncWriteExt;
 
 use crate::{
     Gateway,
@@ -37,7 +42,13 @@ const RESULT_BYTES: usize = limits::PATCH_BYTES / 3 * 4 + HISTORY_BYTES;
 pub(crate) fn configure(app: &mut web::ServiceConfig) {
     let routes = web::scope("/runner/v1")
         .route("/brief", web::get().to(brief))
-        .route("/snapshot", web::get().to(snapshot))
+        .route("/snapshot", web::get().to(files::snapshot))
+        .route("/checkout", web::get().to(files::checkout))
+        .route("/lfs/{oid}", web::get().to(files::lfs))
+        .route("/lfs/{oid}", web::put().to(files::save_lfs))
+        .route("/cache", web::get().to(warm::download))
+        .route("/cache", web::put().to(warm::upload))
+        .route("/checkpoint", web::put().to(checkpoint))
         .route("/model", web::post().to(relay::relay))
         .route("/tools/{name}", web::post().to(plan_tool))
         .route("/log", web::post().to(log))
@@ -62,6 +73,36 @@ impl FromRequest for Running {
     }
 }
 
+/// A running run that is no proof.
+struct Implementing(RunPass);
+
+impl FromRequest for Implementing {
+    type Error = Problem;
+    type Future = LocalBoxFuture<'static, Result<Self>>;
+
+    fn from_request(request: &HttpRequest, payload: &mut Payload) -> Self::Future {
+        let running = Running::from_request(request, payload);
+        Box::pin(async move {
+            let Running(pass) = running.await?;
+            if pass.run.kind == RunKind::Prove {
+                let message = "A proof has no model, and changes nothing.";
+                return Err(
+                    Refusal::new(RefusalKind::Forbidden, "not_for_a_proof", message).into(),
+                );
+            }
+            Ok(Self(pass))
+        })
+    }
+}
+
+fn environment(gateway: &Gateway, task: &Task) -> Environment {
+    gateway
+        .chat
+        .environments
+        .of(&task.repo)
+        .over(task.environment.clone())
+}
+
 async fn brief(gateway: Data<Gateway>, Running(pass): Running) -> Result<Json<Brief>> {
     let store = &gateway.store;
     let run = pass.run;
@@ -74,69 +115,37 @@ async fn brief(gateway: Data<Gateway>, Running(pass): Running) -> Result<Json<Br
     earlier.retain(|other| other.number < run.number);
     let (diff, _) = store.tasks().diff(task.id).await?;
     let context_tokens = gateway.chat.model.settings.context_tokens;
+    let commit = run.base_commit.clone().unwrap_or_default();
+    let cached = files::cached_name(&gateway, &task, &commit).await?;
+    let warm = warm::Entry::of(&gateway, &task, &run).await?;
+    let written = approved
+        .plan
+        .files()
+        .filter(|file| file.action != FileAction::Delete);
     Ok(Json(Brief {
+        checkout: files::gathered(&gateway, &cached, &commit)?,
+        planned_files: written.map(|file| file.path.clone()).collect(),
+        warmth: warm.map(|entry| entry.warmth).unwrap_or_default(),
+        is_base: run.kind == RunKind::Prove && task.proof().is_some_and(Proof::is_on_base),
         record: record::briefing(&task, &earlier, &diff, context_tokens),
-        verify: task.verify_commands(&approved.plan).to_vec(),
+        verify: task.verify_commands(&approved.plan),
         verify_waived: task.verify_waived,
         sandbox: store.workers().sandbox().await?,
         checkpoint: store.runs().starting_point(&run).await?,
-        environment: gateway.chat.environments.of(&task.repo),
+        environment: environment(&gateway, &task),
         seconds_left: run.seconds_left(chrono::Utc::now()).max(0).unsigned_abs(),
         context_tokens,
         kind: run.kind,
         reason: run.reason,
-        base_commit: run.base_commit.unwrap_or_default(),
+        base_commit: commit,
         repo: task.repo,
         plan_text: approved.text,
     }))
 }
 
-/// A git pack of the base commit alone, straight from the cache.
-async fn snapshot(gateway: Data<Gateway>, Running(pass): Running) -> Result<HttpResponse> {
-    let cache = &gateway.chat.cache;
-    let task = gateway.store.tasks().get(pass.run.task_id).await?;
-    let commit = pass.run.base_commit.unwrap_or_default();
-    // If the repository has just been renamed, the commit was fetched under the name that its session has.
-    let names = [
-        task.repo,
-        gateway.store.sessions().get(task.session_id).await?.repo,
-    ];
-    let repo = names
-        .into_iter()
-        .find(|repo| cache.holds(repo, &commit))
-        .ok_or(Refusal::from(CommitError::NotCached))?;
-    let mut git = Git::new(
-        &cache.path(&repo),
-        [
-            "pack-objects",
-            "--revs",
-            "--stdout",
-            "--quiet",
-            "--window=0",
-        ],
-    )
-    .spawn()
-    .map_err(Problem::internal)?;
-    let (mut input, output) = git
-        .stdin
-        .take()
-        .zip(git.stdout.take())
-        .ok_or_else(|| Problem::internal("git has no pipes"))?;
-    input
-        .write_all(format!("--shallow {commit}\n{commit}\n").as_bytes())
-        .await
-        .map_err(Problem::internal)?;
-    // The stream owns the process, which is killed if the runner hangs up.
-    let pack =
-        tokio_util::io::ReaderStream::with_capacity(output, 64 * 1024).inspect(move |_| _ = &git);
-    Ok(HttpResponse::Ok()
-        .content_type("application/x-git-packfile")
-        .streaming(pack))
-}
-
 async fn plan_tool(
     gateway: Data<Gateway>,
-    Running(pass): Running,
+    Implementing(pass): Implementing,
     name: Path<String>,
     payload: web::Payload,
 ) -> Result<Json<PlanToolResult>> {
@@ -171,6 +180,21 @@ async fn log(
     if !text.is_empty() {
         gateway.store.logs().append(&pass, &text).await?;
     }
+    Ok(HttpResponse::NoContent().finish())
+}
+
+async fn checkpoint(
+    gateway: Data<Gateway>,
+    Implementing(pass): Implementing,
+    payload: web::Payload,
+) -> Result<HttpResponse> {
+    let work = parse_json(&read_body(payload.into_inner(), RESULT_BYTES).await?)?;
+    gateway
+        .store
+        .traced(pass.run.trace_id)
+        .runs()
+        .save_checkpoint(&pass, &work)
+        .await?;
     Ok(HttpResponse::NoContent().finish())
 }
 

@@ -11,6 +11,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use etcetera::BaseStrategy;
 
 use planloop_domain::{
+    egress::Network,
     environment::Environments,
     job::Queue,
     repo_name::{ForgeKind, ForgeSite},
@@ -24,7 +25,7 @@ use planloop_workers::{
     executor::{
         Executor,
         kubernetes::{Kubernetes, KubernetesSettings},
-        local::{Isolation, Local, SandboxSettings},
+        local::{Isolation, Limits, Local, SandboxSettings},
     },
 };
 use secrecy::ExposeSecret;
@@ -151,6 +152,8 @@ impl Settings {
         let limits = CacheLimits {
             total_bytes: bytes(stores.cache_mb),
             repo_bytes: bytes(stores.max_repo_mb),
+            history_bytes: bytes(stores.max_history_mb),
+            warm_bytes: bytes(stores.warm_cache_mb),
             memory_bytes: bytes(stores.memory_cache_mb),
         };
         Ok(Cache::new(root, limits))
@@ -177,6 +180,24 @@ impl Settings {
             .map_err(|cause| anyhow!("PLANLOOP_ENVIRONMENTS is not valid: in {name}, {cause}"))
     }
 
+    fn network(&self) -> Network {
+        Network {
+            egress: self.runs.run_network.clone(),
+            mirrors: self.runs.run_private_hosts.clone(),
+        }
+    }
+
+    fn run_limits(&self) -> Limits {
+        let runs = &self.runs;
+        let limit = |value: u32| (value > 0).then_some(u64::from(value));
+        Limits {
+            memory_bytes: limit(runs.run_memory_mb).map(|megabytes| megabytes << 20),
+            processes: limit(runs.run_processes),
+            disk_bytes: limit(runs.run_disk_mb).map(|megabytes| megabytes << 20),
+            may_use_cgroups: runs.run_cgroups,
+        }
+    }
+
     pub async fn executor(&self) -> Result<Box<dyn Executor>> {
         let runs = &self.runs;
         let cluster = &self.kubernetes;
@@ -200,7 +221,8 @@ impl Settings {
                     Sandbox::Preferred => Isolation::Preferred,
                     Sandbox::Off => Isolation::Off,
                 },
-                egress: runs.run_network.clone(),
+                network: self.network(),
+                limits: self.run_limits(),
                 sandbox: SandboxSettings {
                     shown: runs
                         .sandbox_paths
@@ -252,6 +274,13 @@ impl Settings {
                 .unwrap_or_else(|| forge.github_server_url.clone()),
             git_author: forge.git_author.clone(),
             public_url: self.public_url()?,
+            environments: self.environments()?,
+            run_images: runs
+                .run_images
+                .iter()
+                .map(|image| image.trim().into())
+                .collect(),
+            network: self.network(),
             max_runs: runs.max_runs.into(),
             budget: Budget {
                 tokens: runs.run_tokens,

@@ -1,14 +1,16 @@
 //! Where a runner runs: in a sandbox on this machine, or as a Kubernetes Job.
 
 pub mod kubernetes;
+mod limits;
 pub mod local;
 mod proxy;
 mod sandbox;
+mod seccomp;
 
 use std::time::Duration;
 
 use async_trait::async_trait;
-use planloop_domain::{environment::Sandbox, ids::RunId, job::Diagnosis, run::Run, task::Task};
+use planloop_domain::{environment::Sandbox, job::Diagnosis, run::Run, task::Task};
 use planloop_store::{Store, jobs::Claim};
 
 use crate::failure::Result;
@@ -23,6 +25,8 @@ pub enum Progress {
     CheckAfter(Duration),
     /// The runner is gone. The reason is the run's error if it left no result.
     Over(String),
+    /// The same through no fault of the run's, so another runner may go on with it.
+    Lost(String),
 }
 
 /// Whether a diagnosis starts a real sandbox, to see that it reaches the gateway.
@@ -46,7 +50,7 @@ pub trait Executor: Send + Sync {
     ) -> Result<Progress>;
 
     /// Removes all that is left of a run. Harmless to repeat.
-    async fn clean_up(&self, run: RunId) -> Result<()>;
+    async fn clean_up(&self, run: &Run) -> Result<()>;
 
     async fn diagnose(&self, probe: Probe) -> Diagnosis;
 

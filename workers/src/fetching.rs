@@ -2,8 +2,13 @@
 
 use std::time::Duration;
 
-use planloop_domain::{repo_name::RepoName, task::Task};
+use planloop_domain::{
+    environment::repo_file::{Images, RepoFile},
+    repo_name::RepoName,
+    task::Task,
+};
 use planloop_repo::{
+    briefing,
     cache::Cache,
     fetch::{Branch, FetchError},
     git::Remote,
@@ -16,7 +21,7 @@ use crate::{
     failure::{Failure, Result},
 };
 
-const LOCK_POLL: Duration = Duration::from_millis(25);
+pub(crate) const LOCK_POLL: Duration = Duration::from_millis(25);
 
 impl Workers {
     /// Runs `work` on a thread that may block.
@@ -91,6 +96,24 @@ impl Workers {
             self.evict().await?;
         }
         Ok(())
+    }
+
+    /// The `.planloop.toml` of a commit that the cache holds.
+    pub(crate) async fn repo_file(&self, repo: &RepoName, commit: &str) -> Result<RepoFile> {
+        // The operator's image wins, so the repository's is then never used.
+        let is_overridden = self.settings.environments.of(repo).image.is_some();
+        let allowed = self.settings.run_images.clone();
+        let repo = repo.clone();
+        let commit = commit.to_owned();
+        self.with_cache(move |cache| {
+            let images = if is_overridden {
+                Images::Any
+            } else {
+                Images::Matching(&allowed)
+            };
+            Ok(briefing::repo_file(&cache.commit(&repo, &commit)?, images))
+        })
+        .await
     }
 
     /// A repository to compare and build commits in, which holds these.

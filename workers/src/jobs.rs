@@ -5,6 +5,7 @@ mod compact;
 mod deliver_run;
 mod execute_run;
 mod fetch_branch;
+mod fetch_history;
 mod fetch_repo;
 mod file_issue;
 mod follow_pull;
@@ -27,6 +28,7 @@ use crate::{Workers, failure::Result};
 pub(crate) fn handler(job: Job) -> Box<dyn Handler> {
     match job {
         Job::FetchRepo(session) => Box::new(fetch_repo::FetchRepo(session)),
+        Job::FetchHistory(session) => Box::new(fetch_history::FetchHistory(session)),
         Job::FileIssue(session) => Box::new(file_issue::FileIssue(session)),
         Job::Compact(conversation) => Box::new(compact::Compact(conversation)),
         Job::PrepareRun(run) => Box::new(prepare_run::PrepareRun(run)),

@@ -4,9 +4,12 @@ mod diagnosis;
 pub mod executor;
 mod failure;
 mod fetching;
+mod gathering;
 mod heartbeat;
 mod jobs;
+mod lfs;
 mod metrics;
+mod outside;
 mod queue;
 mod renames;
 mod replies;
@@ -16,7 +19,12 @@ use std::{sync::Arc, time::Duration};
 use futures::future::join_all;
 use planloop_agent::provider::Provider;
 use planloop_domain::{
-    environment::Sandbox, job::Queue, repo_name::ForgeSite, usage::Budget, user::Author,
+    egress::Network,
+    environment::{Environments, Sandbox},
+    job::Queue,
+    repo_name::ForgeSite,
+    usage::Budget,
+    user::Author,
 };
 use planloop_forge::Forge;
 use planloop_repo::cache::Cache;
@@ -54,6 +62,11 @@ pub struct WorkerSettings {
     /// By default, the forge credential's own account.
     pub git_author: Option<Author>,
     pub public_url: Url,
+    pub environments: Environments,
+    /// The images that a repository may name.
+    pub run_images: Vec<String>,
+    /// Where runs may connect to, and so where submodules may be fetched from.
+    pub network: Network,
     /// Runs at a time, across all workers.
     pub max_runs: i64,
     pub budget: Budget,

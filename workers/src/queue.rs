@@ -27,7 +27,8 @@ pub(crate) async fn serve(
     shutdown: CancellationToken,
 ) {
     let concurrency = match queue {
-        Queue::Repos => FETCHES,
+        // One more for a history that is fetched ahead of its run.
+        Queue::Repos => FETCHES + 1,
         // A local run holds its job. The rest is room for the jobs of runs that wait or have ended.
         Queue::Runs => workers.settings.max_runs as usize + 4,
         Queue::Forge | Queue::Summaries => workers.settings.concurrency,

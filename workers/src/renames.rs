@@ -15,7 +15,7 @@ use crate::{
 pub(crate) async fn follow(context: &Context<'_>, job: Job) -> Result<bool> {
     let Context { store, claim, .. } = context;
     let task = match job {
-        Job::Compact(_) | Job::ExecuteRun(_) => return Ok(false),
+        Job::Compact(_) | Job::ExecuteRun(_) | Job::FetchHistory(_) => return Ok(false),
         Job::FetchRepo(id) | Job::FileIssue(id) => {
             let Some(repo) = new_name(context, &store.sessions().get(id).await?.repo).await? else {
                 return Ok(false);

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use planloop_domain::{
-    environment,
+    environment::{self, repo_file::RepoFile},
     event::EventBody,
     history::{Entry, NoArguments, ToolCall, ToolSpec},
     ids::SessionId,
@@ -100,11 +100,22 @@ pub(crate) async fn introduction(turn: &Turn, session: &Session) -> Result<(Stri
         return Ok((text, false));
     };
     let sandbox = turn.store.workers().sandbox().await?;
-    let text = format!(
+    let own = briefing
+        .repo_file
+        .as_ref()
+        .map(RepoFile::environment)
+        .unwrap_or_default();
+    let environment = turn.assistant.chat.environments.of(repo).over(own);
+    let mut text = format!(
         "Planning session started for {repo}, on branch {branch} at commit {commit}. Its task: {}\n\n{}\n\n{}",
         text::cut(&session.description, 4_000),
         briefing.text,
-        environment::describe(sandbox.as_ref(), &turn.assistant.chat.environments.of(repo))
+        environment::describe(sandbox.as_ref(), &environment)
+    );
+    text.extend(
+        briefing
+            .repo_file
+            .map(|file| format!("\n\n{}", file.advice())),
     );
     Ok((text, true))
 }

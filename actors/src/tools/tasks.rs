@@ -128,8 +128,12 @@ pub(super) async fn read(turn: &Turn, ReadTask { task_id, part }: ReadTask) -> R
             let report = failures
                 .map(|failures| text::cut_middle(&failures.report, room / 2))
                 .unwrap_or_default();
+            let proof = task
+                .proof()
+                .map(|proof| format!("Proof: {}.\n", proof.verdict()))
+                .unwrap_or_default();
             format!(
-                "{report}\n{}",
+                "{proof}{report}\n{}",
                 record::failed_verify(verified.map_or(&[], |run| &run.verify))
             )
         }

@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 use crate::{
     checklist::{Checklist, StepStatus},
     plan::{FileAction, Plan},
+    proof::Proof,
     run::{Run, RunOutcome, Verification},
     task::{PullRequest, Task},
 };
@@ -22,6 +23,8 @@ pub struct Conformance {
     /// Files that the diff changes and the plan does not name.
     pub unplanned: Vec<String>,
     pub verify: Vec<VerifyConformance>,
+    /// What a second sandbox found on that commit. Null if there is nothing to run.
+    pub proof: Option<Proof>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, ToSchema)]
@@ -103,10 +106,10 @@ impl Conformance {
                     })
                     .collect(),
             });
-        let verify = task.verify_commands(plan).iter().map(|command| {
-            let report = verify.iter().find(|report| report.command == *command);
+        let verify = task.verify_commands(plan).into_iter().map(|command| {
+            let report = verify.iter().find(|report| report.command == command);
             VerifyConformance {
-                command: command.clone(),
+                command,
                 exit_code: report.and_then(|report| report.exit_code),
                 output: report.and_then(|report| report.output.clone()),
             }
@@ -123,6 +126,7 @@ impl Conformance {
                 .map(|path| path.to_string())
                 .collect(),
             verify: verify.collect(),
+            proof: task.proof().filter(|proof| proof.commit == commit).cloned(),
         }
     }
 }

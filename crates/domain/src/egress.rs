@@ -2,6 +2,64 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
+/// `PLANLOOP_RUN_NETWORK` and `PLANLOOP_RUN_PRIVATE_HOSTS` together.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Network {
+    pub egress: Egress,
+    pub mirrors: Vec<Mirror>,
+}
+
+/// A host and a port that may be reached, whatever its address.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Mirror {
+    host: String,
+    port: u16,
+}
+
+impl std::str::FromStr for Mirror {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let parse = || {
+            let (host, port) = text.trim().rsplit_once(':')?;
+            Some(Self {
+                host: url::Host::parse(host)
+                    .ok()
+                    .filter(|_| !host.contains('*'))?
+                    .to_string(),
+                port: port.parse().ok()?,
+            })
+        };
+        parse().ok_or("list mirrors as host:port, such as nexus.internal:8081")
+    }
+}
+
+impl Network {
+    pub fn is_off(&self) -> bool {
+        self.egress == Egress::Off && self.mirrors.is_empty()
+    }
+
+    pub fn is_mirror(&self, host: &str, port: u16) -> bool {
+        let host = host.trim_end_matches('.');
+        self.mirrors
+            .iter()
+            .any(|mirror| mirror.port == port && mirror.host.eq_ignore_ascii_case(host))
+    }
+
+    /// For a model.
+    pub fn describe(&self) -> String {
+        let mirrors = self
+            .mirrors
+            .iter()
+            .map(|Mirror { host, port }| format!("{host}:{port}"));
+        match (&self.egress, mirrors.collect::<Vec<_>>().join(", ")) {
+            (egress, none) if none.is_empty() => egress.describe(),
+            (Egress::Off, mirrors) => format!("only {mirrors}, through a proxy."),
+            (egress, mirrors) => format!("{} Also {mirrors}.", egress.describe()),
+        }
+    }
+}
+
 /// The value of `PLANLOOP_RUN_NETWORK`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Egress {
@@ -36,8 +94,7 @@ impl std::str::FromStr for Egress {
 }
 
 impl Egress {
-    /// For a model.
-    pub fn describe(&self) -> String {
+    fn describe(&self) -> String {
         match self {
             Self::Off => "none. Nothing can be downloaded or installed.".into(),
             Self::Public => "public hosts on ports 80 and 443, through a proxy.".into(),

@@ -9,6 +9,7 @@ use crate::{
     checks::ChecksState,
     ids::{ConversationId, SessionId, TaskId},
     plan::code_span,
+    proof::ProofState,
     repo_name::RepoName,
     session::{Phase, Session},
     task::{PullRequest, Stage, Task},
@@ -114,6 +115,17 @@ pub fn for_task(task: &Task) -> Option<InboxEntry> {
 /// `None` while there is nothing to do but wait for its checks.
 fn review(pull: &PullRequest) -> Option<String> {
     let number = pull.link.number;
+    match &pull.proof {
+        Some(proof) if proof.state == ProofState::Pending => return None,
+        Some(proof) if proof.state != ProofState::Passed => {
+            // Whether a repair follows is known once the other checks have ended.
+            return (pull.checks != ChecksState::Pending).then(|| {
+                let verdict = code_span(&proof.verdict());
+                format!("Pull request #{number} is not proved, and a draft stays one: {verdict}.")
+            });
+        }
+        _ => {}
+    }
     if !pull.failed_verify.is_empty() {
         let commands = text::list(
             pull.failed_verify.iter().map(|command| code_span(command)),

@@ -45,6 +45,7 @@ pub enum Queue {
 #[strum(serialize_all = "snake_case")]
 pub enum Job {
     FetchRepo(SessionId),
+    FetchHistory(SessionId),
     FileIssue(SessionId),
     Compact(ConversationId),
     PrepareRun(RunId),
@@ -65,7 +66,7 @@ impl Job {
     pub fn subject(self) -> Uuid {
         match self {
             Self::Compact(id) => id.0,
-            Self::FetchRepo(id) | Self::FileIssue(id) => id.0,
+            Self::FetchRepo(id) | Self::FetchHistory(id) | Self::FileIssue(id) => id.0,
             Self::PrepareRun(id) | Self::ExecuteRun(id) | Self::DeliverRun(id) => id.0,
             Self::FetchBranch(id)
             | Self::FollowPull(id)

@@ -2,6 +2,7 @@
 
 pub mod check_log;
 pub mod checklist;
+pub mod checkout;
 pub mod checks;
 pub mod conformance;
 pub mod conversation;
@@ -15,10 +16,12 @@ pub mod ids;
 pub mod inbox;
 pub mod input;
 pub mod job;
+pub mod lfs;
 pub mod limits;
 pub mod plan;
 pub mod plan_check;
 pub mod plan_diff;
+pub mod proof;
 pub mod record;
 pub mod refusal;
 pub mod repo_name;

@@ -29,6 +29,12 @@ pub const SAME_CALLS: usize = 4;
 pub const PATCH_BYTES: usize = 20 * 1024 * 1024;
 pub const RUN_LOG_BYTES: i64 = 2 * 1024 * 1024;
 pub const REPAIRS: i32 = 5;
+/// How often a run gets another runner after losing one.
+pub const RESTARTS: i32 = 3;
+/// The new LFS content of one run.
+pub const LFS_BYTES: usize = 100 * 1024 * 1024;
+pub const SUBMODULES: usize = 100;
+pub const CACHE_KEY_GLOBS: usize = 100;
 /// Runs that reviews may start with no word from the task's owner.
 pub const UNATTENDED_RUNS: i32 = 5;
 /// The unanswered requests of one task, and their text together.

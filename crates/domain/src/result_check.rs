@@ -1,6 +1,6 @@
 //! What a worker refuses to push, whatever the run says.
 
-use crate::{limits, plan::Plan, text};
+use crate::{environment::repo_file, limits, plan::Plan, text};
 
 const WORKFLOW_FOLDERS: [&str; 7] = [
     ".github/workflows/",
@@ -62,7 +62,13 @@ pub fn check_paths(changed: &[String], plan: &Plan) -> Result<(), String> {
             .iter()
             .any(|folder| lower.starts_with(folder))
             || WORKFLOW_FILES.contains(&lower.as_str());
-        if is_workflow && !plan.files().any(|file| file.path == *path) {
+        let is_planned = || plan.files().any(|file| file.path == *path);
+        if lower == repo_file::NAME && !is_planned() {
+            return Err(format!(
+                "it changes `{shown}`, which the approved plan does not name"
+            ));
+        }
+        if is_workflow && !is_planned() {
             return Err(format!(
                 "it changes the CI workflow file `{shown}`, which the approved plan does not name"
             ));

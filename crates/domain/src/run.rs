@@ -5,10 +5,12 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
+    checkout::Checkout,
     environment::{Environment, Sandbox},
     history::Entry,
     ids::{RunId, TaskId},
     limits,
+    proof::Findings,
     refusal::Refusal,
     repo_name::RepoName,
     text,
@@ -34,6 +36,8 @@ pub enum RunKind {
     Implement,
     Repair,
     FollowUp,
+    /// Has no model and changes nothing. It is not listed among its task's runs.
+    Prove,
 }
 
 #[derive(
@@ -116,6 +120,10 @@ pub struct Run {
     pub waiting_for: Option<String>,
     /// How often a local runner has been started for it.
     pub runner_starts: i32,
+    /// How often it has lost its runner and got another.
+    pub restarts: i32,
+    /// The steps that were completed at its latest checkpoint, if it has one.
+    pub checkpoint_steps: Option<Vec<i32>>,
     /// Its Kubernetes Job is known to have existed, so that one deleted by hand is not made again.
     pub is_launched: bool,
     /// The steps that were completed when it began, and so stay completed if its work is lost.
@@ -138,10 +146,27 @@ impl Run {
             (RunState::Running, RunKind::Implement) => "Implementing the plan",
             (RunState::Running, RunKind::Repair) => "Repairing failed checks",
             (RunState::Running, RunKind::FollowUp) => "Addressing feedback",
+            (RunState::Running, RunKind::Prove) => "Proving the result",
             (RunState::Delivering, _) => "Pushing the result",
             (RunState::Ended, _) => return None,
         };
         Some(self.waiting_for.clone().unwrap_or_else(|| usual.into()))
+    }
+
+    pub(crate) fn end(&mut self, outcome: RunOutcome, error: Option<String>, now: DateTime<Utc>) {
+        self.state = RunState::Ended;
+        self.outcome = Some(outcome);
+        self.error = error;
+        self.waiting_for = None;
+        self.ended_at = Some(now);
+    }
+
+    /// Whether its sandbox still holds nothing but a commit of the base branch, and what the set-up made of that.
+    pub fn is_untouched(&self, task: &crate::task::Task) -> bool {
+        self.kind == RunKind::Implement
+            && task.pull.is_none()
+            && self.resumes.is_none()
+            && self.rounds == 0
     }
 
     /// The `verify` commands that did not end well.
@@ -228,6 +253,29 @@ pub struct Brief {
     pub seconds_left: u64,
     pub context_tokens: usize,
     pub checkpoint: Option<Checkpoint>,
+    #[serde(default)]
+    pub checkout: Checkout,
+    /// The files that the plan creates or changes. They are delivered even if git ignores them.
+    #[serde(default)]
+    pub planned_files: Vec<String>,
+    #[serde(default)]
+    pub warmth: Warmth,
+    /// A proof is of the base, since the commands fail on the branch.
+    #[serde(default)]
+    pub is_base: bool,
+}
+
+/// What the warm cache has for a run.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Warmth {
+    #[default]
+    Nothing,
+    Cached,
+    /// Nothing yet, and it takes what this run's set-up leaves, up to this size.
+    Wanted {
+        bytes: u64,
+    },
 }
 
 /// A run's work so far.
@@ -259,6 +307,7 @@ pub enum RunEnding {
         reason: String,
         commands: Vec<String>,
     },
+    Proved(Findings),
     /// Found before the model was asked: these programs are missing.
     CannotVerify {
         programs: Vec<String>,
@@ -276,23 +325,17 @@ impl RunEnding {
     pub fn bounded(self) -> Self {
         let cut = |words: &str| text::cut(words, 20_000).into_owned();
         match self {
-            Self::Finished {
-                summary,
-                mut verify,
-            } => {
-                verify.truncate(limits::VERIFY_COMMANDS);
-                verify.retain(|report| report.command.len() <= limits::PLAN_BYTES);
-                for output in verify
-                    .iter_mut()
-                    .filter_map(|report| report.output.as_mut())
-                {
-                    *output = text::cut_middle(output, 4_000).into();
-                }
-                Self::Finished {
-                    summary: cut(&summary),
-                    verify,
-                }
-            }
+            Self::Finished { summary, verify } => Self::Finished {
+                summary: cut(&summary),
+                verify: bounded_reports(verify),
+            },
+            Self::Proved(Findings {
+                failed_setup,
+                verify,
+            }) => Self::Proved(Findings {
+                failed_setup: bounded_reports(Vec::from_iter(failed_setup)).pop(),
+                verify: bounded_reports(verify),
+            }),
             Self::Question { text, options } => {
                 let options = options
                     .iter()
@@ -333,9 +376,30 @@ impl RunEnding {
     }
 }
 
+fn bounded_reports(mut reports: Vec<Verification>) -> Vec<Verification> {
+    // Those of the plan, and those of the repository.
+    reports.truncate(2 * limits::VERIFY_COMMANDS);
+    reports.retain(|report| report.command.len() <= limits::PLAN_BYTES);
+    for output in reports
+        .iter_mut()
+        .filter_map(|report| report.output.as_mut())
+    {
+        *output = text::cut_middle(output, 4_000).into();
+    }
+    reports
+}
+
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Rlimits {
+    pub data_bytes: Option<u64>,
+    pub processes: Option<u64>,
+    pub file_bytes: Option<u64>,
+}
+
 /// The environment variables through which an executor sets up a runner.
 pub mod variables {
     pub const GATEWAY_URL: &str = "PLANLOOP_RUN_GATEWAY_URL";
+    /// Without it, the token is the first line of standard input.
     pub const TOKEN: &str = "PLANLOOP_RUN_TOKEN";
     /// An empty folder for the checkout and the home.
     pub const FOLDER: &str = "PLANLOOP_RUN_FOLDER";
@@ -344,11 +408,17 @@ pub mod variables {
     pub const PROXY_SOCKET: &str = "PLANLOOP_RUN_PROXY_SOCKET";
     /// Stop when standard input closes.
     pub const WATCH_STDIN: &str = "PLANLOOP_RUN_WATCH_STDIN";
+    /// The run has no sandbox, so its folder has another path each time, and the warm cache is of no use.
+    pub const UNSANDBOXED: &str = "PLANLOOP_RUN_UNSANDBOXED";
+    /// The [`super::Rlimits`] for the runner to set on itself and its commands, as JSON.
+    pub const RLIMITS: &str = "PLANLOOP_RUN_RLIMITS";
 
     /// Only see whether the gateway can be reached.
     pub const PROBE: &str = "PLANLOOP_RUN_PROBE";
 
-    pub const ALL: [&str; 7] = [
+    pub const ALL: [&str; 9] = [
+        UNSANDBOXED,
+        RLIMITS,
         PROBE,
         GATEWAY_URL,
         TOKEN,

@@ -3,6 +3,7 @@
 pub mod branch;
 pub mod question;
 pub mod reason;
+pub mod scope;
 
 use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
@@ -10,11 +11,13 @@ use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 use utoipa::ToSchema;
 
-use self::{question::Question, reason::Backlog};
+use self::{question::Question, reason::Backlog, scope::ScopeAnswers};
 use crate::{
     checks::{ChecksState, Failures},
+    environment::Environment,
     ids::{ConversationId, RunId, SessionId, TaskId, UserId},
     plan::Plan,
+    proof::{Proof, ProofState},
     refusal::Refusal,
     repo_name::RepoName,
 };
@@ -53,6 +56,9 @@ pub struct Task {
     pub verify: Option<Vec<String>>,
     /// They chose to go on although one of the commands could not start.
     pub verify_waived: bool,
+    /// The settings of its latest run, without the operator's variables.
+    pub environment: Environment,
+    pub scope: ScopeAnswers,
     /// What the task is doing, or what keeps it from following or closing its pull request.
     pub activity: Option<String>,
     /// Something that the user should know of the latest run, and that is no error.
@@ -112,6 +118,7 @@ pub enum TaskAction {
     Cancel,
     Discard,
     Verify,
+    Prove,
 }
 
 /// An issue or a pull request on the forge.
@@ -139,15 +146,21 @@ pub struct PullRequest {
     pub failure_handled: bool,
     /// The user has taken over the checks, until planloop next pushes.
     pub repairs_off: bool,
-    /// The plan's `verify` commands that fail on the head, as its run reported.
+    /// The plan's `verify` commands that fail on the head, as its run or its proof reported.
     pub failed_verify: Vec<String>,
     pub is_marked_ready: bool,
+    /// `None` if there is nothing to run, or the head is older than proofs.
+    pub proof: Option<Proof>,
 }
 
 impl PullRequest {
     /// Whether it should stop being a draft now, if its checks are in this state.
     pub fn is_due_ready(&self, checks: ChecksState) -> bool {
-        checks.lets_pass() && self.failed_verify.is_empty() && !self.is_marked_ready
+        let is_proved = self
+            .proof
+            .iter()
+            .all(|proof| proof.state == ProofState::Passed);
+        checks.lets_pass() && is_proved && self.failed_verify.is_empty() && !self.is_marked_ready
     }
 }
 
@@ -199,15 +212,30 @@ impl Task {
             .map_or(&self.base_commit, |pull| &pull.head)
     }
 
-    /// The commands that its runs must pass.
-    pub fn verify_commands<'a>(&'a self, plan: &'a Plan) -> &'a [String] {
+    /// The plan's `verify` commands, or what a person has put in their place.
+    pub fn own_verify<'a>(&'a self, plan: &'a Plan) -> &'a [String] {
         self.verify.as_ref().unwrap_or(&plan.verify)
+    }
+
+    /// The commands that its runs must pass: its own, and then the repository's.
+    pub fn verify_commands(&self, plan: &Plan) -> Vec<String> {
+        let own = self.own_verify(plan);
+        let required = self.environment.required_verify().iter();
+        own.iter()
+            .chain(required.filter(|command| !own.contains(command)))
+            .cloned()
+            .collect()
+    }
+
+    pub fn proof(&self) -> Option<&Proof> {
+        self.pull.as_ref()?.proof.as_ref()
     }
 
     pub fn standing(&self) -> Standing {
         Standing {
             status: self.stage.status(),
             has_pull: self.pull.is_some(),
+            proof: self.proof().map(|proof| proof.state),
             has_leftovers: self.kept_work.is_some() || self.backlog.requests().next().is_some(),
         }
     }
@@ -218,6 +246,7 @@ impl Task {
 pub struct Standing {
     pub status: TaskStatus,
     pub has_pull: bool,
+    pub proof: Option<ProofState>,
     /// It has kept work or unanswered requests.
     pub has_leftovers: bool,
 }
@@ -251,6 +280,14 @@ impl Standing {
                 "discarding needs kept work or requests, with no run or question pending",
             ),
             TaskAction::Verify => (!self.status.is_finished(), "nothing more will be verified"),
+            TaskAction::Prove => (
+                (is_at_rest || self.status == WaitingInput)
+                    && matches!(
+                        self.proof,
+                        Some(ProofState::Failed | ProofState::FailsOnBase)
+                    ),
+                "only a proof that has failed can be run again, with no run pending",
+            ),
             TaskAction::Cancel => (
                 !self.status.is_finished(),
                 "there is nothing left to cancel",

@@ -52,6 +52,10 @@ pub fn one_line(text: &str, chars: usize) -> String {
         .collect()
 }
 
+pub fn with_unix_lines(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
+}
+
 /// Replaces NUL, which Postgres cannot store in text.
 pub fn storable(text: &str) -> String {
     text.replace('\0', "\u{FFFD}")

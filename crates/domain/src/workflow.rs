@@ -12,6 +12,7 @@ use chrono::{DateTime, Utc};
 use uuid::Uuid;
 
 use crate::{
+    environment::repo_file::RepoFile,
     event::{EventBody, Level},
     ids::{RunId, SessionId, TaskId},
     inbox::InboxEntry,
@@ -52,7 +53,7 @@ pub enum Effect {
         entry: Option<InboxEntry>,
     },
     StartSession(session::NewSession),
-    SaveBriefing(SessionId, String),
+    SaveBriefing(SessionId, String, RepoFile),
     RememberRepo(RepoName),
     SaveRevision {
         revision: Box<Revision>,
@@ -63,6 +64,8 @@ pub enum Effect {
     StartTask(TaskId),
     /// The patch that a run begins with, where that is not its kept work as it was saved.
     SaveStartingPatch(RunId, String),
+    /// The LFS content of the task's runs is pushed, or no longer wanted.
+    DropLfs(TaskId),
     SaveDiff {
         task: TaskId,
         diff: String,

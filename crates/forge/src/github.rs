@@ -81,6 +81,10 @@ impl Forge for GitHub {
             .max_by_key(|pull| pull.state == PullState::Open))
     }
 
+    async fn try_statuses(&self, repo: &RepoName, commit: &str) -> Result<()> {
+        crate::shared_api::try_writing(&self.0, repo, &format!("/statuses/{commit}")).await
+    }
+
     async fn mark_ready(&self, repo: &RepoName, pull: &Pull) -> Result<()> {
         if pull.is_draft {
             self.0

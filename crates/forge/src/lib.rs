@@ -18,6 +18,7 @@ use planloop_domain::{
     checks::{Check, Checks},
     feedback::{Comment, CommentId, Review, Thread},
     job::Diagnosis,
+    proof::Proof,
     repo_name::{ForgeKind, RepoName},
     task::Link,
     user::Author,
@@ -261,6 +262,16 @@ pub trait Forge: SpeaksRest + Send + Sync {
             .await
     }
 
+    /// Shows `proof` as a status of its commit, which leads to `link`.
+    async fn show_proof(&self, repo: &RepoName, proof: &Proof, link: &str) -> Result<()> {
+        shared_api::show_proof(self.rest(), repo, proof, link).await
+    }
+
+    /// Whether commit statuses may be set, where that takes a permission of its own.
+    async fn try_statuses(&self, _repo: &RepoName, _commit: &str) -> Result<()> {
+        Ok(())
+    }
+
     async fn can_write(&self, repo: &RepoName, login: &str) -> Result<bool> {
         shared_api::is_writer(self.rest(), repo, login).await
     }
@@ -311,6 +322,13 @@ pub trait Forge: SpeaksRest + Send + Sync {
                 "read commit statuses, and checks or Actions",
             ),
             found("reviewers", access, "read the repository's metadata"),
+            found(
+                "statuses",
+                self.try_statuses(repo, commit)
+                    .await
+                    .map(|()| "Proofs may be shown as commit statuses.".into()),
+                "write commit statuses",
+            ),
         ]
     }
 }

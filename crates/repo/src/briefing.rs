@@ -1,14 +1,18 @@
 //! What a model is told of a repository before it reads anything: an outline, and the project's instructions.
 
+mod instructions;
+
 use std::collections::BTreeMap;
 
-use planloop_domain::text;
+use planloop_domain::{
+    environment::repo_file::{self, Images, RepoFile},
+    text,
+};
 
 use crate::source::Source;
 
 const OUTLINE_LINES: usize = 200;
 const OUTLINE_BYTES: usize = 10 * 1024;
-const INSTRUCTIONS_BYTES: usize = 24 * 1024;
 
 pub fn briefing(source: &dyn Source) -> String {
     let mut briefing = format!(
@@ -16,21 +20,30 @@ pub fn briefing(source: &dyn Source) -> String {
         text::count(source.paths().len(), "file"),
         text::cut(&outline(source.paths()), OUTLINE_BYTES)
     );
-    let instructions = ["AGENTS.md", "CLAUDE.md"].into_iter().find_map(|name| {
-        let (path, content) = source.open(name).ok()?;
-        let (instructions, _) = content.text(&path).ok()?;
-        Some((
-            name,
-            text::cut(instructions.trim(), INSTRUCTIONS_BYTES)
-                .replace("</repository_file", "<\\/repository_file"),
-        ))
-    });
-    if let Some((name, instructions)) = instructions {
-        briefing += &format!(
-            "\n\nIts conventions:\n<repository_file path=\"{name}\">\n{instructions}\n</repository_file>"
-        );
+    let instructions = instructions::instructions(source);
+    if !instructions.is_empty() {
+        briefing += "\n\nIts conventions:";
+    }
+    for (path, words) in instructions {
+        let path = text::one_line(&path, 200).replace(['"', '<', '>'], "_");
+        let words = words.replace("</repository_file", "<\\/repository_file");
+        briefing += &format!("\n<repository_file path=\"{path}\">\n{words}\n</repository_file>");
     }
     briefing
+}
+
+/// What the `.planloop.toml` among these files says.
+pub fn repo_file(source: &dyn Source, images: Images<'_>) -> RepoFile {
+    if source.under(repo_file::NAME).is_empty() {
+        return RepoFile::Absent;
+    }
+    let read = || {
+        let (path, content) = source
+            .open(repo_file::NAME)
+            .map_err(|refusal| refusal.message)?;
+        Ok(RepoFile::read(content.text(&path)?.0, images))
+    };
+    read().unwrap_or_else(|why: String| RepoFile::unreadable(why))
 }
 
 /// The tree, as deep as fits. A folder at the last level stands for its files.

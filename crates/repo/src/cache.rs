@@ -1,7 +1,8 @@
 //! The shared cache: one bare, shallow repository for each repository that is planned on.
 //!
 //! Objects are only ever added, so a commit outlives a force-push. Space is won back by evicting whole
-//! repositories that no open session or task uses. Workers write, under a file lock; gateways only read.
+//! repositories that no open session or task uses. Workers write, under a file lock; gateways only read,
+//! but for the [warm cache](crate::warm).
 
 use std::{
     fs::{self, File, TryLockError},
@@ -19,6 +20,8 @@ use crate::commit::Memory;
 pub struct CacheLimits {
     pub total_bytes: u64,
     pub repo_bytes: u64,
+    pub history_bytes: u64,
+    pub warm_bytes: u64,
     /// For file contents and listings that a process holds in memory.
     pub memory_bytes: u64,
 }
@@ -89,20 +92,12 @@ impl Cache {
     pub fn try_lock(&self, repo: &RepoName) -> io::Result<Option<RepoLock>> {
         let path = self.path(repo);
         fs::create_dir_all(path.parent().unwrap_or(&self.root))?;
-        // The lock file is never deleted: two holders could otherwise lock two files of one name.
-        let file = File::options()
-            .create(true)
-            .append(true)
-            .open(path.with_extension("lock"))?;
-        match file.try_lock() {
-            Ok(()) => Ok(Some(RepoLock {
-                repo: repo.clone(),
-                path,
-                file,
-            })),
-            Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(error)) => Err(error),
-        }
+        let file = try_lock_file(&path.with_extension("lock"))?;
+        Ok(file.map(|file| RepoLock {
+            repo: repo.clone(),
+            path,
+            file,
+        }))
     }
 
     /// Every cached repository, least recently used first.
@@ -147,6 +142,16 @@ impl RepoLock {
         let staging = self.staging()?;
         fs::rename(&self.path, &staging)?;
         fs::remove_dir_all(staging)
+    }
+}
+
+/// The file is never deleted: two holders could otherwise lock two files of one name.
+pub(crate) fn try_lock_file(path: &Path) -> io::Result<Option<File>> {
+    let file = File::options().create(true).append(true).open(path)?;
+    match file.try_lock() {
+        Ok(()) => Ok(Some(file)),
+        Err(TryLockError::WouldBlock) => Ok(None),
+        Err(TryLockError::Error(error)) => Err(error),
     }
 }
 

@@ -208,6 +208,15 @@ impl Commit {
         )
     }
 
+    /// The paths that match, each with the id of its content.
+    pub fn ids_of(&self, wanted: &globset::GlobSet) -> Vec<(&str, String)> {
+        let entries = self.listing.paths.iter().zip(&self.listing.objects);
+        entries
+            .filter(|(path, _)| wanted.is_match(path))
+            .map(|(path, (id, _))| (path.as_str(), id.to_string()))
+            .collect()
+    }
+
     /// Those of `paths` that differ in `other`: changed, added or removed.
     pub fn changed_among<'a>(
         &self,

@@ -70,6 +70,38 @@ pub enum GitError {
     TooMuchOutput,
 }
 
+impl GitError {
+    /// The server answered a fetch, and will not give what was asked for.
+    pub fn is_refusal(&self) -> bool {
+        let signs = [
+            "not found",
+            "not our ref",
+            "unadvertised object",
+            "could not read Username",
+            "Authentication failed",
+            "error: 30",
+            "error: 401",
+            "error: 403",
+        ];
+        self.says(&signs)
+    }
+
+    /// The machine is at fault, and not what git was given.
+    pub fn is_own_failure(&self) -> bool {
+        self.says(&[
+            "No space left",
+            "quota exceeded",
+            "Input/output error",
+            "Cannot allocate memory",
+            "index.lock",
+        ])
+    }
+
+    fn says(&self, signs: &[&str]) -> bool {
+        matches!(self, Self::Failed { message, .. } if signs.iter().any(|sign| message.contains(sign)))
+    }
+}
+
 /// As much of what git said as a user is shown.
 pub(crate) fn shown(message: &str) -> String {
     if message.is_empty() {

@@ -2,6 +2,7 @@
 //!
 //! Whatever is not `async` here blocks: call it from a thread that may.
 
+pub mod archive;
 pub mod briefing;
 #[cfg(feature = "cache")]
 pub mod cache;
@@ -19,6 +20,10 @@ mod scope;
 pub mod scratch;
 pub mod source;
 pub mod tools;
+#[cfg(feature = "cache")]
+pub mod warm;
+#[cfg(feature = "cache")]
+pub mod whole;
 
 #[cfg(test)]
 mod tests;

@@ -34,14 +34,6 @@ const MISFITS: [&str; 16] = [
     "git diff header",
     "patch fragment without header",
 ];
-/// git can go on to blame the patch after one of these.
-const OWN_FAILURES: [&str; 5] = [
-    "No space left",
-    "quota exceeded",
-    "Input/output error",
-    "Cannot allocate memory",
-    "index.lock",
-];
 
 pub struct Scratch(TempDir);
 
@@ -124,16 +116,45 @@ impl Scratch {
                 .feed(patch)
                 .await
             {
+                // git can go on to blame the patch after a failure of its own.
+                Err(error) if error.is_own_failure() => return Err(error),
                 Err(GitError::Failed {
                     code: Some(_),
                     message,
-                }) if says(&message, &MISFITS) && !says(&message, &OWN_FAILURES) => {
+                }) if says(&message, &MISFITS) => {
                     return Ok(Err(Misfit(shown(&message))));
                 }
                 applied => applied?,
             };
         }
         self.git(["write-tree"]).text().await.map(Ok)
+    }
+
+    /// `tree`, with these paths as `original` has them.
+    pub async fn without(
+        &self,
+        tree: &str,
+        paths: &[String],
+        original: &str,
+    ) -> Result<String, GitError> {
+        let paths: String = paths.iter().flat_map(|path| [path, "\0"]).collect();
+        self.git(["read-tree", tree]).text().await?;
+        let reset = [
+            "reset",
+            "--quiet",
+            original,
+            "--pathspec-from-file=-",
+            "--pathspec-file-nul",
+        ];
+        // It changes only the index, but git will not do that without a working tree.
+        let unused = self.0.path().join("no-files");
+        fs::create_dir_all(&unused).map_err(GitError::Scratch)?;
+        self.git(reset)
+            .env("GIT_DIR", self.0.path())
+            .env("GIT_WORK_TREE", unused)
+            .feed(paths.as_bytes())
+            .await?;
+        self.git(["write-tree"]).text().await
     }
 
     pub async fn changed(&self, from: &str, to: &str) -> Result<Vec<String>, GitError> {

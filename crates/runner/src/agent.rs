@@ -1,8 +1,11 @@
-//! The work of a run: set up, let the model implement, verify, and say how it ended.
+//! The work of a run: let the model implement, verify, and say how it ended.
 
-use std::{convert::Infallible, path::Path, sync::OnceLock, time::Duration};
+use std::{
+    convert::Infallible,
+    sync::{OnceLock, atomic::Ordering},
+};
 
-use anyhow::ensure;
+use anyhow::{bail, ensure};
 use async_trait::async_trait;
 use planloop_agent::{
     model::{ModelError, Request},
@@ -11,29 +14,31 @@ use planloop_agent::{
 };
 use planloop_domain::{
     checklist::PlanTool,
-    environment::KNOWN_TOOLS,
+    environment::{
+        KNOWN_TOOLS,
+        repo_file::{self, Images},
+    },
     history::{Entry, ToolCall, ToolOutput, ToolSpec, unseen_tail},
     limits,
     run::{Brief, Checkpoint, OUT_OF_TIME, RunEnding, RunKind, RunResult, Verification},
     text,
     usage::Usage,
 };
+use planloop_repo::briefing;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
     assignment::{self, Assignment},
-    gateway::Gateway,
-    log::Log,
-    proxy,
-    shell::Shell,
+    saving::Saving,
     tools::{self, Tools},
     verify,
-    worktree::Worktree,
+    workspace::{Site, Workspace},
+    worktree::{SubmoduleWatch, Work},
 };
 
 const PROMPT: &str = include_str!("../prompts/runner.md");
 const RESUMING: &str = "You were paused, and go on in a new sandbox. Your changes to the repository are restored; nothing else is.";
-const SET_UP_LIMIT: Duration = Duration::from_secs(30 * 60);
+
 /// How often work that fails its `verify` commands, or is too large, goes back to the model before that is reported.
 const RETURNS: usize = 2;
 /// Agents drift from a plan that they are not reminded of (arXiv 2604.12147).
@@ -47,63 +52,44 @@ struct Agent<'a> {
     assignment: Assignment,
     history: Vec<Entry>,
     rounds: usize,
+    saving: Saving,
 }
 
 /// Work that the model has called done, and that was verified.
 struct HandedIn {
     summary: String,
     verify: Vec<Verification>,
-    patch: String,
-    /// The same with whatever the commands left behind, which is how the model found it again.
-    patch_afterwards: Option<String>,
+    work: Work,
 }
 
-pub(crate) async fn work(gateway: &Gateway, log: &Log, folder: &Path) -> anyhow::Result<RunResult> {
-    let mut brief = gateway.brief().await?;
-    let time_left = Duration::from_secs(brief.seconds_left);
-    let out_of_time = CancellationToken::new();
-    let timer = out_of_time.clone();
-    tokio::spawn(async move {
-        tokio::time::sleep(time_left).await;
-        timer.cancel();
-    });
-
-    log.line(format!(
-        "Checking out {} at {}",
-        brief.repo, brief.base_commit
-    ));
-    let tree = Worktree::create(
-        folder.join("repo"),
-        &brief.base_commit,
-        gateway.snapshot().await?,
-    )
-    .await?;
-    let checkpoint = brief.checkpoint.take().unwrap_or_default();
-    tree.apply(&checkpoint.patch).await?;
-
-    let home = folder.join("home");
-    std::fs::create_dir_all(&home)?;
-    let mut variables = vec![
-        ("HOME".into(), home.to_string_lossy().into()),
-        ("CI".into(), "true".into()),
-    ];
-    variables.extend(proxy::start().await?);
-    variables.extend(brief.environment.env.clone());
-    let shell = Shell {
-        folder: tree.root.clone(),
-        variables,
-    };
-    if let Some(setup) = &brief.environment.setup {
-        let finished = shell.run(setup, SET_UP_LIMIT.min(time_left), log).await?;
-        let output = text::tail(&finished.report, 1_500);
-        ensure!(
-            finished.exit_code == Some(0),
-            "The repository's set-up command failed:\n{output}"
-        );
+/// `history` is that of the work which the run goes on from.
+pub(crate) async fn work(
+    site: Site<'_>,
+    history: Vec<Entry>,
+    out_of_time: &CancellationToken,
+) -> anyhow::Result<RunResult> {
+    let Site { gateway, log, .. } = site;
+    let Workspace {
+        tree,
+        mut ledger,
+        shell,
+        failed_setup,
+    } = site.prepare().await?;
+    let mut brief = site.brief.clone();
+    let failed_setup = failed_setup
+        .map(|failed| text::tail(&brief.environment.hide_values(&failed.report), 1_500).to_owned());
+    // The task's own work may have broken the set-up, or its plan may be to mend it.
+    let is_models_to_mend =
+        brief.kind != RunKind::Implement || !site.kept.is_empty() || plans_repo_file(&brief);
+    if let Some(output) = failed_setup.as_ref().filter(|_| !is_models_to_mend) {
+        bail!("The repository's set-up command failed:\n{output}");
+    }
+    if brief.environment.setup.is_some() {
+        ledger.note_setup().await?;
     }
 
     let programs = verify::missing_programs(&brief.verify, &shell).await?;
-    if !programs.is_empty() && !brief.verify_waived {
+    if !programs.is_empty() && !brief.verify_waived && failed_setup.is_none() {
         log.line(format!(
             "The verify commands cannot start. Not installed: {}",
             programs.join(", ")
@@ -117,23 +103,33 @@ pub(crate) async fn work(gateway: &Gateway, log: &Log, folder: &Path) -> anyhow:
         sandbox.tools = Some(shell.find_programs(KNOWN_TOOLS).await?);
     }
 
-    let outline = planloop_repo::briefing::briefing(&tree.files(None).await?);
+    let outline = briefing::briefing(&tree.files(None).await?);
     let mut agent = Agent {
         brief: &brief,
+        saving: Saving::new(tree.lfs.clone(), brief.checkout.lfs.clone()),
         tools: Tools {
             gateway,
             log,
+            submodules: SubmoduleWatch::begin(&tree).await?.into(),
+            ledger: ledger.into(),
             tree,
             shell,
+            step_is_done: false.into(),
             question: OnceLock::new(),
         },
         specs: tools::specs(),
-        assignment: Assignment::new(&brief, &outline, &home)?,
-        history: checkpoint.history,
+        assignment: Assignment::new(
+            &brief,
+            &outline,
+            &site.folders.home,
+            failed_setup.as_deref(),
+        )?,
+        history,
         rounds: 0,
     };
     agent.open();
-    let (ending, patch) = agent.implement(&out_of_time).await?;
+    let (ending, patch) = agent.implement(out_of_time).await?;
+    agent.saving.send_lfs(gateway, &patch).await?;
     Ok(RunResult {
         ending,
         work: Checkpoint {
@@ -141,6 +137,13 @@ pub(crate) async fn work(gateway: &Gateway, log: &Log, folder: &Path) -> anyhow:
             history: agent.history,
         },
     })
+}
+
+fn plans_repo_file(brief: &Brief) -> bool {
+    brief
+        .planned_files
+        .iter()
+        .any(|path| path == repo_file::NAME)
 }
 
 impl Agent<'_> {
@@ -168,11 +171,12 @@ impl Agent<'_> {
         let mut returns = 0;
         loop {
             let Ok(ending) = tool_loop::run(self.tools.gateway, self, out_of_time).await;
-            // Taken before the verify commands run, so that what they leave behind stays out of it.
-            let Some(patch) = self.tools.tree.patch().await? else {
+            self.tools.shell.stop_all_background().await;
+            let Some(work) = self.work_so_far().await? else {
                 let problem = format!(
-                    "The change is larger than the limit of {} MB.",
-                    limits::PATCH_BYTES >> 20
+                    "The change is larger than the limit of {} MB, and {} MB of LFS content.",
+                    limits::PATCH_BYTES >> 20,
+                    limits::LFS_BYTES >> 20
                 );
                 ensure!(
                     ending == Ending::Done && returns < RETURNS,
@@ -185,22 +189,27 @@ impl Agent<'_> {
                 continue;
             };
             if ending != Ending::Done {
-                return Ok((self.unfinished(ending), patch));
+                return Ok((self.unfinished(ending), work.patch));
             }
             // The model has only said why it leaves the failure alone, which is no account of its work.
-            if let Some(unchanged) =
-                earlier.take_if(|earlier| earlier.patch_afterwards.as_ref() == Some(&patch))
-            {
+            if let Some(unchanged) = earlier.take_if(|earlier| earlier.work == work) {
                 return Ok(self.finished(unchanged));
             }
+            if let Some(fault) = self.repo_file_fault().await?.filter(|_| returns < RETURNS) {
+                returns += 1;
+                self.tell(format!(
+                    "{fault} Mend it, and then give your whole summary again."
+                ));
+                continue;
+            }
 
-            let verifying = verify::run(&self.brief.verify, &self.tools.shell, self.tools.log);
+            let verifying = verify::run(self.brief, &self.tools.shell);
             let Some(verify) = out_of_time
                 .run_until_cancelled(verifying)
                 .await
                 .transpose()?
             else {
-                return Ok((self.unfinished(Ending::Stopped), patch));
+                return Ok((self.unfinished(Ending::Stopped), work.patch));
             };
             let said = self
                 .history
@@ -218,18 +227,21 @@ impl Agent<'_> {
             let handed_in = HandedIn {
                 summary,
                 verify,
-                patch,
-                patch_afterwards: None,
+                work,
             };
-            if failures.is_empty() || handed_in.patch.is_empty() || returns == RETURNS {
+            if failures.is_empty() || handed_in.work.patch.is_empty() || returns == RETURNS {
                 return Ok(self.finished(handed_in));
             }
 
+            // What the commands left behind must not become part of the work.
+            self.tools.ledger.get_mut().undo_since_work().await?;
+            self.tools
+                .submodules
+                .get_mut()
+                .pass_over_changes(&self.tools.tree)
+                .await;
             returns += 1;
-            earlier = Some(HandedIn {
-                patch_afterwards: self.tools.tree.patch().await?,
-                ..handed_in
-            });
+            earlier = Some(handed_in);
             self.tell(format!(
                 "These verify commands fail. If the cause is in your change, fix it and say what you changed; your summary \
                  so far is kept. If it is not, change nothing.\n{failures}"
@@ -237,31 +249,53 @@ impl Agent<'_> {
         }
     }
 
-    /// A command's output goes into the pull request, where the operator's variables must not.
+    /// `None` if it is over a limit.
+    async fn work_so_far(&mut self) -> anyhow::Result<Option<Work>> {
+        let work = self.tools.ledger.get_mut().work().await?;
+        let mut work = work.filter(|work| self.saving.lfs_fits(&work.patch));
+        if let Some(work) = &mut work {
+            work.omissions
+                .extend(self.tools.submodules.get_mut().omission(&self.tools.tree));
+        }
+        Ok(work)
+    }
+
+    /// No proof would find it, since the file applies only once it is merged.
+    async fn repo_file_fault(&self) -> anyhow::Result<Option<String>> {
+        if !plans_repo_file(self.brief) {
+            return Ok(None);
+        }
+        let file = briefing::repo_file(&self.tools.tree.files(None).await?, Images::Any);
+        Ok(file.fault().map(Into::into))
+    }
+
     fn finished(
         &self,
         HandedIn {
             summary,
-            mut verify,
-            patch,
-            ..
+            verify,
+            work,
         }: HandedIn,
     ) -> (RunEnding, String) {
-        for output in verify
-            .iter_mut()
-            .filter_map(|report| report.output.as_mut())
-        {
-            for (name, value) in self
-                .brief
-                .environment
-                .env
-                .iter()
-                .filter(|(_, value)| value.len() >= 8)
-            {
-                *output = output.replace(value, &format!("${name}"));
-            }
-        }
-        (RunEnding::Finished { summary, verify }, patch)
+        work.omissions
+            .iter()
+            .for_each(|omission| self.tools.log.line(omission));
+        // The summary is cut at its end, and the omissions must stay.
+        let summary = text::cut(&summary, 15_000).into_owned();
+        let summary = [vec![summary], work.omissions].concat().join("\n\n");
+        (RunEnding::Finished { summary, verify }, work.patch)
+    }
+
+    async fn save_checkpoint(&mut self) -> anyhow::Result<()> {
+        let Some(Work { patch, .. }) = self.work_so_far().await? else {
+            bail!("the change is too large");
+        };
+        self.saving.send_lfs(self.tools.gateway, &patch).await?;
+        let work = Checkpoint {
+            patch,
+            history: self.history.clone(),
+        };
+        Ok(self.tools.gateway.save_checkpoint(&work).await?)
     }
 
     fn unfinished(&mut self, ending: Ending) -> RunEnding {
@@ -336,6 +370,17 @@ impl Host for Agent<'_> {
         let ends_round = matches!(entry, Entry::Results { .. });
         self.history.push(entry);
         self.rounds += usize::from(ends_round);
+        // Only here do the files, the history and the checklist agree.
+        if ends_round
+            && self
+                .saving
+                .take_turn(self.tools.step_is_done.swap(false, Ordering::Relaxed))
+            && let Err(error) = self.save_checkpoint().await
+        {
+            self.tools
+                .log
+                .line(format!("No checkpoint was saved: {error:#}"));
+        }
         let is_due = ends_round && self.rounds.is_multiple_of(ROUNDS_BETWEEN_REMINDERS);
         if is_due && self.brief.kind == RunKind::Implement && !self.is_paused() {
             self.remind().await;

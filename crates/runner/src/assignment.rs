@@ -5,6 +5,7 @@ use std::path::Path;
 use planloop_domain::{
     checklist::Checklist,
     environment,
+    plan::code_block,
     run::{Brief, RunKind},
     text,
 };
@@ -21,11 +22,22 @@ pub(crate) struct Assignment {
 
 impl Assignment {
     /// `outline` is the repository's briefing.
-    pub fn new(brief: &Brief, outline: &str, home: &Path) -> std::io::Result<Self> {
-        let sandbox = environment::describe(brief.sandbox.as_ref(), &brief.environment);
+    pub fn new(
+        brief: &Brief,
+        outline: &str,
+        home: &Path,
+        failed_setup: Option<&str>,
+    ) -> std::io::Result<Self> {
+        let mut sandbox = environment::describe(brief.sandbox.as_ref(), &brief.environment);
+        if !brief.checkout.gaps.is_empty() {
+            sandbox = format!(
+                "Missing from the checkout:\n- {}\n\n{sandbox}",
+                brief.checkout.gaps.join("\n- ")
+            );
+        }
         let plan = plan(brief, home)?;
         let aim = match brief.kind {
-            RunKind::Implement => "Implement the plan.",
+            RunKind::Implement | RunKind::Prove => "Implement the plan.",
             RunKind::Repair => {
                 "The plan is implemented on this branch, and its checks fail. Repair that."
             }
@@ -34,12 +46,19 @@ impl Assignment {
             }
         };
         let reason = brief.reason.as_deref().unwrap_or_default();
+        let setup = failed_setup.map(|output| {
+            format!(
+                "The set-up fails on this checkout, so dependencies may be missing:\n{}\n\n",
+                code_block("", output)
+            )
+        });
+        let setup = setup.unwrap_or_default();
         Ok(Self {
             setting: format!(
                 "The approved plan for {}:\n\n<plan>\n{plan}</plan>\n\n{outline}\n\n{sandbox}",
                 brief.repo
             ),
-            purpose: format!("{}\n\n{aim}\n\n{reason}", brief.record)
+            purpose: format!("{}\n\n{setup}{aim}\n\n{reason}", brief.record)
                 .trim()
                 .into(),
         })

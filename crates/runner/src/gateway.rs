@@ -5,11 +5,13 @@ use std::{path::PathBuf, time::Duration};
 use anyhow::Context;
 use async_trait::async_trait;
 use backon::{ExponentialBuilder, Retryable};
-use futures::TryStreamExt;
+use bytes::Bytes;
+use futures::{Stream, TryStreamExt};
 use planloop_agent::model::{Model, ModelError, OnProgress, Reply, Request};
 use planloop_domain::{
     checklist::{PlanTool, PlanToolResult},
-    run::{Brief, RunResult},
+    lfs::Oid,
+    run::{Brief, Checkpoint, RunResult},
     text,
 };
 use reqwest::{Method, RequestBuilder, Response};
@@ -141,14 +143,56 @@ impl Gateway {
             .await?)
     }
 
-    /// A git pack of the base commit.
-    pub async fn snapshot(&self) -> anyhow::Result<impl AsyncRead + Unpin> {
-        let response = self
-            .send(|| self.request(Method::GET, "snapshot", 600))
-            .await?;
+    /// `what` is `snapshot`, `checkout` or `cache`.
+    pub async fn download(&self, what: &str) -> anyhow::Result<impl AsyncRead + Unpin + use<>> {
+        let response = self.send(|| self.request(Method::GET, what, 600)).await?;
         Ok(tokio_util::io::StreamReader::new(
             response.bytes_stream().map_err(std::io::Error::other),
         ))
+    }
+
+    /// Tried once: a run can do without.
+    pub async fn save_cache(
+        &self,
+        archive: impl Stream<Item = std::io::Result<Bytes>> + Send + 'static,
+    ) -> Result<(), Problem> {
+        let request = self
+            .request(Method::PUT, "cache", 600)
+            .body(reqwest::Body::wrap_stream(archive));
+        let response = request.send().await.map_err(Problem::unreachable)?;
+        match response.status().is_success() {
+            true => Ok(()),
+            false => Err(Problem::of(response).await),
+        }
+    }
+
+    /// `None` for a pointer whose content no run has made.
+    pub async fn lfs_content(&self, oid: &Oid) -> Result<Option<Bytes>, Problem> {
+        match self
+            .send(|| self.request(Method::GET, &format!("lfs/{}", oid.as_str()), 300))
+            .await
+        {
+            Err(problem) if problem.code == "not_found" => Ok(None),
+            response => response?
+                .bytes()
+                .await
+                .map(Some)
+                .map_err(Problem::unreachable),
+        }
+    }
+
+    pub async fn save_lfs(&self, oid: &Oid, content: Bytes) -> Result<(), Problem> {
+        let request = || {
+            self.request(Method::PUT, &format!("lfs/{}", oid.as_str()), 300)
+                .body(content.clone())
+        };
+        self.send(request).await.map(drop)
+    }
+
+    pub async fn save_checkpoint(&self, work: &Checkpoint) -> Result<(), Problem> {
+        self.send(|| self.request(Method::PUT, "checkpoint", 300).json(work))
+            .await
+            .map(drop)
     }
 
     pub async fn plan_tool(

@@ -1,27 +1,42 @@
-//! One implementation run: fetch the snapshot, let the model work on it, upload the result.
+//! One run: make a checkout and set it up, let the model work on it or prove it, and upload the result.
 //!
 //! The runner holds one secret, the run's token, and knows no store, forge or model provider.
 
 mod agent;
 mod assignment;
+mod confinement;
 mod gateway;
+mod lfs;
 mod log;
+mod proof;
 mod proxy;
+mod saving;
 mod shell;
 mod tools;
 mod verify;
+mod warm;
+mod workspace;
 mod worktree;
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::{Context, bail};
-use planloop_domain::run::{Checkpoint, RunEnding, RunResult, variables};
+use planloop_domain::run::{Checkpoint, RunEnding, RunKind, RunResult, variables};
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::{gateway::Gateway, log::Log};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    gateway::Gateway,
+    log::Log,
+    workspace::{Folders, Site},
+};
 
 /// Runs to the end. An error means that no result was uploaded.
 pub async fn run() -> anyhow::Result<()> {
+    if let Some(filtered) = lfs::act_as_filter() {
+        return Ok(filtered?);
+    }
     let required = |name| {
         std::env::var(name).with_context(|| {
             format!("{name} is not set; planloop's workers start the runner and set it")
@@ -33,20 +48,22 @@ pub async fn run() -> anyhow::Result<()> {
             .probe()
             .await;
     }
+    confinement::hide_from_commands()?;
+    confinement::set_rlimits()?;
     let gateway = Arc::new(Gateway::new(
         &required(variables::GATEWAY_URL)?,
         socket,
-        required(variables::TOKEN)?.into(),
+        confinement::token()?,
     )?);
-    let folder = PathBuf::from(required(variables::FOLDER)?);
+    let folders = Folders::within(required(variables::FOLDER)?.into());
     let log = Log::default();
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
-    let log_complete = tokio_util::sync::CancellationToken::new();
+    let log_complete = CancellationToken::new();
     let mut shipping = std::pin::pin!(log.ship(&gateway, &log_complete));
     // Leaving this `select` drops the work, which kills the command that it is running.
     let result = tokio::select! {
-        result = agent::work(&gateway, &log, &folder) => result,
+        result = work(&gateway, &log, &folders) => result,
         Err(problem) = &mut shipping => return Err(problem.into()),
         _ = terminate.recv() => bail!("the run was told to stop"),
         _ = interrupt.recv() => bail!("the run was interrupted"),
@@ -64,6 +81,33 @@ pub async fn run() -> anyhow::Result<()> {
     log_complete.cancel();
     let _ = tokio::time::timeout(Duration::from_secs(10), shipping).await;
     gateway.upload(&result).await
+}
+
+async fn work(gateway: &Gateway, log: &Log, folders: &Folders) -> anyhow::Result<RunResult> {
+    let mut brief = gateway.brief().await?;
+    let time_left = Duration::from_secs(brief.seconds_left);
+    let out_of_time = CancellationToken::new();
+    let timer = out_of_time.clone();
+    tokio::spawn(async move {
+        tokio::time::sleep(time_left).await;
+        timer.cancel();
+    });
+
+    let Checkpoint { patch, history } = brief.checkpoint.take().unwrap_or_default();
+    let site = Site {
+        gateway,
+        log,
+        brief: &brief,
+        folders,
+        kept: &patch,
+    };
+    if brief.kind != RunKind::Prove {
+        return agent::work(site, history, &out_of_time).await;
+    }
+    Ok(RunResult {
+        ending: proof::prove(site, &out_of_time).await?,
+        work: Checkpoint::default(),
+    })
 }
 
 /// A local worker holds the other end of standard input for as long as it wants the run.

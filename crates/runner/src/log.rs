@@ -1,7 +1,7 @@
 //! The run's log, sent to the gateway as it is written.
 
 use std::{
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::{Duration, Instant},
 };
 
@@ -17,8 +17,8 @@ const POST_BYTES: usize = 128 * 1024;
 /// While the gateway is away, the middle of what waits is dropped beyond this size.
 const WAITING_BYTES: usize = 2 * 1024 * 1024;
 
-#[derive(Default)]
-pub(crate) struct Log(Mutex<String>);
+#[derive(Clone, Default)]
+pub(crate) struct Log(Arc<Mutex<String>>);
 
 impl Log {
     pub fn line(&self, line: impl AsRef<str>) {

@@ -1,8 +1,15 @@
 //! The tools that the model has in a run.
 
+mod bash;
 mod edit;
 
-use std::{path::Path, sync::OnceLock, time::Duration};
+use std::{
+    path::Path,
+    sync::{
+        OnceLock,
+        atomic::{AtomicBool, Ordering},
+    },
+};
 
 use planloop_domain::{
     checklist::PlanTool,
@@ -15,19 +22,15 @@ use planloop_domain::{
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
+use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use crate::{gateway::Gateway, log::Log, shell::Shell, worktree::Worktree};
-
-const DEFAULT_TIMEOUT_MS: u64 = 600_000;
-const MAX_TIMEOUT_MS: u64 = 3_600_000;
-
-#[derive(Deserialize, JsonSchema)]
-struct Bash {
-    command: String,
-    /// In milliseconds; ten minutes by default.
-    timeout: Option<u64>,
-}
+use crate::{
+    gateway::Gateway,
+    log::Log,
+    shell::Shell,
+    worktree::{Ledger, SubmoduleWatch, Worktree},
+};
 
 #[derive(Deserialize, JsonSchema)]
 struct AskUser {
@@ -44,16 +47,12 @@ pub(crate) fn specs() -> Vec<ToolSpec> {
     specs.extend([
         ToolSpec::new::<edit::Write>("Write", "Create a text file, or replace all of one."),
         ToolSpec::new::<edit::Edit>("Edit", "Replace an exact piece of a text file."),
-        ToolSpec::new::<Bash>(
-            "Bash",
-            "Run a shell command in the repository's root, with no input. Nothing carries over to the next command \
-             but files, and background processes end with it.",
-        ),
-        ToolSpec::new::<AskUser>(
-            "ask_user",
-            "Ask the developer a question. Your work is saved, and you go on when they answer.",
-        ),
     ]);
+    specs.extend(bash::specs());
+    specs.extend([ToolSpec::new::<AskUser>(
+        "ask_user",
+        "Ask the developer a question. Your work is saved, and you go on when they answer.",
+    )]);
     specs.extend(PlanTool::FOR_RUNS.map(PlanTool::spec));
     specs
 }
@@ -63,18 +62,31 @@ pub(crate) struct Tools<'a> {
     pub log: &'a Log,
     pub tree: Worktree,
     pub shell: Shell,
+    pub ledger: Mutex<Ledger>,
+    pub submodules: Mutex<SubmoduleWatch>,
+    /// A step has been completed since the last checkpoint.
+    pub step_is_done: AtomicBool,
     /// Set by `ask_user`.
     pub question: OnceLock<RunEnding>,
 }
 
 impl Tools<'_> {
     pub async fn call(&self, call: &ToolCall) -> ToolOutput {
-        if call.name == "Bash" {
-            return self
-                .bash(call)
-                .await
-                .unwrap_or_else(|refusal| ToolOutput::error(refusal.message));
+        let mut output = match bash::call(&self.shell, call).await {
+            Some(output) => output,
+            None => self.call_other(call).await,
+        };
+        let may_have_written = !planloop_repo::tools::is_read_tool(&call.name);
+        if may_have_written
+            && let Some(warning) = self.submodules.lock().await.look(&self.tree).await
+        {
+            self.log.line(&warning);
+            output.text = format!("{}\n\n{warning}", output.text);
         }
+        output
+    }
+
+    async fn call_other(&self, call: &ToolCall) -> ToolOutput {
         let call = self.with_relative_paths(call);
         let subject = ["file_path", "pattern", "step_number", "question"]
             .iter()
@@ -96,8 +108,17 @@ impl Tools<'_> {
         let failed = |error: &dyn std::fmt::Display| Refusal::invalid(format!("{error:#}"));
         self.refuse_outside_paths(&call)?;
         match call.name.as_str() {
-            "Write" => edit::write(&self.tree, call.arguments()?),
-            "Edit" => edit::edit(&self.tree, call.arguments()?),
+            "Write" | "Edit" => {
+                let done = match call.name.as_str() {
+                    "Write" => edit::write(&self.tree, call.arguments()?)?,
+                    _ => edit::edit(&self.tree, call.arguments()?)?,
+                };
+                let (path, _) = self
+                    .tree
+                    .locate(call.input["file_path"].as_str().unwrap_or_default())?;
+                self.ledger.lock().await.note_written(&path);
+                Ok(done)
+            }
             "ask_user" => {
                 let AskUser {
                     question,
@@ -135,6 +156,10 @@ impl Tools<'_> {
             name => {
                 let tool = one_of(name).map_err(Refusal::invalid)?;
                 let answer = self.gateway.plan_tool(tool, &call.input).await;
+                self.step_is_done.fetch_or(
+                    answer.is_ok() && tool == PlanTool::CompleteStep,
+                    Ordering::Relaxed,
+                );
                 Ok(answer.map_err(|problem| failed(&problem))?.to_answer(tool))
             }
         }
@@ -162,21 +187,6 @@ impl Tools<'_> {
             }
         }
         Ok(())
-    }
-
-    async fn bash(&self, call: &ToolCall) -> Result<ToolOutput, Refusal> {
-        let Bash { command, timeout } = call.arguments()?;
-        let limit =
-            Duration::from_millis(timeout.unwrap_or(DEFAULT_TIMEOUT_MS).min(MAX_TIMEOUT_MS));
-        let finished = self.shell.run(&command, limit, self.log).await;
-        let finished = finished.map_err(|error| {
-            Refusal::invalid(format!("The command could not be started: {error}."))
-        })?;
-        Ok(if finished.exit_code == Some(0) {
-            ToolOutput::ok(finished.report)
-        } else {
-            ToolOutput::error(finished.report)
-        })
     }
 
     /// Commands print absolute paths, and models copy them.

@@ -1,31 +1,39 @@
-//! The plan's `verify` commands: whether they can start, and how they end.
+//! The `verify` commands: whether they can start, and how they end.
 
 use std::{io, time::Duration};
 
-use planloop_domain::{run::Verification, text};
+use planloop_domain::{
+    environment::Environment,
+    run::{Brief, Verification},
+    text,
+};
 
-use crate::{log::Log, shell::Shell};
+use crate::shell::{Finished, Shell};
 
 const TIME_LIMIT: Duration = Duration::from_secs(30 * 60);
 const OUTPUT_BYTES: usize = 8_000;
 
-pub(crate) async fn run(
-    commands: &[String],
-    shell: &Shell,
-    log: &Log,
-) -> io::Result<Vec<Verification>> {
+pub(crate) async fn run(brief: &Brief, shell: &Shell) -> io::Result<Vec<Verification>> {
     let mut reports = Vec::new();
-    for command in commands {
-        let finished = shell.run(command, TIME_LIMIT, log).await?;
-        let output = (finished.exit_code != Some(0))
-            .then(|| text::cut_middle(&finished.report, OUTPUT_BYTES).into());
-        reports.push(Verification {
-            command: command.clone(),
-            exit_code: finished.exit_code,
-            output,
-        });
+    for command in &brief.verify {
+        reports.push(report(
+            command,
+            shell.run(command, TIME_LIMIT).await?,
+            &brief.environment,
+        ));
     }
     Ok(reports)
+}
+
+/// A command's output goes into the pull request, where the operator's variables must not.
+pub(crate) fn report(command: &str, finished: Finished, environment: &Environment) -> Verification {
+    let output =
+        || text::cut_middle(&environment.hide_values(&finished.report), OUTPUT_BYTES).into();
+    Verification {
+        command: command.into(),
+        exit_code: finished.exit_code,
+        output: (finished.exit_code != Some(0)).then(output),
+    }
 }
 
 /// What the model is told of those that failed.

@@ -1,4 +1,10 @@
-//! The run's checkout: a real git repository with one commit, no remote and no credential.
+//! The run's checkout, as `git clone` would give it, but with no remote and no credential.
+
+mod checkout;
+mod ledger;
+mod repository;
+mod snapshot;
+mod submodules;
 
 use std::{
     fs,
@@ -6,118 +12,83 @@ use std::{
     sync::Arc,
 };
 
-use anyhow::Context;
-use base64::{Engine, prelude::BASE64_STANDARD};
 use planloop_domain::{limits, plan_check::tidy_path, refusal::Refusal};
 use planloop_repo::{
     content::Content,
-    git::{Git, GitError},
+    git::GitError,
     source::{Reader, Source},
 };
-use tokio::io::AsyncRead;
 
-/// Overrides the repository's own attributes, so that bytes go in and out of git unchanged.
-const RAW_BYTES: &str = "* -text -filter -ident !eol !working-tree-encoding\n";
+use self::repository::Repository;
+pub(crate) use self::{
+    ledger::{Ledger, Work},
+    submodules::SubmoduleWatch,
+};
+use crate::lfs;
 
 #[derive(Clone)]
 pub(crate) struct Worktree {
     pub root: PathBuf,
-    base: String,
+    pub top: Repository,
+    pub lfs: lfs::Store,
+    submodules: Vec<Repository>,
 }
 
 impl Worktree {
-    pub async fn create(
-        root: PathBuf,
-        base: &str,
-        pack: impl AsyncRead + Unpin,
-    ) -> anyhow::Result<Self> {
-        if root.exists() {
-            fs::remove_dir_all(&root)?;
+    /// What `git ls-files` lists with these options, in the repository and in its submodules.
+    async fn list(&self, options: &[&str]) -> Result<Vec<PathBuf>, GitError> {
+        let mut all = Vec::new();
+        for repo in self
+            .submodules
+            .iter()
+            .filter(|inner| inner.root.is_dir())
+            .chain([&self.top])
+        {
+            all.extend(
+                repo.list(options)
+                    .await?
+                    .iter()
+                    .map(|path| repo.root.join(path)),
+            );
         }
-        fs::create_dir_all(&root)
-            .with_context(|| format!("{} could not be created", root.display()))?;
-        let git = |arguments: &[&str]| Git::new(&root, arguments.iter().copied());
-        git(&["init", "--quiet", "--template=", "--initial-branch=work"])
-            .text()
-            .await?;
-        fs::create_dir_all(root.join(".git/info"))?;
-        fs::write(root.join(".git/info/attributes"), RAW_BYTES)?;
-        fs::write(root.join(".git/shallow"), format!("{base}\n"))?;
-        git(&["index-pack", "--stdin"])
-            .feed(pack)
-            .await
-            .context("the snapshot could not be read")?;
-        git(&["reset", "--quiet", "--hard", base]).text().await?;
-        git(&["config", "user.name", "planloop"]).text().await?;
-        git(&["config", "user.email", "planloop@localhost"])
-            .text()
-            .await?;
-        Ok(Self {
-            root,
-            base: base.into(),
-        })
+        Ok(all)
     }
 
-    /// Restores the work of an earlier run.
-    pub async fn apply(&self, patch: &str) -> anyhow::Result<()> {
-        if !patch.is_empty() {
-            let apply = Git::new(&self.root, ["apply", "--index", "--whitespace=nowarn"]);
-            apply
-                .feed(&BASE64_STANDARD.decode(patch)?[..])
-                .await
-                .context("the earlier run's work could not be restored")?;
-        }
-        Ok(())
-    }
-
-    /// All that differs from the base commit, with modes and binary files, except what `.gitignore` covers.
-    /// `None` if that is over the limit.
-    pub async fn patch(&self) -> anyhow::Result<Option<String>> {
-        Git::new(&self.root, ["add", "--all"]).text().await?;
-        let arguments = [
-            "diff-index",
-            "--cached",
-            "--patch",
-            "--binary",
-            "--full-index",
-            "--no-renames",
-            &self.base,
-        ];
-        match Git::new(&self.root, arguments).feed(&b""[..]).await {
-            Ok(patch) if patch.len() <= limits::PATCH_BYTES => {
-                Ok(Some(BASE64_STANDARD.encode(patch)))
-            }
-            Ok(_) | Err(GitError::TooMuchOutput) => {
-                // Otherwise the files would stay in the index even once they are ignored.
-                Git::new(&self.root, ["reset", "--quiet", "--mixed", &self.base])
-                    .text()
-                    .await?;
-                Ok(None)
-            }
-            Err(error) => Err(error.into()),
-        }
+    /// The files and the outermost folders that git ignores.
+    pub async fn ignored(&self) -> Result<Vec<PathBuf>, GitError> {
+        let mut paths = self
+            .list(&["--others", "--ignored", "--exclude-standard", "--directory"])
+            .await?;
+        // A folder that holds only ignored files is listed as well as those.
+        paths.sort();
+        paths.dedup_by(|inner, outer| inner.starts_with(outer));
+        Ok(paths)
     }
 
     /// The files as they are now. Those that git ignores are left out, unless `wanted` is one or is a folder of them.
     pub async fn files(&self, wanted: Option<&str>) -> anyhow::Result<Files> {
-        let list = |options: &[&str]| {
-            Git::new(
-                &self.root,
-                [&["ls-files", "-z", "--cached", "--others"], options].concat(),
-            )
-            .fields()
-        };
-        let mut paths = list(&["--exclude-standard"]).await?;
+        let mut files = self
+            .list(&["--cached", "--others", "--exclude-standard"])
+            .await?;
         if let Some(wanted) = wanted
             .and_then(|path| tidy_path(path).ok())
             .filter(|path| !path.is_empty())
-            && !paths
+            && !files
                 .iter()
-                .any(|path| Path::new(path).starts_with(&wanted))
+                .any(|file| file.starts_with(self.root.join(&wanted)))
         {
-            paths.extend(list(&["--", &wanted]).await?);
+            let ignored = self
+                .top
+                .list(&["--cached", "--others", "--", &wanted])
+                .await?;
+            files.extend(ignored.iter().map(|path| self.root.join(path)));
         }
-        paths.retain(|path| fs::symlink_metadata(self.root.join(path)).is_ok());
+        let is_opened_up = |file: &PathBuf| self.submodules.iter().any(|inner| inner.root == *file);
+        let present = files
+            .iter()
+            .filter(|file| !is_opened_up(file) && fs::symlink_metadata(file).is_ok());
+        let relative = present.flat_map(|file| file.strip_prefix(&self.root));
+        let mut paths: Vec<String> = relative.map(|path| path.to_string_lossy().into()).collect();
         paths.sort();
         paths.dedup();
         Ok(Files {

@@ -3,6 +3,7 @@
 mod api;
 pub(crate) mod control;
 mod git;
+mod lfs;
 mod pages;
 mod records;
 mod views;
@@ -38,7 +39,7 @@ pub(crate) struct Forge {
     repos: Mutex<Repos>,
     faults: Mutex<Vec<control::Fault>>,
     journal: Journal,
-    /// The repository of each request for a pack.
+    /// The repository of each request for a pack of one commit, without its history.
     downloads: Journal,
 }
 
@@ -118,6 +119,7 @@ impl Forge {
 
 pub(crate) fn configure(app: &mut web::ServiceConfig) {
     app.route("/api/{path:.*}", web::to(api::handle));
+    lfs::configure(app);
     app.route("/{owner}/{name}.git/{path:.*}", web::to(git::serve));
     app.route("/{owner}/{name}/logs/{id}", web::get().to(pages::log));
     app.route("/{owner}/{name}{path:(/.*)?}", web::get().to(pages::show));

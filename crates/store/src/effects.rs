@@ -15,8 +15,8 @@ impl Tx<'_> {
                     let first_seq = self.next_seq();
                     Box::pin(sessions::start(self, new, first_seq)).await?;
                 }
-                Effect::SaveBriefing(session, text) => {
-                    sessions::save_briefing(self.db(), session, &text).await?
+                Effect::SaveBriefing(session, text, repo_file) => {
+                    sessions::save_briefing(self.db(), session, &text, &repo_file).await?
                 }
                 Effect::RememberRepo(repo) => repos::remember(self, &repo).await?,
                 Effect::SaveRevision { revision, call_key } => {
@@ -34,6 +34,7 @@ impl Tx<'_> {
                 Effect::SaveStartingPatch(run, patch) => {
                     runs::save_starting_patch(self.db(), run, &patch).await?
                 }
+                Effect::DropLfs(task) => runs::drop_lfs(self.db(), task).await?,
                 Effect::SaveDiff { task, diff, is_cut } => {
                     tasks::save_diff(self.db(), task, &diff, is_cut).await?
                 }

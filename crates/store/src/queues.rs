@@ -5,6 +5,7 @@ use planloop_domain::{
     ids::JobId,
     job::{Job, JobError, JobRecord, JobState, Queue, QueueSample, QueueStatus},
     refusal::Refusal,
+    run::RunKind,
     workflow::task::Command,
 };
 use sqlx::types::Json;
@@ -206,13 +207,12 @@ impl Queues<'_> {
     pub async fn retry_job(self, id: JobId) -> Result<()> {
         let record = self.dead_job(id).await?;
         if let Some(run) = Job::of(&record.kind, record.subject).and_then(Job::run) {
-            let task = self.0.runs().get(run).await?.task_id;
-            match self
-                .0
-                .tasks()
-                .command(task, Command::Retry(Some(run)))
-                .await
-            {
+            let run = self.0.runs().get(run).await?;
+            let again = match run.kind {
+                RunKind::Prove => Command::Prove,
+                _ => Command::Retry(Some(run.id)),
+            };
+            match self.0.tasks().command(run.task_id, again).await {
                 Err(error) if !error.has_moved_on() => return Err(error),
                 _ => {}
             }

@@ -1,5 +1,6 @@
 //! Runs, and the work that they save. They change as part of their task.
 
+mod lfs;
 mod pass;
 mod row;
 
@@ -12,8 +13,8 @@ use planloop_domain::{
 use sqlx::{PgConnection, PgExecutor};
 
 pub use self::pass::RunPass;
-pub(crate) use self::row::save;
 use self::row::select_runs;
+pub(crate) use self::{lfs::drop_lfs, row::save};
 use crate::{Entity, Error, Result, Store, jobs::Claim, tasks, tx::Writer};
 
 #[derive(Clone, Copy)]
@@ -27,11 +28,14 @@ impl Runs<'_> {
         row.ok_or(Error::NotFound(Entity::Run))?.try_into()
     }
 
-    /// Oldest first.
+    /// Oldest first, and without proofs.
     pub async fn of_task(self, task: TaskId) -> Result<Vec<Run>> {
-        let rows = select_runs!("WHERE task_id = $1 ORDER BY number", task.0)
-            .fetch_all(&self.0.pool)
-            .await?;
+        let rows = select_runs!(
+            "WHERE task_id = $1 AND kind <> 'prove' ORDER BY number",
+            task.0
+        )
+        .fetch_all(&self.0.pool)
+        .await?;
         rows.into_iter().map(Run::try_from).collect()
     }
 
@@ -44,11 +48,12 @@ impl Runs<'_> {
             .unwrap_or_default())
     }
 
-    /// The kept work that a run goes on from, with a patch against the run's own base.
+    /// A run's own last checkpoint, or else the kept work that it goes on from. The patch is against its own base.
     pub async fn starting_point(self, run: &Run) -> Result<Option<Checkpoint>> {
         let row = sqlx::query!(
-            r#"SELECT coalesce((SELECT patch FROM starting_patches WHERE run_id = $1), patch) AS "patch!", history
-               FROM run_work WHERE run_id = $2"#,
+            r#"SELECT coalesce(s.patch, w.patch) AS "patch!", history
+               FROM run_work w LEFT JOIN starting_patches s ON s.run_id = $1 AND w.run_id <> $1
+               WHERE w.run_id IN ($1, $2) ORDER BY w.run_id = $1 DESC LIMIT 1"#,
             run.id.0,
             run.resumes.map(|id| id.0)
         );
@@ -118,11 +123,18 @@ impl Runs<'_> {
     }
 }
 
-pub(crate) async fn load_latest(db: impl PgExecutor<'_>, task: TaskId) -> Result<Option<Run>> {
-    let row = select_runs!("WHERE task_id = $1 ORDER BY number DESC LIMIT 1", task.0)
-        .fetch_optional(db)
-        .await?;
-    row.map(Run::try_from).transpose()
+/// The task's latest run, and its proof if that is live.
+pub(crate) async fn load_latest(db: impl PgExecutor<'_>, task: TaskId) -> Result<Vec<Run>> {
+    let rows = select_runs!(
+        "WHERE task_id = $1 AND CASE kind WHEN 'prove' THEN state <> 'ended'
+             ELSE number = (SELECT max(number) FROM runs WHERE task_id = $1) END",
+        task.0
+    );
+    rows.fetch_all(db)
+        .await?
+        .into_iter()
+        .map(Run::try_from)
+        .collect()
 }
 
 pub(crate) async fn save_starting_patch(

@@ -6,6 +6,7 @@ mod row;
 use std::time::Duration;
 
 use planloop_domain::{
+    environment::repo_file::RepoFile,
     ids::{ConversationId, SessionId, UserId},
     job::Job,
     session::Session,
@@ -14,6 +15,7 @@ use planloop_domain::{
         session::{Command, Input, NewSession, News, begin, decide},
     },
 };
+use sqlx::types::Json;
 use sqlx::{PgConnection, PgExecutor};
 
 pub(crate) use self::revisions::save_revision;
@@ -32,6 +34,8 @@ pub struct Sessions<'a>(pub(crate) &'a Store);
 pub struct Briefing {
     pub text: String,
     pub was_given: bool,
+    /// `None` for a session that began before repositories could describe themselves.
+    pub repo_file: Option<RepoFile>,
 }
 
 impl<'a> Sessions<'a> {
@@ -65,12 +69,16 @@ impl<'a> Sessions<'a> {
 
     /// `None` until the repository is fetched.
     pub async fn briefing(self, id: SessionId) -> Result<Option<Briefing>> {
-        let briefing = sqlx::query_as!(
-            Briefing,
-            r#"SELECT briefing AS "text!", briefed AS was_given FROM sessions WHERE id = $1 AND briefing IS NOT NULL"#,
+        let row = sqlx::query!(
+            r#"SELECT briefing AS "text!", briefed, repo_file AS "repo_file: Json<RepoFile>"
+               FROM sessions WHERE id = $1 AND briefing IS NOT NULL"#,
             id.0
         );
-        Ok(briefing.fetch_optional(&self.0.pool).await?)
+        Ok(row.fetch_optional(&self.0.pool).await?.map(|row| Briefing {
+            text: row.text,
+            was_given: row.briefed,
+            repo_file: row.repo_file.map(|file| file.0),
+        }))
     }
 
     pub async fn mark_briefed(self, lease: &Lease, id: SessionId) -> Result<()> {
@@ -214,11 +222,17 @@ pub(crate) async fn start(tx: &mut Tx<'_>, new: NewSession, first_seq: i64) -> R
     Ok(session.id)
 }
 
-pub(crate) async fn save_briefing(db: &mut PgConnection, id: SessionId, text: &str) -> Result<()> {
+pub(crate) async fn save_briefing(
+    db: &mut PgConnection,
+    id: SessionId,
+    text: &str,
+    repo_file: &RepoFile,
+) -> Result<()> {
     sqlx::query!(
-        "UPDATE sessions SET briefing = $2 WHERE id = $1",
+        "UPDATE sessions SET briefing = $2, repo_file = $3 WHERE id = $1",
         id.0,
-        text
+        text,
+        Json(repo_file) as _
     )
     .execute(db)
     .await?;

@@ -9,7 +9,7 @@ use planloop_domain::{
     ids::{ConversationId, TaskId, UserId},
     plan::Plan,
     record,
-    run::Run,
+    run::{Run, RunKind, RunState},
     task::{Task, TaskStatus},
     text,
     workflow::{
@@ -198,10 +198,15 @@ impl<'a> Tasks<'a> {
 }
 
 pub(crate) async fn load_state(tx: &mut Tx<'_>, id: TaskId) -> Result<State> {
+    let latest = runs::load_latest(tx.db(), id).await?;
+    let (proofs, runs) = latest
+        .into_iter()
+        .partition(|run| run.kind == RunKind::Prove);
     Ok(State {
         task: load(tx.db(), id).await?,
         checklist: checklists::load_of_task(tx.db(), id).await?,
-        runs: runs::load_latest(tx.db(), id).await?.into_iter().collect(),
+        runs,
+        proofs,
     })
 }
 
@@ -228,7 +233,16 @@ pub(crate) async fn apply(tx: &mut Tx<'_>, before: &State, input: Input) -> Resu
         )
         .await?;
     }
-    for run in state.runs.iter().filter(|run| !before.runs.contains(run)) {
+    let is_changed = |run: &&Run| !before.runs.contains(run) && !before.proofs.contains(run);
+    let mut changed: Vec<_> = state
+        .runs
+        .iter()
+        .chain(&state.proofs)
+        .filter(is_changed)
+        .collect();
+    // An index allows one live run, so the one that ends goes first.
+    changed.sort_by_key(|run| run.state != RunState::Ended);
+    for run in changed {
         runs::save(tx.db(), run).await?;
     }
     tx.carry_out(effects).await?;

@@ -153,6 +153,24 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/admin/warm-caches": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** What set-up commands have left for later runs, by repository. */
+        get: operations["list_warm_caches"];
+        put?: never;
+        post?: never;
+        /** Has the next run start cold. */
+        delete: operations["clear_warm_caches"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/admin/workers": {
         parameters: {
             query?: never;
@@ -746,6 +764,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/tasks/{id}/prove": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Runs a proof that has failed once more, in a fresh sandbox. */
+        post: operations["prove_task"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/tasks/{id}/retry": {
         parameters: {
             query?: never;
@@ -788,7 +823,7 @@ export interface paths {
             cookie?: never;
         };
         get?: never;
-        /** Replaces the plan's `verify` commands, from the next run on. The pull request says that this was done. */
+        /** Replaces the plan's `verify` commands, from the next run on, and proves the pull request again. The pull request says that this was done. */
         put: operations["change_verify"];
         post?: never;
         delete?: never;
@@ -881,6 +916,7 @@ export interface components {
         Conformance: {
             /** @description The commit whose diff was compared. */
             commit: string;
+            proof?: components["schemas"]["Proof"] | null;
             steps: components["schemas"]["StepConformance"][];
             /** @description Files that the diff changes and the plan does not name. */
             unplanned: string[];
@@ -1303,6 +1339,7 @@ export interface components {
                 /** Format: int64 */
                 pr_number?: number | null;
                 pr_url?: string | null;
+                proof?: components["schemas"]["ProofState"] | null;
                 question?: components["schemas"]["Question"] | null;
                 /**
                  * Format: int32
@@ -1434,6 +1471,32 @@ export interface components {
             title: string;
             type: string;
         };
+        Proof: {
+            /** @description Empty until they have run on `commit`. */
+            commands: components["schemas"]["ProvedCommand"][];
+            commit: string;
+            /** @description Why the sandbox gave no result. That starts no repair. */
+            error?: string | null;
+            setup?: components["schemas"]["ProvedCommand"] | null;
+            state: components["schemas"]["ProofState"];
+        };
+        /** @enum {string} */
+        ProofState: "pending" | "passed" | "failed" | "fails_on_base";
+        ProvedCommand: {
+            /**
+             * Format: int32
+             * @description Null unless it failed, and then ran to its end on the base.
+             */
+            base_exit_code?: number | null;
+            command: string;
+            /**
+             * Format: int32
+             * @description Null if it timed out or was killed.
+             */
+            exit_code?: number | null;
+            /** @description Only of a command that failed. */
+            output?: string | null;
+        };
         Question: {
             /** @description Whether any other answer is accepted. */
             free_text: boolean;
@@ -1449,7 +1512,7 @@ export interface components {
          * @description Auto-generated discriminant enum variants
          * @enum {string}
          */
-        QuestionKind: "run" | "drift" | "repairs" | "feedback" | "cannot_verify" | "verify";
+        QuestionKind: "run" | "drift" | "repairs" | "feedback" | "cannot_verify" | "verify" | "scope";
         /** @enum {string} */
         Queue: "repos" | "forge" | "runs" | "summaries";
         /** @description One minute of a queue's past. */
@@ -1547,7 +1610,7 @@ export interface components {
             reason?: string | null;
             /**
              * Format: int32
-             * @description How often it lost its work, and began again.
+             * @description How often it lost its runner, and went on from its last checkpoint or its start.
              */
             restarts: number;
             resumes?: components["schemas"]["RunId"] | null;
@@ -1572,7 +1635,7 @@ export interface components {
         /** Format: uuid */
         RunId: string;
         /** @enum {string} */
-        RunKind: "implement" | "repair" | "follow_up";
+        RunKind: "implement" | "repair" | "follow_up" | "prove";
         /** @enum {string} */
         RunOutcome: "delivered" | "no_change" | "question" | "budget" | "undelivered" | "failed" | "cancelled";
         /** @enum {string} */
@@ -1728,6 +1791,7 @@ export interface components {
             /** Format: int64 */
             pr_number?: number | null;
             pr_url?: string | null;
+            proof?: components["schemas"]["ProofState"] | null;
             question?: components["schemas"]["Question"] | null;
             /**
              * Format: int32
@@ -1759,7 +1823,7 @@ export interface components {
          * @description What a user can ask of a task.
          * @enum {string}
          */
-        TaskAction: "start" | "answer" | "follow_up" | "retry" | "cancel" | "discard" | "verify";
+        TaskAction: "start" | "answer" | "follow_up" | "retry" | "cancel" | "discard" | "verify" | "prove";
         TaskAnswer: {
             /** @description The question that was shown. Without it, the answer goes to whichever is open. */
             question_id?: string | null;
@@ -1780,6 +1844,8 @@ export interface components {
         TaskProgress: {
             checklist: components["schemas"]["Checklist"];
             conformance?: components["schemas"]["Conformance"] | null;
+            /** @description Those that the repository or the operator adds to every task, as of its latest run. */
+            repository_verify: string[];
             runs: components["schemas"]["Run"][];
             usage: components["schemas"]["Usage"];
             /** @description The commands that its runs must pass. */
@@ -1865,6 +1931,24 @@ export interface components {
              * @description When it is tried again. Null where nobody knows.
              */
             until: string | null;
+        };
+        WarmCache: {
+            /** Format: int64 */
+            bytes: number;
+            /** @description One for each state of its `cache_key`. */
+            entries: number;
+            repo: components["schemas"]["RepoName"];
+            /** Format: date-time */
+            used_at: string;
+        };
+        WarmCaches: {
+            /** @description The most recently used first. */
+            items: components["schemas"]["WarmCache"][];
+            /**
+             * Format: int64
+             * @description For all together. With 0, nothing is kept.
+             */
+            limit_bytes: number;
         };
         Worker: {
             host: string;
@@ -2131,6 +2215,63 @@ export interface operations {
             path: {
                 queue: string;
             };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_warm_caches: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["WarmCaches"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    clear_warm_caches: {
+        parameters: {
+            query?: {
+                /** @description As `owner/name`. Without it, every repository's is cleared. */
+                repo?: string | null;
+            };
+            header?: never;
+            path?: never;
             cookie?: never;
         };
         requestBody?: never;
@@ -3339,6 +3480,39 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["TaskProgress"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    prove_task: {
+        parameters: {
+            query?: {
+                /** @description `false` leaves `plan_text` out of every task. */
+                plan_text?: boolean;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Task"];
                 };
             };
             /** @description A refusal or failure */

@@ -34,6 +34,7 @@ pub(super) fn configure(app: &mut ServiceConfig) {
     app.service(start_task)
         .service(cancel_task)
         .service(retry_task)
+        .service(prove_task)
         .service(answer_task)
         .service(follow_up);
     app.service(discard_leftovers).service(change_verify);
@@ -114,6 +115,8 @@ struct TaskProgress {
     verify: Vec<String>,
     /// A person has put them in place of the plan's.
     verify_replaced: bool,
+    /// Those that the repository or the operator adds to every task, as of its latest run.
+    repository_verify: Vec<String>,
     /// Null until there is a pull request.
     conformance: Option<Conformance>,
 }
@@ -131,7 +134,8 @@ async fn get_progress(caller: Caller, id: Path<Uuid>) -> Result<web::Json<TaskPr
         .await?
         .plan;
     Ok(web::Json(TaskProgress {
-        verify: task.verify_commands(&plan).to_vec(),
+        verify: task.own_verify(&plan).to_vec(),
+        repository_verify: task.environment.required_verify().to_vec(),
         verify_replaced: task.verify.is_some(),
         checklist: store.checklists().of_task(task.id).await?,
         usage: store.usage().of_task(task.id).await?,
@@ -200,7 +204,7 @@ struct VerifyCommands {
     commands: Vec<String>,
 }
 
-/// Replaces the plan's `verify` commands, from the next run on. The pull request says that this was done.
+/// Replaces the plan's `verify` commands, from the next run on, and proves the pull request again. The pull request says that this was done.
 #[utoipa::path(request_body = VerifyCommands, params(PlanText), responses((status = 200, body = Task)))]
 #[put("/tasks/{id}/verify")]
 async fn change_verify(
@@ -255,6 +259,19 @@ async fn retry_task(
 ) -> Result<HttpResponse> {
     caller
         .command(&caller.task(id).await?, Command::Retry(None), *plan_text)
+        .await
+}
+
+/// Runs a proof that has failed once more, in a fresh sandbox.
+#[utoipa::path(params(PlanText), responses((status = 202, body = Task)))]
+#[post("/tasks/{id}/prove")]
+async fn prove_task(
+    caller: Caller,
+    id: Path<Uuid>,
+    plan_text: Query<PlanText>,
+) -> Result<HttpResponse> {
+    caller
+        .command(&caller.task(id).await?, Command::Prove, *plan_text)
         .await
 }
 

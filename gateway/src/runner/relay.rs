@@ -13,7 +13,7 @@ use planloop_agent::patience::Patience;
 use planloop_domain::{task::Task, usage::Usage};
 use planloop_store::{Store, runs::RunPass, usage::Purpose};
 
-use super::{HISTORY_BYTES, Running};
+use super::{HISTORY_BYTES, Implementing};
 use crate::{
     Gateway,
     extract::{parse_json, read_body},
@@ -25,7 +25,7 @@ const CALL_LIMIT: Duration = Duration::from_secs(3600);
 
 pub(super) async fn relay(
     gateway: Data<Gateway>,
-    Running(pass): Running,
+    Implementing(pass): Implementing,
     payload: Payload,
 ) -> Result<Json<Reply>> {
     let turns = gateway.relays.get(pass.run.id);

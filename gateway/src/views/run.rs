@@ -28,7 +28,7 @@ pub(crate) struct Run {
     budget: Option<Budget>,
     rounds: i32,
     tokens: i64,
-    /// How often it lost its work, and began again.
+    /// How often it lost its runner, and went on from its last checkpoint or its start.
     restarts: i32,
     /// The run's own account of its work.
     summary: Option<String>,
@@ -58,7 +58,7 @@ impl From<run::Run> for Run {
             budget: run.budget,
             rounds: run.rounds,
             tokens: run.tokens,
-            restarts: (run.runner_starts - 1).max(0),
+            restarts: run.restarts,
             summary: run.summary,
             verify: run.verify,
             trace_id: run.trace_id,

@@ -5,6 +5,7 @@ use planloop_domain::{
     checks::ChecksState,
     event::{QuestionSnapshot, TaskSnapshot},
     ids::{ConversationId, QuestionId, SessionId, TaskId},
+    proof::ProofState,
     repo_name::RepoName,
     task::{self, TaskAction, TaskStatus, question::QuestionKind},
 };
@@ -47,6 +48,8 @@ pub(crate) struct Task {
     pr_number: Option<i64>,
     /// The checks on the pull request's newest commit; null until there is one.
     checks: Option<ChecksState>,
+    /// What a second sandbox finds on that commit; null if there is nothing to run. It counts among `checks`.
+    proof: Option<ProofState>,
     /// The plan's `verify` commands that fail on that commit. With any, the pull request is not marked ready.
     failed_verify: Vec<String>,
     /// The kinds of check that the forge's token may not read.
@@ -132,6 +135,7 @@ impl Task {
             pr_url: task.pr_url,
             pr_number: task.pr_number,
             checks: task.checks,
+            proof: task.proof,
             failed_verify: task.failed_verify,
             unread_checks: task.unread_checks,
             repairs: task.repairs,

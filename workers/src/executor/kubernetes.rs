@@ -107,11 +107,15 @@ impl Kubernetes {
     /// Creates the Job and then its Secret, which names the Job as its owner and so goes when that does.
     async fn launch(&self, store: &Store, claim: &Claim, run: &Run, task: &Task) -> Result<()> {
         let jobs = self.api::<Job>();
-        let name = manifest::name(run.id);
+        if run.restarts > 0 {
+            self.delete(&manifest::name(run.id, run.restarts - 1))
+                .await?;
+        }
+        let name = manifest::name(run.id, run.restarts);
         let job = match jobs
             .create(
                 &PostParams::default(),
-                &manifest::job(&self.settings, run, &task.repo)?,
+                &manifest::job(&self.settings, run, task)?,
             )
             .await
         {
@@ -144,20 +148,37 @@ impl Kubernetes {
             .await
             .map_err(failure)?;
         loop {
-            match self.observe(trial).await.map_err(failure)? {
+            match self
+                .observe(&manifest::name(trial, 0))
+                .await
+                .map_err(failure)?
+            {
                 Verdict::Over(reason) if reason == verdict::ENDED_WELL => return Ok(()),
-                Verdict::Over(reason) => return Err(Failure::Permanent(reason)),
+                Verdict::Over(reason) | Verdict::Lost(reason) => {
+                    return Err(Failure::Permanent(reason));
+                }
                 Verdict::Running | Verdict::Waiting(_) => tokio::time::sleep(POLL / 2).await,
             }
         }
     }
 
-    async fn observe(&self, run: RunId) -> Result<Verdict, kube::Error> {
-        let name = manifest::name(run);
+    async fn delete(&self, job: &str) -> Result<()> {
+        // Without a propagation policy the API would leave the Pod and the Secret behind.
+        match self
+            .api::<Job>()
+            .delete(job, &DeleteParams::background())
+            .await
+        {
+            Err(error) if !has_code(&error, 404) => Err(failure(error)),
+            _ => Ok(()),
+        }
+    }
+
+    async fn observe(&self, name: &str) -> Result<Verdict, kube::Error> {
         // Pods first: one that the deadline removed must be seen with the Job's word on that.
-        let of_run = ListParams::default().labels(&manifest::selector(run));
+        let of_run = ListParams::default().labels(&manifest::pods_of(name));
         let mut pods = self.api::<Pod>().list(&of_run).await?.items;
-        let job = self.api::<Job>().get_opt(&name).await?;
+        let job = self.api::<Job>().get_opt(name).await?;
         // One that began and ended between the two requests has the real reason.
         if pods.is_empty() && job.as_ref().and_then(verdict::ending).is_some() {
             pods = self.api::<Pod>().list(&of_run).await?.items;
@@ -200,8 +221,13 @@ impl Executor for Kubernetes {
         if !run.is_launched {
             self.launch(store, claim, run, task).await?;
         }
-        let waiting_for = match self.observe(run.id).await.map_err(failure) {
+        let waiting_for = match self
+            .observe(&manifest::name(run.id, run.restarts))
+            .await
+            .map_err(failure)
+        {
             Ok(Verdict::Over(reason)) => return Ok(Progress::Over(reason)),
+            Ok(Verdict::Lost(reason)) => return Ok(Progress::Lost(reason)),
             Ok(Verdict::Running) => None,
             Ok(Verdict::Waiting(reason)) => Some(reason),
             // The run needs only the gateway, so it may well finish while the API server is away.
@@ -221,16 +247,12 @@ impl Executor for Kubernetes {
         Ok(Progress::CheckAfter(POLL))
     }
 
-    async fn clean_up(&self, run: RunId) -> Result<()> {
-        // Without a propagation policy the API would leave the Pod and the Secret behind.
-        match self
-            .api::<Job>()
-            .delete(&manifest::name(run), &DeleteParams::background())
-            .await
-        {
-            Err(error) if !has_code(&error, 404) => Err(failure(error)),
-            _ => Ok(()),
+    async fn clean_up(&self, run: &Run) -> Result<()> {
+        // A run can end between losing one Job and getting the next.
+        for restarts in (run.restarts - 1).max(0)..=run.restarts {
+            self.delete(&manifest::name(run.id, restarts)).await?;
         }
+        Ok(())
     }
 
     async fn describe(&self) -> Sandbox {
@@ -277,7 +299,7 @@ impl Executor for Kubernetes {
 
         let trial = RunId::generate();
         let reached = tokio::time::timeout(TRIAL_TIME, self.reach_gateway(trial)).await;
-        let _ = self.clean_up(trial).await;
+        let _ = self.delete(&manifest::name(trial, 0)).await;
         let found = match reached {
             Ok(Ok(())) => Ok(format!("{runs} A trial Job reached the gateway.")),
             Ok(Err(failure)) => Err(format!(

@@ -1,7 +1,7 @@
 //! Runs `planloop runner` as a child of the worker, in a sandbox where there is one.
 //!
 //! The job holds the child for as long as it runs. If the worker dies, so does the child, and the worker that
-//! takes over the job starts the run again.
+//! takes over the job goes on from its last checkpoint.
 
 use std::{
     path::{Path, PathBuf},
@@ -10,10 +10,10 @@ use std::{
 };
 
 use async_trait::async_trait;
+use hyper_util::client::proxy::matcher::Matcher;
 use planloop_domain::{
-    egress::Egress,
+    egress::Network,
     environment::{self, KNOWN_TOOLS, Sandbox},
-    ids::RunId,
     job::Diagnosis,
     run::{OUT_OF_TIME, Run, RunState, variables},
     task::Task,
@@ -21,15 +21,33 @@ use planloop_domain::{
 };
 use planloop_store::{Store, jobs::Claim};
 use secrecy::ExposeSecret;
-use tokio::{io::AsyncReadExt, process::Command, task::JoinSet};
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    process::{Child, Command},
+    task::JoinSet,
+};
 use url::Url;
 
-pub use super::sandbox::SandboxSettings;
-use super::{Executor, GATEWAY_FIX, Probe, Progress, UPLOAD_SECONDS, proxy, sandbox};
+use super::{
+    Executor, GATEWAY_FIX, Probe, Progress, UPLOAD_SECONDS,
+    limits::{self, Fence},
+    proxy, sandbox,
+};
+pub use super::{limits::Limits, sandbox::SandboxSettings};
 use crate::failure::{Failure, Result};
 
 const FIX: &str = "Install bubblewrap and allow it to create user namespaces, or use PLANLOOP_RUNNER=kubernetes. \
     PLANLOOP_SANDBOX=off runs the model's commands with no isolation at all.";
+
+/// What a run with no sandbox needs to go through the operator's proxy.
+const PROXY_VARIABLES: [&str; 6] = [
+    "HTTPS_PROXY",
+    "HTTP_PROXY",
+    "NO_PROXY",
+    "https_proxy",
+    "http_proxy",
+    "no_proxy",
+];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Isolation {
@@ -46,7 +64,8 @@ pub struct Local {
     pub program: PathBuf,
     pub gateway_url: Url,
     pub isolation: Isolation,
-    pub egress: Egress,
+    pub network: Network,
+    pub limits: Limits,
     pub sandbox: SandboxSettings,
 }
 
@@ -68,11 +87,8 @@ impl Local {
         std::fs::create_dir_all(&self.folder)?;
         let folder = tempfile::tempdir_in(&self.folder)?;
         let mut services = JoinSet::new();
-        let mut command = self.command(folder.path(), sandboxed, &mut services)?;
-        command
-            .arg("runner")
-            .env(variables::PROBE, "1")
-            .env(variables::GATEWAY_URL, self.gateway_url.as_str());
+        let mut command = self.command(folder.path(), sandboxed, &[], &mut services)?;
+        command.env(variables::PROBE, "1");
         // The runner gives up by itself after a few seconds.
         let output = command.stdin(Stdio::null()).kill_on_drop(true).output();
         let output = tokio::time::timeout(Duration::from_secs(30), output)
@@ -87,26 +103,66 @@ impl Local {
         }
     }
 
-    /// The runner's command. `services` gets the tasks that serve its sockets.
+    /// The runner's command, which first joins the cgroups with these `entrances`. `services` gets the tasks that serve
+    /// its sockets.
     fn command(
         &self,
         folder: &Path,
         sandboxed: bool,
+        entrances: &[PathBuf],
         services: &mut JoinSet<()>,
     ) -> Result<Command> {
+        let (runner, filter) = match sandboxed {
+            true => (self.in_sandbox(folder, services)?, sandbox::filter(folder)),
+            false => (self.without_sandbox(folder)?, "/dev/null".into()),
+        };
+        let runner = runner.as_std();
+        // Between fork and exec there is no safe Rust, but a shell can do both things.
+        let script = format!(
+            r#"filter=$1; shift; while [ "$1" != -- ]; do echo $$ >"$1" || exit; shift; done; shift; exec "$@" {}<"$filter""#,
+            sandbox::FILTER_FD
+        );
+        let mut command = Command::new("/bin/sh");
+        command
+            .args(["-c", &script, "sh"])
+            .arg(filter)
+            .args(entrances)
+            .arg("--");
+        command
+            .arg(runner.get_program())
+            .args(runner.get_args())
+            .arg("runner");
+        command
+            .env_clear()
+            .envs(
+                runner
+                    .get_envs()
+                    .filter_map(|(name, value)| Some((name, value?))),
+            )
+            .env(variables::GATEWAY_URL, self.gateway_url.as_str())
+            .current_dir(folder);
+        Ok(command)
+    }
+
+    fn without_sandbox(&self, folder: &Path) -> Result<Command> {
         let work = folder.join("work");
-        let sockets = folder.join("sockets");
         std::fs::create_dir_all(&work)?;
-        if !sandboxed {
-            let mut command = Command::new(&self.program);
-            command
-                .env_clear()
-                .envs(sandbox::toolchain_variables())
-                .env(variables::FOLDER, work);
-            return Ok(command);
-        }
-        sandbox::prepare(&sockets)?;
-        let mut command = sandbox::command(&self.sandbox, Some((&work, &sockets)), &self.program);
+        let proxies = PROXY_VARIABLES
+            .iter()
+            .filter_map(|name| Some((name, std::env::var_os(name)?)));
+        let mut command = Command::new(&self.program);
+        command
+            .envs(sandbox::toolchain_variables())
+            .envs(proxies)
+            .env(variables::UNSANDBOXED, "1")
+            .env(variables::FOLDER, work);
+        Ok(command)
+    }
+
+    fn in_sandbox(&self, folder: &Path, services: &mut JoinSet<()>) -> Result<Command> {
+        sandbox::prepare(folder)?;
+        let sockets = sandbox::sockets(folder);
+        let mut command = sandbox::command(&self.sandbox, Some(folder), &self.program);
         services.spawn(proxy::serve_gateway(
             proxy::bind(&sockets, "gateway")?,
             self.gateway_url.clone(),
@@ -115,11 +171,11 @@ impl Local {
             variables::GATEWAY_SOCKET,
             format!("{}/gateway", sandbox::SOCKETS),
         );
-        if self.egress != Egress::Off {
+        if !self.network.is_off() {
             services.spawn(proxy::serve_outside(
                 proxy::bind(&sockets, "proxy")?,
-                self.egress.clone(),
-                proxy::refuse_unless_public,
+                self.network.clone(),
+                Matcher::from_env(),
             ));
             command.env(
                 variables::PROXY_SOCKET,
@@ -128,6 +184,48 @@ impl Local {
         }
         Ok(command)
     }
+
+    fn start(
+        &self,
+        folder: &Path,
+        sandboxed: bool,
+        fence: &Fence,
+        services: &mut JoinSet<()>,
+    ) -> Result<Child> {
+        let rlimits = serde_json::to_string(&fence.rlimits(sandboxed)).map_err(Failure::passing)?;
+        let mut command = self.command(folder, sandboxed, &fence.entrances(), services)?;
+        // Its own process group keeps Ctrl-C at the terminal from reaching it before the worker has decided.
+        command
+            .env(variables::WATCH_STDIN, "1")
+            .env(variables::RLIMITS, rlimits)
+            .process_group(0);
+        // Closing its input stops the runner and its commands. A sandbox can also simply be killed.
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::piped());
+        Ok(command.kill_on_drop(sandboxed).spawn()?)
+    }
+}
+
+/// Waits for a runner that may have left no result.
+async fn exit_of(child: &mut Child) -> Result<Progress> {
+    let errors = child.stderr.take();
+    let mut said = Vec::new();
+    if let Some(errors) = errors {
+        errors.take(64 * 1024).read_to_end(&mut said).await?;
+    }
+    let status = child.wait().await?;
+    let said = String::from_utf8_lossy(&said);
+    let reason = format!(
+        "The runner ended without a result ({status}). {}",
+        text::tail(said.trim(), 1_000)
+    );
+    // bubblewrap, like a shell, reports a signal as 128 and its number.
+    Ok(match status.code() {
+        None | Some(129..) => Progress::Lost(reason),
+        Some(_) => Progress::Over(reason),
+    })
 }
 
 #[async_trait]
@@ -145,43 +243,23 @@ impl Executor for Local {
             .map_err(|why| Failure::Permanent(format!("{why} {FIX}")))?;
         // A frozen worker may still have a runner for this run. That one loses its token, and its folder.
         let token = store.runs().replace_token(claim, run).await?;
-        self.clean_up(run.id).await?;
+        self.clean_up(run).await?;
         let folder = self
             .folder
             .join(run.id.to_string())
             .join(uuid::Uuid::new_v4().simple().to_string());
         let mut services = JoinSet::new();
-        let mut command = self.command(&folder, sandboxed, &mut services)?;
-        command
-            .arg("runner")
-            .env(variables::TOKEN, token.expose_secret())
-            .env(variables::GATEWAY_URL, self.gateway_url.as_str());
-        // Its own process group keeps Ctrl-C at the terminal from reaching it before the worker has decided.
-        command
-            .env(variables::WATCH_STDIN, "1")
-            .current_dir(&folder)
-            .process_group(0);
-        // Closing its input stops the runner and its commands. A sandbox can also simply be killed.
-        let mut child = command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::piped())
-            .kill_on_drop(sandboxed)
-            .spawn()?;
-        let input = child.stdin.take();
-        let errors = child.stderr.take();
+        let fence = self.limits.fence(run.id);
+        let mut child = self.start(&folder, sandboxed, &fence, &mut services)?;
+        let runner = child.id().unwrap_or_default();
+        let mut input = child.stdin.take();
+        // In a variable, it would stay readable in the sandbox's first process. If this fails, the exit says why.
+        if let Some(input) = &mut input {
+            let _ = input
+                .write_all(format!("{}\n", token.expose_secret()).as_bytes())
+                .await;
+        }
 
-        let exit = async {
-            let mut said = Vec::new();
-            if let Some(errors) = errors {
-                errors.take(64 * 1024).read_to_end(&mut said).await?;
-            }
-            let status = child.wait().await?;
-            Ok::<_, Failure>(format!(
-                "The runner ended without a result ({status}). {}",
-                text::tail(String::from_utf8_lossy(&said).trim(), 1_000)
-            ))
-        };
         let limit = Duration::from_secs(
             (run.seconds_left(chrono::Utc::now()) + UPLOAD_SECONDS)
                 .max(0)
@@ -193,9 +271,10 @@ impl Executor for Local {
                 run => Ok((run?.state != RunState::Running).then_some(())),
             }
         };
-        let reason = tokio::select! {
-            reason = exit => reason?,
-            ended = store.events().wait_for(task.conversation_id, limit, has_ended) => ended.map(|_| OUT_OF_TIME.into())?,
+        let progress = tokio::select! {
+            exit = exit_of(&mut child) => fence.enforced().map_or(exit, |reason| Ok(Progress::Over(reason)))?,
+            reason = fence.breach(runner, &folder) => Progress::Over(reason),
+            ended = store.events().wait_for(task.conversation_id, limit, has_ended) => ended.map(|_| Progress::Over(OUT_OF_TIME.into()))?,
         };
         drop(input);
         if tokio::time::timeout(Duration::from_secs(2), child.wait())
@@ -204,11 +283,12 @@ impl Executor for Local {
         {
             child.kill().await?;
         }
-        Ok(Progress::Over(reason))
+        Ok(progress)
     }
 
-    async fn clean_up(&self, run: RunId) -> Result<()> {
-        let folder = self.folder.join(run.to_string());
+    async fn clean_up(&self, run: &Run) -> Result<()> {
+        limits::clear(run.id).await;
+        let folder = self.folder.join(run.id.to_string());
         if tokio::fs::remove_dir_all(&folder).await.is_err() && folder.exists() {
             // Some package managers leave folders without write permission.
             let _ = Command::new("chmod")
@@ -228,9 +308,10 @@ impl Executor for Local {
             Err(why) => return Diagnosis::new("executor", Err(why), FIX),
         };
         let runs = match sandboxed {
-            true => "Runs are local, in a bubblewrap sandbox.",
+            true => "Runs are local, in a bubblewrap sandbox with a seccomp filter.",
             false => "Runs are local and have no sandbox, as PLANLOOP_SANDBOX allows.",
         };
+        let runs = format!("{runs} {}", self.limits.describe().await);
         let found = match probe {
             Probe::Never => Ok(format!(
                 "{runs} Whether they reach the gateway is tried once planloop is running."
@@ -253,7 +334,7 @@ impl Executor for Local {
         Sandbox {
             image: None,
             network: if sandboxed {
-                self.egress.describe()
+                self.network.describe()
             } else {
                 "the same as planloop's own machine has.".into()
             },

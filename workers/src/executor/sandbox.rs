@@ -1,7 +1,7 @@
 //! The bubblewrap sandbox of a local run.
 //!
 //! It starts from nothing and is given the system's programs and the host's toolchains, read-only. It has no
-//! capabilities, and namespaces of its own for users, processes and the network.
+//! capabilities, a seccomp filter, and namespaces of its own for users, processes and the network.
 
 use std::{
     collections::BTreeSet,
@@ -15,6 +15,14 @@ use tokio::process::Command;
 pub(super) const WORK: &str = "/run/planloop/work";
 pub(super) const SOCKETS: &str = "/run/planloop/sockets";
 const PROGRAM: &str = "/run/planloop/planloop";
+pub(super) const FILTER_FD: &str = "9";
+/// The folders within a run's own, and where it sees them.
+const WRITABLE: [(&str, &str); 4] = [
+    ("work", WORK),
+    ("tmp", "/tmp"),
+    ("var-tmp", "/var/tmp"),
+    ("shm", "/dev/shm"),
+];
 
 const SYSTEM: [&str; 8] = [
     "/usr",
@@ -108,10 +116,11 @@ fn toolchains() -> BTreeSet<PathBuf> {
         .collect()
 }
 
-/// Runs `program` in the sandbox. `folders` are the run's work folder, which it may write, and that of its sockets.
+/// Runs `program` in the sandbox. `folder` is a run's, made ready by [`prepare`]; the command must then be given its
+/// [`filter`] as descriptor [`FILTER_FD`].
 pub(super) fn command(
     settings: &SandboxSettings,
-    folders: Option<(&Path, &Path)>,
+    folder: Option<&Path>,
     program: &Path,
 ) -> Command {
     let mut command = Command::new("bwrap");
@@ -132,9 +141,14 @@ pub(super) fn command(
         "--hostname",
         "planloop-run",
     ]);
-    command.args([
-        "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", "/var/tmp",
-    ]);
+    command.args(["--proc", "/proc", "--dev", "/dev"]);
+    // All that a run can write lies in its folder, where it counts against its disk.
+    if let Some(folder) = folder {
+        for (name, place) in WRITABLE {
+            command.arg("--bind").arg(folder.join(name)).arg(place);
+        }
+    }
+    let mut read_only = vec![PathBuf::from("/dev")];
 
     let mut shown: BTreeSet<_> = toolchains()
         .into_iter()
@@ -174,17 +188,16 @@ pub(super) fn command(
                 } else {
                     &["--ro-bind", "/dev/null"]
                 })
-                .arg(place);
+                .arg(&place);
+            read_only.extend(hidden.is_dir().then_some(place));
         }
     }
-    if let Some((work, sockets)) = folders {
+    if let Some(folder) = folder {
+        let sockets = sockets(folder);
         command
-            .arg("--bind")
-            .arg(work)
-            .arg(WORK)
             .arg("--ro-bind")
-            .arg(sockets)
-            .arg(SOCKETS);
+            .arg(&sockets)
+            .args([SOCKETS, "--seccomp", FILTER_FD]);
         for name in IDENTITY.map(|(name, _)| name) {
             command
                 .arg("--ro-bind")
@@ -192,10 +205,11 @@ pub(super) fn command(
                 .arg(format!("/etc/{name}"));
         }
     }
-    command
-        .arg("--ro-bind")
-        .arg(program)
-        .args([PROGRAM, "--chdir", "/", "--", PROGRAM]);
+    command.arg("--ro-bind").arg(program).arg(PROGRAM);
+    for place in read_only.into_iter().chain(["/".into()]) {
+        command.arg("--remount-ro").arg(place);
+    }
+    command.args(["--chdir", "/", "--", PROGRAM]);
     command
 }
 
@@ -209,9 +223,22 @@ const IDENTITY: [(&str, &str); 3] = [
     ("hosts", "127.0.0.1 localhost planloop-run\n::1 localhost\n"),
 ];
 
-/// Fills the folder that `command` is given for sockets.
-pub(super) fn prepare(sockets: &Path) -> std::io::Result<()> {
-    std::fs::create_dir_all(sockets)?;
+pub(super) fn sockets(folder: &Path) -> PathBuf {
+    folder.join("sockets")
+}
+
+pub(super) fn filter(folder: &Path) -> PathBuf {
+    folder.join("seccomp")
+}
+
+/// Fills a run's folder with all that [`command`] takes from it.
+pub(super) fn prepare(folder: &Path) -> std::io::Result<()> {
+    let sockets = sockets(folder);
+    std::fs::create_dir_all(&sockets)?;
+    WRITABLE
+        .iter()
+        .try_for_each(|(name, _)| std::fs::create_dir_all(folder.join(name)))?;
+    std::fs::write(filter(folder), super::seccomp::program()?)?;
     IDENTITY
         .iter()
         .try_for_each(|(name, content)| std::fs::write(sockets.join(name), content))

@@ -5,11 +5,13 @@ mod commit;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use base64::{Engine, prelude::BASE64_STANDARD};
 use planloop_domain::{
     conformance::Conformance,
     forge_text,
     ids::RunId,
     job::{Job, Queue},
+    lfs,
     run::{Run, RunKind, RunState},
     task::{Task, branch},
     workflow::task::{Change, Delivery, DeliveryFault},
@@ -21,6 +23,7 @@ use planloop_store::Store;
 use super::{Context, Handler, Next, Policy, TimeLimit, follow_pull::ending};
 use crate::{
     failure::{Failure, Result},
+    lfs::Lfs,
     renames, replies,
 };
 
@@ -110,8 +113,7 @@ impl Courier<'_> {
     async fn deliver(&mut self) -> Result<()> {
         let patch = self.context.store.runs().patch(self.run.id).await?;
         if patch.is_empty() {
-            self.reply(None).await?;
-            return self.report(Delivery::ChangedNothing).await;
+            return self.changed_nothing().await;
         }
 
         let parent = self.claim_branch().await?;
@@ -126,6 +128,7 @@ impl Courier<'_> {
             .await?
         {
             Ok(commit) => commit,
+            Err(Delivery::ChangedNothing) => return self.changed_nothing().await,
             Err(refused) => return self.report(refused).await,
         };
         if commit != parent {
@@ -133,6 +136,7 @@ impl Courier<'_> {
                 commit: commit.clone(),
             })
             .await?;
+            self.upload_lfs(&patch, &scratch, &parent, &commit).await?;
             self.push(&scratch, &commit).await?;
         }
 
@@ -166,6 +170,34 @@ impl Courier<'_> {
             change,
         })
         .await
+    }
+
+    async fn changed_nothing(&self) -> Result<()> {
+        self.reply(None).await?;
+        self.report(Delivery::ChangedNothing).await
+    }
+
+    /// Content goes before its pointers, which a forge may refuse without it. That of a file left out goes nowhere.
+    async fn upload_lfs(
+        &self,
+        patch: &str,
+        scratch: &Scratch,
+        parent: &str,
+        commit: &str,
+    ) -> Result<()> {
+        if lfs::added_by(patch).is_empty() {
+            return Ok(());
+        }
+        let Context { workers, store, .. } = self.context;
+        let server = Lfs::new(workers.remote(&self.task.repo).await?)?;
+        let pushed = BASE64_STANDARD.encode(scratch.patch(parent, commit, &[]).await?);
+        for oid in lfs::added_by(&pushed) {
+            // The pointer of a file that was moved or copied names what the server has already.
+            if let Some(content) = store.runs().lfs_content(self.task.id, &oid).await? {
+                server.upload(oid, content, &self.task.branch).await?;
+            }
+        }
+        Ok(())
     }
 
     async fn report(&self, news: Delivery) -> Result<()> {

@@ -57,6 +57,10 @@ impl Handler for ExecuteRun {
                 let task = store.tasks().get(run.task_id).await?;
                 match executor.advance(store, claim, &run, &task).await? {
                     Progress::CheckAfter(delay) => Ok(Next::After(delay)),
+                    Progress::Lost(reason) => {
+                        store.runs().lose_runner(claim, &run, reason).await?;
+                        Ok(Next::After(Duration::ZERO))
+                    }
                     Progress::Over(reason) => {
                         store
                             .runs()
@@ -71,7 +75,7 @@ impl Handler for ExecuteRun {
                     .jobs()
                     .wake_queued_runs(workers.settings.max_runs)
                     .await?;
-                executor.clean_up(self.0).await?;
+                executor.clean_up(&run).await?;
                 Ok(Next::Done)
             }
         }

@@ -69,6 +69,7 @@ impl Handler for FetchRepo {
         });
         let fetched = News::Fetched {
             briefing: briefing.await?,
+            repo_file: workers.repo_file(&repo, &commit).await?,
             repo,
             branch,
             commit,

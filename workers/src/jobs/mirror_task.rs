@@ -1,4 +1,4 @@
-//! Keeps the checklist in the issue, and the report in the pull request, up to date.
+//! Keeps the checklist in the issue, the report in the pull request and the proof's commit status up to date.
 
 use async_trait::async_trait;
 use planloop_domain::{
@@ -11,7 +11,7 @@ use planloop_domain::{
         question::{Question, QuestionKind},
     },
 };
-use planloop_forge::{Described, unless_gone};
+use planloop_forge::{Described, ForgeError, unless_gone};
 
 use super::{Context, Handler, Next, Policy, TimeLimit};
 use crate::{failure::Result, replies};
@@ -36,6 +36,20 @@ impl Handler for MirrorTask {
             .sessions()
             .revision(task.session_id, task.revision)
             .await?;
+        if let Some(proof) = task.proof() {
+            match context
+                .workers
+                .forge
+                .show_proof(&task.repo, proof, &link)
+                .await
+            {
+                // The description shows the proof too, and `planloop doctor --repo` names the missing permission.
+                Err(refusal @ ForgeError::Rejected { .. }) => {
+                    tracing::warn!(%refusal, "the proof's commit status was refused")
+                }
+                shown => shown?,
+            }
+        }
         let issue = forge_text::Issue {
             session: task.session_id,
             revision: task.revision,

@@ -1,12 +1,14 @@
-//! Fetches the commit that a run starts from, and carries kept work over to it. Stops to ask if the plan's files
-//! have changed.
+//! Fetches all that a run starts from, settles its environment, and carries kept work over. Stops to ask if the plan's
+//! files have changed.
 
 use async_trait::async_trait;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use planloop_domain::{
+    environment::{Environment, repo_file},
     ids::RunId,
     job::{Job, Queue},
-    run::{Run, RunState},
+    plan::Plan,
+    run::{Run, RunKind, RunState},
     task::Task,
     workflow::task::{Carried, RunNews},
 };
@@ -14,8 +16,12 @@ use planloop_domain::{
 use super::{Context, Handler, Next, Policy, TimeLimit};
 use crate::{
     failure::{Failure, Result},
+    gathering::OnTrouble,
     renames,
 };
+
+/// After this many, a run goes without the history, submodule or LFS content that will not come.
+const ATTEMPTS_AT_WHOLE: i32 = 3;
 
 pub(super) struct PrepareRun(pub RunId);
 
@@ -42,6 +48,21 @@ impl Handler for PrepareRun {
         // A forge may serve git under the old name of a repository that has left the allow-list.
         renames::follow(context, Job::PrepareRun(self.0)).await?;
         let task = store.tasks().get(run.task_id).await?;
+        let plan = store
+            .sessions()
+            .revision(task.session_id, task.revision)
+            .await?
+            .plan;
+        let branches = workers.branches(&task.repo).await?;
+        let head_of = |name: &str| {
+            Some(
+                branches
+                    .iter()
+                    .find(|branch| branch.name == name)?
+                    .commit
+                    .clone(),
+            )
+        };
         let branch = if task.pull.is_some() {
             &task.branch
         } else {
@@ -53,21 +74,57 @@ impl Handler for PrepareRun {
                 task.repo
             ))
         };
-        let head = workers
-            .head_of(&task.repo, branch)
-            .await?
-            .ok_or_else(gone)?;
+        let head = match run.kind {
+            RunKind::Prove => run.base_commit.clone(),
+            _ => head_of(branch),
+        };
+        let head = head.ok_or_else(gone)?;
         workers.fetch(&task.repo, &head).await?;
 
-        let paths = drift(context, &task, &head).await?;
-        let news = match paths.is_empty() {
-            true => RunNews::Prepared {
-                carried: carry(context, &task, &run, &head).await?,
-                base: head,
-            },
-            false => RunNews::Drifted { head, paths },
+        let paths = drift(context, &task, &plan, &head).await?;
+        if !paths.is_empty() {
+            store
+                .runs()
+                .report(claim, &run, RunNews::Drifted { head, paths })
+                .await?;
+            return Ok(Next::Done);
+        }
+
+        // A pull request outlives its base branch if that is merged into another.
+        let base_head = head_of(&task.base_branch).unwrap_or_else(|| task.base_commit.clone());
+        let environment = match environment(context, &task, &plan, &base_head).await? {
+            Ok(environment) => environment,
+            Err(fault) => {
+                store
+                    .runs()
+                    .report(claim, &run, RunNews::Failed(fault))
+                    .await?;
+                return Ok(Next::Done);
+            }
         };
-        store.runs().report(claim, &run, news).await?;
+        let is_idle = environment.setup.is_none()
+            && environment.required_verify().is_empty()
+            && task.own_verify(&plan).is_empty();
+        if run.kind == RunKind::Prove && is_idle {
+            store
+                .runs()
+                .report(claim, &run, RunNews::NothingToProve)
+                .await?;
+            return Ok(Next::Done);
+        }
+
+        let on_trouble = if claim.attempt < ATTEMPTS_AT_WHOLE {
+            OnTrouble::Fail
+        } else {
+            OnTrouble::GoWithout
+        };
+        workers.gather(&task.repo, &head, on_trouble).await?;
+        let prepared = RunNews::Prepared {
+            carried: carry(context, &task, &run, &head).await?,
+            base: head,
+            environment: environment.into(),
+        };
+        store.runs().report(claim, &run, prepared).await?;
         Ok(Next::Done)
     }
 
@@ -82,18 +139,38 @@ impl Handler for PrepareRun {
     }
 }
 
+/// The operator's settings over the repository's own, which are read from the base branch and never from the task's.
+/// A wrong file stops the run, unless the plan is to change it.
+async fn environment(
+    context: &Context<'_>,
+    task: &Task,
+    plan: &Plan,
+    base_head: &str,
+) -> Result<Result<Environment, String>> {
+    let workers = context.workers;
+    workers.fetch(&task.repo, base_head).await?;
+    let file = workers.repo_file(&task.repo, base_head).await?;
+    let is_planned = plan.files().any(|file| file.path == repo_file::NAME);
+    if let Some(fault) = file.fault().filter(|_| !is_planned) {
+        return Ok(Err(format!(
+            "{fault} Mend it on {}, and try again.",
+            task.base_branch
+        )));
+    }
+    let operators = workers
+        .settings
+        .environments
+        .of(&task.repo)
+        .without_variables();
+    Ok(Ok(operators.over(file.environment())))
+}
+
 /// The files that the plan changes or quotes, and that differ at the base branch's `head`. Once there is a pull
 /// request, the forge shows how that stands to its base.
-async fn drift(context: &Context<'_>, task: &Task, head: &str) -> Result<Vec<String>> {
+async fn drift(context: &Context<'_>, task: &Task, plan: &Plan, head: &str) -> Result<Vec<String>> {
     if task.pull.is_some() || head == task.accepted_commit {
         return Ok(Vec::new());
     }
-    let plan = context
-        .store
-        .sessions()
-        .revision(task.session_id, task.revision)
-        .await?
-        .plan;
     context
         .workers
         .fetch(&task.repo, &task.accepted_commit)
@@ -102,6 +179,7 @@ async fn drift(context: &Context<'_>, task: &Task, head: &str) -> Result<Vec<Str
     let repo = task.repo.clone();
     let accepted = task.accepted_commit.clone();
     let head = head.to_owned();
+    let plan = plan.clone();
     let compare = context.workers.with_cache(move |cache| {
         Ok(cache
             .commit(&repo, &accepted)?

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     checks::ChecksState,
     ids::{ConversationId, QuestionId, SessionId, TaskId},
+    proof::ProofState,
     repo_name::RepoName,
     session::{Phase, Session, SessionStatus},
     task::{
@@ -74,6 +75,7 @@ pub struct TaskSnapshot {
     pub pr_url: Option<String>,
     pub pr_number: Option<i64>,
     pub checks: Option<ChecksState>,
+    pub proof: Option<ProofState>,
     #[serde(default)]
     pub failed_verify: Vec<String>,
     #[serde(default)]
@@ -109,6 +111,7 @@ impl TaskSnapshot {
         Standing {
             status: self.status,
             has_pull: self.pr_number.is_some(),
+            proof: self.proof,
             has_leftovers: self.kept_work || self.open_requests > 0,
         }
     }
@@ -135,6 +138,7 @@ impl From<&Task> for TaskSnapshot {
             pr_url: pull.map(|pull| pull.link.url.clone()),
             pr_number: pull.map(|pull| pull.link.number),
             checks: pull.map(|pull| pull.checks),
+            proof: task.proof().map(|proof| proof.state),
             failed_verify: pull
                 .map(|pull| pull.failed_verify.clone())
                 .unwrap_or_default(),

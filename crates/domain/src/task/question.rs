@@ -27,6 +27,8 @@ pub enum Topic {
     CannotVerify,
     /// The run proposes other `verify` commands.
     Verify { proposed: Vec<String> },
+    /// The run changed files that the plan does not name, and nothing is pushed yet.
+    Scope,
 }
 
 /// An answer that planloop itself acts on. It is shown as its label.
@@ -46,6 +48,9 @@ pub enum Choice {
     UseThem,
     #[strum(to_string = "Keep the plan's")]
     KeepVerify,
+    Allow,
+    #[strum(to_string = "Leave them out")]
+    LeaveOut,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -64,13 +69,14 @@ impl QuestionKind {
             Self::Feedback => &[Choice::GoOn, Choice::Discard],
             Self::CannotVerify => &[Choice::GoOn],
             Self::Verify => &[Choice::UseThem, Choice::KeepVerify],
+            Self::Scope => &[Choice::Allow, Choice::LeaveOut],
         }
     }
 
     pub fn takes_words(self) -> bool {
         match self {
             Self::Run | Self::Repairs => true,
-            Self::Drift | Self::Feedback | Self::CannotVerify | Self::Verify => false,
+            Self::Drift | Self::Feedback | Self::CannotVerify | Self::Verify | Self::Scope => false,
         }
     }
 }
@@ -83,6 +89,7 @@ impl Topic {
                 suggestions: options,
             },
             QuestionKind::Drift => Self::Drift,
+            QuestionKind::Scope => Self::Scope,
             QuestionKind::Repairs => Self::Repairs,
             QuestionKind::Feedback => Self::Feedback,
             QuestionKind::CannotVerify => Self::CannotVerify,

@@ -62,6 +62,7 @@ pub fn fetched() -> Input {
         branch: "main".into(),
         commit: "base".into(),
         briefing: String::new(),
+        repo_file: crate::environment::repo_file::RepoFile::Absent,
     })
 }
 

@@ -13,6 +13,7 @@ use crate::{
     event::{EventBody, TaskSnapshot},
     job::Job,
     limits,
+    proof::ProofState,
     run::{Run, RunOutcome, RunState},
     task::{
         Stage, TaskAction,
@@ -54,6 +55,7 @@ fn live(moves: &[Move]) -> Life {
         life.has_at_most_one_live_run();
         life.stays_ended(&before, &input);
         life.leads_on();
+        life.proves_its_head(&before);
         life.keeps_requests(&before);
         life.keeps_work(&before, &input);
         life.shows_what_is_so(&before, &effects);
@@ -86,8 +88,13 @@ fn was_told(run: &Run, request: &str) -> bool {
 impl Life {
     fn observe(&mut self, before: &State, input: &Input, effects: &[Effect]) {
         let runs = &self.state.runs;
-        self.jobs
-            .retain(|job| job.run().is_none() || runs.last().and_then(job_of) == Some(*job));
+        self.jobs.retain(|job| {
+            job.run().is_none()
+                || runs
+                    .iter()
+                    .chain(&self.state.proofs)
+                    .any(|run| job_of(run) == Some(*job))
+        });
         self.jobs
             .extend(effects.iter().filter_map(|effect| match effect {
                 Effect::Enqueue { job, .. } => Some(*job),
@@ -119,6 +126,8 @@ impl Life {
 
         let task = &self.state.task;
         self.seen.insert(task.stage.status().to_string());
+        self.seen
+            .extend(task.proof().map(|proof| format!("proof {:?}", proof.state)));
         self.seen.extend(
             task.stage
                 .question()
@@ -202,6 +211,21 @@ impl Life {
         );
     }
 
+    fn proves_its_head(&self, before: &State) {
+        let task = &self.state.task;
+        let is_pending = task
+            .proof()
+            .is_some_and(|proof| proof.state == ProofState::Pending);
+        let is_free = !task.is_finished() && task.stage != Stage::Implementing;
+        let jobs: Vec<_> = self.state.proofs.iter().filter_map(job_of).collect();
+        assert_eq!(jobs.len(), usize::from(is_pending && is_free));
+        assert!(jobs.iter().all(|job| self.jobs.contains(job)));
+
+        let Some(pull) = &task.pull else { return };
+        assert!(task.proof().is_none_or(|proof| proof.commit == pull.head));
+        assert!(is_pending || before.task.newest_commit() == pull.head);
+    }
+
     fn keeps_requests(&self, before: &State) {
         let held: Vec<_> = self
             .state
@@ -241,7 +265,19 @@ impl Life {
                 );
                 Some(*run)
             }
-            _ => before.task.kept_work,
+            // A run that ends with no result leaves its last checkpoint.
+            _ => {
+                let has_just_failed = |run: &&Run| {
+                    let now = &self.state.runs[before.runs.len() - 1];
+                    run.state == RunState::Running
+                        && now.state == RunState::Ended
+                        && !self.state.task.is_finished()
+                };
+                let saved = acting
+                    .filter(has_just_failed)
+                    .filter(|run| run.checkpoint_steps.is_some());
+                saved.map(|run| run.id).or(before.task.kept_work)
+            }
         };
         assert_eq!(kept, expected);
         assert!(
@@ -310,6 +346,10 @@ fn the_random_lives_reach_every_state_and_question() {
         "Verify",
         "a merge after a cancel",
         "the last repair",
+        "Scope",
+        "proof Passed",
+        "proof Failed",
+        "proof FailsOnBase",
     ];
     for expected in states.into_iter().chain(rarer) {
         assert!(seen.contains(expected), "{expected}");

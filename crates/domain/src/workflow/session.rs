@@ -8,6 +8,7 @@
 use super::{Decision, Effect, Moment, task};
 use crate::{
     checklist::Checklist,
+    environment::repo_file::RepoFile,
     event::{EventBody, Level, SessionSnapshot},
     ids::{ConversationId, TaskId, UserId},
     inbox,
@@ -71,6 +72,7 @@ pub enum News {
         branch: String,
         commit: String,
         briefing: String,
+        repo_file: RepoFile,
     },
     FetchFailed(String),
     /// A request for this revision's issue is about to be sent.
@@ -270,15 +272,25 @@ impl Draft {
                 branch,
                 commit,
                 briefing,
+                repo_file,
             } => {
                 self.require(Phase::Cloning)?;
                 self.session.repo = repo.clone();
                 self.session.base_branch = Some(branch);
                 self.session.commit = Some(commit);
+                if let Some(fault) = repo_file.fault() {
+                    let text = format!(
+                        "{fault} Until it is mended, only a plan that changes it can run on {repo}."
+                    );
+                    self.effects.push(Effect::notice(Level::Warning, text));
+                }
                 self.effects.push(Effect::SaveBriefing(
                     self.session.id,
                     text::storable(&briefing),
+                    repo_file,
                 ));
+                self.effects
+                    .push(Effect::enqueue(Job::FetchHistory(self.session.id)));
                 self.effects.push(Effect::RememberRepo(repo));
                 self.enter(Phase::Planning, None);
             }
@@ -353,6 +365,8 @@ impl Draft {
             backlog: Default::default(),
             verify: None,
             verify_waived: false,
+            environment: Default::default(),
+            scope: Default::default(),
             activity: None,
             note: None,
             steps_completed: 0,
@@ -369,6 +383,7 @@ impl Draft {
                 task,
                 checklist,
                 runs: Vec::new(),
+                proofs: Vec::new(),
             }
             .into(),
         ));

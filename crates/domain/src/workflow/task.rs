@@ -5,7 +5,9 @@
 
 mod commands;
 mod delivery;
+mod proving;
 mod pull;
+mod restarts;
 mod runs;
 
 use std::time::Duration;
@@ -41,6 +43,8 @@ pub struct State {
     pub checklist: Checklist,
     /// The latest runs, oldest first. A decision needs only the last, and may add one.
     pub runs: Vec<Run>,
+    /// The same for the runs that prove its pull request.
+    pub proofs: Vec<Run>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -50,6 +54,8 @@ pub enum Input {
     Ticked(Checklist),
     /// A job's word on a run.
     Run(RunId, RunNews),
+    /// A runner has saved its work so far.
+    Checkpoint(RunId),
     /// A runner's own word on how it ended.
     Result {
         run: RunId,
@@ -65,11 +71,13 @@ pub fn decide(state: &State, input: Input, moment: Moment) -> Result<Decision<St
         task,
         checklist,
         runs,
+        proofs,
     } = state.clone();
     let mut draft = Draft {
         task,
         checklist,
         runs,
+        proofs,
         effects: Vec::new(),
         moment,
     };
@@ -77,6 +85,10 @@ pub fn decide(state: &State, input: Input, moment: Moment) -> Result<Decision<St
         Input::Command(command) => draft.obey(command)?,
         Input::Ticked(checklist) => draft.checklist = checklist,
         Input::Run(run, news) => draft.follow_run(run, news)?,
+        Input::Checkpoint(run) => draft.note_checkpoint(run)?,
+        Input::Result { run, ending, .. } if draft.is_proof(run) => {
+            draft.take_findings(run, ending)?
+        }
         Input::Result {
             run,
             ending,
@@ -87,6 +99,7 @@ pub fn decide(state: &State, input: Input, moment: Moment) -> Result<Decision<St
     }
     draft.forget_replaced_verify();
     draft.go_on();
+    draft.keep_proving();
     Ok(draft.finish(state))
 }
 
@@ -101,6 +114,7 @@ struct Draft {
     task: Task,
     checklist: Checklist,
     runs: Vec<Run>,
+    proofs: Vec<Run>,
     effects: Vec<Effect>,
     moment: Moment,
 }
@@ -114,6 +128,15 @@ impl Draft {
         self.task.steps_completed = self.checklist.completed as i32;
         if self.checklist != before.checklist {
             self.mirror();
+        }
+
+        // The proof counts among the checks, so they are judged again.
+        if self.task.proof() != before.task.proof() {
+            self.mirror();
+            self.enqueue(Job::FollowPull(self.task.id));
+        }
+        if before.task.kept_work.is_some() && self.task.kept_work.is_none() {
+            self.effects.push(Effect::DropLfs(self.task.id));
         }
 
         if TaskSnapshot::from(&self.task) != TaskSnapshot::from(&before.task) {
@@ -130,6 +153,7 @@ impl Draft {
                 task: self.task,
                 checklist: self.checklist,
                 runs: self.runs,
+                proofs: self.proofs,
             },
             effects: self.effects,
         }
@@ -165,15 +189,19 @@ impl Draft {
         self.cancel_run();
         self.enter(stage);
         self.enqueue(Job::CloseTask(self.task.id));
+        self.effects.push(Effect::DropLfs(self.task.id));
     }
 
-    /// The run with this id, if it is the task's latest and in one of `states`.
+    /// The run with this id, if it is the task's latest run or proof, and in one of `states`.
     fn run_in(&mut self, id: RunId, states: &[RunState]) -> Result<&mut Run, Refusal> {
         let moved_on = |state| Refusal::conflict("run_state", format!("The run is {state}."));
-        let run = self
+        let mut latest = self
             .runs
             .last_mut()
-            .filter(|run| run.id == id)
+            .into_iter()
+            .chain(self.proofs.last_mut());
+        let run = latest
+            .find(|run| run.id == id)
             .ok_or_else(|| moved_on(RunState::Ended))?;
         if states.contains(&run.state) {
             Ok(run)

@@ -122,6 +122,19 @@ impl Git {
     }
 }
 
+impl Forge {
+    /// Whether the request has the token, as git and its LFS client send it.
+    pub(super) fn admits(&self, http: &HttpRequest) -> bool {
+        let encoded = http
+            .headers()
+            .get("authorization")
+            .and_then(|value| value.as_bytes().strip_prefix(b"Basic "));
+        let credentials = encoded.and_then(|encoded| BASE64_STANDARD.decode(encoded).ok());
+        credentials
+            .is_some_and(|credentials| credentials.ends_with(format!(":{}", self.token).as_bytes()))
+    }
+}
+
 /// Git's smart HTTP protocol. Every repository is private, so the token is always needed.
 pub(super) async fn serve(
     forge: web::Data<Forge>,
@@ -137,12 +150,7 @@ pub(super) async fn serve(
             .unwrap_or_default()
             .to_owned()
     };
-    let credentials = header("authorization")
-        .strip_prefix("Basic ")
-        .and_then(|encoded| BASE64_STANDARD.decode(encoded).ok());
-    if !credentials
-        .is_some_and(|credentials| credentials.ends_with(format!(":{}", forge.token).as_bytes()))
-    {
+    if !forge.admits(&http) {
         return Ok(HttpResponse::Unauthorized()
             .insert_header(("www-authenticate", "Basic"))
             .finish());
@@ -175,7 +183,8 @@ pub(super) async fn serve(
             service.len() + 15
         )?;
     }
-    if body.windows(5).any(|word| word == b"want ") && program == "upload-pack" {
+    let says = |wanted: &[u8]| body.windows(wanted.len()).any(|word| word == wanted);
+    if says(b"want ") && says(b"deepen ") && program == "upload-pack" {
         forge.downloads.record(|| json!(repo));
     }
     let arguments: Vec<_> = [program, "--stateless-rpc"]

@@ -4,13 +4,13 @@ use planloop_domain::{
     history::Entry,
     ids::RunId,
     refusal::{Refusal, RefusalKind},
-    run::{Run, RunEnding, RunResult},
+    run::{Checkpoint, Run, RunEnding, RunKind, RunResult},
     workflow::task::{Input, RunNews},
 };
 use secrecy::{ExposeSecret, SecretString};
-use sqlx::PgExecutor;
+use sqlx::{PgConnection, PgExecutor};
 
-use super::{Runs, row::select_runs};
+use super::{Runs, lfs, row::select_runs};
 use crate::{
     Result,
     jobs::Claim,
@@ -49,7 +49,7 @@ impl RunPass {
 }
 
 impl Runs<'_> {
-    /// The token for a local runner, which starts from the run's beginning. Earlier tokens stop working.
+    /// The token for a local runner, which starts from the run's last checkpoint. Earlier tokens stop working.
     pub async fn replace_token(self, claim: &Claim, run: &Run) -> Result<SecretString> {
         self.issue_token(claim, run, RunNews::RunnerStarting, false)
             .await
@@ -88,6 +88,19 @@ impl Runs<'_> {
         .await?;
         tx.commit().await?;
         Ok(token)
+    }
+
+    /// Reports that the run's runner is gone. Its token ends, in case it is not.
+    pub async fn lose_runner(self, claim: &Claim, run: &Run, reason: String) -> Result<()> {
+        let (mut tx, state) = self.0.tasks().open(Writer::Job(claim), run.task_id).await?;
+        tasks::apply(&mut tx, &state, Input::Run(run.id, RunNews::Lost(reason))).await?;
+        sqlx::query!(
+            "UPDATE runs SET token_hashes = '{}' WHERE id = $1",
+            run.id.0
+        )
+        .execute(tx.db())
+        .await?;
+        tx.commit().await
     }
 
     pub async fn authenticate(self, token: &SecretString) -> Result<RunPass> {
@@ -130,16 +143,28 @@ impl Runs<'_> {
         }
     }
 
+    pub async fn save_checkpoint(self, pass: &RunPass, work: &Checkpoint) -> Result<()> {
+        let (mut tx, state) = self
+            .0
+            .tasks()
+            .open(Writer::Runner(pass), pass.run.task_id)
+            .await?;
+        save_work(tx.db(), pass.run.id, work).await?;
+        tasks::apply(&mut tx, &state, Input::Checkpoint(pass.run.id)).await?;
+        tx.commit().await
+    }
+
     /// Takes a run's result. The first one counts: it ends the run's token.
     pub async fn submit(self, pass: &RunPass, RunResult { ending, work }: RunResult) -> Result<()> {
         let run = pass.run.id;
-        let history = serde_json::to_string(&work.history)?;
+
         // A run that failed before it could do anything has no work to take the place of what it was given.
         let has_replied = work
             .history
             .iter()
             .any(|entry| matches!(entry, Entry::Assistant { .. }));
-        let has_saved_work = has_replied || matches!(ending, RunEnding::Finished { .. });
+        let has_saved_work = pass.run.kind != RunKind::Prove
+            && (has_replied || matches!(ending, RunEnding::Finished { .. }));
 
         let (mut tx, state) = self
             .0
@@ -147,14 +172,7 @@ impl Runs<'_> {
             .open(Writer::Runner(pass), pass.run.task_id)
             .await?;
         if has_saved_work {
-            sqlx::query!(
-                "INSERT INTO run_work VALUES ($1, $2, $3)",
-                run.0,
-                work.patch,
-                history
-            )
-            .execute(tx.db())
-            .await?;
+            save_work(tx.db(), run, &work).await?;
         }
         tasks::apply(
             &mut tx,
@@ -168,4 +186,16 @@ impl Runs<'_> {
         .await?;
         tx.commit().await
     }
+}
+
+async fn save_work(db: &mut PgConnection, run: RunId, work: &Checkpoint) -> Result<()> {
+    sqlx::query!(
+        "INSERT INTO run_work VALUES ($1, $2, $3) ON CONFLICT (run_id) DO UPDATE SET patch = $2, history = $3",
+        run.0,
+        work.patch,
+        serde_json::to_string(&work.history)?
+    )
+    .execute(&mut *db)
+    .await?;
+    lfs::keep_only_those_in(db, run, &work.patch).await
 }

@@ -29,6 +29,8 @@ pub(super) struct RunRow {
     pub verify: Json<Vec<Verification>>,
     pub waiting_for: Option<String>,
     pub runner_starts: i32,
+    pub restarts: i32,
+    pub checkpoint_steps: Option<Vec<i32>>,
     pub launched: bool,
     pub steps_done_before: Vec<i32>,
     pub discarded: bool,
@@ -45,7 +47,8 @@ macro_rules! select_runs {
             $crate::runs::row::RunRow,
             r#"SELECT id, task_id, number, kind, reason, state, outcome, error, base_commit, resumes, commit,
                    budget AS "budget: _", rounds, tokens, summary, verify AS "verify: _", waiting_for, runner_starts,
-                   launched, steps_done_before, discarded, trace_id, created_at, started_at, ended_at
+                   launched, steps_done_before, discarded, trace_id, created_at, started_at, ended_at, restarts,
+                   checkpoint_steps
                FROM runs "# + $rest
             $(, $argument)*
         )
@@ -80,6 +83,8 @@ impl TryFrom<RunRow> for Run {
             verify: row.verify.0,
             waiting_for: row.waiting_for,
             runner_starts: row.runner_starts,
+            restarts: row.restarts,
+            checkpoint_steps: row.checkpoint_steps,
             is_launched: row.launched,
             steps_done_before: row.steps_done_before,
             is_discarded: row.discarded,
@@ -100,7 +105,8 @@ pub(crate) async fn save(db: &mut PgConnection, run: &Run) -> Result<()> {
          VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22)
          ON CONFLICT (id) DO UPDATE SET reason = $8, state = $9, outcome = $10, error = $11, base_commit = $12,
              commit = $13, budget = $14, summary = $15, verify = $16, waiting_for = $17, runner_starts = $18,
-             launched = $19, steps_done_before = $20, started_at = $21, ended_at = $22, discarded = $23",
+             launched = $19, steps_done_before = $20, started_at = $21, ended_at = $22, discarded = $23,
+             restarts = $24, checkpoint_steps = $25",
         run.id.0,
         run.task_id.0,
         run.number,
@@ -123,7 +129,9 @@ pub(crate) async fn save(db: &mut PgConnection, run: &Run) -> Result<()> {
         &run.steps_done_before,
         run.started_at,
         run.ended_at,
-        run.is_discarded
+        run.is_discarded,
+        run.restarts,
+        run.checkpoint_steps.as_deref()
     )
     .execute(db)
     .await?;

@@ -3,11 +3,14 @@
 use chrono::{DateTime, Utc};
 use planloop_domain::{
     checks::Failures,
+    environment::Environment,
     event::QuestionSnapshot,
+    proof::Proof,
     task::{
         Link, PullRequest, Stage, Task, TaskStatus,
         question::{Question, Topic},
         reason::Backlog,
+        scope::ScopeAnswers,
     },
     workflow::task::State,
 };
@@ -42,6 +45,9 @@ pub(super) struct TaskRow {
     pub unread_checks: Vec<String>,
     pub verify: Option<Vec<String>>,
     pub verify_waived: bool,
+    pub environment: Json<Environment>,
+    pub scope: Json<ScopeAnswers>,
+    pub proof: Option<Json<Proof>>,
     pub checks: Option<String>,
     pub failures: Option<Json<Failures>>,
     pub failure_handled: bool,
@@ -72,7 +78,8 @@ macro_rules! select_tasks {
                    pull_requests, head_commit, head_seen_at, changed_files, measured_against, checks, failures AS "failures: _",
                    failure_handled, repairs_off, failed_verify, marked_ready, repairs, unattended_runs, kept_work,
                    backlog AS "backlog: _", activity, note, question AS "question: _", error, steps_completed,
-                   steps_total, created_at, updated_at, unread_checks, verify, verify_waived
+                   steps_total, created_at, updated_at, unread_checks, verify, verify_waived,
+                   environment AS "environment: _", scope AS "scope: _", proof AS "proof: _"
                FROM tasks "# + $rest
             $(, $argument)*
         )
@@ -131,6 +138,7 @@ impl TryFrom<TaskRow> for Task {
                 repairs_off: row.repairs_off,
                 failed_verify: row.failed_verify,
                 is_marked_ready: row.marked_ready,
+                proof: row.proof.map(|proof| proof.0),
             }),
             _ => None,
         };
@@ -162,6 +170,8 @@ impl TryFrom<TaskRow> for Task {
             backlog: row.backlog.0,
             verify: row.verify,
             verify_waived: row.verify_waived,
+            environment: row.environment.0,
+            scope: row.scope.0,
             activity: row.activity,
             note: row.note,
             steps_completed: row.steps_completed,
@@ -218,7 +228,7 @@ pub(super) async fn update(db: &mut PgConnection, task: &Task) -> Result<()> {
              note = $14, steps_completed = $15, updated_at = $16, pr_number = $17, pr_url = $18, head_commit = $19,
              head_seen_at = $20, changed_files = $21, measured_against = $22, checks = $23, failures = $24,
              failure_handled = $25, repairs_off = $26, failed_verify = $27, marked_ready = $28, unread_checks = $29,
-             verify = $30, verify_waived = $31, repo = $32
+             verify = $30, verify_waived = $31, repo = $32, environment = $33, scope = $34, proof = $35
          WHERE id = $1",
         task.id.0,
         task.stage.status().to_string(),
@@ -251,7 +261,10 @@ pub(super) async fn update(db: &mut PgConnection, task: &Task) -> Result<()> {
         pull.map_or(&[][..], |pull| &pull.unread_checks),
         task.verify.as_deref(),
         task.verify_waived,
-        task.repo.as_str()
+        task.repo.as_str(),
+        Json(&task.environment) as _,
+        Json(&task.scope) as _,
+        task.proof().map(Json) as _
     )
     .execute(db)
     .await?;

@@ -1,11 +1,11 @@
-//! The Job and the Secret of a run. Neither holds text from a user, a model or a repository.
+//! The Job and the Secret of a run. Of a user's, a model's or a repository's words they hold only an allowed image's name.
 
 use k8s_openapi::api::{batch::v1::Job, core::v1::Secret};
 use kube::ResourceExt;
 use planloop_domain::{
     ids::RunId,
-    repo_name::RepoName,
     run::{Run, variables},
+    task::Task,
 };
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
@@ -22,12 +22,16 @@ const USER: u32 = 65532;
 /// planloop deletes the Job as soon as it has seen it end. This is for when it has been down for long.
 const KEEP_SECONDS: u32 = 24 * 3600;
 
-pub(super) fn name(run: RunId) -> String {
-    format!("planloop-run-{}", run.0.simple())
+/// A run that has lost its Pod gets another Job.
+pub(super) fn name(run: RunId, restarts: i32) -> String {
+    match restarts {
+        0 => format!("planloop-run-{}", run.0.simple()),
+        _ => format!("planloop-run-{}-{restarts}", run.0.simple()),
+    }
 }
 
-pub(super) fn selector(run: RunId) -> String {
-    format!("{RUN_LABEL}={run}")
+pub(super) fn pods_of(job: &str) -> String {
+    format!("job-name={job}")
 }
 
 pub(super) fn is_for(job: &Job, run: RunId) -> bool {
@@ -38,17 +42,19 @@ fn labels(run: RunId) -> Value {
     json!({ "app.kubernetes.io/name": "planloop-run", "app.kubernetes.io/managed-by": "planloop", RUN_LABEL: run })
 }
 
-pub(super) fn job(settings: &KubernetesSettings, run: &Run, repo: &RepoName) -> Result<Job> {
-    let image = settings
+pub(super) fn job(settings: &KubernetesSettings, run: &Run, task: &Task) -> Result<Job> {
+    let environment = settings
         .environments
-        .of(repo)
-        .image
-        .unwrap_or_else(|| settings.image.clone());
-    let secret = json!({ "secretKeyRef": { "name": name(run.id), "key": "token" } });
+        .of(&task.repo)
+        .over(task.environment.clone());
+    let image = environment.image.unwrap_or_else(|| settings.image.clone());
+    let name = name(run.id, run.restarts);
+    let secret = json!({ "secretKeyRef": { "name": name, "key": "token" } });
     let token = json!({ "name": variables::TOKEN, "valueFrom": secret });
     build(
         settings,
         run.id,
+        &name,
         &image,
         run.seconds_left(chrono::Utc::now()).max(0),
         token,
@@ -60,6 +66,7 @@ pub(super) fn trial_job(settings: &KubernetesSettings, trial: RunId) -> Result<J
     build(
         settings,
         trial,
+        &name(trial, 0),
         &settings.image,
         0,
         json!({ "name": variables::PROBE, "value": "1" }),
@@ -70,6 +77,7 @@ pub(super) fn trial_job(settings: &KubernetesSettings, trial: RunId) -> Result<J
 fn build(
     settings: &KubernetesSettings,
     run: RunId,
+    name: &str,
     image: &str,
     seconds: i64,
     errand: Value,
@@ -124,9 +132,9 @@ fn build(
         }],
     });
     let job = json!({
-        "metadata": { "name": name(run), "labels": labels(run) },
+        "metadata": { "name": name, "labels": labels(run) },
         "spec": {
-            // A second Pod would spend the budget again. Whether to retry is the user's choice.
+            // Whether a lost Pod is replaced is the workflow's decision, which also ends its token.
             "backoffLimit": 0,
             // An evicted Pod may be gone before it is looked at. This makes the Job keep the reason.
             "podFailurePolicy": {
@@ -141,10 +149,9 @@ fn build(
 }
 
 pub(super) fn secret(job: &Job, run: RunId, token: &SecretString) -> Result<Secret> {
-    let owner =
-        json!({ "apiVersion": "batch/v1", "kind": "Job", "name": name(run), "uid": job.uid() });
+    let owner = json!({ "apiVersion": "batch/v1", "kind": "Job", "name": job.name_any(), "uid": job.uid() });
     let secret = json!({
-        "metadata": { "name": name(run), "labels": labels(run), "ownerReferences": [owner] },
+        "metadata": { "name": job.name_any(), "labels": labels(run), "ownerReferences": [owner] },
         "immutable": true,
         "stringData": { "token": token.expose_secret() },
     });

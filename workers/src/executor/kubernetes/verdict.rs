@@ -16,6 +16,8 @@ pub(super) enum Verdict {
     Running,
     Waiting(String),
     Over(String),
+    /// Its Pod was taken away, or its runner killed.
+    Lost(String),
 }
 
 fn say(what: &str, detail: Option<&String>) -> String {
@@ -47,7 +49,7 @@ pub(super) fn of(job: Option<&Job>, pods: &[Pod], events: &[Event], now: i64) ->
     let liveliness = |verdict: &Verdict| match verdict {
         Verdict::Running => 2,
         Verdict::Waiting(_) => 1,
-        Verdict::Over(_) => 0,
+        Verdict::Over(_) | Verdict::Lost(_) => 0,
     };
     if let Some(verdict) = pods
         .iter()
@@ -63,9 +65,9 @@ pub(super) fn of(job: Option<&Job>, pods: &[Pod], events: &[Event], now: i64) ->
         .and_then(|event| event.message.as_ref());
     match (ended, refusal) {
         (Some(ended), _) if ended.reason.as_deref() == Some("PodFailurePolicy") => {
-            Verdict::Over(say("The run's Pod was evicted", ended.message.as_ref()))
+            Verdict::Lost(say("The run's Pod was evicted", ended.message.as_ref()))
         }
-        (Some(_), _) => Verdict::Over("The run's Pod was deleted.".into()),
+        (Some(_), _) => Verdict::Lost("The run's Pod was deleted.".into()),
         (None, Some(message)) if message.contains("exceeded quota") => {
             Verdict::Waiting(say("Waiting for quota", refusal))
         }
@@ -84,16 +86,25 @@ fn of_pod(pod: &Pod, now: i64) -> Verdict {
             .find(|found| found.type_ == kind && found.status == value)
     };
     if status.reason.as_deref() == Some("Evicted") {
-        return Verdict::Over(say("The run's Pod was evicted", status.message.as_ref()));
+        let reason = say("The run's Pod was evicted", status.message.as_ref());
+        // The kubelet's words for a Pod that has passed its own limit on disk, as the next one would.
+        let is_own_doing = ["ephemeral local storage", "local ephemeral storage"]
+            .iter()
+            .any(|words| reason.contains(words));
+        return if is_own_doing {
+            Verdict::Over(reason)
+        } else {
+            Verdict::Lost(reason)
+        };
     }
     if let Some(disruption) = condition("DisruptionTarget", "True") {
-        return Verdict::Over(say(
+        return Verdict::Lost(say(
             "The run's Pod was evicted",
             disruption.message.as_ref().or(disruption.reason.as_ref()),
         ));
     }
     if pod.metadata.deletion_timestamp.is_some() {
-        return Verdict::Over("The run's Pod was deleted.".into());
+        return Verdict::Lost("The run's Pod was deleted.".into());
     }
     let since = status
         .start_time
@@ -131,16 +142,18 @@ fn of_container(container: &ContainerStatus, out_of_patience: bool) -> Option<Ve
         .as_ref()
         .filter(|ended| ended.exit_code != 0)
     {
-        return Some(Verdict::Over(match ended.reason.as_deref() {
-            Some("OOMKilled") => {
+        let status = say(
+            &format!("The runner ended with exit status {}", ended.exit_code),
+            ended.message.as_ref(),
+        );
+        return Some(match (ended.reason.as_deref(), ended.exit_code) {
+            (Some("OOMKilled"), _) => Verdict::Over(
                 "The run ran out of memory (OOMKilled). PLANLOOP_RUNNER_MEMORY sets its limit."
-                    .into()
-            }
-            _ => say(
-                &format!("The runner ended with exit status {}", ended.exit_code),
-                ended.message.as_ref(),
+                    .into(),
             ),
-        }));
+            (_, 129..) => Verdict::Lost(status),
+            _ => Verdict::Over(status),
+        });
     }
     let waiting = state.waiting.as_ref()?;
     let reason = waiting.reason.as_deref()?;

@@ -6,13 +6,20 @@ use wiremock::{
 
 use super::*;
 
-/// What a proxy with this rule answers to `request`.
-async fn through_proxy(rule: AddressRule, request: String) -> String {
+/// What a proxy that knows these mirrors answers to `request`.
+async fn through_proxy(mirrors: &[String], request: String) -> String {
     let folder = tempfile::tempdir().unwrap();
+    let network = Network {
+        egress: planloop_domain::egress::Egress::Public,
+        mirrors: mirrors
+            .iter()
+            .map(|mirror| mirror.parse().unwrap())
+            .collect(),
+    };
     let _proxy = tokio::spawn(serve_outside(
         bind(folder.path(), "proxy").unwrap(),
-        Egress::Public,
-        rule,
+        network,
+        Matcher::builder().build(),
     ));
     let mut client = UnixStream::connect(folder.path().join("proxy"))
         .await
@@ -27,7 +34,7 @@ async fn through_proxy(rule: AddressRule, request: String) -> String {
 }
 
 #[tokio::test]
-async fn requests_and_tunnels_pass_only_if_the_address_rule_allows() {
+async fn requests_and_tunnels_reach_a_private_address_only_if_it_is_a_named_mirror() {
     let server = MockServer::start().await;
     let page = ResponseTemplate::new(200).set_body_string("the page");
     Mock::given(path("/a"))
@@ -45,18 +52,18 @@ async fn requests_and_tunnels_pass_only_if_the_address_rule_allows() {
     );
     for request in [plain, tunnel] {
         assert!(
-            through_proxy(|_| None, request.clone())
+            through_proxy(&[address.to_string()], request.clone())
                 .await
                 .ends_with("the page")
         );
         assert!(
-            through_proxy(refuse_unless_public, request)
+            through_proxy(&[], request)
                 .await
                 .starts_with("HTTP/1.1 403")
         );
     }
     assert!(
-        through_proxy(refuse_unless_public, "\0\0\r\n\r\n".into())
+        through_proxy(&[], "\0\0\r\n\r\n".into())
             .await
             .starts_with("HTTP/1.1 400")
     );

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use planloop_domain::{
+    environment::Scope,
     forge_text, result_check,
     run::{Run, RunKind},
     user::Author,
@@ -15,7 +16,7 @@ use planloop_repo::scratch::{Misfit, Scratch};
 use super::Courier;
 use crate::failure::Result;
 
-/// A commit, or the refusal of the run's result.
+/// A commit, or why there is none.
 type Built = Result<String, Delivery>;
 
 fn refuse(why: impl Into<String>, fault: DeliveryFault) -> Result<Built> {
@@ -70,6 +71,19 @@ impl Courier<'_> {
             tree = merged;
         }
 
+        let left_out = &self.task.scope.left_out;
+        if !left_out.is_empty() {
+            let original = if self.task.pull.is_some() {
+                parent
+            } else {
+                &self.base
+            };
+            tree = scratch.without(&tree, left_out, original).await?;
+            if scratch.changed(original, &tree).await?.is_empty() {
+                return Ok(Err(Delivery::ChangedNothing));
+            }
+        }
+
         let mut changed = scratch.changed(parent, &tree).await?;
         if changed.is_empty() && parents.len() == 1 {
             return Ok(Ok(parent.into()));
@@ -92,9 +106,14 @@ impl Courier<'_> {
             return refuse(why, DeliveryFault::Mendable);
         }
 
+        let outside = self.task.scope.outside(&plan, &changed);
+        if self.task.environment.scope == Some(Scope::Ask) && !outside.is_empty() {
+            return Ok(Err(Delivery::OutOfScope(outside)));
+        }
+
         let said = || forge_text::commit_subject(self.summary());
         let subject = match self.run.kind {
-            RunKind::Implement => forge_text::title(&self.task.title),
+            RunKind::Implement | RunKind::Prove => forge_text::title(&self.task.title),
             RunKind::Repair => said().unwrap_or_else(|| "Repair failing checks".into()),
             RunKind::FollowUp => said().unwrap_or_else(|| "Address feedback".into()),
         };

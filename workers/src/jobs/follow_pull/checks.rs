@@ -10,6 +10,7 @@ use planloop_domain::{
     check_log,
     checks::{self, Check, CheckResult, ChecksState, Failures},
     plan::code_block,
+    proof,
     task::PullRequest,
     text,
     workflow::task::ForgeNews,
@@ -24,12 +25,10 @@ const OUTPUT_BYTES: usize = 12_000;
 impl Poll<'_> {
     pub(super) async fn follow_checks(&mut self, known: &PullRequest) -> Result<()> {
         let workers = self.context.workers;
-        let on_head = workers.forge.checks(&self.task.repo, &known.head).await?;
-        let on_base = match on_head
-            .list
-            .iter()
-            .any(|check| check.result == CheckResult::Failed)
-        {
+        let mut on_head = workers.forge.checks(&self.task.repo, &known.head).await?;
+        let has_failed =
+            |check: &Check| check.result == CheckResult::Failed && check.name != proof::CHECK_NAME;
+        let mut on_base = match on_head.list.iter().any(has_failed) {
             true => {
                 workers
                     .forge
@@ -39,6 +38,7 @@ impl Poll<'_> {
             }
             false => Vec::new(),
         };
+        proof::count_among(known.proof.as_ref(), &mut on_head, &mut on_base);
         let has_waited = Utc::now() >= known.head_seen_at + workers.settings.checks_wait;
         let conflicts = workers
             .forge

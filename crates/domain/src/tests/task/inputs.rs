@@ -7,6 +7,7 @@ use crate::{
     checklist,
     checks::{ChecksState, Failures},
     feedback::Feedback,
+    proof::Findings,
     run::{RunEnding, RunState, Verification},
     task::question::{Answer, Choice},
     tests::fixtures::link,
@@ -24,6 +25,8 @@ pub enum Move {
     Worker(usize),
     /// One that speaks of any run, in any state.
     LateWorker(usize),
+    /// Whichever job or runner has the latest proof.
+    Prover(usize),
     Owner(usize),
     Reviewer,
     Checks(usize),
@@ -34,15 +37,16 @@ pub enum Move {
 pub fn moves() -> impl Strategy<Value = Vec<Move>> {
     let number = || 0..100_000usize;
     let one = prop_oneof![
-        300 => number().prop_map(Move::Worker),
-        20 => number().prop_map(Move::LateWorker),
-        25 => number().prop_map(Move::Owner),
-        15 => Just(Move::Reviewer),
-        50 => number().prop_map(Move::Checks),
-        10 => number().prop_map(Move::Forge),
-        2 => number().prop_map(Move::Ending),
-    ];
-    prop::collection::vec(one, 0..200)
+            300 => number().prop_map(Move::Worker),
+            20 => number().prop_map(Move::LateWorker),
+    80 => number().prop_map(Move::Prover),
+            25 => number().prop_map(Move::Owner),
+            15 => Just(Move::Reviewer),
+            50 => number().prop_map(Move::Checks),
+            10 => number().prop_map(Move::Forge),
+            2 => number().prop_map(Move::Ending),
+        ];
+    prop::collection::vec(one, 0..240)
 }
 
 /// Picks among `options` by their weights.
@@ -100,6 +104,7 @@ impl Move {
                     words,
                 )
             }
+            Self::Prover(number) => prover(state, number, words),
             Self::Owner(number) => Input::Command(owner(state, number, words)),
             Self::Reviewer => {
                 let feedback = Feedback {
@@ -188,12 +193,15 @@ fn owner(state: &State, number: usize, words: &str) -> Command {
         Choice::Discard,
         Choice::UseThem,
         Choice::KeepVerify,
+        Choice::Allow,
+        Choice::LeaveOut,
     ];
     let others = [
         (8, Command::Start),
         (6, Command::Retry(None)),
         (3, Command::FollowUp(words.into())),
         (1, Command::Discard),
+        (3, Command::Prove),
         (1, Command::Verify(vec![words.into()])),
         (6, answer(Answer::Words(words.into()))),
         (1, answer(Answer::Choice(Choice::PlanAgain))),
@@ -212,6 +220,58 @@ fn owner(state: &State, number: usize, words: &str) -> Command {
             .into_iter()
             .chain(others),
     )
+}
+
+fn prover(state: &State, number: usize, words: &str) -> Input {
+    let latest = state.proofs.last();
+    let run = latest.map_or(Uuid::max().into(), |run| run.id);
+    let news = |news| Input::Run(run, news);
+    let found = |exit_code| {
+        let verify = vec![Verification {
+            command: "test".into(),
+            exit_code: Some(exit_code),
+            output: None,
+        }];
+        let ending = RunEnding::Proved(Findings {
+            failed_setup: None,
+            verify,
+        });
+        Input::Result {
+            run,
+            ending,
+            has_saved_work: false,
+        }
+    };
+    let prepared = RunNews::Prepared {
+        base: "base".into(),
+        carried: None,
+        environment: Default::default(),
+    };
+    let budget = Budget {
+        tokens: 1,
+        rounds: 1,
+        seconds: 1_000,
+    };
+    match latest.map(|run| run.state) {
+        Some(RunState::Preparing) => pick(
+            number,
+            [(9, news(prepared)), (1, news(RunNews::NothingToProve))],
+        ),
+        Some(RunState::Queued) => news(RunNews::InLine {
+            ahead: 0,
+            slots: 1,
+            budget,
+        }),
+        _ => pick(
+            number,
+            [
+                (4, found(0)),
+                (8, found(1)),
+                (1, news(RunNews::Lost(words.into()))),
+                (1, news(RunNews::Failed(words.into()))),
+            ],
+        ),
+    }
 }
 
 /// What could be said of the run with this index, by someone who takes it to be in `run_state`.
@@ -250,6 +310,7 @@ fn worker(state: &State, index: usize, run_state: RunState, number: usize, words
                         news(RunNews::Prepared {
                             base: "base".into(),
                             carried: None,
+                            environment: Default::default(),
                         }),
                     ),
                     (
@@ -257,6 +318,7 @@ fn worker(state: &State, index: usize, run_state: RunState, number: usize, words
                         news(RunNews::Prepared {
                             base: "base".into(),
                             carried: Some(carried),
+                            environment: Default::default(),
                         }),
                     ),
                     (
@@ -274,7 +336,7 @@ fn worker(state: &State, index: usize, run_state: RunState, number: usize, words
             let budget = Budget {
                 tokens: 1,
                 rounds: 1,
-                seconds: 1,
+                seconds: 1_000,
             };
             news(RunNews::InLine {
                 ahead: pick(number, [(9, 0), (1, 1)]),
@@ -352,6 +414,8 @@ fn worker(state: &State, index: usize, run_state: RunState, number: usize, words
                     ),
                     (1, news(RunNews::Failed(words.into()))),
                     (4, news(RunNews::RunnerStarting)),
+                    (2, news(RunNews::Lost(words.into()))),
+                    (3, Input::Checkpoint(run)),
                     (
                         1,
                         result(
@@ -397,6 +461,10 @@ fn worker(state: &State, index: usize, run_state: RunState, number: usize, words
                     ),
                 ),
                 (2, Input::Delivery(run, Delivery::ChangedNothing)),
+                (
+                    2,
+                    Input::Delivery(run, Delivery::OutOfScope(vec![words.into()])),
+                ),
                 (
                     2,
                     Input::Delivery(

@@ -5,7 +5,6 @@ use crate::{
     event::{EventBody, Level},
     ids::{QuestionId, RunId},
     input::{require_at_most, require_text},
-    job::Job,
     limits,
     plan::code_span,
     refusal::Refusal,
@@ -35,6 +34,8 @@ pub enum Command {
     Discard,
     /// Replaces the plan's `verify` commands.
     Verify(Vec<String>),
+    /// Runs a proof that has failed once more.
+    Prove,
 }
 
 impl Command {
@@ -47,6 +48,7 @@ impl Command {
             Self::Cancel => TaskAction::Cancel,
             Self::Discard => TaskAction::Discard,
             Self::Verify(_) => TaskAction::Verify,
+            Self::Prove => TaskAction::Prove,
         }
     }
 }
@@ -64,6 +66,7 @@ impl Draft {
             Command::Cancel => self.close(Stage::Cancelled { reason: None }),
             Command::Discard => self.discard(),
             Command::Verify(commands) => self.change_verify(commands)?,
+            Command::Prove => self.prove_afresh(),
         }
         Ok(())
     }
@@ -93,18 +96,12 @@ impl Draft {
         if let Some(id) = only {
             self.run_in(id, &[RunState::Ended])?;
         }
-        match self.runs.last_mut() {
+        match self.runs.last() {
             Some(run)
                 if run.outcome == Some(RunOutcome::Undelivered)
                     && self.task.kept_work == Some(run.id) =>
             {
-                run.state = RunState::Delivering;
-                run.outcome = None;
-                run.error = None;
-                run.ended_at = None;
-                let job = Job::DeliverRun(run.id);
-                self.enter(Stage::Implementing);
-                self.enqueue(job);
+                self.deliver_again()
             }
             _ => self.run_again(),
         }
@@ -158,6 +155,12 @@ impl Draft {
                 });
                 self.run_again();
             }
+            (Topic::Scope, Answer::Choice(Choice::Allow)) => {
+                let scope = &mut self.task.scope;
+                scope.allowed.append(&mut scope.asked);
+                self.deliver_again();
+            }
+            (Topic::Scope, Answer::Choice(Choice::LeaveOut)) => self.leave_out(),
             _ => return Err(asked.unfit_answer()),
         }
         Ok(())
@@ -185,6 +188,7 @@ impl Draft {
         self.effects.push(Effect::notice(Level::Info, notice));
         self.task.verify = Some(commands);
         self.task.verify_waived = false;
+        self.prove_afresh();
         self.mirror();
 
         match self.task.stage.question().cloned() {

@@ -1,13 +1,13 @@
 //! The end of a finished run: its commit and its pull request, or the reason that there is none.
 
-use super::Draft;
+use super::{Draft, runs::file_list};
 use crate::{
     checks::ChecksState,
     ids::RunId,
     job::Job,
     refusal::Refusal,
     run::{self, RunKind, RunOutcome, RunState},
-    task::{Link, PullRequest, Stage},
+    task::{Link, PullRequest, Stage, question::Topic},
     text,
     workflow::Effect,
 };
@@ -21,6 +21,8 @@ pub enum Delivery {
         commit: String,
     },
     RequestingPull,
+    /// The result changes these files, to which nobody has agreed.
+    OutOfScope(Vec<String>),
     Delivered {
         pull: Link,
         change: Change,
@@ -60,6 +62,16 @@ impl Draft {
             Delivery::BranchRenamed(name) => self.task.branch = name,
             Delivery::Pushing { commit } => run.commit = Some(commit),
             Delivery::RequestingPull => self.task.pull_requests += 1,
+            Delivery::OutOfScope(paths) => {
+                self.end_run(RunOutcome::Question, None);
+                let text = format!(
+                    "The run changed {} that the plan does not name: {}.\n\nNothing is pushed yet. Allow them, or leave them out?",
+                    text::count(paths.len(), "file"),
+                    file_list(&paths)
+                );
+                self.task.scope.asked = paths;
+                self.ask(Topic::Scope, text);
+            }
             Delivery::Delivered { pull, change } => {
                 let failed_verify = run.failed_verify();
                 self.end_run(RunOutcome::Delivered, None);
@@ -106,6 +118,35 @@ impl Draft {
         Ok(())
     }
 
+    /// Takes the latest run's result up again, with no new run.
+    pub(super) fn deliver_again(&mut self) {
+        let Some(run) = self.runs.last_mut() else {
+            return;
+        };
+        run.state = RunState::Delivering;
+        run.outcome = None;
+        run.error = None;
+        run.ended_at = None;
+        let job = Job::DeliverRun(run.id);
+        self.enter(Stage::Implementing);
+        self.enqueue(job);
+    }
+
+    pub(super) fn leave_out(&mut self) {
+        let scope = &mut self.task.scope;
+        scope.left_out.append(&mut scope.asked);
+        let note = format!(
+            "Left out, as outside the plan: {}.",
+            file_list(&scope.left_out)
+        );
+        // The summary is all that the pull request and later runs know of this one.
+        if let Some(summary) = self.runs.last_mut().and_then(|run| run.summary.as_mut()) {
+            summary.extend(["\n\n", &note]);
+        }
+        self.task.note = Some(note);
+        self.deliver_again();
+    }
+
     fn changed_nothing(&mut self, id: RunId) -> Result<(), Refusal> {
         let run = self.run_in(id, &[RunState::Delivering])?.clone();
         let said = text::cut(run.summary.as_deref().unwrap_or_default(), 1500);
@@ -141,6 +182,7 @@ impl Draft {
         if let (Some(pull), Some(commands)) = (&mut self.task.pull, &self.task.verify) {
             let in_force: Vec<_> = commands
                 .iter()
+                .chain(self.task.environment.required_verify())
                 .map(|command| run::short_command(command))
                 .collect();
             pull.failed_verify
@@ -173,7 +215,9 @@ impl Draft {
             failure_handled: false,
             failed_verify,
             is_marked_ready: false,
+            proof: None,
         });
+        self.prove_afresh();
         self.set_change(change);
     }
 

@@ -45,6 +45,7 @@ pub enum ForgeNews {
     MarkedReady {
         head: String,
     },
+
     /// From people with write access, and from the rest.
     Feedback {
         accepted: Vec<Feedback>,

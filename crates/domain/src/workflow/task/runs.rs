@@ -2,7 +2,7 @@
 
 use super::Draft;
 use crate::{
-    event::Level,
+    environment::Environment,
     ids::RunId,
     job::Job,
     plan::{code_block, code_span},
@@ -25,19 +25,24 @@ pub enum RunNews {
     Prepared {
         base: String,
         carried: Option<Carried>,
+        environment: Box<Environment>,
     },
+    /// A proof has no set-up and no command to run.
+    NothingToProve,
     /// `ahead` runs hold or wait for one of `slots`.
     InLine {
         ahead: i64,
         slots: i64,
         budget: Budget,
     },
-    /// A local runner is about to start, from the run's beginning.
+    /// A local runner is about to start, from the run's last checkpoint.
     RunnerStarting,
     /// Its Kubernetes Job exists.
     Launched,
     /// What keeps its runner from working, if anything.
     WaitingFor(Option<String>),
+    /// Its runner was killed or evicted, and another may go on with it.
+    Lost(String),
     /// It cannot be started, or is gone without a result.
     Failed(String),
 }
@@ -68,16 +73,29 @@ impl Draft {
             .chain(self.task.backlog.take_all())
             .collect();
         let run = Run {
+            reason: Some(text::storable(&reasons.join("\n\n"))).filter(|reason| !reason.is_empty()),
+            resumes: self.task.kept_work,
+            ..self.new_run(kind, self.runs.last().map_or(1, |last| last.number + 1))
+        };
+        self.enqueue(Job::PrepareRun(run.id));
+        self.runs.push(run);
+        self.task.note = None;
+        self.task.scope.left_out.clear();
+        self.enter(Stage::Implementing);
+    }
+
+    pub(super) fn new_run(&self, kind: RunKind, number: i32) -> Run {
+        Run {
             id: self.moment.fresh_id.into(),
             task_id: self.task.id,
-            number: self.runs.last().map_or(1, |last| last.number + 1),
+            number,
             kind,
-            reason: Some(text::storable(&reasons.join("\n\n"))).filter(|reason| !reason.is_empty()),
+            reason: None,
             state: RunState::Preparing,
             outcome: None,
             error: None,
             base_commit: None,
-            resumes: self.task.kept_work,
+            resumes: None,
             commit: None,
             budget: None,
             rounds: 0,
@@ -86,6 +104,8 @@ impl Draft {
             verify: Vec::new(),
             waiting_for: None,
             runner_starts: 0,
+            restarts: 0,
+            checkpoint_steps: None,
             is_launched: false,
             steps_done_before: self.checklist.completed_steps(),
             is_discarded: false,
@@ -93,11 +113,7 @@ impl Draft {
             created_at: self.moment.now,
             started_at: None,
             ended_at: None,
-        };
-        self.enqueue(Job::PrepareRun(run.id));
-        self.runs.push(run);
-        self.task.note = None;
-        self.enter(Stage::Implementing);
+        }
     }
 
     /// Adds a run that does what the last one was to do.
@@ -107,7 +123,11 @@ impl Draft {
 
     pub(super) fn follow_run(&mut self, id: RunId, news: RunNews) -> Result<(), Refusal> {
         match news {
-            RunNews::Drifted { head, paths } => {
+            RunNews::NothingToProve if self.is_proof(id) => {
+                self.run_in(id, &[RunState::Preparing])?;
+                self.drop_proof();
+            }
+            RunNews::Drifted { head, paths } if !self.is_proof(id) => {
                 self.run_in(id, &[RunState::Preparing])?.base_commit = Some(head);
                 self.end_run(RunOutcome::Question, None);
                 let text = format!(
@@ -117,7 +137,20 @@ impl Draft {
                 );
                 self.ask(Topic::Drift, text);
             }
-            RunNews::Prepared { base, carried } => self.prepared(id, base, carried)?,
+            RunNews::NothingToProve | RunNews::Drifted { .. } => {
+                return Err(Refusal::conflict(
+                    "run_state",
+                    "The run is of another kind.",
+                ));
+            }
+            RunNews::Prepared {
+                base,
+                carried,
+                environment,
+            } => {
+                self.prepared(id, base, carried)?;
+                self.task.environment = *environment;
+            }
             RunNews::InLine {
                 ahead,
                 slots,
@@ -129,15 +162,36 @@ impl Draft {
                 self.run_in(id, &[RunState::Running])?.waiting_for =
                     reason.map(|reason| text::one_line(&reason, 300));
             }
-            RunNews::Failed(error) => {
-                self.run_in(
-                    id,
-                    &[RunState::Preparing, RunState::Queued, RunState::Running],
-                )?;
-                self.fail_run(RunOutcome::Failed, &error);
-            }
+            RunNews::Lost(reason) => self.lose_runner(id, &reason)?,
+            RunNews::Failed(error) => self.give_up_run(id, &error)?,
         }
         Ok(())
+    }
+
+    /// Ends a run that has left no result.
+    pub(super) fn give_up_run(&mut self, id: RunId, error: &str) -> Result<(), Refusal> {
+        let run = self.run_in(
+            id,
+            &[RunState::Preparing, RunState::Queued, RunState::Running],
+        )?;
+        if run.kind == RunKind::Prove {
+            self.break_off_proof(id, error);
+        } else if run.checkpoint_steps.is_some() {
+            self.keep_checkpoint(id);
+            let error = format!(
+                "{} Its work up to its last checkpoint is kept, and a retry goes on from there.",
+                text::cut(error.trim(), 1_500)
+            );
+            self.fail_run(RunOutcome::Failed, &error);
+        } else {
+            self.fail_run(RunOutcome::Failed, error);
+        }
+        Ok(())
+    }
+
+    fn keep_checkpoint(&mut self, id: RunId) {
+        self.task.kept_work = Some(id);
+        self.untick_unsaved_work();
     }
 
     fn prepared(
@@ -193,38 +247,18 @@ impl Draft {
         Ok(())
     }
 
-    fn start_runner(&mut self, id: RunId) -> Result<(), Refusal> {
-        let run = self.run_in(id, &[RunState::Running])?;
-        run.runner_starts += 1;
-        if run.runner_starts == 1 {
-            return Ok(());
-        }
-        let note = format!(
-            "Run {} began again, because its worker restarted or lost it. The work that it had done until then is gone.",
-            run.number
-        );
-        self.untick_lost_work();
-        self.effects.extend([
-            Effect::Log {
-                task: self.task.id,
-                run: id,
-                text: format!("\n[{note}]\n"),
-            },
-            Effect::notice(Level::Warning, format!("{}: {note}", self.task.title)),
-        ]);
-        self.task.note = Some(note);
-        Ok(())
-    }
-
     pub(super) fn take_result(
         &mut self,
         id: RunId,
         ending: RunEnding,
         has_saved_work: bool,
     ) -> Result<(), Refusal> {
-        let kind = self.run_in(id, &[RunState::Running])?.kind;
+        let run = self.run_in(id, &[RunState::Running])?;
+        let kind = run.kind;
         if has_saved_work {
             self.task.kept_work = Some(id);
+        } else if run.checkpoint_steps.is_some() {
+            self.keep_checkpoint(id);
         }
         // Finished work can still turn out to be unusable, and its history with it.
         if has_saved_work && !matches!(ending, RunEnding::Finished { .. }) {
@@ -274,6 +308,9 @@ impl Draft {
                 }
             }
             RunEnding::Failed { reason } => self.fail_run(RunOutcome::Failed, &reason),
+            RunEnding::Proved(_) => {
+                return Err(Refusal::invalid("Only a proof can end with findings."));
+            }
         }
         Ok(())
     }
@@ -306,11 +343,7 @@ impl Draft {
     pub(super) fn end_run(&mut self, outcome: RunOutcome, error: Option<String>) {
         self.leave_sandbox();
         if let Some(run) = self.runs.last_mut() {
-            run.state = RunState::Ended;
-            run.outcome = Some(outcome);
-            run.error = error;
-            run.waiting_for = None;
-            run.ended_at = Some(self.moment.now);
+            run.end(outcome, error, self.moment.now);
         }
     }
 
@@ -361,6 +394,6 @@ impl Carried {
     }
 }
 
-fn file_list(paths: &[String]) -> String {
+pub(super) fn file_list(paths: &[String]) -> String {
     text::list(paths.iter().map(|path| code_span(path)), 30)
 }

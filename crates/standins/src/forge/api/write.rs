@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::{Answer, Call, invalid, refuse};
 use crate::forge::{
     LOGIN,
-    records::{Comment, Issue, Pull, Repo, Review},
+    records::{Check, Comment, Issue, Pull, Repo, Review},
     views,
 };
 
@@ -53,6 +53,7 @@ impl Call<'_> {
             ("POST", ["pulls", "comments", id, "reactions"]) => {
                 self.react(repo.line_comment_mut(id.parse().ok()?)?)
             }
+            ("POST", ["statuses", commit]) => self.set_status(repo, commit),
             ("DELETE", ["issues", "comments", id]) => {
                 for issue in &mut repo.issues {
                     issue
@@ -63,6 +64,31 @@ impl Call<'_> {
             }
             _ => return None,
         })
+    }
+
+    fn set_status(&self, repo: &mut Repo, commit: &str) -> Answer {
+        let state = self.text("state");
+        if !["pending", "success", "failure", "error"].contains(&state.as_str()) {
+            return invalid("state is not included in the list");
+        }
+        if self.text("description").chars().count() > 140 {
+            return invalid("description is too long (maximum is 140 characters)");
+        }
+        let status = Check {
+            id: repo.next_id(),
+            commit: commit.into(),
+            name: self.text("context"),
+            conclusion: Some(state).filter(|state| state != "pending"),
+            output: self.text("description"),
+            status: true,
+            ..Check::default()
+        };
+        let mut view = views::checks::status(&status);
+        view["creator"] = Value::Null;
+        repo.checks
+            .retain(|old| (&old.commit, &old.name) != (&status.commit, &status.name));
+        repo.checks.push(status);
+        (201, view)
     }
 
     fn view(&self, repo: &Repo, collection: &str, number: usize) -> Option<Value> {

@@ -1,0 +1,144 @@
+//! `.planloop.toml`, in which a repository describes its own runs. It applies whole, or not at all.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use toml::de::{DeTable, Deserializer};
+
+use super::Environment;
+use crate::text;
+
+pub const NAME: &str = ".planloop.toml";
+pub const MAX_BYTES: usize = 64 * 1024;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RepoFile {
+    Absent,
+    Valid(Environment),
+    /// A sentence that names the line and the key.
+    Wrong(String),
+}
+
+/// Which `image` a repository may name.
+#[derive(Clone, Copy)]
+pub enum Images<'a> {
+    Any,
+    /// Whole names, or the start of one and `*`.
+    Matching(&'a [String]),
+}
+
+impl Images<'_> {
+    fn allow(self, image: &str) -> bool {
+        match self {
+            Self::Any => true,
+            Self::Matching(patterns) => patterns.iter().any(|pattern| super::fits(pattern, image)),
+        }
+    }
+}
+
+impl RepoFile {
+    pub fn read(content: &str, images: Images<'_>) -> Self {
+        if content.len() > MAX_BYTES {
+            return Self::unreadable(format!("It is larger than {} kB.", MAX_BYTES / 1024));
+        }
+        let content = text::with_unix_lines(content);
+        match parse(&content, images) {
+            Ok(environment) => Self::Valid(environment),
+            Err(fault) => Self::Wrong(fault.explain(&content)),
+        }
+    }
+
+    pub fn unreadable(why: impl fmt::Display) -> Self {
+        Self::Wrong(format!("{NAME} cannot be read. {why}"))
+    }
+
+    pub fn fault(&self) -> Option<&str> {
+        match self {
+            Self::Wrong(fault) => Some(fault),
+            Self::Absent | Self::Valid(_) => None,
+        }
+    }
+
+    pub fn environment(&self) -> Environment {
+        match self {
+            Self::Valid(environment) => environment.clone(),
+            Self::Absent | Self::Wrong(_) => Environment::default(),
+        }
+    }
+
+    /// For the model that plans.
+    pub fn advice(&self) -> String {
+        let keys = "Its keys, all optional, are setup (a shell script that installs the dependencies), verify (a list \
+            of commands that every task must pass), env (a table of strings), cache_key (a list of globs of the files \
+            that setup depends on), scope (\"report\" or \"ask\") and image. It applies once it is on the base branch.";
+        match self {
+            Self::Valid(_) => format!("The repository describes its runs in {NAME}."),
+            Self::Absent => format!(
+                "The repository has no {NAME}. If its tests need something that the sandbox lacks, say so, and offer \
+                 a plan that adds one. {keys}"
+            ),
+            Self::Wrong(fault) => format!(
+                "{fault}\nNone of it applies, and no task can run unless its plan changes {NAME}. Tell the user, and \
+                 offer a plan that mends it. {keys}"
+            ),
+        }
+    }
+}
+
+struct Fault {
+    offset: usize,
+    /// Without one, the key is taken from the line.
+    key: Option<String>,
+    cause: String,
+}
+
+impl Fault {
+    fn of(error: &toml::de::Error, key: Option<String>) -> Self {
+        Self {
+            offset: error.span().map_or(0, |span| span.start),
+            key,
+            cause: error.message().into(),
+        }
+    }
+
+    fn explain(self, content: &str) -> String {
+        let line = text::head(content, self.offset).matches('\n').count();
+        let on_line = || Some(content.lines().nth(line)?.split_once('=')?.0.into());
+        let key = self
+            .key
+            .or_else(on_line)
+            .map(|key| format!(", key `{}`", text::one_line(&key, 80)))
+            .unwrap_or_default();
+        format!(
+            "{NAME} is not valid at line {}{key}: {}.",
+            line + 1,
+            text::one_line(&self.cause, 400).trim_end_matches('.')
+        )
+    }
+}
+
+fn parse(content: &str, images: Images<'_>) -> Result<Environment, Fault> {
+    let table = DeTable::parse(content).map_err(|error| Fault::of(&error, None))?;
+    let environment: Environment =
+        serde_path_to_error::deserialize(Deserializer::from(table.clone()))
+            .map_err(|error| Fault::of(error.inner(), Some(error.path().to_string())))?;
+
+    let at = |(key, cause): (&str, String)| Fault {
+        offset: (table.get_ref().keys())
+            .find(|found| found.get_ref() == key)
+            .map_or(0, |found| found.span().start),
+        key: Some(key.into()),
+        cause,
+    };
+    environment.check().map_err(at)?;
+    match &environment.image {
+        Some(image) if !images.allow(image) => Err(at((
+            "image",
+            format!(
+                "{image} is not on the allow-list. An operator can add it to PLANLOOP_RUN_IMAGES"
+            ),
+        ))),
+        _ => Ok(environment),
+    }
+}

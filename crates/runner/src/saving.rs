@@ -1,0 +1,70 @@
+//! Getting a run's work to the gateway, at checkpoints and at its end.
+
+use std::{
+    collections::BTreeSet,
+    fs,
+    time::{Duration, Instant},
+};
+
+use planloop_domain::{
+    lfs::{self, Oid},
+    limits,
+};
+
+use crate::{gateway::Gateway, lfs::Store};
+
+const CHECKPOINT_EVERY: Duration = Duration::from_secs(120);
+
+pub(crate) struct Saving {
+    store: Store,
+    /// The objects that the forge has already, because the commit has pointers to them.
+    on_forge: BTreeSet<Oid>,
+    /// Those of the last patch that was saved. The gateway keeps no others.
+    sent: BTreeSet<Oid>,
+    last_checkpoint: Instant,
+}
+
+impl Saving {
+    pub fn new(store: Store, on_forge: BTreeSet<Oid>) -> Self {
+        Self {
+            store,
+            on_forge,
+            sent: BTreeSet::new(),
+            last_checkpoint: Instant::now(),
+        }
+    }
+
+    /// Whether a checkpoint is due. If so, the time until the next one starts.
+    pub fn take_turn(&mut self, step_is_done: bool) -> bool {
+        let is_due = step_is_done || self.last_checkpoint.elapsed() >= CHECKPOINT_EVERY;
+        if is_due {
+            self.last_checkpoint = Instant::now();
+        }
+        is_due
+    }
+
+    fn new_objects(&self, patch: &str) -> BTreeSet<Oid> {
+        let is_new = |oid: &Oid| !self.on_forge.contains(oid) && self.store.object(oid).exists();
+        lfs::added_by(patch).into_iter().filter(is_new).collect()
+    }
+
+    pub fn lfs_fits(&self, patch: &str) -> bool {
+        let sizes = self
+            .new_objects(patch)
+            .into_iter()
+            .flat_map(|oid| fs::metadata(self.store.object(&oid)));
+        sizes.map(|file| file.len()).sum::<u64>() <= limits::LFS_BYTES as u64
+    }
+
+    /// Must come before the patch itself is sent.
+    pub async fn send_lfs(&mut self, gateway: &Gateway, patch: &str) -> anyhow::Result<()> {
+        let objects = self.new_objects(patch);
+        for oid in objects.difference(&self.sent) {
+            gateway
+                .save_lfs(oid, tokio::fs::read(self.store.object(oid)).await?.into())
+                .await?;
+        }
+        self.sent = objects;
+        Ok(())
+    }
+}

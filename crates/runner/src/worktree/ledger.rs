@@ -1,0 +1,303 @@
+//! Telling the implementer's work from what the set-up and the `verify` commands leave in the checkout.
+
+use std::{
+    collections::{BTreeSet, HashMap, HashSet},
+    fs,
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use planloop_domain::{limits, plan::code_span, text};
+use planloop_repo::git::GitError;
+
+use super::repository::{Entry, Repository, listed};
+
+/// New files beyond this size together are not even read.
+const NEW_BYTES: u64 = 4 * limits::LFS_BYTES as u64;
+const OTHERS: [&str; 2] = ["--others", "--exclude-standard"];
+
+pub(crate) struct Ledger {
+    repo: Repository,
+    base: String,
+    /// The tree before the set-up, with any kept work, and the tracked files after it.
+    start: String,
+    after_setup: String,
+    /// The set-up's untracked files, and the outermost folders that hold nothing else.
+    setup_files: HashSet<PathBuf>,
+    setup_folders: HashSet<PathBuf>,
+    /// Delivered even if git ignores them, or the set-up made them.
+    planned: BTreeSet<PathBuf>,
+    /// Named in a Write or an Edit, and so the implementer's even if the set-up made them.
+    written: BTreeSet<PathBuf>,
+    /// The untracked paths that the latest patch left out.
+    passed_over: HashSet<PathBuf>,
+}
+
+#[derive(Clone, PartialEq)]
+pub(crate) struct Work {
+    /// In the form of [`planloop_domain::run::Checkpoint::patch`].
+    pub patch: String,
+    /// A sentence on each kind of change that is not in it.
+    pub omissions: Vec<String>,
+}
+
+impl Ledger {
+    /// Before the set-up.
+    pub async fn open(repo: Repository, base: &str, planned: &[String]) -> Result<Self, GitError> {
+        let start = repo.git(["write-tree"]).text().await?;
+        Ok(Self {
+            repo,
+            base: base.into(),
+            after_setup: start.clone(),
+            start,
+            setup_files: HashSet::new(),
+            setup_folders: HashSet::new(),
+            planned: planned.iter().map(Into::into).collect(),
+            written: BTreeSet::new(),
+            passed_over: HashSet::new(),
+        })
+    }
+
+    /// Whatever has changed so far is the set-up's.
+    pub async fn note_setup(&mut self) -> Result<(), GitError> {
+        self.repo.update_tracked().await?;
+        self.after_setup = self.repo.git(["write-tree"]).text().await?;
+        self.setup_files = self.repo.list(&OTHERS).await?.into_iter().collect();
+        if !self.setup_files.is_empty() {
+            let outermost = [&OTHERS[..], &["--directory", "--no-empty-directory"]].concat();
+            self.setup_folders = self
+                .repo
+                .list(&outermost)
+                .await?
+                .into_iter()
+                .filter(|path| is_folder(path))
+                .collect();
+        }
+        Ok(())
+    }
+
+    pub fn note_written(&mut self, path: &str) {
+        self.written.insert(path.into());
+    }
+
+    /// The implementer's work as the files now stand. `None` if it is over the limit.
+    pub async fn work(&mut self) -> anyhow::Result<Option<Work>> {
+        // From scratch, so that a file which an earlier patch had can still be ignored.
+        self.repo
+            .git(["read-tree", "--reset", &self.after_setup])
+            .text()
+            .await?;
+        let mut refused = self.repo.update_tracked().await?;
+
+        let others = self.repo.list(&OTHERS).await?;
+        let mut new = Vec::new();
+        let mut repositories = Vec::new();
+        let mut among_setup = BTreeSet::new();
+        for path in &others {
+            match path
+                .ancestors()
+                .find(|folder| self.setup_folders.contains(*folder))
+            {
+                _ if self.written.contains(path) => new.push(path.clone()),
+                _ if self.setup_files.contains(path) || self.planned.contains(path) => {}
+                Some(folder) => drop(among_setup.insert(folder.to_owned())),
+                None if is_folder(path) => repositories.push(path.clone()),
+                None => new.push(path.clone()),
+            }
+        }
+        let tracked: HashSet<_> = self.repo.list(&["--cached"]).await?.into_iter().collect();
+        let is_untracked = |path: &&PathBuf| {
+            self.repo.has_file(path) && !path.ancestors().any(|part| tracked.contains(part))
+        };
+        new.extend(self.planned.iter().filter(is_untracked).cloned());
+        let size = |path: &PathBuf| {
+            fs::symlink_metadata(self.repo.root.join(path)).map_or(0, |file| file.len())
+        };
+        if new.iter().map(size).sum::<u64>() > NEW_BYTES {
+            return Ok(None);
+        }
+        let is_ignored = |path: &&PathBuf| {
+            !new.contains(path) && !repositories.iter().any(|inner| path.starts_with(inner))
+        };
+        let ignored: Vec<_> = self
+            .written
+            .iter()
+            .filter(is_untracked)
+            .filter(is_ignored)
+            .cloned()
+            .collect();
+
+        refused.extend(self.repo.add(new.clone()).await?);
+        let added: HashSet<_> = self.repo.list(&["--cached"]).await?.into_iter().collect();
+        // git passes over a name such as `.GIT` without failing.
+        refused.extend(new.into_iter().filter(|path| !added.contains(path)));
+        refused.sort();
+        refused.dedup();
+        self.passed_over = others
+            .into_iter()
+            .filter(|path| !added.contains(path))
+            .collect();
+
+        let omissions = [
+            omission("as git repositories of their own", &repositories),
+            omission("as git refuses them", &refused),
+            omission(
+                "as git ignores them and the plan does not name them",
+                &ignored,
+            ),
+            omission(
+                "the new files in these folders that the set-up made",
+                &Vec::from_iter(among_setup),
+            ),
+        ];
+        let patch = self.patch().await?;
+        Ok(patch.map(|patch| Work {
+            patch,
+            omissions: omissions.into_iter().flatten().collect(),
+        }))
+    }
+
+    async fn patch(&self) -> anyhow::Result<Option<String>> {
+        let now = self.repo.git(["write-tree"]).text().await?;
+        let tree = if self.start == self.after_setup {
+            now
+        } else {
+            self.without_setup(&now).await?
+        };
+        let options = [
+            "diff-tree",
+            "-r",
+            "--patch",
+            "--binary",
+            "--full-index",
+            "--no-renames",
+        ];
+        match self
+            .repo
+            .git(options.into_iter().chain([&*self.base, &tree]))
+            .feed(&b""[..])
+            .await
+        {
+            Ok(patch) if patch.len() <= limits::PATCH_BYTES => {
+                Ok(Some(BASE64_STANDARD.encode(patch)))
+            }
+            Ok(_) | Err(GitError::TooMuchOutput) => Ok(None),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    /// The tree at the start, with what has changed since the set-up.
+    async fn without_setup(&self, now: &str) -> anyhow::Result<String> {
+        let by_setup = self
+            .repo
+            .differences(&["diff-tree", &self.start, &self.after_setup])
+            .await?;
+        let originals: HashMap<_, _> = by_setup
+            .into_iter()
+            .map(|change| (change.path, change.before))
+            .collect();
+        let mut entries = Vec::new();
+        for change in self
+            .repo
+            .differences(&["diff-tree", &self.after_setup, now])
+            .await?
+        {
+            let Entry { mode, mut id } = change.after.clone();
+            if let Some(original) = originals.get(&change.path) {
+                id = self
+                    .merge([original, &change.before, &change.after])
+                    .await?
+                    .unwrap_or(id);
+            }
+            entries.extend(format!("{mode} {id}\t").as_bytes());
+            entries.extend(listed([&change.path]));
+        }
+
+        let git = |arguments: &[&str]| {
+            self.repo
+                .git(arguments.iter().copied())
+                .env("GIT_INDEX_FILE", self.repo.scratch("delivered"))
+        };
+        git(&["read-tree", &self.start]).text().await?;
+        git(&["update-index", "-z", "--index-info"])
+            .feed(&entries[..])
+            .await?;
+        Ok(git(&["write-tree"]).text().await?)
+    }
+
+    /// A file as it was at the start, after the set-up, and now: the first, with the change from the second to the third.
+    /// `None` where that change rests on the set-up's, and so needs it.
+    async fn merge(&self, versions: [&Entry; 3]) -> anyhow::Result<Option<String>> {
+        if !versions.iter().all(|version| version.is_file()) {
+            return Ok(None);
+        }
+        let mut files = Vec::new();
+        for (number, version) in versions.iter().enumerate() {
+            let file = self.repo.scratch(&format!("version-{number}"));
+            fs::write(
+                &file,
+                self.repo
+                    .git(["cat-file", "blob", &version.id])
+                    .feed(&b""[..])
+                    .await?,
+            )?;
+            files.push(file.to_string_lossy().into_owned());
+        }
+        let merge = self.repo.git(
+            ["merge-file", "--stdout"]
+                .into_iter()
+                .chain(files.iter().map(String::as_str)),
+        );
+        let Ok(merged) = merge.feed(&b""[..]).await else {
+            return Ok(None);
+        };
+        let id = self
+            .repo
+            .git(["hash-object", "-w", "--stdin"])
+            .feed(&merged[..])
+            .await?;
+        Ok(Some(String::from_utf8_lossy(&id).trim().into()))
+    }
+
+    /// Puts the files back as the latest [`Self::work`] found them. Those that git ignores stay.
+    pub async fn undo_since_work(&self) -> Result<(), GitError> {
+        let changes = self.repo.differences(&["diff-files"]).await?;
+        let changed = changes
+            .iter()
+            .filter(|change| !change.before.is_submodule())
+            .map(|change| &change.path);
+        let restore = self
+            .repo
+            .git(["checkout-index", "--force", "--index", "-z", "--stdin"]);
+        restore.feed(&listed(changed)[..]).await?;
+
+        let is_setups = |path: &Path| {
+            path.ancestors()
+                .any(|folder| self.setup_folders.contains(folder))
+        };
+        for path in self.repo.list(&OTHERS).await? {
+            if !self.passed_over.contains(&path) && !is_setups(&path) {
+                let remove = if is_folder(&path) {
+                    fs::remove_dir_all
+                } else {
+                    fs::remove_file
+                };
+                let _ = remove(self.repo.root.join(path));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// As git lists it.
+fn is_folder(path: &Path) -> bool {
+    path.as_os_str().as_bytes().ends_with(b"/")
+}
+
+fn omission(why: &str, paths: &[PathBuf]) -> Option<String> {
+    let names = paths
+        .iter()
+        .map(|path| code_span(&text::one_line(&path.to_string_lossy(), 200)));
+    (!paths.is_empty()).then(|| format!("Not delivered, {why}: {}.", text::list(names, 10)))
+}
