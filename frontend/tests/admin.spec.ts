@@ -118,6 +118,7 @@ test("the set-up page tries what a task needs on a repository", async ({ page, s
     "Opening pull requests",
     "Reading checks",
     "Looking up reviewers",
+    "Showing proofs as commit statuses",
   ]);
   const failed = page.getByRole("listitem").filter({ has: page.getByRole("img", { name: "Fails" }) });
   await expect(failed).toHaveText([/^Filing issues.*the right to write issues/s]);

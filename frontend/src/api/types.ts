@@ -16,6 +16,9 @@ export type LogChunk = Schemas["LogChunk"];
 export type Me = Schemas["Me"];
 export type Plan = Schemas["Plan"];
 export type PlanDiff = Schemas["PlanDiff"];
+export type Proof = Schemas["Proof"];
+export type ProofState = Schemas["ProofState"];
+export type ProvedCommand = Schemas["ProvedCommand"];
 export type Question = Schemas["Question"];
 export type Queue = Schemas["Queue"];
 export type QueueSample = Schemas["QueueSample"];
@@ -32,6 +35,7 @@ export type TaskDiff = Schemas["TaskDiff"];
 export type TaskStatus = Schemas["TaskStatus"];
 export type Usage = Schemas["Usage"];
 export type Waiting = Schemas["Waiting"];
+export type WarmCache = Schemas["WarmCache"];
 
 type WithoutPlan<Event> = Event extends { task: unknown } ? Omit<Event, "task"> & { task: Task } : Event;
 

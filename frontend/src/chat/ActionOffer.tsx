@@ -14,6 +14,7 @@ const BUTTONS: Record<Exclude<TaskAction, "verify">, { label: string; variant: "
   answer: { label: "Send this answer", variant: "primary" },
   follow_up: { label: "Send this follow-up", variant: "primary" },
   retry: { label: "Retry the task", variant: "primary" },
+  prove: { label: "Prove again", variant: "primary" },
   discard: { label: "Discard what was not pushed", variant: "danger" },
   cancel: { label: "Cancel the task", variant: "danger" },
 };

@@ -4,6 +4,7 @@ import { Link } from "wouter";
 import type { InboxItem } from "../api/types";
 import { TASK_LOOKS } from "../tasks/looks";
 import { RunButton } from "../tasks/TaskButtons";
+import { TaskQuestion } from "../tasks/TaskQuestion";
 import { taskQuery } from "../tasks/taskQueries";
 import { InlineCode } from "../text/InlineCode";
 import { Ago } from "../ui/Ago";
@@ -27,6 +28,25 @@ function Retry({ taskId }: { taskId: string }) {
   return task?.actions.includes("retry") && <RunButton taskId={taskId} action="retry" />;
 }
 
+function Detail({ text }: { text: string }) {
+  return (
+    <p className="clamp">
+      <InlineCode text={text} />
+    </p>
+  );
+}
+
+/** A question of scope needs only its files and their diff, so it is answered in place. */
+function Asked({ taskId, detail }: { taskId: string; detail: string }) {
+  const task = useQuery(taskQuery(taskId)).data;
+  if (task?.question?.kind !== "scope") return <Detail text={detail} />;
+  return (
+    <div className="stack tight inbox-question">
+      <TaskQuestion task={task} />
+    </div>
+  );
+}
+
 function Item({
   item: { kind, title, detail, repo, read, task_id, conversation_id, created_at },
 }: {
@@ -40,9 +60,7 @@ function Item({
           {title}
         </Link>
         {!read && <span className="unread-dot" role="img" aria-label="Unread" />}
-        <p className="clamp">
-          <InlineCode text={detail} />
-        </p>
+        {kind === "question" && task_id ? <Asked taskId={task_id} detail={detail} /> : <Detail text={detail} />}
         <p className="muted small">
           {repo} · <Ago time={created_at} />
         </p>

@@ -10,6 +10,7 @@ import { Button } from "../ui/Button";
 import { Empty } from "../ui/Empty";
 import { ErrorNote, Note } from "../ui/Note";
 import { Page, Section } from "../ui/Page";
+import { WarmCaches } from "./WarmCaches";
 
 /** The server gives its slowest check nearly two minutes. */
 const TIMEOUT_MS = 150_000;
@@ -25,6 +26,7 @@ const REPO_PARTS = new Map([
   ["pulls", "Opening pull requests"],
   ["checks", "Reading checks"],
   ["reviewers", "Looking up reviewers"],
+  ["statuses", "Showing proofs as commit statuses"],
 ]);
 
 async function runChecks(repo: string) {
@@ -137,6 +139,7 @@ export default function SetupPage() {
         </p>
       </form>
       {outcome()}
+      <WarmCaches />
     </Page>
   );
 }

@@ -1,17 +1,13 @@
-import { CircleCheck, CircleDashed, CircleX, TriangleAlert } from "lucide-react";
+import { CircleCheck, TriangleAlert } from "lucide-react";
 import type { Conformance } from "../api/types";
 import { CodeBlock } from "../text/CodeBlock";
 import { count, shortCommit, withoutTerminalCodes } from "../text/format";
 import { Mark, type Look } from "../ui/Badge";
 import { Section } from "../ui/Page";
+import { exitLook } from "./looks";
 
 const AS_PLANNED: Look = { label: "As planned", tone: "good", icon: CircleCheck };
 const DIFFERS: Look = { label: "Differs from the plan", tone: "warn", icon: TriangleAlert };
-
-function exitLook(code: number | null | undefined): Look {
-  if (code == null) return { label: "No result", tone: "warn", icon: CircleDashed };
-  return code === 0 ? { ...AS_PLANNED, label: "Passed" } : { label: "Failed", tone: "bad", icon: CircleX };
-}
 
 function Files({ paths, none, some }: { paths: string[]; none: string; some: string }) {
   return (

@@ -6,7 +6,7 @@ import { Markdown } from "../text/Markdown";
 import { Badge, type Tone } from "../ui/Badge";
 import { Section } from "../ui/Page";
 
-const KINDS = { implement: "Implementation", repair: "Repair", follow_up: "Follow-up" };
+const KINDS = { implement: "Implementation", repair: "Repair", follow_up: "Follow-up", prove: "Proof" };
 
 const OUTCOMES: Record<NonNullable<Run["outcome"]>, { label: string; tone: Tone }> = {
   delivered: { label: "Pushed", tone: "good" },
@@ -24,7 +24,7 @@ function figures({ started_at, ended_at, rounds, tokens, restarts, commit }: Run
     took,
     count(rounds, "round"),
     count(tokens, "token"),
-    restarts > 0 && count(restarts, "restart"),
+    restarts > 0 && `went on after ${count(restarts, "interruption")}`,
     commit && `commit ${shortCommit(commit)}`,
   ];
   return parts.filter(Boolean).join(" · ");

@@ -1,4 +1,4 @@
-import { Play, RotateCw } from "lucide-react";
+import { Play, RotateCw, Shield } from "lucide-react";
 import { useState } from "react";
 import type { Task } from "../api/types";
 import { Button } from "../ui/Button";
@@ -7,14 +7,18 @@ import { ErrorNote } from "../ui/Note";
 import { ConfirmDiscard } from "./Leftovers";
 import { actOnTask, useTaskAction } from "./taskActions";
 
-const RUNS = { start: { label: "Start", icon: Play }, retry: { label: "Retry", icon: RotateCw } };
+const RUNS = {
+  start: { label: "Start", icon: Play, variant: "primary" },
+  retry: { label: "Retry", icon: RotateCw, variant: "primary" },
+  prove: { label: "Prove again", icon: Shield, variant: "default" },
+} as const;
 
 export function RunButton({ taskId, action }: { taskId: string; action: keyof typeof RUNS }) {
   const act = useTaskAction(taskId);
-  const { label, icon } = RUNS[action];
+  const { label, icon, variant } = RUNS[action];
   return (
     <>
-      <Button variant="primary" icon={icon} busy={act.isPending} onClick={() => act.mutate({ action })}>
+      <Button variant={variant} icon={icon} busy={act.isPending} onClick={() => act.mutate({ action })}>
         {label}
       </Button>
       <ErrorNote error={act.error} />
@@ -30,6 +34,7 @@ export function TaskButtons({ task }: { task: Task }) {
     <div className="row wrap task-buttons">
       {actions.includes("start") && <RunButton taskId={task.id} action="start" />}
       {actions.includes("retry") && <RunButton taskId={task.id} action="retry" />}
+      {actions.includes("prove") && <RunButton taskId={task.id} action="prove" />}
       {actions.includes("discard") && <Button onClick={() => setConfirming("discard")}>Discard</Button>}
       {actions.includes("cancel") && <Button onClick={() => setConfirming("cancel")}>Cancel task</Button>}
       {confirming === "discard" && <ConfirmDiscard task={task} onClose={close} />}

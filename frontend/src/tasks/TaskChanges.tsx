@@ -8,11 +8,18 @@ import { Loaded } from "../ui/Loaded";
 import { Note } from "../ui/Note";
 import { Section } from "../ui/Page";
 
-function Diffs({ changes: { diff, pushed, kept } }: { changes: TaskDiff }) {
+interface Props {
+  changes: TaskDiff;
+  /** The work waits for an answer on its scope. */
+  held: boolean;
+}
+
+function Diffs({ changes: { diff, pushed, kept }, held }: Props) {
+  const why = held ? "This work is held until you answer." : "A run kept this work when it stopped.";
   if (!pushed) {
     return (
       <Section title="Work so far">
-        <Note level="info" text="A run kept this work when it stopped. There is no pull request for it." />
+        <Note level="info" text={`${why} There is no pull request for it.`} />
         <GitDiff diff={diff} />
       </Section>
     );
@@ -21,7 +28,7 @@ function Diffs({ changes: { diff, pushed, kept } }: { changes: TaskDiff }) {
   return (
     <div className="stack loose">
       <Section title="Kept work">
-        <Note level="info" text="A run kept this work when it stopped. It is not on the pull request." />
+        <Note level="info" text={`${why} It is not on the pull request.`} />
         <GitDiff diff={kept} />
       </Section>
       <Section title="On the pull request">
@@ -31,7 +38,7 @@ function Diffs({ changes: { diff, pushed, kept } }: { changes: TaskDiff }) {
   );
 }
 
-function Changes({ changes }: { changes: TaskDiff }) {
+function Changes({ changes, held }: Props) {
   const { diff, cut, pushed, kept } = changes;
   if (!diff && !kept && !cut) {
     return (
@@ -44,17 +51,18 @@ function Changes({ changes }: { changes: TaskDiff }) {
   return (
     <>
       {cut && <Note level="warning" text={`The diff is too long to show whole.${rest}`} />}
-      <Diffs changes={changes} />
+      <Diffs changes={changes} held={held} />
     </>
   );
 }
 
-export default function TaskChanges({ task: { id, base_commit, head_commit, kept_work, updated_at } }: { task: Task }) {
+export default function TaskChanges({ task }: { task: Task }) {
+  const { id, base_commit, head_commit, kept_work, updated_at, question } = task;
   const changes = useQuery({
     // Kept work has no commit to name it by.
     queryKey: ["tasks", id, "diff", base_commit, head_commit, kept_work && updated_at],
     queryFn: () => body(http.GET("/api/v1/tasks/{id}/diff", byId(id))),
     placeholderData: keepPreviousData,
   });
-  return <Loaded query={changes}>{(data) => <Changes changes={data} />}</Loaded>;
+  return <Loaded query={changes}>{(data) => <Changes changes={data} held={question?.kind === "scope"} />}</Loaded>;
 }

@@ -3,11 +3,12 @@ import { SquareTerminal } from "lucide-react";
 import { useEffect } from "react";
 import { cache, POLL_MS } from "../api/cache";
 import { body, http } from "../api/client";
-import type { LogChunk, Task } from "../api/types";
+import type { LogChunk, Run, Task } from "../api/types";
 import { withoutTerminalCodes } from "../text/format";
 import { Empty } from "../ui/Empty";
 import { Loaded } from "../ui/Loaded";
 import { useFollow } from "../ui/useFollow";
+import { isRunning } from "./standing";
 import { useProgress } from "./taskQueries";
 
 const PAGES_AT_ONCE = 50;
@@ -24,6 +25,13 @@ async function extendLog(id: string): Promise<LogChunk[]> {
   return chunks;
 }
 
+/** A proof writes to the log as a run does, but is not among the runs. */
+function heading(runId: string, runs: Run[] | undefined): string {
+  if (!runs) return "Run";
+  const run = runs.find(({ id }) => id === runId);
+  return run ? `Run ${run.number}` : "Proof";
+}
+
 function Lines({ task, chunks }: { task: Task; chunks: LogChunk[] }) {
   const { scroller } = useFollow();
   const runs = useProgress(task).data?.runs;
@@ -34,7 +42,7 @@ function Lines({ task, chunks }: { task: Task; chunks: LogChunk[] }) {
       <div>
         {[...texts].map(([runId, text]) => (
           <div key={runId}>
-            <h2>Run {runs?.find((run) => run.id === runId)?.number}</h2>
+            <h2>{heading(runId, runs)}</h2>
             <pre>{withoutTerminalCodes(text)}</pre>
           </div>
         ))}
@@ -47,11 +55,11 @@ export function TaskLog({ task }: { task: Task }) {
   const log = useQuery({
     queryKey: ["log", task.id],
     queryFn: () => extendLog(task.id),
-    refetchInterval: task.status === "implementing" && POLL_MS.live,
+    refetchInterval: isRunning(task) && POLL_MS.live,
   });
-  // Polling stops with the run, whose last lines may have come after the last poll.
+  // Polling stops with the run or the proof, whose last lines may have come after the last poll.
   const { refetch } = log;
-  useEffect(() => void refetch(), [refetch, task.status]);
+  useEffect(() => void refetch(), [refetch, task.status, task.proof]);
   return (
     <Loaded query={log}>
       {(chunks) =>

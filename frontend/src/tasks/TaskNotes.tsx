@@ -1,7 +1,9 @@
 import type { Task } from "../api/types";
 import { Note } from "../ui/Note";
 import { Leftovers } from "./Leftovers";
+import { isFinished } from "./standing";
 import { TaskQuestion } from "./TaskQuestion";
+import { useFailedProof } from "./useFailedProof";
 
 function FailedVerify({ commands }: { commands: string[] }) {
   const failing = commands.length === 1 ? "this verify command fails" : "these verify commands fail";
@@ -18,6 +20,14 @@ function FailedVerify({ commands }: { commands: string[] }) {
   );
 }
 
+/** For a proof that never reached the verify commands, and so names none as failing. */
+function ProofNote({ task }: { task: Task }) {
+  const proof = useFailedProof(task);
+  if (!proof?.error && !proof?.setup) return null;
+  const cause = proof.error ? "the proof could not be run" : "the set-up fails in a fresh sandbox";
+  return <Note level="warning" text={`The pull request is not ready to merge, because ${cause}.`} />;
+}
+
 function ChecksNotes({ task: { checks, unread_checks, base_branch } }: { task: Task }) {
   const conflict = `The branch conflicts with \`${base_branch}\`, so its checks cannot run. Merge \`${base_branch}\` into it, and resolve the conflict.`;
   const unread = `The forge's token cannot read ${unread_checks.join(", or ")}. See those on the pull request.`;
@@ -32,12 +42,13 @@ function ChecksNotes({ task: { checks, unread_checks, base_branch } }: { task: T
 /** What a task has to tell its owner, with what needs them first. */
 export function TaskNotes({ task }: { task: Task }) {
   const { status, error, note, failed_verify } = task;
-  const finished = status === "completed" || status === "cancelled";
+  const finished = isFinished(task);
   return (
     <>
       {error && <Note level={status === "failed" ? "error" : "info"} text={error} />}
       <TaskQuestion task={task} />
       {failed_verify.length > 0 && !finished && <FailedVerify commands={failed_verify} />}
+      {!finished && <ProofNote task={task} />}
       {!finished && <ChecksNotes task={task} />}
       {note && <Note level="info" text={note} />}
       {status !== "implementing" && !finished && <Leftovers task={task} />}

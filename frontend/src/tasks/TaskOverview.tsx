@@ -11,6 +11,7 @@ import { Section } from "../ui/Page";
 import { ReplyForm } from "../ui/ReplyForm";
 import { ConformanceReport } from "./ConformanceReport";
 import { STEP_LOOKS } from "./looks";
+import { ProofReport } from "./ProofReport";
 import { RunList } from "./RunList";
 import { StepMeter } from "./StepMeter";
 import { actOnTask } from "./taskActions";
@@ -48,13 +49,14 @@ export function TaskOverview({ task }: { task: Task }) {
   const addedTo = task.pr_number == null ? "the kept work" : "the same pull request";
   return (
     <Loaded query={useProgress(task)}>
-      {({ checklist, conformance, runs, usage, verify, verify_replaced }) => (
+      {({ checklist, conformance, runs, usage, verify, verify_replaced, repository_verify }) => (
         <div className="task-overview">
           <div className="stack loose">
             <Section title="Checklist" actions={<StepMeter task={task} />}>
               <Steps checklist={checklist} conformance={conformance} />
             </Section>
-            <VerifyCommands task={task} commands={verify} replaced={verify_replaced} />
+            <VerifyCommands task={task} commands={verify} required={repository_verify} replaced={verify_replaced} />
+            {conformance?.proof && <ProofReport task={task} proof={conformance.proof} />}
             {conformance && <ConformanceReport report={conformance} />}
             {runs.length > 0 && <RunList runs={runs} />}
             {task.actions.includes("follow_up") && (

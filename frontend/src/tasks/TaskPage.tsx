@@ -15,6 +15,7 @@ import { Empty } from "../ui/Empty";
 import { Loaded } from "../ui/Loaded";
 import { Page } from "../ui/Page";
 import { CHECKS_LOOKS, TASK_LOOKS } from "./looks";
+import { ProofBadge } from "./ProofBadge";
 import { TaskActivity } from "./TaskActivity";
 import { TaskButtons } from "./TaskButtons";
 import { IssueLink, PullLink } from "./TaskLinks";
@@ -52,6 +53,7 @@ function TaskView({ task }: { task: Task }) {
             <span className="row wrap">
               <Badge {...TASK_LOOKS[task.status]} />
               {task.checks && <Badge {...CHECKS_LOOKS[task.checks]} />}
+              <ProofBadge task={task} />
             </span>
             <span className="row wrap task-links">
               <IssueLink task={task} />

@@ -1,15 +1,18 @@
 import { useMutation } from "@tanstack/react-query";
-import { Pencil } from "lucide-react";
-import { useState } from "react";
+import { FileDiff, Pencil } from "lucide-react";
+import { lazy, useState } from "react";
 import { hasCode } from "../api/client";
 import type { Question, Task } from "../api/types";
 import { Markdown } from "../text/Markdown";
 import { Button } from "../ui/Button";
+import { Deferred } from "../ui/Deferred";
 import { ErrorNote, Note } from "../ui/Note";
 import { TextForm } from "../ui/TextForm";
 import { actOnTask, isAboutVerify } from "./taskActions";
 import { useAnswerDrafts } from "./useAnswerDrafts";
 import { EditVerify } from "./VerifyCommands";
+
+const HeldChanges = lazy(() => import("./HeldChanges"));
 
 type OpenQuestion = Question & { id: string };
 
@@ -27,9 +30,10 @@ interface FormProps {
   onAnswer: (text: string) => void;
   /** For a question that other verify commands would answer. */
   onEditVerify?: () => void;
+  onViewChanges: () => void;
 }
 
-function QuestionForm({ question, draft, onDraft, sending, onAnswer, onEditVerify }: FormProps) {
+function QuestionForm({ question, draft, onDraft, sending, onAnswer, onEditVerify, onViewChanges }: FormProps) {
   const { kind, text, options, free_text } = question;
   // Going on with a command that cannot start is seldom the best answer.
   const editingLeads = kind === "cannot_verify";
@@ -49,6 +53,11 @@ function QuestionForm({ question, draft, onDraft, sending, onAnswer, onEditVerif
           </Button>
         ))}
         {!editingLeads && edit}
+        {kind === "scope" && (
+          <Button icon={FileDiff} onClick={onViewChanges}>
+            See the changes
+          </Button>
+        )}
       </div>
       {free_text && (
         <TextForm
@@ -83,6 +92,7 @@ export function TaskQuestion({ task }: { task: Task }) {
   const question = openQuestion(task);
   const [drafts, changeDrafts] = useAnswerDrafts(task.id);
   const [editing, setEditing] = useState(false);
+  const [viewing, setViewing] = useState(false);
   const answer = useMutation({
     mutationFn: (reply: { questionId: string; text: string }) => actOnTask(task.id, { action: "answer", ...reply }),
     onSuccess: (_, { questionId }) => changeDrafts({ [questionId]: "" }),
@@ -113,9 +123,15 @@ export function TaskQuestion({ task }: { task: Task }) {
           sending={sending?.text}
           onAnswer={(text) => answer.mutate({ questionId: question.id, text })}
           onEditVerify={canEdit ? () => setEditing(true) : undefined}
+          onViewChanges={() => setViewing(true)}
         />
       )}
       {editing && <EditVerify task={task} onClose={() => setEditing(false)} />}
+      {viewing && (
+        <Deferred>
+          <HeldChanges task={task} onClose={() => setViewing(false)} />
+        </Deferred>
+      )}
       {earlier.map(([id, text]) => (
         <EarlierDraft
           key={id}

@@ -9,6 +9,7 @@ import { Filter } from "../ui/Filter";
 import { Loaded, ShowMore } from "../ui/Loaded";
 import { Page } from "../ui/Page";
 import { CHECKS_LOOKS, TASK_LOOKS } from "./looks";
+import { ProofBadge } from "./ProofBadge";
 import { StepMeter } from "./StepMeter";
 import { TaskActivity } from "./TaskActivity";
 import { useTasks } from "./taskQueries";
@@ -30,6 +31,7 @@ function TaskRow({ task }: { task: Task }) {
       <div className="row">
         {task.status === "implementing" && <StepMeter task={task} />}
         {task.status === "under_review" && task.checks && <Mark {...CHECKS_LOOKS[task.checks]} />}
+        {task.status === "under_review" && <ProofBadge task={task} />}
         <Badge {...TASK_LOOKS[task.status]} />
       </div>
     </li>

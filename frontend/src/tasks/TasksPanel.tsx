@@ -2,6 +2,7 @@ import { Link } from "wouter";
 import type { Task } from "../api/types";
 import { Badge } from "../ui/Badge";
 import { CHECKS_LOOKS, TASK_LOOKS } from "./looks";
+import { ProofBadge } from "./ProofBadge";
 import { StepMeter } from "./StepMeter";
 import { TaskActivity } from "./TaskActivity";
 import { TaskButtons } from "./TaskButtons";
@@ -17,6 +18,7 @@ function TaskCard({ task }: { task: Task }) {
       <div className="row wrap">
         <Badge {...TASK_LOOKS[task.status]} />
         {task.status === "under_review" && task.checks && <Badge {...CHECKS_LOOKS[task.checks]} />}
+        {task.status === "under_review" && <ProofBadge task={task} />}
         {task.status === "implementing" && <StepMeter task={task} />}
       </div>
       <TaskActivity task={task} />

@@ -4,6 +4,7 @@ import type { Task } from "../api/types";
 import { Button } from "../ui/Button";
 import { Deferred } from "../ui/Deferred";
 import { Section } from "../ui/Page";
+import { RequiredCommand } from "./RequiredCommand";
 
 const VerifyDialog = lazy(() => import("./VerifyDialog"));
 
@@ -15,7 +16,16 @@ export function EditVerify(props: ComponentProps<typeof VerifyDialog>) {
   );
 }
 
-export function VerifyCommands({ task, commands, replaced }: { task: Task; commands: string[]; replaced: boolean }) {
+interface Props {
+  task: Task;
+  commands: string[];
+  /** Those that the repository adds. */
+  required: string[];
+  replaced: boolean;
+}
+
+export function VerifyCommands({ task, commands, required, replaced }: Props) {
+  const own = commands.filter((command) => !required.includes(command));
   const [editing, setEditing] = useState(false);
   const edit = (
     <Button variant="quiet" icon={Pencil} onClick={() => setEditing(true)}>
@@ -24,12 +34,15 @@ export function VerifyCommands({ task, commands, replaced }: { task: Task; comma
   );
   return (
     <Section title="Verify commands" actions={task.actions.includes("verify") && edit}>
-      {commands.length > 0 ? (
+      {own.length + required.length > 0 ? (
         <ul className="card list">
-          {commands.map((command, index) => (
+          {own.map((command, index) => (
             <li key={index} className="list-row">
               <code className="verbatim">{command}</code>
             </li>
+          ))}
+          {required.map((command, index) => (
+            <RequiredCommand key={index} command={command} />
           ))}
         </ul>
       ) : (

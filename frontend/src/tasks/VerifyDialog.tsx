@@ -7,6 +7,7 @@ import { Modal } from "../ui/Modal";
 import { ErrorNote } from "../ui/Note";
 import { TextArea } from "../ui/TextArea";
 import { useDraft } from "../ui/useDraft";
+import { RequiredCommand } from "./RequiredCommand";
 import { actOnTask, isAboutVerify } from "./taskActions";
 import { useProgress } from "./taskQueries";
 
@@ -32,6 +33,7 @@ export default function VerifyDialog({ task, onClose }: { task: Task; onClose: (
     onSuccess: finish,
   });
   const answers = isAboutVerify(task.question);
+  const required = progress.data?.repository_verify ?? [];
 
   const form = (commands: string[]) => (
     <form
@@ -42,7 +44,8 @@ export default function VerifyDialog({ task, onClose }: { task: Task; onClose: (
       }}
     >
       <p className="muted">
-        Each must pass, from the next run on. The pull request will say that the plan&apos;s were replaced.
+        Each must pass, from the next run on. The pull request will say that the plan&apos;s were replaced
+        {task.pr_number != null && ", and is proved again"}.
       </p>
       <div className="stack tight">
         <ListEditor noun="command" items={commands} blank="" onChange={(items) => store(JSON.stringify(items))}>
@@ -62,6 +65,13 @@ export default function VerifyDialog({ task, onClose }: { task: Task; onClose: (
           )}
         </ListEditor>
       </div>
+      {required.length > 0 && (
+        <ul className="card list">
+          {required.map((command, index) => (
+            <RequiredCommand key={index} command={command} />
+          ))}
+        </ul>
+      )}
       <ErrorNote error={save.error} />
       <div className="row wrap end">
         {draft && <p className="muted small grow">Not saved yet</p>}

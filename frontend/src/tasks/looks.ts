@@ -11,10 +11,16 @@ import {
   GitMerge,
   GitPullRequest,
   LoaderCircle,
+  ShieldAlert,
+  ShieldCheck,
+  ShieldEllipsis,
+  ShieldOff,
+  ShieldX,
   TriangleAlert,
 } from "lucide-react";
-import type { ChecksState, StepStatus, TaskStatus } from "../api/types";
+import type { ChecksState, Proof, ProofState, StepStatus, Task, TaskStatus } from "../api/types";
 import type { Look } from "../ui/Badge";
+import { isFinished } from "./standing";
 
 export const TASK_LOOKS: Record<TaskStatus, Look> = {
   ready_to_implement: { label: "Ready to implement", tone: "neutral", icon: CircleDot },
@@ -35,6 +41,25 @@ export const CHECKS_LOOKS: Record<ChecksState, Look> = {
   conflict: { label: "Conflicts with the base", tone: "warn", icon: TriangleAlert },
   none: { label: "No checks", tone: "neutral", icon: CircleMinus },
 };
+
+const PROOF_LOOKS: Record<ProofState, Look> = {
+  pending: { label: "Proof pending", tone: "warn", icon: ShieldEllipsis },
+  passed: { label: "Proof passed", tone: "good", icon: ShieldCheck },
+  failed: { label: "Proof failed", tone: "bad", icon: ShieldX },
+  fails_on_base: { label: "Proof fails on the base too", tone: "warn", icon: ShieldAlert },
+};
+
+export function proofLook(task: Task, { state, error }: Pick<Proof, "state" | "error">): Look {
+  if (error) return { label: "Proof could not be run", tone: "warn", icon: ShieldOff };
+  if (state === "pending" && isFinished(task)) return { label: "Not proved", tone: "neutral", icon: ShieldOff };
+  return PROOF_LOOKS[state];
+}
+
+export function exitLook(code: number | null | undefined): Look {
+  if (code == null) return { label: "No result", tone: "warn", icon: CircleDashed };
+  if (code === 0) return { label: "Passed", tone: "good", icon: CircleCheck };
+  return { label: "Failed", tone: "bad", icon: CircleX };
+}
 
 export const STEP_LOOKS: Record<StepStatus, Look> = {
   pending: { label: "Pending", tone: "neutral", icon: Circle },

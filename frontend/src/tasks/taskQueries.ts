@@ -2,10 +2,12 @@ import { keepPreviousData, queryOptions, useInfiniteQuery, useQuery } from "@tan
 import { paged, POLL_MS } from "../api/cache";
 import { body, byId, http, WITHOUT_PLAN } from "../api/client";
 import type { Task, TaskStatus } from "../api/types";
+import { isRunning } from "./standing";
 
-function isLive({ status, checks, activity, waiting }: Task): boolean {
-  if (activity || waiting) return true;
-  return status === "implementing" || (status === "under_review" && (checks ?? "pending") === "pending");
+function isLive(task: Task): boolean {
+  const { status, checks, activity, waiting } = task;
+  if (activity || waiting || isRunning(task)) return true;
+  return status === "under_review" && (checks ?? "pending") === "pending";
 }
 
 function pace(tasks: Task[]): number {
@@ -39,12 +41,14 @@ export function useTask(id: string) {
   });
 }
 
-export function useProgress(task: Task) {
-  return useQuery({
+export function progressQuery(task: Task) {
+  return queryOptions({
     // With the task's time in the key, the last change of a run is fetched although polling has slowed by then.
     queryKey: ["tasks", task.id, "progress", task.updated_at],
     queryFn: () => body(http.GET("/api/v1/tasks/{id}/progress", byId(task.id))),
-    placeholderData: keepPreviousData,
-    refetchInterval: pace([task]),
   });
+}
+
+export function useProgress(task: Task) {
+  return useQuery({ ...progressQuery(task), placeholderData: keepPreviousData, refetchInterval: pace([task]) });
 }

@@ -22,6 +22,13 @@ export function dollars(amount: number): string {
   return amount > 0 && amount < 0.01 ? "under $0.01" : `$${amount.toFixed(2)}`;
 }
 
+/** In the units of the server's settings, where a megabyte is 1,024 kilobytes. */
+export function size(bytes: number): string {
+  if (bytes < 2 ** 20) return `${Math.ceil(bytes / 2 ** 10)} kB`;
+  if (bytes < 2 ** 30) return `${Number((bytes / 2 ** 20).toFixed(1))} MB`;
+  return `${Number((bytes / 2 ** 30).toFixed(1))} GB`;
+}
+
 export function duration(seconds: number): string {
   if (seconds < 10) return `${Number(seconds.toFixed(1))} s`;
   if (seconds < 120) return `${Math.round(seconds)} s`;
