@@ -1,6 +1,6 @@
 """Tasks whose lives, between them, make planloop use every route that it knows of GitHub's API."""
 
-from rig import Api, Json, Standins, wait_for
+from rig import Api, Json, Standins, checked, wait_for
 
 LOGIN = "planloop"
 #: The statuses of the failures that the scenes script. GitHub's description does not declare them.
@@ -45,6 +45,13 @@ class Delivered:
             return own if len(own) == count else None
 
         return wait_for(f"planloop to have {count} comments on the pull request", written)
+
+    def wait_for_proof_status(self, conclusion: str | None) -> None:
+        def shown() -> list[str | None]:
+            checks = checked(self.standins.http.get(f"/forge/repos/{self.repo}"))["checks"]
+            return [check["conclusion"] for check in checks if check["name"] == "planloop/proof"]
+
+        wait_for(f"the proof's status to be {conclusion or 'pending'}", lambda: shown() == [conclusion])
 
     def merge(self) -> None:
         self.act("close", merge=True)
@@ -111,6 +118,17 @@ def cancel_a_task(standins: Standins, api: Api, repo: str) -> None:
     task = Delivered(standins, api, repo)
     api.post(f"/tasks/{task.task['id']}/cancel")
     wait_for("both to be closed", lambda: task.issue()["state"] == task.pull()["state"] == "closed")
+
+
+def show_proofs(standins: Standins, api: Api, repo: str) -> None:
+    task = Delivered(standins, api, repo)
+    task.wait_for_proof_status("success")
+
+    # The second fails on the base too, so it starts no repair. It makes a description that GitHub would refuse.
+    for command, conclusion in ("sleep 120", None), (f"exit 1 # \N{BUG} {'long ' * 40}", "failure"):
+        checked(api.http.put(f"/tasks/{task.task['id']}/verify", json={"commands": [command]}))
+        task.wait_for_proof_status(conclusion)
+    task.merge()
 
 
 def supersede_a_check(standins: Standins, api: Api, repo: str) -> None:

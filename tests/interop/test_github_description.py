@@ -15,6 +15,7 @@ from rig import Planloop, Standins
 SCENES = {
     "test/repo": scenes.see_a_task_through,
     "test/cancelled": scenes.cancel_a_task,
+    "test/proved": scenes.show_proofs,
     "test/superseded": scenes.supersede_a_check,
     "test/moved": scenes.rename_the_repository,
     "test/fine-grained": scenes.repair_without_check_runs,
@@ -39,6 +40,7 @@ ROUTES = {
     "GET /pulls/{pull_number}/comments",
     "POST /pulls/{pull_number}/comments/{comment_id}/replies",
     "POST /pulls/comments/{comment_id}/reactions",
+    "POST /statuses/{sha}",
     "GET /commits/{ref}/status",
     "GET /commits/{ref}/check-runs",
     "GET /actions/runs",
@@ -87,6 +89,15 @@ def test_every_reply_is_one_that_github_declares(github, journal):
     scripted = [each for each in journal if each["status"] in (scenes.BAD_GATEWAY, scenes.FORBIDDEN)]
     assert [each["method"] for each in scripted if not each["path"].endswith("/check-runs")] == ["POST", "POST"]
     assert problems(github.reply_problems, [each for each in journal if each not in scripted]) == []
+
+
+def test_a_proofs_statuses_are_among_them_and_all_taken(journal):
+    sent = [each for each in journal if each["method"] == "POST" and "/test/proved/statuses/" in each["path"]]
+    assert {each["body"]["state"] for each in sent} == {"pending", "success", "failure"}
+    for each in sent:
+        assert each["status"] == 201
+        assert each["body"].keys() == {"state", "context", "description", "target_url"}
+        assert all(each["response"][name] == each["body"][name] for name in ("state", "context", "description"))
 
 
 def test_reads_and_writes_follow_a_moved_repository(journal):

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from rig import run, wait_for
+from rig import checked, run, wait_for
 
 from . import forge
 from .installation import Installation
@@ -63,6 +63,25 @@ def test_unfinished_work_is_merged_with_nothing_lost(release, case, upgraded, tm
         assert [text for text in wanted if text not in last_call] == []
 
 
+@each_case(lambda case: case.name in ("run-delivering", "failed-budget", "review-model-error", "unread-comment"))
+def test_a_stored_task_gets_a_proof_with_its_next_push(release, case, upgraded, tmp_path):
+    task = upgraded.merges[case.name].result()
+
+    repo = forge.clone(forge.git_url(upgraded.standins, case.repo), tmp_path)
+    head = run(["git", "rev-parse", task["branch"]], repo).strip()
+    proof = upgraded.users[case.user].get(f"/tasks/{case.task}/progress")["conformance"]["proof"]
+    assert (proof["commit"], proof["state"], task["proof"]) == (head, "passed", "passed")
+    assert [(each["command"], each["exit_code"]) for each in proof["commands"]] == [("sh test.sh", 0)]
+    wait_for("the commit status", lambda: proof_statuses(upgraded, case).get(head) == "success")
+
+
+@each_case(lambda case: case.name in ("checks-pending", "checks-passed"))
+def test_the_upgrade_alone_starts_no_proof(release, case, upgraded):
+    task = upgraded.merges[case.name].result()
+
+    assert (task["proof"], proof_statuses(upgraded, case)) == (None, {})
+
+
 @each_case(lambda case: case.name in ("run-delivering", "failed-undelivered", "checks-pending", "checks-passed"))
 def test_finished_work_is_not_done_again(release, case, upgraded):
     upgraded.merges[case.name].result()
@@ -100,6 +119,12 @@ def test_a_dead_job_can_be_retried(release, upgraded):
         admin.post(f"{path}/retry")
 
     wait_for("the jobs to finish", lambda: all(admin.get(path)["state"] in ("done", "discarded") for path in dead))
+
+
+def proof_statuses(upgraded, case):
+    """By commit."""
+    checks = checked(upgraded.standins.http.get(f"/forge/repos/{case.repo}"))["checks"]
+    return {check["commit"]: check["conclusion"] for check in checks if check["name"] == "planloop/proof"}
 
 
 def as_text(request):
