@@ -3,6 +3,9 @@
 #   docker compose --file deploy/compose.yaml --file deploy/compose.sandbox.yaml up --build
 #
 # This loosens the container to tighten the run. The container stays unprivileged, without root or capabilities.
+#
+# A run gets a seccomp filter of its own. The container cannot make cgroups, so planloop counts a run's memory and
+# processes itself.
 services:
   planloop:
     security_opt:

@@ -23,21 +23,29 @@ publicUrl: ""
 settings:
   PLANLOOP_LOG_FORMAT: json
 
-# Each repository's image, set-up command and variables, by "owner/name", "owner/*" or "*". A run can read them all.
+# Each repository's settings, by "owner/name", "owner/*" or "*". They win over its own .planloop.toml, key by key and
+# variable by variable. A run can read them all.
 #   acme/api:
 #     image: rust:1.95
 #     setup: cargo fetch
 #     env: {CARGO_HOME: /work/home/cargo}
+#     verify: [cargo test]
+#     cache_key: [Cargo.lock]
+#     scope: ask
 environments: {}
 
-# The repository cache, which workers write and gateways read.
+# One volume for the repository cache, which workers write and gateways read, and the warm cache, which gateways write.
 cache:
   existingClaim: ""
   storageClass: ""
   # ReadWriteOnce will do if every gateway and worker is on one node.
   accessMode: ReadWriteMany
-  # Leave room above PLANLOOP_CACHE_MB (20 GB), at which eviction starts.
-  size: 30Gi
+  # Each cache makes room only after it has grown, so leave some above PLANLOOP_CACHE_MB (20 GB) and warmMb together.
+  size: 45Gi
+  # What set-up commands leave is kept up to this size, and one entry up to half of it. 0 keeps nothing.
+  warmMb: 10240
+  # Above this size of history, a repository's runs get a shallow checkout.
+  historyMb: 1024
 
 gateway:
   replicas: 2
@@ -50,7 +58,8 @@ gateway:
   drainSeconds: 5
   resources:
     requests: {cpu: 250m, memory: 512Mi}
-    limits: {memory: 1Gi}
+    # A run's new LFS content, up to 100 MB, passes through memory.
+    limits: {memory: 2Gi}
   settings: {}
   podAnnotations: {}
   nodeSelector: {}
@@ -87,8 +96,10 @@ runs:
   namespace: ""
   # Creates it, with the `restricted` Pod Security profile enforced.
   createNamespace: true
-  # Runs at a time.
+  # Runs at a time. A proof counts as one.
   max: 4
+  # The images that a repository may name in its .planloop.toml, whole or as their start and *, as in "node:*".
+  allowedImages: []
   # Limits for each run.
   cpu: "2"
   memory: 4Gi
@@ -98,7 +109,8 @@ runs:
   runtimeClass: ""
   networkPolicy:
     enabled: true
-    # Lets runs reach public addresses, as package downloads need.
+    # Lets runs reach public addresses, as package downloads need. Without it, workers too fetch submodules from the
+    # forge alone.
     allowPublic: true
     # More IPv4 ranges that do not count as public, as when the cluster's own addresses are.
     except: []

@@ -15,9 +15,13 @@ A gateway's or a pool's Deployment, and its autoscaler. Takes:
 {{- $name := printf "%s-%s" $release .component }}
 {{- $isGateway := eq .role "gateway" }}
 {{- $drain := .values.drainSeconds | default 0 | int }}
+{{- $confined := dict "allowPrivilegeEscalation" false "readOnlyRootFilesystem" true "capabilities" (dict "drop" (list "ALL")) }}
 {{- $shared := dict
   "PLANLOOP_DATA_DIR" "/tmp/planloop"
   "PLANLOOP_CACHE_DIR" "/var/cache/planloop"
+  "PLANLOOP_WARM_CACHE_MB" $all.cache.warmMb
+  "PLANLOOP_MAX_HISTORY_MB" $all.cache.historyMb
+  "PLANLOOP_RUN_IMAGES" (join "," $all.runs.allowedImages)
   "PLANLOOP_ENVIRONMENTS" "/etc/planloop/environments.toml"
   "PLANLOOP_PUBLIC_URL" (include "planloop.publicUrl" $root)
   "PLANLOOP_MAX_RUNS" $all.runs.max }}
@@ -48,6 +52,7 @@ spec:
         {{- include "planloop.labels" $root | nindent 8 }}
         app.kubernetes.io/component: {{ .component }}
       annotations:
+        kubectl.kubernetes.io/default-container: {{ .role }}
         # The file is read at start, so a change must replace the Pods.
         planloop/environments: {{ toJson $all.environments | sha256sum | quote }}
         {{- with .values.podAnnotations }}
@@ -77,6 +82,19 @@ spec:
       {{- if $value }}
       {{ $field }}: {{ toJson $value }}
       {{- end }}
+      {{- end }}
+      {{- if $isGateway }}
+      initContainers:
+        # Left to itself, the kubelet would make the folder of the subPath below as root.
+        - name: warm-cache
+          image: {{ include "planloop.image" $root | quote }}
+          imagePullPolicy: {{ $all.image.pullPolicy }}
+          command: [mkdir, -p, /var/cache/planloop/.warm]
+          resources: {{ toJson .values.resources }}
+          securityContext: {{ toJson $confined }}
+          terminationMessagePolicy: FallbackToLogsOnError
+          volumeMounts:
+            - {name: cache, mountPath: /var/cache/planloop}
       {{- end }}
       containers:
         - name: {{ .role }}
@@ -117,13 +135,13 @@ spec:
               sleep: {seconds: {{ $drain }}}
           {{- end }}
           resources: {{ toJson .values.resources }}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
+          securityContext: {{ toJson $confined }}
           terminationMessagePolicy: FallbackToLogsOnError
           volumeMounts:
             - {name: cache, mountPath: /var/cache/planloop, readOnly: {{ $isGateway }}}
+            {{- if $isGateway }}
+            - {name: cache, mountPath: /var/cache/planloop/.warm, subPath: .warm}
+            {{- end }}
             - {name: environments, mountPath: /etc/planloop, readOnly: true}
             - {name: tmp, mountPath: /tmp}
             {{- range $all.extraVolumeMounts }}

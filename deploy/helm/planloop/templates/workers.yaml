@@ -11,6 +11,10 @@
   "PLANLOOP_RUNNER_CPU" .Values.runs.cpu
   "PLANLOOP_RUNNER_MEMORY" .Values.runs.memory
   "PLANLOOP_RUNNER_DISK" .Values.runs.disk }}
+{{- /* A run can write a submodule's address, which a worker then fetches, outside the runs' NetworkPolicy. */}}
+{{- if and .Values.runs.networkPolicy.enabled (not .Values.runs.networkPolicy.allowPublic) }}
+{{- $_ := set $settings "PLANLOOP_RUN_NETWORK" "off" }}
+{{- end }}
 {{- $served := list }}
 {{- range $pool, $own := .Values.workers.pools }}
 {{- if $own }}
