@@ -10,10 +10,13 @@ import pytest
 from rig import ADMIN_TOKEN, Api, Standins, wait_for
 
 from . import tools
-from .cluster import running_cluster
+from .cluster import Cluster, running_cluster
 from .network import HOST, private_network
 from .release import NAMESPACE, RUNS, Release, install
 from .stores import running_stores
+
+# A test whose release could not be installed has no arguments to find it among.
+CLUSTER = pytest.StashKey[Cluster]()
 
 
 @pytest.fixture(scope="session")
@@ -25,12 +28,14 @@ def folder():
 
 
 @pytest.fixture(scope="session")
-def cluster(folder):
+def cluster(folder, pytestconfig):
     if os.geteuid() != 0 or not Path("/sys/fs/cgroup/memory").is_dir():
         pytest.exit("The node needs root, and a Linux host with cgroup v1.", returncode=1)
     installed = tools.install()
     with private_network(), running_cluster(folder / "cluster", installed) as cluster:
+        pytestconfig.stash[CLUSTER] = cluster
         yield cluster
+        del pytestconfig.stash[CLUSTER]
 
 
 @pytest.fixture(scope="session")
@@ -41,7 +46,7 @@ def release(cluster, folder):
         Api(install(cluster, standins, stores), ADMIN_TOKEN) as api,
     ):
         wait_for("the Service to lead to a gateway", lambda: answers(api))
-        yield Release(cluster, standins, api)
+        yield Release(cluster, standins, api, stores["DATABASE_URL"])
 
 
 def answers(api):
@@ -55,7 +60,7 @@ def answers(api):
 def pytest_runtest_makereport(item):
     """Shows the Pods and their logs beside a failed test."""
     report = yield
-    cluster = item.funcargs.get("cluster")
+    cluster = item.config.stash.get(CLUSTER, None)
     if report.failed and cluster:
         logs = ["logs", "--selector", "app.kubernetes.io/name", "--prefix", "--tail", "15", "--ignore-errors"]
         for namespace in (NAMESPACE, RUNS):

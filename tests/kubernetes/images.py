@@ -21,7 +21,7 @@ PLANLOOP = "localhost/planloop"
 TOOLCHAIN = "localhost/toolchain"
 TAG = "test"
 
-SYSTEM = ["sh", "git", "cat", "dirname", "env", "head", "id", "ls", "sleep", "tail", "touch", "tr"]
+SYSTEM = ["sh", "git", "cat", "dirname", "env", "head", "id", "ls", "mkdir", "sleep", "tail", "touch", "tr"]
 GIT_CORE = Path("/usr/lib/git-core")
 
 

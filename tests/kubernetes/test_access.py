@@ -11,7 +11,7 @@ from .release import NAME, NAMESPACE, RUNS, bash
 from .stores import PASSWORD
 
 LOOK_AROUND = r"""
-id; env; tr '\0' '\n' < /proc/$PPID/environ
+id; env; cat /proc/$PPID/environ
 git config --list; echo "remotes: [$(git remote)]"
 cat /proc/mounts
 ls -A /var/run/secrets /run/secrets /var/cache/planloop /etc/planloop
@@ -26,7 +26,7 @@ def test_a_run_finds_no_credential(release):
     release.api.post(f"/tasks/{task}/cancel")
 
     # Each part of the command printed something.
-    for line in ["uid=65532 gid=65532", "HOME=/work/home", "PLANLOOP_RUN_FOLDER=/work", "user.name=", "remotes: []"]:
+    for line in ["uid=65532 gid=65532", "HOME=/work/home", "environ: Permission denied", "user.name=", "remotes: []"]:
         assert line in log
     mounts = {fields[1]: fields[3] for fields in map(str.split, log.splitlines()) if fields[-2:] == ["0", "0"]}
     assert (mounts["/"][:2], mounts["/work"][:2]) == ("ro", "rw")
@@ -68,9 +68,9 @@ def test_the_workers_account_has_the_charts_role_and_cannot_read_secrets(release
 @pytest.mark.parametrize(
     ("component", "expected"),
     [
-        ("gateway", ["admin-token"]),
-        ("worker-general", ["forge-token", "writable-cache"]),
-        ("worker-runs", ["forge-token", "writable-cache", "cluster-token"]),
+        ("gateway", ["admin-token", "writable-warm-cache"]),
+        ("worker-general", ["forge-token", "writable-cache", "writable-warm-cache"]),
+        ("worker-runs", ["forge-token", "writable-cache", "writable-warm-cache", "cluster-token"]),
     ],
 )
 def test_each_role_holds_only_what_it_needs(release, component, expected):
@@ -78,6 +78,7 @@ def test_each_role_holds_only_what_it_needs(release, component, expected):
     [ -z "$PLANLOOP_ADMIN_TOKEN" ] || echo admin-token
     [ -z "$GITHUB_TOKEN" ] || echo forge-token
     ! touch "$PLANLOOP_CACHE_DIR" || echo writable-cache
+    ! touch "$PLANLOOP_CACHE_DIR/.warm" || echo writable-warm-cache
     [ ! -e /var/run/secrets/kubernetes.io/serviceaccount/token ] || echo cluster-token
     """
     assert release.inside(component, "sh", "-c", script).split() == expected

@@ -12,8 +12,11 @@ EVERYTHING = {
     "image": {"repository": "registry.example/planloop", "tag": "1", "pullSecrets": ["first", "second"]},
     "secretRefs": {"DATABASE_URL": {"name": "postgres-app", "key": "uri"}},
     "settings": {"PLANLOOP_RUN_TOKENS": 30_000_000, "PLANLOOP_MODEL_OPTIONS": {"seed": 1}, "PLANLOOP_AUTO_START": True},
-    "environments": {"acme/*": {"image": "node:22", "setup": "npm ci", "env": {"TZ": "UTC"}}},
-    "cache": {"storageClass": "shared"},
+    "environments": {
+        "acme/*": {"image": "node:22", "setup": "npm ci", "env": {"TZ": "UTC"}},
+        "acme/web": {"verify": ["npm test"], "cache_key": ["package-lock.json"], "scope": "ask"},
+    },
+    "cache": {"storageClass": "shared", "warmMb": 0, "historyMb": 2_000_000},
     "gateway": AUTOSCALING | {"nodeSelector": {"pool": "web"}, "podAnnotations": {"team": "tools"}},
     "workers": {
         "defaults": AUTOSCALING | {"tolerations": [{"key": "batch", "operator": "Exists"}]},
@@ -25,6 +28,7 @@ EVERYTHING = {
     },
     "runs": {
         "runtimeClass": "gvisor",
+        "allowedImages": ["node:*", "rust:1.95"],
         "networkPolicy": {
             "except": ["203.0.113.0/24"],
             "extraEgress": [{"to": [{"ipBlock": {"cidr": "10.1.2.3/32"}}]}],
@@ -72,9 +76,12 @@ def test_so_does_everything_switched_on(dry_run):
     expected = {
         "DATABASE_URL": {"secretKeyRef": {"name": "postgres-app", "key": "uri"}},
         "PLANLOOP_AUTO_START": "true",
+        "PLANLOOP_MAX_HISTORY_MB": "2000000",
         "PLANLOOP_MODEL_OPTIONS": '{"seed":1}',
         "PLANLOOP_PUBLIC_URL": "https://planloop.example",
         "PLANLOOP_RUNNER_PULL_SECRETS": "first,second",
+        "PLANLOOP_RUN_IMAGES": "node:*,rust:1.95",
+        "PLANLOOP_RUN_NETWORK": None,
         "PLANLOOP_RUN_TOKENS": "30000000",
         # Another pool's setting.
         "PLANLOOP_CONCURRENCY": None,
@@ -82,6 +89,7 @@ def test_so_does_everything_switched_on(dry_run):
     found = variables(objects, "dry-planloop-worker-runs")
     assert {name: found.get(name) for name in expected} == expected
     assert variables(objects, "dry-planloop-worker-forge")["PLANLOOP_CONCURRENCY"] == "2"
+    assert variables(objects, "dry-planloop-gateway")["PLANLOOP_WARM_CACHE_MB"] == "0"
 
 
 def test_without_public_addresses_runs_are_allowed_dns_and_the_gateway_alone(dry_run):
@@ -95,6 +103,7 @@ def test_without_public_addresses_runs_are_allowed_dns_and_the_gateway_alone(dry
         for rule in policy["egress"]
     ]
     assert allowed == [([{"k8s-app": "kube-dns"}], {53}), ([service["selector"]], {8080})]
+    assert variables(objects, "dry-planloop-worker-general")["PLANLOOP_RUN_NETWORK"] == "off"
 
 
 @pytest.mark.parametrize(
@@ -103,6 +112,9 @@ def test_without_public_addresses_runs_are_allowed_dns_and_the_gateway_alone(dry
         ({"gateway": {"replica": 3}}, "replica"),
         ({"settings": {"GITHUB_TOKEN": "in-plain-sight"}}, "GITHUB_TOKEN"),
         ({"environments": {"acme/api": {"command": "make"}}}, "command"),
+        ({"environments": {"acme/api": {"scope": "never"}}}, "scope"),
+        ({"environments": {"acme/api": {"image": "node 22"}}}, "acme.{1,2}api.image"),
+        ({"runs": {"allowedImages": ["*/node:22"]}}, "allowedImages"),
         ({"workers": {"pools": {"general": {"queues": ["repos", "forge"]}}}}, "serves the queue summaries"),
         ({"ingress": {"enabled": True}}, "ingress.host is not set"),
     ],

@@ -55,4 +55,4 @@ def test_a_trial_job_reaches_the_gateway(release):
     checks, started = run_checks(release, repo=REPO)
     assert (failures(checks), len(started)) == ({}, 1)
     assert "A trial Job reached the gateway." in checks["executor"]["detail"]
-    assert checks.keys() >= {"fetch", "push", "issues", "pulls", "checks"}
+    assert checks.keys() >= {"fetch", "push", "issues", "pulls", "checks", "statuses"}

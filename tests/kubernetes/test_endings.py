@@ -5,7 +5,7 @@ import json
 import pytest
 
 from .cluster import manifest
-from .release import EXHAUST_MEMORY, RUNS, bash
+from .release import EXHAUST_MEMORY, LINGER, RUNS, bash
 
 
 @pytest.fixture(scope="module")
@@ -20,7 +20,7 @@ def test_a_failing_pull_is_shown_while_it_is_retried(release, missing_image):
 
 def test_an_invalid_image_name(release):
     reason = release.failure(release.start("test/misnamed-image"))
-    assert "The image localhost/Not An Image cannot be used (InvalidImageName)" in reason
+    assert "The image localhost/Not-An-Image cannot be used (InvalidImageName)" in reason
 
 
 def test_a_rejected_pod(release):
@@ -31,11 +31,17 @@ def test_a_rejected_pod(release):
     assert "maximum memory usage per Container is 16Mi" in reason
 
 
-def test_a_deleted_pod(release):
-    task = release.start_and_linger("test/deleted-pod")
-    release.cluster.kubectl(RUNS, "delete", "pod", release.pod_name(task), "--wait=false")
-    assert "The run's Pod was deleted" in release.failure(task)
-    assert "lingering since 42" in release.api.task_log(task)
+def test_a_pod_that_is_lost_a_fourth_time(release):
+    task = release.start("test/lost-pods", *[bash(LINGER)] * 4)
+    for pods in (1, 2, 3):
+        release.wait_for_log(task, "lingering since 42", times=pods)
+        release.cluster.kubectl(RUNS, "delete", "pod", release.pod_name(task), "--wait=false")
+    release.wait_for_log(task, "lingering since 42", times=4)
+    release.evict(task)
+
+    assert "The run's Pod was evicted" in release.failure(task)
+    log = release.api.task_log(task)
+    assert (log.count("Run 1 began again."), log.count("The run's Pod was deleted")) == (3, 3)
 
 
 def test_a_deleted_job(release):
@@ -52,15 +58,6 @@ def test_a_passed_deadline(release):
     sooner = json.dumps({"spec": {"activeDeadlineSeconds": 1}})
     release.cluster.kubectl(RUNS, "patch", "job", job["metadata"]["name"], "--patch", sooner)
     assert "passed its deadline" in release.failure(task)
-
-
-def test_an_eviction(release):
-    task = release.start_and_linger("test/evicted")
-    pod = release.pod_name(task)
-    eviction = json.dumps(manifest("Eviction", pod, apiVersion="policy/v1"))
-    path = f"/api/v1/namespaces/{RUNS}/pods/{pod}/eviction"
-    release.cluster.kubectl(RUNS, "create", "--raw", path, "--filename", "-", text=eviction)
-    assert "The run's Pod was evicted" in release.failure(task)
 
 
 def test_running_out_of_memory(release):

@@ -1,8 +1,8 @@
-"""Runs outlive the processes that started them."""
+"""Runs outlive the processes that started them, and their own Pods."""
 
 from rig import wait_for
 
-from .release import EXHAUST_MEMORY, NAMESPACE, RUNS, bash
+from .release import EXHAUST_MEMORY, LINGER, NAMESPACE, RUNS, bash, call
 
 WORKERS = "app.kubernetes.io/component in (worker-general, worker-runs)"
 WAIT_FOR_SIGN = "echo waiting since $((6 * 7)); for _ in {1..600}; do [ -e /tmp/go ] && break; sleep 0.2; done"
@@ -37,9 +37,8 @@ def test_runs_that_end_while_the_workers_are_down(release):
     finally:
         scale_workers(1)
 
-    release.api.wait_for_task(good, "under_review")
+    release.proved(good)
     assert release.api.get(f"/tasks/{good}/diff")["diff"].endswith("+alone\n")
-    release.wait_until_cleared(good)
     assert "ran out of memory" in release.failure(bad)
 
 
@@ -51,7 +50,44 @@ def test_a_run_goes_on_through_a_rolling_restart(release):
     wait_for("every Pod to be replaced", lambda: not before & release.pods(), timeout=120, interval=0.5)
     let_go(release, task)
 
-    release.api.wait_for_task(task, "under_review")
+    release.proved(task)
     assert release.api.get(f"/tasks/{task}/diff")["diff"].endswith("+restarted\n")
     assert [bool(issue["pull"]) for issue in release.standins.issues("test/restarted")] == [False, True]
-    release.wait_until_cleared(task)
+
+
+def test_an_evicted_run_goes_on_from_its_checkpoint_in_a_new_job(release):
+    def step(number, command):
+        return [
+            call("start_step", step_number=number),
+            call("Bash", command=command),
+            call("complete_step", step_number=number),
+        ]
+
+    def ticks():
+        return [step["completed"] for step in release.api.get(f"/tasks/{task}/progress")["checklist"]["steps"]]
+
+    with release.watching_tokens() as tokens:
+        task = release.start(
+            "test/evicted",
+            {"calls": step(1, "echo first > saved")},
+            # A checkpoint follows a whole round, which this one never becomes.
+            {"calls": [*step(2, "echo second > unsaved"), call("Bash", command=LINGER)]},
+            bash(f"{WAIT_FOR_SIGN}; echo again >> saved"),
+            {"text": "Done."},
+        )
+        release.wait_for_log(task, "lingering since 42")
+        assert ticks() == [True, True]
+        release.evict(task)
+
+        release.wait_for_log(task, "waiting since 42")
+        assert ticks() == [True, False]
+        let_go(release, task)
+        release.proved(task)
+
+        run, proof = release.job_names(task)
+        assert len({tokens()[job] for job in (run, f"{run}-1", proof)}) == 3
+
+    assert "Run 1 goes on from its last checkpoint. The run's Pod was evicted" in release.api.task_log(task)
+    diff = release.api.get(f"/tasks/{task}/diff")["diff"]
+    assert diff.endswith("+first\n+again\n")
+    assert "unsaved" not in diff
