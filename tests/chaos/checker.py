@@ -10,6 +10,7 @@ from rig.forge_proxy import Creation
 from rig.values import lost_values
 
 from .evidence import Evidence, grouped
+from .open_pulls import OpenPull
 
 ASKS = ("user_message", "retry_requested")
 OF_A_TURN = ("assistant_message", "tool_call", "tool_result", "turn_ended")
@@ -169,6 +170,53 @@ def no_open_issue_lacks_an_approval(evidence: Evidence) -> Iterator[str]:
             yield f"{issue['repo']}#{issue['number']}, of session {issue['session']}, is open and no task has it"
 
 
+def lack_of_proof(pull: OpenPull) -> str | None:
+    """The stand-in model's work is sound, so a proof may fail only for want of a sandbox that lasts."""
+    proof = pull.proof or {}
+    if proof.get("commit") != pull.head or proof["state"] != ("failed" if proof["error"] else "passed"):
+        return f"its proof is {pull.proof}"
+    if pull.head not in pull.tried:
+        return "no sandbox tried that commit"
+    if pull.statuses != ["error" if proof["error"] else "success"]:
+        return f"its proof has {proof['state']}, but the forge shows {pull.statuses}"
+    return None
+
+
+def each_open_pull_request_has_its_proof(evidence: Evidence) -> Iterator[str]:
+    for pull in evidence.left_open:
+        if lack := lack_of_proof(pull):
+            yield f"{pull.repo}#{pull.number} is at {pull.head}, and {lack}"
+
+
+def proofs_follow_runs_and_do_no_work(evidence: Evidence) -> Iterator[str]:
+    for task, runs in evidence.runs.items():
+        number = 0
+        for run in runs:
+            is_proof = run["kind"] == "prove"
+            number += not is_proof
+            if run["number"] != number:
+                yield f"task {task}: {run['id']} ({run['kind']}) has the number {run['number']}, not {number}"
+            if is_proof and (run["rounds"] or run["has_work"]):
+                yield f"task {task}: the proof {run['id']} called the model or saved work"
+
+
+def restarts_from_checkpoints(evidence: Evidence) -> Iterator[tuple[Json, Json]]:
+    """The trail's rows for a checkpoint, and for a restart at which it was the latest."""
+    for rows in evidence.trail["run"].values():
+        saved = None
+        for row in rows:
+            if row["what"] == "save":
+                saved = row
+            elif saved:
+                yield saved, row
+
+
+def a_restarted_run_has_its_checkpoints_ticks(evidence: Evidence) -> Iterator[str]:
+    for saved, restart in restarts_from_checkpoints(evidence):
+        if restart["ticks"] != saved["ticks"]:
+            yield f"run {saved['subject']} saved the steps {saved['ticks']}, and went on with {restart['ticks']}"
+
+
 def nothing_is_stuck(evidence: Evidence) -> Iterator[str]:
     yield from (f"{diary.conversation}: {diary.gave_up}" for diary in evidence.diaries if diary.gave_up)
     yield from evidence.unfinished
@@ -186,6 +234,9 @@ def counts(evidence: Evidence) -> dict[str, int]:
         "events": len(events),
         "pull requests": sum(bool(issue["pull"]) for issue in evidence.forge),
         "repairs": len(evidence.repairs),
+        "proofs": sum(run["kind"] == "prove" for runs in evidence.runs.values() for run in runs),
+        "pull requests left open for their proof": len(evidence.left_open),
+        "restarts from a checkpoint": len(list(restarts_from_checkpoints(evidence))),
         "questions of runs": len(questions(evidence)),
         "turns retried by their user": kinds["retry_requested"],
         "approvals given again": sum(max(len(rows) - 1, 0) for rows in evidence.trail["approval"].values()),
@@ -204,6 +255,9 @@ CHECKS: dict[str, Callable[[Evidence], Iterator[str]]] = {
     "Each approval made one issue, task and pull request": one_issue_task_and_pull_request_for_each_approval,
     "Each repair and each question of a run made one comment": one_comment_for_each_repair_and_question,
     "No open issue lacks an approval": no_open_issue_lacks_an_approval,
+    "Each open pull request's head ends with a finished proof": each_open_pull_request_has_its_proof,
+    "Each proof follows a run, and has no model and no work": proofs_follow_runs_and_do_no_work,
+    "A restarted run has the ticks of its checkpoint": a_restarted_run_has_its_checkpoints_ticks,
     "Nothing is stuck": nothing_is_stuck,
     "No process exited by itself": lambda evidence: iter(evidence.exits),
 }

@@ -17,6 +17,7 @@ from .client import PATIENCE, Client, Diary
 from .cluster import Cluster, running_cluster
 from .evidence import Evidence, gather, unfinished
 from .faults import FAULTS, Faults
+from .open_pulls import OpenPull, open_pulls
 from .report import Report
 from .resumption import LIMITS, resumptions
 from .schedule import Schedule
@@ -24,6 +25,8 @@ from .user import User
 
 AT_ONCE = 40
 PER_REPOSITORY = 20
+# About so many pull requests stay open until the faults are over. Each is polled all that time.
+LEFT_OPEN = 20
 
 
 async def drive(cluster: Cluster, schedule: Schedule, repos: list[str], count: int, seed: int) -> list[Diary]:
@@ -35,7 +38,14 @@ async def drive(cluster: Cluster, schedule: Schedule, repos: list[str], count: i
             client = Client(http, cluster.urls, random.Random(f"{seed}:{index}"))
             clients.add(client)
             repo = repos[index % len(repos)]
-            user = User(client, cluster.standins, repo, approves_in_words=index % 2 == 1, fails_a_check=index % 3 == 0)
+            user = User(
+                client,
+                cluster.standins,
+                repo,
+                approves_in_words=index % 2 == 1,
+                fails_a_check=index % 3 == 0,
+                merges=index % max(2, count // LEFT_OPEN) != 0,
+            )
             await user.converse()
             clients.remove(client)
         diaries.append(client.diary)
@@ -51,9 +61,23 @@ async def drive(cluster: Cluster, schedule: Schedule, repos: list[str], count: i
     return diaries
 
 
+async def merge_once_proved(cluster: Cluster, repos: list[str]) -> list[OpenPull]:
+    """Returns the open pull requests as they were once all had their proof, or when patience ran out."""
+    deadline = time.monotonic() + PATIENCE
+    while True:
+        pulls = await asyncio.to_thread(open_pulls, cluster, repos)
+        if not any(map(checker.lack_of_proof, pulls)) or time.monotonic() > deadline:
+            break
+        await asyncio.sleep(1)
+    for pull in pulls:
+        await asyncio.to_thread(
+            cluster.standins.control, "/forge/close", repo=pull.repo, number=pull.number, merge=True
+        )
+    return pulls
+
+
 async def settle(cluster: Cluster) -> None:
     """Waits until nothing is unfinished, and has stayed so for longer than a thawed worker needs to ask for more."""
-    cluster.standins.clear_faults()
     deadline, last_busy = time.monotonic() + PATIENCE, time.monotonic()
     while time.monotonic() < min(deadline, last_busy + checker.THAW_MARGIN):
         await asyncio.sleep(0.2)
@@ -89,5 +113,7 @@ async def run(
             diaries = await drive(cluster, schedule, repos, count, seed)
         finally:
             (folder / "faults.log").write_text("".join(f"{strike}\n" for strike in schedule.strikes))
+        cluster.standins.clear_faults()
+        left_open = await merge_once_proved(cluster, repos)
         await settle(cluster)
-        return gather(cluster, repos, diaries, schedule.strikes)
+        return gather(cluster, repos, diaries, schedule.strikes, left_open)

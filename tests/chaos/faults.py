@@ -14,7 +14,7 @@ import psycopg
 
 from rig.stores import number
 
-from .client import Client
+from .client import PATIENCE, Client
 from .cluster import Cluster, Node
 
 AIM_SECONDS = 5
@@ -25,6 +25,9 @@ HELD = """SELECT count(*) FROM chaos.trail t WHERE process = %s AND what = 'take
               SELECT id FROM conversations WHERE lease_holder IS NOT NULL
               UNION ALL SELECT id FROM jobs WHERE state = 'running'
           ) AND NOT EXISTS (SELECT FROM chaos.trail WHERE subject = t.subject AND id > t.id AND what = 'take')"""
+BETWEEN_STEPS = "SELECT count(*) FROM runs WHERE state = 'running' AND checkpoint_steps = '{1}'"
+# What the stand-in model says as it does the first step, so only a later call holds it.
+FIRST_STEP = "Starting with the option itself."
 
 
 @dataclass
@@ -88,22 +91,42 @@ class Faults:
     async def kill_worker(self, strike: Strike, chance: random.Random) -> None:
         await self.kill(self.cluster.workers, strike, chance)
 
-    def kill_one_runner(self) -> bool:
+    def kill_runners(self) -> bool:
+        """Those of runs and proofs alike. Returns whether there was one."""
+        children = []
         for worker in self.cluster.workers:
             with suppress(psutil.Error):
-                for child in psutil.Process(worker.process.pid).children(recursive=True):
-                    if child.cmdline()[1:] == ["runner"]:
-                        child.kill()
-                        return True
+                children += psutil.Process(worker.process.pid).children(recursive=True)
+        killed = False
+        for child in children:
+            with suppress(psutil.Error):
+                if child.cmdline()[1:] == ["runner"]:
+                    child.kill()
+                    killed = True
+        return killed
+
+    def kill_runners_past_a_checkpoint(self) -> bool:
+        with suppress(psycopg.OperationalError), self.cluster.database() as database:
+            return number(database, BETWEEN_STEPS) > 0 and self.kill_runners()
+        return False
+
+    async def keep_trying(self, kill: Callable[[], bool]) -> bool:
+        """A run is over in a moment, and other faults can hold the next one up for long."""
+        deadline = time.monotonic() + PATIENCE
+        while self.clients and time.monotonic() < deadline:
+            if await asyncio.to_thread(kill):
+                return True
+            await asyncio.sleep(0.03)
         return False
 
     async def kill_runner(self, strike: Strike, _: random.Random) -> None:
-        # A run is over in a moment, and the next may be some way off.
-        deadline = time.monotonic() + 4 * AIM_SECONDS
-        while time.monotonic() < deadline:
-            if await asyncio.to_thread(self.kill_one_runner):
-                return strike.begin()
-            await asyncio.sleep(0.03)
+        """Twice: at first sight, and then while a slow reply keeps a run between its two steps."""
+        if not await self.keep_trying(self.kill_runners):
+            return
+        strike.begin()
+        slow = {"text": "This reply never ends.", "keep_alive_ms": 3000, "fault": "cut"}
+        await asyncio.to_thread(self.standins.script, "runner", slow, slow, when=FIRST_STEP)
+        await self.keep_trying(self.kill_runners_past_a_checkpoint)
 
     async def thaw_later(self, node: Node, strike: Strike) -> None:
         strike.begin(node)

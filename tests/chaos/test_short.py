@@ -25,6 +25,8 @@ def test_nothing_is_lost_or_doubled_under_every_fault(evidence: Evidence) -> Non
     assert report.figures["pull requests"] == 26
     assert report.figures["repairs"] == 9
     assert report.figures["questions of runs"] > 0
+    assert report.figures["pull requests left open for their proof"] == 13
+    assert report.figures["restarts from a checkpoint"] > 0
     assert {strike.name for strike in evidence.strikes} == FAULTS.keys()
 
 
@@ -71,6 +73,39 @@ def comment_for_no_reason(evidence: Evidence) -> None:
     first_comments(evidence).append({"body": "Hello."})
 
 
+def leave_a_proof_pending(evidence: Evidence) -> None:
+    evidence.left_open[0].proof["state"] = "pending"
+
+
+def move_a_proved_head(evidence: Evidence) -> None:
+    evidence.left_open[0].head = "0" * 40
+
+
+def prove_without_a_sandbox(evidence: Evidence) -> None:
+    evidence.left_open[0].tried.clear()
+
+
+def leave_a_status_pending(evidence: Evidence) -> None:
+    evidence.left_open[0].statuses = [None]
+
+
+def first_proof(evidence: Evidence) -> Json:
+    return next(run for runs in evidence.runs.values() for run in runs if run["kind"] == "prove")
+
+
+def number_a_proof_as_a_run(evidence: Evidence) -> None:
+    first_proof(evidence)["number"] += 1
+
+
+def give_a_proof_a_model(evidence: Evidence) -> None:
+    first_proof(evidence)["rounds"] = 1
+
+
+def lose_a_saved_tick(evidence: Evidence) -> None:
+    _, restart = next(checker.restarts_from_checkpoints(evidence))
+    restart["ticks"] = []
+
+
 @pytest.mark.parametrize(
     ("damage", "check"),
     [
@@ -82,6 +117,13 @@ def comment_for_no_reason(evidence: Evidence) -> None:
         (repeat_a_comment, checker.one_comment_for_each_repair_and_question),
         (lose_a_comment, checker.one_comment_for_each_repair_and_question),
         (comment_for_no_reason, checker.one_comment_for_each_repair_and_question),
+        (leave_a_proof_pending, checker.each_open_pull_request_has_its_proof),
+        (move_a_proved_head, checker.each_open_pull_request_has_its_proof),
+        (prove_without_a_sandbox, checker.each_open_pull_request_has_its_proof),
+        (leave_a_status_pending, checker.each_open_pull_request_has_its_proof),
+        (number_a_proof_as_a_run, checker.proofs_follow_runs_and_do_no_work),
+        (give_a_proof_a_model, checker.proofs_follow_runs_and_do_no_work),
+        (lose_a_saved_tick, checker.a_restarted_run_has_its_checkpoints_ticks),
     ],
 )
 def test_the_checker_notices_damage(evidence: Evidence, damage: Callable[[Evidence], None], check: Callable) -> None:

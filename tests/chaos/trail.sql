@@ -1,4 +1,5 @@
--- Triggers that note which process takes, uses and gives up each lease, and each change of a session's status.
+-- Triggers that note which process takes, uses and gives up each lease, each change of a session's status, and
+-- the steps that are ticked when a run saves its work or gets another runner.
 -- They only watch. A row commits with the change that it describes, so the trail misses nothing between two polls.
 CREATE SCHEMA chaos;
 CREATE TABLE chaos.trail (
@@ -6,6 +7,7 @@ CREATE TABLE chaos.trail (
     kind text NOT NULL,
     subject uuid NOT NULL,
     what text NOT NULL,
+    ticks jsonb,
     process text NOT NULL DEFAULT current_user,
     at double precision NOT NULL DEFAULT extract(epoch FROM clock_timestamp())
 );
@@ -45,3 +47,25 @@ BEGIN
     RETURN NULL;
 END $$;
 CREATE TRIGGER watch AFTER INSERT OR UPDATE ON sessions FOR EACH ROW EXECUTE FUNCTION chaos.watch_session();
+
+CREATE FUNCTION chaos.note_ticks(run uuid, what text) RETURNS void LANGUAGE sql AS $$
+    INSERT INTO chaos.trail (kind, subject, what, ticks)
+    SELECT 'run', run, what, jsonb_path_query_array(checklist, '$.steps[*] ? (@.completed == true).number')
+    FROM runs JOIN checklists USING (task_id) WHERE runs.id = run
+$$;
+
+CREATE FUNCTION chaos.watch_work() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM chaos.note_ticks(new.run_id, 'save');
+    RETURN NULL;
+END $$;
+CREATE TRIGGER watch AFTER INSERT OR UPDATE ON run_work FOR EACH ROW EXECUTE FUNCTION chaos.watch_work();
+
+CREATE FUNCTION chaos.watch_restart() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM chaos.note_ticks(new.id, 'restart');
+    RETURN NULL;
+END $$;
+-- Deferred, since the same transaction may write the checklist later.
+CREATE CONSTRAINT TRIGGER watch AFTER UPDATE ON runs INITIALLY DEFERRED
+    FOR EACH ROW WHEN (new.restarts > old.restarts) EXECUTE FUNCTION chaos.watch_restart();

@@ -1,4 +1,4 @@
-"""A person who takes one conversation from its first message to a merged pull request, whatever fails."""
+"""A person who takes one conversation from its first message to an open or merged pull request, whatever fails."""
 
 import asyncio
 import time
@@ -14,10 +14,12 @@ ASKING = {"calls": [{"name": "ask_user", "input": {"question": "May I change the
 
 class User:
     def __init__(
-        self, client: Client, standins: Standins, repo: str, approves_in_words: bool, fails_a_check: bool
+        self, client: Client, standins: Standins, repo: str, approves_in_words: bool, fails_a_check: bool, merges: bool
     ) -> None:
+        """One who `merges` does so at once, without waiting for the proof. Any other leaves the pull request open."""
         self.client, self.standins, self.repo, self.approves_in_words = client, standins, repo, approves_in_words
         self.fails_a_check = fails_a_check
+        self.merges = merges
         self.diary = client.diary
         self.requests_for_a_plan = 0
 
@@ -30,7 +32,7 @@ class User:
                 # The second message does not wait for the first one's turn.
                 await self.client.send(SMALL_TALK[1])
                 await self.say(SMALL_TALK[0])
-            await self.reach_merge()
+            await self.reach_end()
             self.diary.last_seq = (await self.client.request("GET", self.path))["last_seq"]
             await self.client.until("the last events", lambda: self.client.seen >= self.diary.last_seq)
         except StuckError as error:
@@ -54,7 +56,7 @@ class User:
     def is_idle(self) -> bool:
         return len(self.shown("turn_ended")) >= len(self.shown("user_message", "retry_requested"))
 
-    async def reach_merge(self) -> None:
+    async def reach_end(self) -> None:
         for _ in range(MOST_STEPS):
             await self.client.until("the turn to end", self.is_idle)
             ends, task = self.shown("turn_ended"), self.latest("task")
@@ -62,7 +64,7 @@ class User:
                 await self.press(f"{self.path}/retry", {}, "retry_requested")
             elif not task:
                 await self.plan(self.latest("session"))
-            elif task["status"] == "completed":
+            elif task["status"] == ("completed" if self.merges or self.fails_a_check else "under_review"):
                 return
             else:
                 await self.follow(task)
