@@ -5,6 +5,7 @@ Its first attempt passes the project's tests, but breaks one of its lint rules a
 
 from gitea.real_project import TEST_COMMAND
 from rig import Json
+from rig.replies import call, edit, insert, planned_step, worked_step
 
 KEYS, TESTS, DOCS = "src/cachetools/keys.py", "tests/test_keys.py", "docs/index.rst"
 TITLE = "Add frozenkey, a key function for unhashable arguments"
@@ -66,30 +67,6 @@ ENTRY = """\
    containers, whose present contents become part of the key.
 
 """
-
-
-def call(name: str, **arguments: Json) -> Json:
-    return {"name": name, "input": arguments}
-
-
-def edit(path: str, old: str, new: str) -> Json:
-    return call("Edit", file_path=path, old_string=old, new_string=new)
-
-
-def insert(path: str, text: str, before: str) -> Json:
-    return edit(path, before, text + before)
-
-
-def planned_step(description: str, path: str, line: int, quote: str) -> Json:
-    return {
-        "description": description,
-        "files": [{"path": path, "action": "modify"}],
-        "evidence": [{"path": path, "line": line, "quote": quote}],
-    }
-
-
-def worked_step(number: int, *calls: Json) -> Json:
-    return {"calls": [call("start_step", step_number=number), *calls, call("complete_step", step_number=number)]}
 
 
 def planning(repo_url: str) -> list[Json]:

@@ -2,13 +2,11 @@
 
 import base64
 import uuid
-from collections.abc import Mapping
 from pathlib import Path
 
 from gitea.server import Account
 from rig import Json, run, wait_for
-
-Files = Mapping[str, bytes]
+from rig.clone import Files
 
 
 def sample() -> Files:
@@ -77,6 +75,10 @@ class Repository:
             for path, content in files.items()
         ]
         return str((by or self.owner).post(f"{self.path}/contents", files=changes, **where)["commit"]["sha"])
+
+    def statuses(self, commit: str) -> dict[str, Json]:
+        """The newest status of each context."""
+        return {status["context"]: status for status in self.get(f"/commits/{commit}/status")["statuses"] or []}
 
     def set_status(self, commit: str, state: str, description: str = "", context: str = "ci") -> None:
         self.owner.post(f"{self.path}/statuses/{commit}", context=context, state=state, description=description)

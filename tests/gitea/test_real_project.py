@@ -24,7 +24,7 @@ BELOW = "## Tried by hand\n\nIt works with our settings loader."
 
 @pytest.fixture
 def repo(users):
-    return Repository(users.owner, real_project.source(), planloop="write", writer="write")
+    return Repository(users.owner, real_project.RELEASE.files(), planloop="write", writer="write")
 
 
 def test_a_feature_is_planned_implemented_updated_repaired_reviewed_and_merged(api, users, standins, repo):

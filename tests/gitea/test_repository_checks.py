@@ -8,7 +8,7 @@ import pytest
 from gitea.repository import Repository, sample
 from rig import binary, clean_environment
 
-PARTS = {"fetch", "push", "issues", "pulls", "checks"}
+PARTS = {"fetch", "push", "issues", "pulls", "checks", "statuses"}
 
 
 def doctor(server, repo):

@@ -104,8 +104,10 @@ class Api:
         return self.get(f"/tasks/{task_id}")
 
     def task_log(self, task_id: str) -> str:
-        """The first page of the task's log."""
-        return "".join(chunk["text"] for chunk in self.get(f"/tasks/{task_id}/log")["items"])
+        pages = [self.get(f"/tasks/{task_id}/log")]
+        while pages[-1]["next"] is not None:
+            pages.append(self.get(f"/tasks/{task_id}/log", after=pages[-1]["next"]))
+        return "".join(chunk["text"] for page in pages for chunk in page["items"])
 
     def wait_for_task(
         self, task_id: str, status: str, where: Callable[[Json], object] = lambda _: True, timeout: float = 60
@@ -123,3 +125,7 @@ class Api:
         except TimeoutError as error:
             error.add_note(f"It is now {self.task(task_id) | {'plan_text': '...'}}")
             raise
+
+    def wait_for_proof(self, task_id: str, timeout: float = 60) -> Json:
+        """Returns the task once it is under review and its proof has a verdict."""
+        return self.wait_for_task(task_id, "under_review", lambda task: task["proof"] not in (None, "pending"), timeout)
