@@ -10,8 +10,8 @@ export PLANLOOP_TOOLS_DIR := $(TARGET)/tools
 export PLANLOOP_STATIC_RUNNER = $(TARGET)/$(HOST)/debug/planloop-runner
 
 .NOTPARALLEL:
-.PHONY: run build prepare release test test-rust test-browser test-interop test-upgrade test-gitea test-chaos \
-	test-kubernetes static-runner chaos bench lint dist types sqlx packages-run packages-test packages-lint
+.PHONY: run build prepare release test test-rust test-browser test-interop test-upgrade test-gitea test-projects \
+	test-chaos test-kubernetes static-runner chaos bench lint dist types sqlx packages-run packages-test packages-lint
 
 run: build ## Install what is missing, build, and start; ARGS go to `planloop up`
 	@exec scripts/run $(PLANLOOP_BIN_DIR)/planloop $(ARGS)
@@ -39,8 +39,11 @@ test-interop: build $(PYTHON) ## The official MCP client, and GitHub's OpenAPI d
 test-upgrade: build $(PYTHON) ## What each release stored and offered, against this build
 	$(PYTHON) -m pytest tests/upgrade
 
-test-gitea: build $(PYTHON)
+test-gitea: packages-test build $(PYTHON)
 	$(PYTHON) -m pytest tests/gitea
+
+test-projects: build $(PYTHON) ## Real Python, npm and Cargo projects; needs their registries
+	$(PYTHON) -m pytest tests/projects
 
 test-chaos: build $(PYTHON) ## A short seeded run of `make chaos`
 	$(PYTHON) -m pytest tests/chaos
