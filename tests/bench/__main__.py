@@ -15,7 +15,7 @@ import aiohttp
 from rig import ADMIN_TOKEN, Standins, binary, run
 from rig.stores import Stores, postgres_programs
 
-from . import approve, baseline, caches, grep, growth, sockets, turns, workers
+from . import approve, baseline, caches, grep, growth, sockets, turns, warm, workers
 from .setting import Setting
 from .table import Row, hardware, table
 
@@ -29,6 +29,7 @@ MEASURES: dict[str, Callable[[Setting], Awaitable[list[Row]]]] = {
     "workers": workers.workers,
     "growth": growth.growth,
     "caches": caches.caches,
+    "warm": warm.warm,
 }
 
 
