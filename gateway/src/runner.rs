@@ -15,14 +15,12 @@ use actix_web::{
 use futures::future::LocalBoxFuture;
 use planloop_domain::{
     checklist::{PlanTool, PlanToolResult},
-    environment::Environment,
     limits,
     plan::FileAction,
     proof::Proof,
     record,
     refusal::{Refusal, RefusalKind},
     run::{Brief, RunKind},
-    task::Task,
 };
 use planloop_store::runs::RunPass;
 use serde::Deserialize;
@@ -95,14 +93,6 @@ impl FromRequest for Implementing {
     }
 }
 
-fn environment(gateway: &Gateway, task: &Task) -> Environment {
-    gateway
-        .chat
-        .environments
-        .of(&task.repo)
-        .over(task.environment.clone())
-}
-
 async fn brief(gateway: Data<Gateway>, Running(pass): Running) -> Result<Json<Brief>> {
     let store = &gateway.store;
     let run = pass.run;
@@ -132,7 +122,14 @@ async fn brief(gateway: Data<Gateway>, Running(pass): Running) -> Result<Json<Br
         verify_waived: task.verify_waived,
         sandbox: store.workers().sandbox().await?,
         checkpoint: store.runs().starting_point(&run).await?,
-        environment: environment(&gateway, &task),
+        environment: gateway.chat.environments.for_task(&task),
+        secret_variables: gateway
+            .chat
+            .environments
+            .of(&task.repo)
+            .env
+            .into_keys()
+            .collect(),
         seconds_left: run.seconds_left(chrono::Utc::now()).max(0).unsigned_abs(),
         context_tokens,
         kind: run.kind,

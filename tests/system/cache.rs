@@ -21,7 +21,8 @@ async fn many_sessions_on_two_workers_share_one_download() {
 
 #[tokio::test]
 async fn the_least_recently_used_repository_is_evicted_but_never_one_in_use() {
-    let (world, app) = World::up_with(&[("PLANLOOP_CACHE_MB", "2")]).await;
+    let (world, app) =
+        World::up_with(&[("PLANLOOP_CACHE_MB", "2"), ("PLANLOOP_MAX_HISTORY_MB", "0")]).await;
     let standins = &world.standins;
     let cached = |name: &str| world.path(&format!("data/repos/test/{name}.git")).exists();
     let open = async |name: &str| {

@@ -188,13 +188,17 @@ impl World {
 
     /// Commits to `main` whatever `script` does in a checkout: for bytes and modes that JSON cannot carry.
     pub fn push_from_shell(&self, script: &str) {
+        self.push_to(REPO, script);
+    }
+
+    pub fn push_to(&self, repo: &str, script: &str) {
         let checkout = tempfile::tempdir_in(self.folder.path()).unwrap();
         git(
             checkout.path(),
             &[
                 "clone",
                 "--quiet",
-                self.path(&format!("stand-ins/{REPO}.git"))
+                self.path(&format!("stand-ins/{repo}.git"))
                     .to_str()
                     .unwrap(),
                 ".",

@@ -4,6 +4,9 @@ use reqwest::Method;
 
 use crate::{harness::*, planning::plan, runs::bash};
 
+/// A run's token, as an SQL expression of its row.
+const TOKEN: &str = "('plr_' || replace(id::text, '-', '') || '_planted')";
+
 #[tokio::test]
 async fn a_run_finds_no_key_no_store_and_no_data() {
     let mut world = World::new().await;
@@ -107,28 +110,30 @@ async fn without_a_sandbox_a_run_is_refused_with_the_fix() {
     task.becomes("under_review").await;
 }
 
-/// Starts a run that prints its own token and waits, and returns a client with that token.
-async fn impersonate(world: &World, task: &Task, action: &str) -> Api {
+/// Starts a run whose model only waits, and returns a client that can do all that its runner can.
+pub async fn impersonate(world: &World, task: &Task, action: &str) -> Api {
     let earlier = task.log().await.text().len();
-    world
-        .standins
-        .script(
-            "runner",
-            [bash(
-                "tr '\\0' '\\n' < /proc/$PPID/environ | grep _TOKEN; sleep 600",
-            )],
-        )
-        .await;
+    world.standins.script("runner", [bash("sleep 600")]).await;
     task.act(action).await;
-    let token = async || {
-        task.log().await.text()[earlier..]
-            .lines()
-            .find_map(|line| Some(line.strip_prefix("PLANLOOP_RUN_TOKEN=")?.to_owned()))
-    };
-    Api::new(&task.api.url, &eventually("the token", token).await)
+    until("the command", async || {
+        task.log().await.text()[earlier..].contains("$ sleep 600")
+    })
+    .await;
+    token_for_running_run(world, task).await
 }
 
-async fn as_run(run: &Api, method: Method, path: &str, body: Value) -> u16 {
+/// No command can read its runner's token, so this adds a second one.
+pub async fn token_for_running_run(world: &World, task: &Task) -> Api {
+    let add = format!(
+        "UPDATE runs SET token_hashes = token_hashes || sha256({TOKEN}::bytea)
+         WHERE task_id = '{}' AND state = 'running' AND token_hashes <> '{{}}' RETURNING {TOKEN}",
+        task.id
+    );
+    let token = eventually("a running run", async || world.sql(&add).await.pop()).await;
+    Api::new(&task.api.url, token.text())
+}
+
+pub async fn as_run(run: &Api, method: Method, path: &str, body: Value) -> u16 {
     run.request(method, &format!("/runner/v1/{path}"))
         .json(&body)
         .send()

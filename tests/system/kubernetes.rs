@@ -7,7 +7,7 @@ use wiremock::{Mock, MockServer, Request, ResponseTemplate, matchers::any};
 
 use crate::{
     harness::*,
-    isolation::{finished, new_file},
+    isolation::{as_run, finished, new_file},
 };
 
 /// What the mock API server holds for the one run of a test.
@@ -52,8 +52,16 @@ impl Cluster {
                 }
             }
             ("GET", "jobs") => self.job.as_ref().map_or(status(404), ok),
+            ("DELETE", "jobs")
+                if self.job.as_ref().is_some_and(|job| {
+                    !request.url.path().ends_with(job["metadata"]["name"].text())
+                }) =>
+            {
+                status(404)
+            }
             ("DELETE", "jobs") => {
                 self.deletion = request.body_json().ok();
+                self.pods.clear();
                 self.job.take().as_ref().map_or(status(404), ok)
             }
             ("POST", "secrets") => {
@@ -102,6 +110,10 @@ async fn with_cluster(cluster: Cluster) -> (World, MockServer, Arc<Mutex<Cluster
 
 fn pod(status: Value) -> Value {
     json!({ "metadata": { "name": "pod", "creationTimestamp": "2020-01-01T00:00:00Z" }, "status": status })
+}
+
+fn ended(reason: &str) -> Value {
+    json!({ "conditions": [{ "type": "FailureTarget", "status": "True", "reason": reason }] })
 }
 
 fn container(state: Value) -> Value {
@@ -168,10 +180,12 @@ async fn one_restricted_job_is_made_adopted_on_409_and_removed_after_its_result(
     let upload = Api::new(&app.api.url, token)
         .request(Method::PUT, "/runner/v1/result")
         .json(&finished(&new_file("new.sh")));
+    // The mock holds one Job, so the proof must not start its own.
+    app.api.post("/admin/queues/repos/pause", json!({})).await;
     assert_eq!(upload.send().await.unwrap().status(), 204);
     task.becomes("under_review").await;
     until("the Job to go", async || {
-        cluster.lock().unwrap().job.is_none()
+        cluster.lock().unwrap().deletion.is_some()
     })
     .await;
     let cluster = cluster.lock().unwrap();
@@ -189,7 +203,6 @@ async fn whatever_happens_to_a_job_the_task_ends_with_the_real_reason() {
     let (world, _server, cluster) = with_cluster(Cluster::default()).await;
     let mut app = world.start("up").await;
     let mut task = app.api.planned().await.approve().await;
-    let ended = |reason: &str| json!({ "conditions": [{ "type": "FailureTarget", "status": "True", "reason": reason }] });
     let rejected = json!({ "metadata": {}, "involvedObject": {}, "reason": "FailedCreate", "message": "violates PodSecurity" });
     let cases = [
         (
@@ -209,10 +222,10 @@ async fn whatever_happens_to_a_job_the_task_ends_with_the_real_reason() {
         (
             json!({}),
             vec![pod(
-                json!({ "phase": "Failed", "reason": "Evicted", "message": "low on disk" }),
+                json!({ "phase": "Failed", "reason": "Evicted", "message": "Pod ephemeral local storage usage exceeds the total limit" }),
             )],
             vec![],
-            "evicted: low on disk",
+            "evicted: Pod ephemeral local storage",
         ),
         (
             ended("BackoffLimitExceeded"),
@@ -227,13 +240,6 @@ async fn whatever_happens_to_a_job_the_task_ends_with_the_real_reason() {
             vec![],
             vec![],
             "passed its deadline",
-        ),
-        (ended("PodFailurePolicy"), vec![], vec![], "Pod was evicted"),
-        (
-            ended("BackoffLimitExceeded"),
-            vec![],
-            vec![],
-            "Pod was deleted",
         ),
         (Value::Null, vec![], vec![], "Job was deleted"),
     ];
@@ -264,4 +270,47 @@ async fn whatever_happens_to_a_job_the_task_ends_with_the_real_reason() {
         let left = std::mem::take(&mut *cluster.lock().unwrap());
         assert_eq!((left.job, left.creations), (None, 1));
     }
+}
+
+#[tokio::test]
+async fn a_lost_pod_gets_another_job_with_another_token_until_the_limit() {
+    let (world, _server, cluster) = with_cluster(Cluster::default()).await;
+    let app = world.start("up").await;
+    let task = app.api.started().await;
+    let evicted = pod(
+        json!({ "phase": "Failed", "reason": "Evicted", "message": "The node was low on memory" }),
+    );
+    let losses = [
+        (ended("PodFailurePolicy"), None),
+        (ended("BackoffLimitExceeded"), None),
+        (
+            json!({}),
+            Some(container(
+                json!({ "terminated": { "exitCode": 137, "reason": "Error" } }),
+            )),
+        ),
+        (json!({}), Some(evicted)),
+    ];
+    let mut earlier: Option<Api> = None;
+    for (status, pod) in losses {
+        let secret = eventually("a Secret", async || cluster.lock().unwrap().secrets.pop()).await;
+        let runner = Api::new(&app.api.url, secret["stringData"]["token"].text());
+        assert_eq!(as_run(&runner, Method::GET, "brief", json!({})).await, 200);
+        if let Some(lost) = earlier.replace(runner) {
+            assert_eq!(as_run(&lost, Method::GET, "brief", json!({})).await, 401);
+        }
+        let mut cluster = cluster.lock().unwrap();
+        cluster.job.as_mut().unwrap()["status"] = status;
+        cluster.pods.extend(pod);
+    }
+
+    task.becomes("failed").await["error"].holds("evicted: The node was low on memory");
+    task.log()
+        .await
+        .holds("Pod was evicted")
+        .holds("Pod was deleted")
+        .holds("exit status 137");
+    app.api.settled().await;
+    let cluster = cluster.lock().unwrap();
+    assert_eq!((&cluster.job, cluster.creations), (&None, 4));
 }

@@ -21,6 +21,7 @@ mod life;
 mod main_path;
 mod plan_tools;
 mod planning;
+mod projects;
 mod providers;
 mod queues;
 mod review;

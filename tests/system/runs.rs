@@ -12,17 +12,17 @@ pub fn bash(command: &str) -> Value {
 }
 
 /// A command that runs until it is killed, under a name that only its test uses.
-struct Sleeper(String);
+pub struct Sleeper(pub String);
 
 impl Sleeper {
-    fn new() -> Self {
+    pub fn new() -> Self {
         Self(format!(
             "{}",
             100_000_000 + uuid::Uuid::new_v4().as_fields().0 / 8
         ))
     }
 
-    fn count(&self) -> usize {
+    pub fn count(&self) -> usize {
         let commands = std::fs::read_dir("/proc")
             .unwrap()
             .flatten()

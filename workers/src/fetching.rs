@@ -100,20 +100,21 @@ impl Workers {
 
     /// The `.planloop.toml` of a commit that the cache holds.
     pub(crate) async fn repo_file(&self, repo: &RepoName, commit: &str) -> Result<RepoFile> {
-        // The operator's image wins, so the repository's is then never used.
-        let is_overridden = self.settings.environments.of(repo).image.is_some();
-        let allowed = self.settings.run_images.clone();
+        let images = self.images_of(repo);
         let repo = repo.clone();
         let commit = commit.to_owned();
         self.with_cache(move |cache| {
-            let images = if is_overridden {
-                Images::Any
-            } else {
-                Images::Matching(&allowed)
-            };
-            Ok(briefing::repo_file(&cache.commit(&repo, &commit)?, images))
+            Ok(briefing::repo_file(&cache.commit(&repo, &commit)?, &images))
         })
         .await
+    }
+
+    /// Where the operator names an image, the repository's is never used.
+    pub(crate) fn images_of(&self, repo: &RepoName) -> Images {
+        match self.settings.environments.of(repo).image {
+            Some(_) => Images::Any,
+            None => Images::Matching(self.settings.run_images.clone()),
+        }
     }
 
     /// A repository to compare and build commits in, which holds these.

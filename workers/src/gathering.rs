@@ -12,7 +12,10 @@ use planloop_domain::{
     repo_name::RepoName,
     text,
 };
-use planloop_repo::whole::{self, Fetched, Gitlink, WholeLock};
+use planloop_repo::{
+    git::GitError,
+    whole::{self, Fetched, Gitlink, WholeLock},
+};
 
 use self::address::Address;
 use crate::{
@@ -120,7 +123,12 @@ impl Gathering<'_> {
     async fn history(&mut self, repo: &RepoName, commit: &str) -> Result<()> {
         let limit = self.workers.cache.limits.history_bytes;
         let remote = self.workers.remote(repo).await?;
-        if let Fetched::TooLarge = self.lock.fetch_history(remote, commit, limit).await? {
+        if let Fetched::TooLarge = self
+            .lock
+            .fetch_history(remote, commit, limit)
+            .await
+            .map_err(failure)?
+        {
             return Err(Failure::Permanent(format!(
                 "They are larger than the limit of {} MB (PLANLOOP_MAX_HISTORY_MB), so it is shallow.",
                 limit >> 20
@@ -169,22 +177,20 @@ impl Gathering<'_> {
             link.url.as_deref().ok_or_else(no_url)?,
             &self.workers.settings,
         )?;
-        let origin = address.origin(self.workers).await?;
-        match self
-            .lock
-            .fetch_module(&origin, &link.commit, self.room)
-            .await
-        {
-            Ok(Fetched::Whole) => {
-                self.room = self
-                    .room
-                    .saturating_sub(self.lock.whole.module_bytes(&link.commit));
-                Ok(address)
+        if !self.lock.whole.holds_module(&link.commit) {
+            let origin = address.origin(self.workers).await?;
+            let fetched = self
+                .lock
+                .fetch_module(&origin, &link.commit, self.room)
+                .await;
+            if let Fetched::TooLarge = fetched.map_err(failure)? {
+                return Err(self.out_of_room());
             }
-            Ok(Fetched::TooLarge) => Err(self.out_of_room()),
-            Err(error) if error.is_refusal() => Err(Failure::Permanent(error.to_string())),
-            Err(error) => Err(Failure::passing(error)),
         }
+        self.room = self
+            .room
+            .saturating_sub(self.lock.whole.module_bytes(&link.commit));
+        Ok(address)
     }
 
     async fn lfs(&mut self, part: &Part) -> Result<()> {
@@ -242,6 +248,14 @@ impl Gathering<'_> {
             }
         }
         Ok(())
+    }
+}
+
+/// A download that took too long would do so again, while a run waits.
+fn failure(error: GitError) -> Failure {
+    match error.is_refusal() || matches!(error, GitError::TimedOut) {
+        true => Failure::Permanent(error.to_string()),
+        false => Failure::passing(error),
     }
 }
 

@@ -19,7 +19,7 @@ use crate::{notes::describe_task, turn::Turn};
 pub(super) struct Offer {
     task_id: String,
     // `verify` has no button.
-    #[schemars(extend("enum" = ["start", "answer", "follow_up", "retry", "cancel", "discard"]))]
+    #[schemars(extend("enum" = ["start", "answer", "follow_up", "retry", "cancel", "discard", "prove"]))]
     action: TaskAction,
     /// The answer or the follow-up, in the user's sense. Required for those two actions.
     text: Option<String>,
@@ -52,7 +52,7 @@ pub(super) fn specs() -> [ToolSpec; 3] {
         ),
         ToolSpec::new::<Offer>(
             "offer_task_action",
-            "Show the user a button that starts, answers, follows up, retries or cancels a task, or discards its kept work. Nothing happens until they press it.",
+            "Show the user a button that starts, answers, follows up, retries or cancels a task, discards its kept work, or runs its failed proof again. Nothing happens until they press it.",
         ),
     ]
 }

@@ -11,6 +11,7 @@ use crate::{
     limits,
     plan::code_block,
     repo_name::{ForgeSite, RepoName},
+    task::Task,
     text,
 };
 
@@ -144,14 +145,6 @@ impl Environment {
         }
     }
 
-    /// `text` with each variable's name in place of its value, unless that is too short to be a secret.
-    pub fn hide_values(&self, text: &str) -> String {
-        let long = self.env.iter().filter(|(_, value)| value.len() >= 8);
-        long.fold(text.to_owned(), |text, (name, value)| {
-            text.replace(value, &format!("${name}"))
-        })
-    }
-
     pub fn required_verify(&self) -> &[String] {
         self.verify.as_deref().unwrap_or_default()
     }
@@ -249,6 +242,11 @@ impl Environments {
             }
         }
         Ok(Self(environments))
+    }
+
+    /// All the settings of a task's runs, the operator's variables included.
+    pub fn for_task(&self, task: &Task) -> Environment {
+        self.of(&task.repo).over(task.environment.clone())
     }
 
     /// The most specific match.

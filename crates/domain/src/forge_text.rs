@@ -166,7 +166,9 @@ impl Pull<'_> {
             summary,
             link,
         } = *self;
-        let values = context! { link,  plan => Serde(plan),
+        let values = context! {
+            link,
+            plan => Serde(plan),
             report => Serde(report),
             summary => summary.trim(),
             is_verify_replaced => task.verify.is_some(),

@@ -1,8 +1,7 @@
 //! Git LFS pointers, which stand in a commit for content that is stored beside the repository.
 
-use std::{collections::BTreeSet, fmt};
+use std::fmt;
 
-use base64::{Engine, prelude::BASE64_STANDARD};
 use serde::{Deserialize, Serialize};
 
 /// The specification keeps a pointer below this size.
@@ -63,17 +62,4 @@ impl fmt::Display for Pointer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{VERSION}\n{OID}{}\nsize {}\n", self.oid.0, self.size)
     }
-}
-
-/// The objects that a patch adds pointers to. It has the form of [`crate::run::Checkpoint::patch`].
-pub fn added_by(patch: &str) -> BTreeSet<Oid> {
-    let patch = BASE64_STANDARD.decode(patch).unwrap_or_default();
-    let added = |line: &[u8]| {
-        let oid = line.strip_prefix(b"+")?.strip_prefix(OID.as_bytes())?;
-        String::from_utf8(oid.into()).ok()?.try_into().ok()
-    };
-    patch
-        .split(|byte| *byte == b'\n')
-        .filter_map(added)
-        .collect()
 }

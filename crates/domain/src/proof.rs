@@ -95,28 +95,33 @@ impl Proof {
         }
         self.setup = findings.failed_setup.map(Into::into);
         self.commands = findings.verify.into_iter().map(Into::into).collect();
-        if !self.is_on_base() {
+        if self.failures().next().is_none() {
             self.state = ProofState::Passed;
         }
     }
 
+    /// Only a command that ran on the base can have failed there.
     fn compare_with(&mut self, base: &Findings) {
+        let mut is_own = false;
         if let Some(setup) = &mut self.setup {
-            setup.base_exit_code =
-                (base.failed_setup.as_ref()).map_or(Some(0), |failed| failed.exit_code);
+            setup.base_exit_code = base
+                .failed_setup
+                .as_ref()
+                .map_or(Some(0), |failed| failed.exit_code);
+            is_own = base.failed_setup.is_none();
         }
-        for command in &mut self.commands {
+        for failed in self
+            .commands
+            .iter_mut()
+            .filter(|command| command.exit_code != Some(0))
+        {
             let on_base = base
                 .verify
                 .iter()
-                .find(|report| report.command == command.command);
-            if command.exit_code != Some(0) {
-                command.base_exit_code = on_base.and_then(|report| report.exit_code);
-            }
+                .find(|report| report.command == failed.command);
+            failed.base_exit_code = on_base.and_then(|report| report.exit_code);
+            is_own |= on_base.is_none_or(|report| report.exit_code == Some(0));
         }
-        let is_own = self
-            .failures()
-            .any(|failed| failed.base_exit_code == Some(0));
         self.state = if is_own {
             ProofState::Failed
         } else {

@@ -1,5 +1,7 @@
 //! One attempt at a task, and what passes between the server and the runner.
 
+use std::collections::BTreeSet;
+
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -9,6 +11,7 @@ use crate::{
     environment::{Environment, Sandbox},
     history::Entry,
     ids::{RunId, TaskId},
+    lfs::Oid,
     limits,
     proof::Findings,
     refusal::Refusal,
@@ -263,6 +266,21 @@ pub struct Brief {
     /// A proof is of the base, since the commands fail on the branch.
     #[serde(default)]
     pub is_base: bool,
+    /// Those of the environment's variables that are the operator's.
+    #[serde(default)]
+    pub secret_variables: Vec<String>,
+}
+
+impl Brief {
+    /// `text` with each secret variable's name in place of its value, unless that is too short to be a secret.
+    pub fn hide_secrets(&self, text: &str) -> String {
+        let variables = self.environment.env.iter();
+        let secrets = variables
+            .filter(|(name, value)| value.len() >= 8 && self.secret_variables.contains(name));
+        secrets.fold(text.to_owned(), |text, (name, value)| {
+            text.replace(value, &format!("${name}"))
+        })
+    }
 }
 
 /// What the warm cache has for a run.
@@ -284,6 +302,9 @@ pub struct Checkpoint {
     /// A binary git patch against the base commit, in base64.
     pub patch: String,
     pub history: Vec<Entry>,
+    /// From a runner: the LFS objects that it has sent, and that this patch needs.
+    #[serde(default)]
+    pub lfs: BTreeSet<Oid>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -391,7 +412,6 @@ fn bounded_reports(mut reports: Vec<Verification>) -> Vec<Verification> {
 
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Rlimits {
-    pub data_bytes: Option<u64>,
     pub processes: Option<u64>,
     pub file_bytes: Option<u64>,
 }

@@ -2,6 +2,7 @@ mod description;
 mod egress;
 mod fixtures;
 mod plan_check;
+mod repo_file;
 mod repo_name;
 mod session;
 mod task;

@@ -262,9 +262,15 @@ pub trait Forge: SpeaksRest + Send + Sync {
             .await
     }
 
-    /// Shows `proof` as a status of its commit, which leads to `link`.
-    async fn show_proof(&self, repo: &RepoName, proof: &Proof, link: &str) -> Result<()> {
-        shared_api::show_proof(self.rest(), repo, proof, link).await
+    /// Shows `proof` as a status of `commit`, which leads to `link`. With `None`, an earlier one is taken back.
+    async fn show_proof(
+        &self,
+        repo: &RepoName,
+        commit: &str,
+        proof: Option<&Proof>,
+        link: &str,
+    ) -> Result<()> {
+        shared_api::show_proof(self.rest(), repo, commit, proof, link).await
     }
 
     /// Whether commit statuses may be set, where that takes a permission of its own.

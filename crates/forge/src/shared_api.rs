@@ -21,30 +21,31 @@ pub(crate) async fn statuses(rest: &Rest, repo: &RepoName, commit: &str) -> Resu
 pub(crate) async fn show_proof(
     rest: &Rest,
     repo: &RepoName,
-    proof: &Proof,
+    commit: &str,
+    proof: Option<&Proof>,
     link: &str,
 ) -> Result<()> {
-    let (state, result) = match proof.state {
-        ProofState::Pending => ("pending", CheckResult::Running),
-        ProofState::Passed => ("success", CheckResult::Passed),
-        ProofState::Failed if proof.error.is_some() => ("error", CheckResult::Failed),
-        ProofState::Failed | ProofState::FailsOnBase => ("failure", CheckResult::Failed),
+    let (state, result) = match proof.map(|proof| (proof.state, &proof.error)) {
+        Some((ProofState::Pending, _)) => ("pending", CheckResult::Running),
+        Some((ProofState::Passed, _)) | None => ("success", CheckResult::Passed),
+        Some((_, Some(_))) => ("error", CheckResult::Failed),
+        Some((ProofState::Failed | ProofState::FailsOnBase, None)) => {
+            ("failure", CheckResult::Failed)
+        }
     };
+    let verdict = proof.map_or_else(|| "Nothing to run".into(), Proof::verdict);
     // GitHub takes 140 characters, and none that needs four bytes.
-    let description =
-        text::one_line(&proof.verdict(), 140).replace(|c: char| c.len_utf8() == 4, "?");
-    let is_shown = |shown: &Check| {
-        shown.name == CHECK_NAME && shown.result == result && shown.output.contains(&description)
-    };
-    if statuses(rest, repo, &proof.commit)
+    let description = text::one_line(&verdict, 140).replace(|c: char| c.len_utf8() == 4, "?");
+    let shown = statuses(rest, repo, commit)
         .await?
-        .iter()
-        .any(is_shown)
-    {
+        .into_iter()
+        .find(|shown| shown.name == CHECK_NAME);
+    let is_right = |shown: Check| shown.result == result && shown.output.contains(&description);
+    if shown.map_or(proof.is_none(), is_right) {
         return Ok(());
     }
     let status = json!({ "state": state, "context": CHECK_NAME, "description": description, "target_url": link });
-    let path = format!("/statuses/{}", path_part(&proof.commit));
+    let path = format!("/statuses/{}", path_part(commit));
     rest.change(Method::POST, repo, &path, status).await
 }
 

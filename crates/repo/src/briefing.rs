@@ -33,7 +33,7 @@ pub fn briefing(source: &dyn Source) -> String {
 }
 
 /// What the `.planloop.toml` among these files says.
-pub fn repo_file(source: &dyn Source, images: Images<'_>) -> RepoFile {
+pub fn repo_file(source: &dyn Source, images: &Images) -> RepoFile {
     if source.under(repo_file::NAME).is_empty() {
         return RepoFile::Absent;
     }

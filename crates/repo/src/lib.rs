@@ -15,6 +15,7 @@ pub mod git;
 mod grep;
 #[cfg(feature = "cache")]
 pub mod merge_base;
+pub mod pointers;
 mod scope;
 #[cfg(feature = "cache")]
 pub mod scratch;

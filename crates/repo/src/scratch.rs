@@ -4,14 +4,17 @@
 
 mod carry;
 
-use std::{fs, path::Path};
+use std::{collections::BTreeSet, fs, path::Path};
 
 use chrono::{DateTime, Utc};
-use planloop_domain::{user::Author, workflow::task::Change};
+use planloop_domain::{lfs::Oid, user::Author, workflow::task::Change};
 use tempfile::TempDir;
 
 pub use self::carry::Moved;
-use crate::git::{Git, GitError, Remote, shown};
+use crate::{
+    content::Content,
+    git::{Git, GitError, Remote, shown},
+};
 
 const SUBMODULE_MODE: &str = "160000";
 
@@ -157,6 +160,23 @@ impl Scratch {
         self.git(["write-tree"]).text().await
     }
 
+    /// The LFS objects to which `to` adds pointers.
+    pub async fn added_lfs(&self, from: &str, to: &str) -> Result<BTreeSet<Oid>, GitError> {
+        crate::pointers::added(|arguments| self.git(arguments.iter().copied()), from, to).await
+    }
+
+    /// `None` if `tree` has no file at `path`.
+    pub async fn read(&self, tree: &str, path: &str) -> Result<Option<Content>, GitError> {
+        match self
+            .git(["cat-file", "blob", &format!("{tree}:{path}")])
+            .feed(&b""[..])
+            .await
+        {
+            Err(GitError::Failed { code: Some(_), .. }) => Ok(None),
+            bytes => Ok(Some(Content::decode(bytes?))),
+        }
+    }
+
     pub async fn changed(&self, from: &str, to: &str) -> Result<Vec<String>, GitError> {
         self.git([
             "diff-tree",
@@ -189,7 +209,7 @@ impl Scratch {
         })
     }
 
-    /// A path that is a submodule in `to` and was not one in `from`.
+    /// A path that is a submodule in `to`, and was none or another in `from`.
     pub async fn new_submodule(&self, from: &str, to: &str) -> Result<Option<String>, GitError> {
         let fields = self
             .git([
@@ -197,7 +217,7 @@ impl Scratch {
                 "-r",
                 "-z",
                 "--no-renames",
-                "--diff-filter=AT",
+                "--diff-filter=AMT",
                 from,
                 to,
             ])

@@ -79,6 +79,10 @@ impl Whole {
         self.folder.join(checkout::MODULES).join(commit)
     }
 
+    pub fn holds_module(&self, commit: &str) -> bool {
+        mirror::holds(&self.module(commit), commit)
+    }
+
     pub fn module_bytes(&self, commit: &str) -> u64 {
         size(&self.module(commit))
     }

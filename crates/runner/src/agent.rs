@@ -20,6 +20,7 @@ use planloop_domain::{
     },
     history::{Entry, ToolCall, ToolOutput, ToolSpec, unseen_tail},
     limits,
+    plan::code_block,
     run::{Brief, Checkpoint, OUT_OF_TIME, RunEnding, RunKind, RunResult, Verification},
     text,
     usage::Usage,
@@ -77,7 +78,7 @@ pub(crate) async fn work(
     } = site.prepare().await?;
     let mut brief = site.brief.clone();
     let failed_setup = failed_setup
-        .map(|failed| text::tail(&brief.environment.hide_values(&failed.report), 1_500).to_owned());
+        .map(|failed| text::tail(&brief.hide_secrets(&failed.report), 1_500).to_owned());
     // The task's own work may have broken the set-up, or its plan may be to mend it.
     let is_models_to_mend =
         brief.kind != RunKind::Implement || !site.kept.is_empty() || plans_repo_file(&brief);
@@ -103,6 +104,13 @@ pub(crate) async fn work(
         sandbox.tools = Some(shell.find_programs(KNOWN_TOOLS).await?);
     }
 
+    let failure = failed_setup.map(|output| {
+        format!(
+            "The set-up fails on this checkout, so dependencies may be missing:\n{}",
+            code_block("", &output)
+        )
+    });
+    let of_setup: Vec<_> = failure.into_iter().chain(ledger.setup_notice()).collect();
     let outline = briefing::briefing(&tree.files(None).await?);
     let mut agent = Agent {
         brief: &brief,
@@ -118,25 +126,14 @@ pub(crate) async fn work(
             question: OnceLock::new(),
         },
         specs: tools::specs(),
-        assignment: Assignment::new(
-            &brief,
-            &outline,
-            &site.folders.home,
-            failed_setup.as_deref(),
-        )?,
+        assignment: Assignment::new(&brief, &outline, &site.folders.home, &of_setup)?,
         history,
         rounds: 0,
     };
     agent.open();
-    let (ending, patch) = agent.implement(out_of_time).await?;
-    agent.saving.send_lfs(gateway, &patch).await?;
-    Ok(RunResult {
-        ending,
-        work: Checkpoint {
-            patch,
-            history: agent.history,
-        },
-    })
+    let (ending, work) = agent.implement(out_of_time).await?;
+    let work = agent.saving.pack(gateway, work, agent.history).await?;
+    Ok(RunResult { ending, work })
 }
 
 fn plans_repo_file(brief: &Brief) -> bool {
@@ -162,11 +159,11 @@ impl Agent<'_> {
         self.history.push(Entry::User { text });
     }
 
-    /// How the run ends, and its patch.
+    /// How the run ends, and its work.
     async fn implement(
         &mut self,
         out_of_time: &CancellationToken,
-    ) -> anyhow::Result<(RunEnding, String)> {
+    ) -> anyhow::Result<(RunEnding, Work)> {
         let mut earlier: Option<HandedIn> = None;
         let mut returns = 0;
         loop {
@@ -189,7 +186,7 @@ impl Agent<'_> {
                 continue;
             };
             if ending != Ending::Done {
-                return Ok((self.unfinished(ending), work.patch));
+                return Ok((self.unfinished(ending), work));
             }
             // The model has only said why it leaves the failure alone, which is no account of its work.
             if let Some(unchanged) = earlier.take_if(|earlier| earlier.work == work) {
@@ -209,7 +206,7 @@ impl Agent<'_> {
                 .await
                 .transpose()?
             else {
-                return Ok((self.unfinished(Ending::Stopped), work.patch));
+                return Ok((self.unfinished(Ending::Stopped), work));
             };
             let said = self
                 .history
@@ -252,7 +249,7 @@ impl Agent<'_> {
     /// `None` if it is over a limit.
     async fn work_so_far(&mut self) -> anyhow::Result<Option<Work>> {
         let work = self.tools.ledger.get_mut().work().await?;
-        let mut work = work.filter(|work| self.saving.lfs_fits(&work.patch));
+        let mut work = work.filter(|work| self.saving.lfs_fits(work));
         if let Some(work) = &mut work {
             work.omissions
                 .extend(self.tools.submodules.get_mut().omission(&self.tools.tree));
@@ -265,7 +262,7 @@ impl Agent<'_> {
         if !plans_repo_file(self.brief) {
             return Ok(None);
         }
-        let file = briefing::repo_file(&self.tools.tree.files(None).await?, Images::Any);
+        let file = briefing::repo_file(&self.tools.tree.files(None).await?, &Images::Any);
         Ok(file.fault().map(Into::into))
     }
 
@@ -276,26 +273,26 @@ impl Agent<'_> {
             verify,
             work,
         }: HandedIn,
-    ) -> (RunEnding, String) {
+    ) -> (RunEnding, Work) {
         work.omissions
             .iter()
             .for_each(|omission| self.tools.log.line(omission));
         // The summary is cut at its end, and the omissions must stay.
         let summary = text::cut(&summary, 15_000).into_owned();
-        let summary = [vec![summary], work.omissions].concat().join("\n\n");
-        (RunEnding::Finished { summary, verify }, work.patch)
+        let summary = [&[summary][..], &work.omissions].concat().join("\n\n");
+        (RunEnding::Finished { summary, verify }, work)
     }
 
     async fn save_checkpoint(&mut self) -> anyhow::Result<()> {
-        let Some(Work { patch, .. }) = self.work_so_far().await? else {
+        let Some(work) = self.work_so_far().await? else {
             bail!("the change is too large");
         };
-        self.saving.send_lfs(self.tools.gateway, &patch).await?;
-        let work = Checkpoint {
-            patch,
-            history: self.history.clone(),
-        };
-        Ok(self.tools.gateway.save_checkpoint(&work).await?)
+        let gateway = self.tools.gateway;
+        let checkpoint = self
+            .saving
+            .pack(gateway, work, self.history.clone())
+            .await?;
+        Ok(gateway.save_checkpoint(&checkpoint).await?)
     }
 
     fn unfinished(&mut self, ending: Ending) -> RunEnding {

@@ -5,7 +5,6 @@ use std::path::Path;
 use planloop_domain::{
     checklist::Checklist,
     environment,
-    plan::code_block,
     run::{Brief, RunKind},
     text,
 };
@@ -21,12 +20,12 @@ pub(crate) struct Assignment {
 }
 
 impl Assignment {
-    /// `outline` is the repository's briefing.
+    /// `outline` is the repository's briefing. `of_setup` is what the model must know of how the set-up went.
     pub fn new(
         brief: &Brief,
         outline: &str,
         home: &Path,
-        failed_setup: Option<&str>,
+        of_setup: &[String],
     ) -> std::io::Result<Self> {
         let mut sandbox = environment::describe(brief.sandbox.as_ref(), &brief.environment);
         if !brief.checkout.gaps.is_empty() {
@@ -46,13 +45,7 @@ impl Assignment {
             }
         };
         let reason = brief.reason.as_deref().unwrap_or_default();
-        let setup = failed_setup.map(|output| {
-            format!(
-                "The set-up fails on this checkout, so dependencies may be missing:\n{}\n\n",
-                code_block("", output)
-            )
-        });
-        let setup = setup.unwrap_or_default();
+        let setup: String = of_setup.iter().flat_map(|news| [news, "\n\n"]).collect();
         Ok(Self {
             setting: format!(
                 "The approved plan for {}:\n\n<plan>\n{plan}</plan>\n\n{outline}\n\n{sandbox}",

@@ -34,7 +34,6 @@ pub(crate) fn set_rlimits() -> anyhow::Result<()> {
     };
     let limits: Rlimits = serde_json::from_str(&json)?;
     let wanted = [
-        (Resource::Data, limits.data_bytes),
         (Resource::Nproc, limits.processes),
         (Resource::Fsize, limits.file_bytes),
         (Resource::Core, Some(0)),

@@ -12,6 +12,7 @@ mod proof;
 mod proxy;
 mod saving;
 mod shell;
+mod strays;
 mod tools;
 mod verify;
 mod warm;
@@ -93,7 +94,7 @@ async fn work(gateway: &Gateway, log: &Log, folders: &Folders) -> anyhow::Result
         timer.cancel();
     });
 
-    let Checkpoint { patch, history } = brief.checkpoint.take().unwrap_or_default();
+    let Checkpoint { patch, history, .. } = brief.checkpoint.take().unwrap_or_default();
     let site = Site {
         gateway,
         log,

@@ -20,7 +20,7 @@ pub(crate) async fn prove(
     let workspace = site.prepare().await?;
     if let Some(failed) = workspace.failed_setup {
         return Ok(RunEnding::Proved(Findings {
-            failed_setup: Some(verify::report(SETUP, failed, &brief.environment)),
+            failed_setup: Some(verify::report(SETUP, failed, brief)),
             verify: Vec::new(),
         }));
     }

@@ -6,12 +6,9 @@ use std::{
     time::{Duration, Instant},
 };
 
-use planloop_domain::{
-    lfs::{self, Oid},
-    limits,
-};
+use planloop_domain::{history::Entry, lfs::Oid, limits, run::Checkpoint};
 
-use crate::{gateway::Gateway, lfs::Store};
+use crate::{gateway::Gateway, lfs::Store, worktree::Work};
 
 const CHECKPOINT_EVERY: Duration = Duration::from_secs(120);
 
@@ -43,28 +40,39 @@ impl Saving {
         is_due
     }
 
-    fn new_objects(&self, patch: &str) -> BTreeSet<Oid> {
-        let is_new = |oid: &Oid| !self.on_forge.contains(oid) && self.store.object(oid).exists();
-        lfs::added_by(patch).into_iter().filter(is_new).collect()
+    fn new_objects(&self, work: &Work) -> BTreeSet<Oid> {
+        let new = work.lfs.difference(&self.on_forge);
+        new.filter(|oid| self.store.object(oid).exists())
+            .cloned()
+            .collect()
     }
 
-    pub fn lfs_fits(&self, patch: &str) -> bool {
+    pub fn lfs_fits(&self, work: &Work) -> bool {
         let sizes = self
-            .new_objects(patch)
+            .new_objects(work)
             .into_iter()
             .flat_map(|oid| fs::metadata(self.store.object(&oid)));
         sizes.map(|file| file.len()).sum::<u64>() <= limits::LFS_BYTES as u64
     }
 
-    /// Must come before the patch itself is sent.
-    pub async fn send_lfs(&mut self, gateway: &Gateway, patch: &str) -> anyhow::Result<()> {
-        let objects = self.new_objects(patch);
-        for oid in objects.difference(&self.sent) {
+    /// Sends the work's LFS content, and returns the rest of it in the form that the gateway takes.
+    pub async fn pack(
+        &mut self,
+        gateway: &Gateway,
+        work: Work,
+        history: Vec<Entry>,
+    ) -> anyhow::Result<Checkpoint> {
+        let lfs = self.new_objects(&work);
+        for oid in lfs.difference(&self.sent) {
             gateway
                 .save_lfs(oid, tokio::fs::read(self.store.object(oid)).await?.into())
                 .await?;
         }
-        self.sent = objects;
-        Ok(())
+        self.sent = lfs.clone();
+        Ok(Checkpoint {
+            patch: work.patch,
+            history,
+            lfs,
+        })
     }
 }

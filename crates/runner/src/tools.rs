@@ -42,6 +42,11 @@ struct AskUser {
     verify: Option<Vec<String>>,
 }
 
+#[derive(Deserialize, JsonSchema)]
+struct DeliverFile {
+    file_path: String,
+}
+
 pub(crate) fn specs() -> Vec<ToolSpec> {
     let mut specs = Vec::from(planloop_repo::tools::specs());
     specs.extend([
@@ -49,7 +54,8 @@ pub(crate) fn specs() -> Vec<ToolSpec> {
         ToolSpec::new::<edit::Edit>("Edit", "Replace an exact piece of a text file."),
     ]);
     specs.extend(bash::specs());
-    specs.extend([ToolSpec::new::<AskUser>(
+    specs.extend([ToolSpec::new::<DeliverFile>("deliver_file", "Have a file delivered as it stands, although git ignores it or the set-up made or changed it. No other file needs this."),
+ToolSpec::new::<AskUser>(
         "ask_user",
         "Ask the developer a question. Your work is saved, and you go on when they answer.",
     )]);
@@ -118,6 +124,14 @@ impl Tools<'_> {
                     .locate(call.input["file_path"].as_str().unwrap_or_default())?;
                 self.ledger.lock().await.note_written(&path);
                 Ok(done)
+            }
+            "deliver_file" => {
+                let DeliverFile { file_path } = call.arguments()?;
+                let (path, _) = self.tree.locate(&file_path)?;
+                match self.ledger.lock().await.claim(&path) {
+                    true => Ok(format!("`{path}` will be delivered.")),
+                    false => Err(Refusal::invalid(format!("`{path}` is not a file."))),
+                }
             }
             "ask_user" => {
                 let AskUser {

@@ -3,7 +3,6 @@
 use std::{io, time::Duration};
 
 use planloop_domain::{
-    environment::Environment,
     run::{Brief, Verification},
     text,
 };
@@ -19,16 +18,15 @@ pub(crate) async fn run(brief: &Brief, shell: &Shell) -> io::Result<Vec<Verifica
         reports.push(report(
             command,
             shell.run(command, TIME_LIMIT).await?,
-            &brief.environment,
+            brief,
         ));
     }
     Ok(reports)
 }
 
 /// A command's output goes into the pull request, where the operator's variables must not.
-pub(crate) fn report(command: &str, finished: Finished, environment: &Environment) -> Verification {
-    let output =
-        || text::cut_middle(&environment.hide_values(&finished.report), OUTPUT_BYTES).into();
+pub(crate) fn report(command: &str, finished: Finished, brief: &Brief) -> Verification {
+    let output = || text::cut_middle(&brief.hide_secrets(&finished.report), OUTPUT_BYTES).into();
     Verification {
         command: command.into(),
         exit_code: finished.exit_code,

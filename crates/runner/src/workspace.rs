@@ -15,7 +15,7 @@ use crate::{
     log::Log,
     proxy,
     shell::{Finished, Shell},
-    warm,
+    strays, warm,
     worktree::{Ledger, Worktree},
 };
 
@@ -45,6 +45,13 @@ pub(crate) struct Site<'a> {
     pub kept: &'a str,
 }
 
+/// However the run ends, none of its processes outlives it.
+impl Drop for Folders {
+    fn drop(&mut self) {
+        strays::end(self);
+    }
+}
+
 impl Folders {
     pub fn within(run: PathBuf) -> Self {
         Self {
@@ -56,6 +63,7 @@ impl Folders {
     }
 
     fn make_afresh(&self) -> anyhow::Result<()> {
+        strays::end(self);
         for folder in [&self.repo, &self.home, &self.private] {
             let made = remove(folder).and_then(|()| fs::create_dir_all(folder));
             made.with_context(|| format!("{} could not be created", folder.display()))?;

@@ -63,6 +63,7 @@ impl Runs<'_> {
         Ok(Some(Checkpoint {
             patch: row.patch,
             history: serde_json::from_str(&row.history)?,
+            lfs: Default::default(),
         }))
     }
 

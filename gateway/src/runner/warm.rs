@@ -17,7 +17,7 @@ use sha2::{Digest, Sha256};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio_util::io::{ReaderStream, StreamReader};
 
-use super::{Running, environment, files::cached_name};
+use super::{Running, files::cached_name};
 use crate::{
     Gateway,
     problem::{Problem, Result},
@@ -35,7 +35,7 @@ impl Entry {
     /// `None` if the run has no set-up, or the cache is off.
     pub async fn of(gateway: &Gateway, task: &Task, run: &Run) -> Result<Option<Self>> {
         let warm = gateway.chat.cache.warm();
-        let environment = environment(gateway, task);
+        let environment = gateway.chat.environments.for_task(task);
         if environment.setup.is_none() || warm.limit == 0 {
             return Ok(None);
         }

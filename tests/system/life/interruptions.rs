@@ -18,7 +18,7 @@ async fn ticks(task: &Task) -> Value {
 }
 
 #[tokio::test]
-async fn a_run_whose_worker_dies_begins_again_at_once_says_so_and_loses_its_ticks() {
+async fn a_run_whose_worker_dies_goes_on_at_once_says_so_and_keeps_only_saved_ticks() {
     let mut world = World::new().await;
     let _redis = world.redis().await;
     let app = world.start("gateway").await;
@@ -43,9 +43,11 @@ async fn a_run_whose_worker_dies_begins_again_at_once_says_so_and_loses_its_tick
     let _next = world.worker(&[]).await;
     // The dead runner's call is never released, so this one arrives only if it does not wait behind that.
     world.standins.request("runner", 3).await;
-    task.get().await["note"].holds("Run 1 began again");
-    task.log().await.holds("Run 1 began again");
-    assert_eq!(ticks(&task).await, json!(["pending", "pending"]));
+    task.get().await["note"].holds("Run 1 goes on from its last checkpoint");
+    task.log()
+        .await
+        .holds("Run 1 goes on from its last checkpoint");
+    assert_eq!(ticks(&task).await, json!(["completed", "pending"]));
     assert_eq!(
         each(task.progress().await["runs"].list(), "restarts"),
         json!([1])

@@ -136,32 +136,39 @@ async fn checks_are_followed_while_a_failed_follow_up_waits() {
     );
 }
 
+async fn with_verify_that_fails_on_the_base_too() -> (World, App, Task) {
+    let (world, app) = World::up().await;
+    world
+        .standins
+        .script(
+            "runner",
+            [bash("touch new.txt"), say("Done."), say("Not mine.")],
+        )
+        .await;
+    let plan = crate::planning::plan_verified_by(&["test -e mended"]);
+    let task = app.api.proposed(&world.standins, plan).await.start().await;
+    task.becomes("under_review").await;
+    (world, app, task)
+}
+
 #[tokio::test]
 async fn a_pull_request_whose_verify_fails_stays_a_draft_and_the_inbox_says_why() {
-    let (world, app) = World::up().await;
-    let replies = [
-        bash("echo 'exit 3' > test.sh"),
-        say("Done."),
-        say("Not mine."),
-    ];
-    world.standins.script("runner", replies).await;
-    let task = app.api.started().await;
-    task.becomes("under_review").await;
+    let (world, app, task) = with_verify_that_fails_on_the_base_too().await;
     let branch = task.branch().await;
     world.build(&branch, "success", "").await;
     assert_eq!(
-        task.when("checks", "passed").await["failed_verify"],
-        json!(["sh test.sh"])
+        task.when("checks", "fails_on_base").await["failed_verify"],
+        json!(["test -e mended"])
     );
     world.standins.polled().await;
     assert!(world.is_draft().await);
     app.api.items("/inbox").await[0]["detail"]
         .holds("draft")
-        .holds("verify still fails (`sh test.sh`)");
+        .holds("test -e mended");
 
     world
         .standins
-        .script("runner", [bash("echo true > test.sh"), say("Mended.")])
+        .script("runner", [bash("touch mended"), say("Mended.")])
         .await;
     task.tell("follow-up", "Mend the test").await;
     task.runs(2).await;
@@ -193,25 +200,15 @@ async fn mending_the_checks_clears_a_repairs_own_question() {
 
 #[tokio::test]
 async fn merging_the_base_in_does_not_make_a_failed_verify_pass() {
-    let (world, app) = World::up().await;
-    world
-        .standins
-        .script(
-            "runner",
-            [
-                bash("echo 'exit 3' > test.sh"),
-                say("Done."),
-                say("Not mine."),
-            ],
-        )
+    let (world, _app, task) = with_verify_that_fails_on_the_base_too().await;
+    world.push("main", json!({ "other.txt": "other" })).await;
+    let branch = task.branch().await;
+    task.when("head_commit", world.merge_base_into(&branch))
         .await;
-    let task = app.api.started().await;
-    task.becomes("under_review").await;
-
-    world.push("main", json!({ "theirs.txt": "x\n" })).await;
-    let merge = world.merge_base_into(&task.branch().await);
+    world.build(&branch, "success", "").await;
     assert_eq!(
-        task.when("head_commit", merge).await["failed_verify"],
-        json!(["sh test.sh"])
+        task.when("checks", "fails_on_base").await["failed_verify"],
+        json!(["test -e mended"])
     );
+    assert!(world.is_draft().await);
 }

@@ -156,7 +156,9 @@ async fn an_excuse_does_not_replace_the_summary_and_an_unchanged_tree_is_not_ver
         .holds(summary)
         .holds("42 tests fail")
         .lacks("not my change");
-    assert_eq!(task.log().await.text().matches("42 tests fail").count(), 1);
+    let log = task.log().await;
+    let of_run = log.text().split("[Proof").next().unwrap();
+    assert_eq!(of_run.matches("42 tests fail").count(), 1);
     assert_eq!(world.standins.requests("runner").await.len(), 3);
 }
 

@@ -98,16 +98,17 @@ impl Fence {
     }
 
     /// They lie above the limits. A program that an rlimit stops only sees some call fail, and the reason is lost.
+    ///
+    /// Memory has none: that would count what is only reserved, and sanitizers reserve terabytes.
     pub fn rlimits(&self, sandboxed: bool) -> Rlimits {
-        let backstop = |limit: Option<u64>| {
-            limit
-                .filter(|_| self.cgroup.is_none())
-                .map(|limit| limit * 2)
-        };
+        // Outside a user namespace, it would count every process of the worker's user.
+        let counts_processes = sandboxed && self.cgroup.is_none();
         Rlimits {
-            data_bytes: backstop(self.limits.memory_bytes),
-            // Outside a user namespace, it would count every process of the worker's user.
-            processes: backstop(self.limits.processes).filter(|_| sandboxed),
+            processes: self
+                .limits
+                .processes
+                .filter(|_| counts_processes)
+                .map(|limit| limit * 2),
             file_bytes: self.limits.disk_bytes.map(|limit| limit + (1 << 20)),
         }
     }

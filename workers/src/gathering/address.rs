@@ -3,7 +3,7 @@
 use std::{io, net::SocketAddr};
 
 use hyper_util::client::proxy::matcher::Matcher;
-use planloop_domain::repo_name::RepoName;
+use planloop_domain::{egress::Network, repo_name::RepoName};
 use planloop_repo::{git::Remote, whole::Origin};
 use url::Url;
 
@@ -37,7 +37,9 @@ impl Address {
             .into_iter()
             .find(|base| is_on(base, &url));
         let Some(base) = on_forge else {
-            return over_http(&url).map(Self::Elsewhere).ok_or_else(not_a_url);
+            return over_http(&url, &settings.network)
+                .map(Self::Elsewhere)
+                .ok_or_else(not_a_url);
         };
         let path = url
             .path()
@@ -66,15 +68,15 @@ impl Address {
             }
             Self::Elsewhere(url) => url,
         };
-        let resolved =
-            match outside::route(&workers.settings.network, &Matcher::from_env(), url).await {
-                Ok(Route::Direct(addresses)) => pin(url, &addresses),
-                Ok(Route::Proxy(_)) => None,
-                Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
-                    return Err(Failure::Permanent(format!("{error}.")));
-                }
-                Err(error) => return Err(error.into()),
-            };
+        let resolved = match outside::route(&workers.settings.network, &proxies_of_git(), url).await
+        {
+            Ok(Route::Direct(addresses)) => pin(url, &addresses),
+            Ok(Route::Proxy(_)) => None,
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+                return Err(Failure::Permanent(format!("{error}.")));
+            }
+            Err(error) => return Err(error.into()),
+        };
         Ok(Origin {
             remote: Remote {
                 url: url.to_string(),
@@ -113,15 +115,31 @@ fn is_on(base: &Url, url: &Url) -> bool {
     is_same_host && (!url.scheme().starts_with("http") || base.port() == url.port())
 }
 
-/// Public repositories that are named by their SSH address are served over HTTPS too.
-fn over_http(url: &Url) -> Option<Url> {
+/// Public repositories are served over HTTPS, however they are named. Its certificate also keeps a git that cannot pin
+/// an address from being led to a private server.
+fn over_http(url: &Url, network: &Network) -> Option<Url> {
+    let host = url.host_str()?;
     match url.scheme() {
-        "http" | "https" => Some(url.clone()),
-        "ssh" | "git" | "git+ssh" => format!("https://{}{}", url.host_str()?, url.path())
-            .parse()
-            .ok(),
+        "https" => Some(url.clone()),
+        "http" if network.is_mirror(host, url.port_or_known_default()?) => Some(url.clone()),
+        "http" | "ssh" | "git" | "git+ssh" => format!("https://{host}{}", url.path()).parse().ok(),
         _ => None,
     }
+}
+
+/// git heeds fewer variables than other programs do.
+fn proxies_of_git() -> Matcher {
+    let first = |names: &[&str]| {
+        names
+            .iter()
+            .find_map(|name| std::env::var(name).ok())
+            .unwrap_or_default()
+    };
+    Matcher::builder()
+        .https(first(&["https_proxy", "HTTPS_PROXY"]))
+        .http(first(&["http_proxy"]))
+        .no(first(&["no_proxy", "NO_PROXY"]))
+        .build()
 }
 
 /// In the form of git's `http.curloptResolve`. An address needs none.

@@ -5,13 +5,12 @@ mod commit;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use base64::{Engine, prelude::BASE64_STANDARD};
+
 use planloop_domain::{
     conformance::Conformance,
     forge_text,
     ids::RunId,
     job::{Job, Queue},
-    lfs,
     run::{Run, RunKind, RunState},
     task::{Task, branch},
     workflow::task::{Change, Delivery, DeliveryFault},
@@ -136,7 +135,7 @@ impl Courier<'_> {
                 commit: commit.clone(),
             })
             .await?;
-            self.upload_lfs(&patch, &scratch, &parent, &commit).await?;
+            self.upload_lfs(&scratch, &parent, &commit).await?;
             self.push(&scratch, &commit).await?;
         }
 
@@ -178,20 +177,14 @@ impl Courier<'_> {
     }
 
     /// Content goes before its pointers, which a forge may refuse without it. That of a file left out goes nowhere.
-    async fn upload_lfs(
-        &self,
-        patch: &str,
-        scratch: &Scratch,
-        parent: &str,
-        commit: &str,
-    ) -> Result<()> {
-        if lfs::added_by(patch).is_empty() {
+    async fn upload_lfs(&self, scratch: &Scratch, parent: &str, commit: &str) -> Result<()> {
+        let added = scratch.added_lfs(parent, commit).await?;
+        if added.is_empty() {
             return Ok(());
         }
         let Context { workers, store, .. } = self.context;
         let server = Lfs::new(workers.remote(&self.task.repo).await?)?;
-        let pushed = BASE64_STANDARD.encode(scratch.patch(parent, commit, &[]).await?);
-        for oid in lfs::added_by(&pushed) {
+        for oid in added {
             // The pointer of a file that was moved or copied names what the server has already.
             if let Some(content) = store.runs().lfs_content(self.task.id, &oid).await? {
                 server.upload(oid, content, &self.task.branch).await?;

@@ -36,11 +36,11 @@ impl Handler for MirrorTask {
             .sessions()
             .revision(task.session_id, task.revision)
             .await?;
-        if let Some(proof) = task.proof() {
+        if let Some(pull) = &task.pull {
             match context
                 .workers
                 .forge
-                .show_proof(&task.repo, proof, &link)
+                .show_proof(&task.repo, &pull.head, task.proof(), &link)
                 .await
             {
                 // The description shows the proof too, and `planloop doctor --repo` names the missing permission.

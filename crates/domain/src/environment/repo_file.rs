@@ -21,15 +21,14 @@ pub enum RepoFile {
 }
 
 /// Which `image` a repository may name.
-#[derive(Clone, Copy)]
-pub enum Images<'a> {
+pub enum Images {
     Any,
     /// Whole names, or the start of one and `*`.
-    Matching(&'a [String]),
+    Matching(Vec<String>),
 }
 
-impl Images<'_> {
-    fn allow(self, image: &str) -> bool {
+impl Images {
+    fn allow(&self, image: &str) -> bool {
         match self {
             Self::Any => true,
             Self::Matching(patterns) => patterns.iter().any(|pattern| super::fits(pattern, image)),
@@ -38,7 +37,7 @@ impl Images<'_> {
 }
 
 impl RepoFile {
-    pub fn read(content: &str, images: Images<'_>) -> Self {
+    pub fn read(content: &str, images: &Images) -> Self {
         if content.len() > MAX_BYTES {
             return Self::unreadable(format!("It is larger than {} kB.", MAX_BYTES / 1024));
         }
@@ -71,7 +70,7 @@ impl RepoFile {
     pub fn advice(&self) -> String {
         let keys = "Its keys, all optional, are setup (a shell script that installs the dependencies), verify (a list \
             of commands that every task must pass), env (a table of strings), cache_key (a list of globs of the files \
-            that setup depends on), scope (\"report\" or \"ask\") and image. It applies once it is on the base branch.";
+            that setup depends on), scope (\"report\" or \"ask\") and image (only one that the operator allows). It applies once it is on the base branch.";
         match self {
             Self::Valid(_) => format!("The repository describes its runs in {NAME}."),
             Self::Absent => format!(
@@ -118,7 +117,7 @@ impl Fault {
     }
 }
 
-fn parse(content: &str, images: Images<'_>) -> Result<Environment, Fault> {
+fn parse(content: &str, images: &Images) -> Result<Environment, Fault> {
     let table = DeTable::parse(content).map_err(|error| Fault::of(&error, None))?;
     let environment: Environment =
         serde_path_to_error::deserialize(Deserializer::from(table.clone()))

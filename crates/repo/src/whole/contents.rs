@@ -4,7 +4,10 @@ use std::{collections::HashMap, path::Path};
 
 use planloop_domain::lfs::Pointer;
 
-use crate::git::{Git, GitError};
+use crate::{
+    git::{Git, GitError},
+    pointers,
+};
 
 pub struct Gitlink {
     pub path: String,
@@ -74,35 +77,26 @@ pub async fn lfs_files(repo: &Path, commit: &str) -> Result<Vec<(String, Pointer
         return Ok(Vec::new());
     }
 
-    let entries = Git::new(repo, ["ls-tree", "-r", "-l", "-z", commit])
+    let entries = Git::new(repo, ["ls-tree", "-r", "-z", commit])
         .fields()
         .await?;
-    let small = |entry: &'_ String| {
-        let (facts, path) = entry.split_once('\t')?;
-        let [_, "blob", id, bytes] = facts.split_whitespace().collect::<Vec<_>>()[..] else {
-            return None;
-        };
-        let bytes: usize = bytes.parse().ok()?;
-        let could_be_pointer = (100..planloop_domain::lfs::POINTER_BYTES).contains(&bytes);
-        could_be_pointer.then(|| (path.to_owned(), id.to_owned(), bytes))
+    let file = |entry: &String| {
+        let (id, path) = entry
+            .strip_prefix("100")?
+            .split_once(" blob ")?
+            .1
+            .split_once('\t')?;
+        Some((id.to_owned(), path.to_owned()))
     };
-    let small: Vec<_> = entries.iter().filter_map(small).collect();
-
-    let mut files = Vec::new();
-    for batch in small.chunks(20_000) {
-        let ids: String = batch.iter().map(|(_, id, _)| format!("{id}\n")).collect();
-        // With an empty format, each blob stands between two newlines.
-        let blobs = Git::new(repo, ["cat-file", "--batch="])
-            .feed(ids.as_bytes())
-            .await?;
-        let mut rest = blobs.as_slice();
-        for (path, _, bytes) in batch {
-            let Some((blob, later)) = rest.split_at_checked(bytes + 2) else {
-                break;
-            };
-            files.extend(Pointer::parse(&blob[1..=*bytes]).map(|pointer| (path.clone(), pointer)));
-            rest = later;
-        }
-    }
-    Ok(files)
+    let (blobs, paths): (Vec<_>, Vec<_>) = entries.iter().filter_map(file).unzip();
+    let found = pointers::read(
+        |arguments| Git::new(repo, arguments.iter().copied()),
+        &blobs,
+    )
+    .await?;
+    Ok(paths
+        .into_iter()
+        .zip(found)
+        .filter_map(|(path, pointer)| Some((path, pointer?)))
+        .collect())
 }

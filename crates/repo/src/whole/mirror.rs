@@ -46,14 +46,7 @@ impl WholeLock {
             remote,
             resolved: None,
         };
-        let fetched = fetch(
-            &repo,
-            &origin,
-            commit,
-            &["--prune", "+refs/tags/*:refs/tags/*"],
-            limit,
-        )
-        .await?;
+        let fetched = fetch(&repo, &origin, commit, Extent::HistoryAndTags, limit).await?;
         match fetched {
             Fetched::TooLarge => fs::write(verdict, "").map_err(GitError::Scratch)?,
             Fetched::Whole if children(&repo.join("objects/pack")).count() > 3 * PACKS => {
@@ -85,19 +78,27 @@ impl WholeLock {
         Ok(tags.map(|(name, id)| (name.into(), id.into())).collect())
     }
 
-    /// Downloads one commit of a submodule, unless it is here.
+    /// Downloads one commit of a submodule.
     pub async fn fetch_module(
         &self,
         origin: &Origin,
         commit: &str,
         limit: u64,
     ) -> Result<Fetched, GitError> {
-        let repo = self.whole.module(commit);
-        if holds(&repo, commit) {
-            return Ok(Fetched::Whole);
-        }
-        fetch(&repo, origin, commit, &["--depth=1"], limit).await
+        fetch(
+            &self.whole.module(commit),
+            origin,
+            commit,
+            Extent::Commit,
+            limit,
+        )
+        .await
     }
+}
+
+enum Extent {
+    Commit,
+    HistoryAndTags,
 }
 
 /// A repository that outgrows `limit` is removed.
@@ -105,7 +106,7 @@ async fn fetch(
     repo: &Path,
     origin: &Origin,
     commit: &str,
-    more: &[&str],
+    extent: Extent,
     limit: u64,
 ) -> Result<Fetched, GitError> {
     clear_leftovers(repo).map_err(GitError::Scratch)?;
@@ -134,13 +135,14 @@ async fn fetch(
         "--no-recurse-submodules",
         "--no-write-fetch-head",
     ];
-    let (flags, refspecs): (Vec<&str>, Vec<&str>) =
-        more.iter().partition(|word| word.starts_with("--"));
+    let (flag, tags) = match extent {
+        Extent::Commit => ("--depth=1", None),
+        Extent::HistoryAndTags => ("--prune", Some("+refs/tags/*:refs/tags/*")),
+    };
     let arguments = (settings.into_iter().flat_map(|setting| ["-c", setting]))
         .chain(options)
-        .chain(flags)
-        .chain(["--", &origin.remote.url, &refspec])
-        .chain(refspecs);
+        .chain([flag, "--", &origin.remote.url, &refspec])
+        .chain(tags);
 
     let outgrown = async {
         while size(repo) <= limit {

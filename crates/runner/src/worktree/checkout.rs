@@ -4,7 +4,7 @@ use std::{fs, path::Path};
 
 use anyhow::Context;
 use base64::{Engine, prelude::BASE64_STANDARD};
-use planloop_domain::{checkout, lfs, run::Brief};
+use planloop_domain::{checkout, run::Brief};
 use planloop_repo::archive;
 
 use super::{Worktree, repository::Repository};
@@ -41,7 +41,7 @@ impl Worktree {
                 .context("the snapshot could not be read")?;
         }
         top.git(["read-tree", commit]).text().await?;
-        restore(gateway, &top, kept, &lfs)
+        restore(gateway, &top, commit, kept, &lfs)
             .await
             .context("the earlier work could not be restored")?;
         top.check_out(commit, &brief.checkout.tags, &lfs).await?;
@@ -83,25 +83,27 @@ impl Worktree {
     }
 }
 
-/// Adds kept work to the index.
+/// Adds kept work to the index, and its LFS content to the store.
 async fn restore(
     gateway: &Gateway,
     top: &Repository,
+    base: &str,
     patch: &str,
     store: &Store,
 ) -> anyhow::Result<()> {
     if patch.is_empty() {
         return Ok(());
     }
-    for oid in lfs::added_by(patch)
-        .iter()
-        .filter(|oid| !store.object(oid).exists())
-    {
-        if let Some(content) = gateway.lfs_content(oid).await? {
-            fs::write(store.object(oid), content)?;
-        }
-    }
     let apply = top.git(["apply", "--cached", "--whitespace=nowarn"]);
     apply.feed(&BASE64_STANDARD.decode(patch)?[..]).await?;
+
+    let tree = top.git(["write-tree"]).text().await?;
+    for oid in top.added_lfs(base, &tree).await? {
+        if !store.object(&oid).exists()
+            && let Some(content) = gateway.lfs_content(&oid).await?
+        {
+            fs::write(store.object(&oid), content)?;
+        }
+    }
     Ok(())
 }

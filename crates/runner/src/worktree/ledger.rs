@@ -8,10 +8,10 @@ use std::{
 };
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use planloop_domain::{limits, plan::code_span, text};
+use planloop_domain::{lfs::Oid, limits, plan::code_span, text};
 use planloop_repo::git::GitError;
 
-use super::repository::{Entry, Repository, listed};
+use super::repository::{Difference, Entry, Repository, listed};
 
 /// New files beyond this size together are not even read.
 const NEW_BYTES: u64 = 4 * limits::LFS_BYTES as u64;
@@ -23,6 +23,8 @@ pub(crate) struct Ledger {
     /// The tree before the set-up, with any kept work, and the tracked files after it.
     start: String,
     after_setup: String,
+    /// How the set-up changed tracked files.
+    by_setup: HashMap<PathBuf, Difference>,
     /// The set-up's untracked files, and the outermost folders that hold nothing else.
     setup_files: HashSet<PathBuf>,
     setup_folders: HashSet<PathBuf>,
@@ -30,6 +32,8 @@ pub(crate) struct Ledger {
     planned: BTreeSet<PathBuf>,
     /// Named in a Write or an Edit, and so the implementer's even if the set-up made them.
     written: BTreeSet<PathBuf>,
+    /// To be delivered just as they stand, on the implementer's word.
+    claimed: BTreeSet<PathBuf>,
     /// The untracked paths that the latest patch left out.
     passed_over: HashSet<PathBuf>,
 }
@@ -38,6 +42,8 @@ pub(crate) struct Ledger {
 pub(crate) struct Work {
     /// In the form of [`planloop_domain::run::Checkpoint::patch`].
     pub patch: String,
+    /// The objects to which it adds pointers.
+    pub lfs: BTreeSet<Oid>,
     /// A sentence on each kind of change that is not in it.
     pub omissions: Vec<String>,
 }
@@ -55,6 +61,8 @@ impl Ledger {
             setup_folders: HashSet::new(),
             planned: planned.iter().map(Into::into).collect(),
             written: BTreeSet::new(),
+            claimed: BTreeSet::new(),
+            by_setup: HashMap::new(),
             passed_over: HashSet::new(),
         })
     }
@@ -63,6 +71,14 @@ impl Ledger {
     pub async fn note_setup(&mut self) -> Result<(), GitError> {
         self.repo.update_tracked().await?;
         self.after_setup = self.repo.git(["write-tree"]).text().await?;
+        let changes = self
+            .repo
+            .differences(&["diff-tree", &self.start, &self.after_setup])
+            .await?;
+        self.by_setup = changes
+            .into_iter()
+            .map(|change| (change.path.clone(), change))
+            .collect();
         self.setup_files = self.repo.list(&OTHERS).await?.into_iter().collect();
         if !self.setup_files.is_empty() {
             let outermost = [&OTHERS[..], &["--directory", "--no-empty-directory"]].concat();
@@ -75,6 +91,26 @@ impl Ledger {
                 .collect();
         }
         Ok(())
+    }
+
+    /// For the model: the files that look changed, and are not delivered.
+    pub fn setup_notice(&self) -> Option<String> {
+        let mut changed: Vec<_> = self.by_setup.keys().cloned().collect();
+        changed.sort();
+        let notice = omission("as the set-up changed them", &changed)?;
+        Some(format!(
+            "{notice} If the work needs one as it now is, such as a lock file, call deliver_file."
+        ))
+    }
+
+    /// Returns whether there is such a file.
+    pub fn claim(&mut self, path: &str) -> bool {
+        let exists = self.repo.has_file(path.as_ref());
+        if exists {
+            self.claimed.insert(path.into());
+            self.planned.insert(path.into());
+        }
+        exists
     }
 
     pub fn note_written(&mut self, path: &str) {
@@ -151,20 +187,23 @@ impl Ledger {
                 &Vec::from_iter(among_setup),
             ),
         ];
-        let patch = self.patch().await?;
-        Ok(patch.map(|patch| Work {
-            patch,
-            omissions: omissions.into_iter().flatten().collect(),
-        }))
-    }
-
-    async fn patch(&self) -> anyhow::Result<Option<String>> {
         let now = self.repo.git(["write-tree"]).text().await?;
-        let tree = if self.start == self.after_setup {
+        let tree = if self.by_setup.is_empty() {
             now
         } else {
             self.without_setup(&now).await?
         };
+        let Some(patch) = self.patch(&tree).await? else {
+            return Ok(None);
+        };
+        Ok(Some(Work {
+            patch,
+            lfs: self.repo.added_lfs(&self.base, &tree).await?,
+            omissions: omissions.into_iter().flatten().collect(),
+        }))
+    }
+
+    async fn patch(&self, tree: &str) -> anyhow::Result<Option<String>> {
         let options = [
             "diff-tree",
             "-r",
@@ -175,7 +214,7 @@ impl Ledger {
         ];
         match self
             .repo
-            .git(options.into_iter().chain([&*self.base, &tree]))
+            .git(options.into_iter().chain([&*self.base, tree]))
             .feed(&b""[..])
             .await
         {
@@ -189,29 +228,35 @@ impl Ledger {
 
     /// The tree at the start, with what has changed since the set-up.
     async fn without_setup(&self, now: &str) -> anyhow::Result<String> {
-        let by_setup = self
-            .repo
-            .differences(&["diff-tree", &self.start, &self.after_setup])
-            .await?;
-        let originals: HashMap<_, _> = by_setup
-            .into_iter()
-            .map(|change| (change.path, change.before))
-            .collect();
         let mut entries = Vec::new();
+        let mut set = |path: &PathBuf, Entry { mode, id }: &Entry| {
+            entries.extend(format!("{mode} {id}\t").as_bytes());
+            entries.extend(listed([path]));
+        };
+        for change in self
+            .claimed
+            .iter()
+            .filter_map(|path| self.by_setup.get(path))
+        {
+            set(&change.path, &change.after);
+        }
         for change in self
             .repo
             .differences(&["diff-tree", &self.after_setup, now])
             .await?
         {
-            let Entry { mode, mut id } = change.after.clone();
-            if let Some(original) = originals.get(&change.path) {
-                id = self
-                    .merge([original, &change.before, &change.after])
-                    .await?
-                    .unwrap_or(id);
-            }
-            entries.extend(format!("{mode} {id}\t").as_bytes());
-            entries.extend(listed([&change.path]));
+            let merged = match self
+                .by_setup
+                .get(&change.path)
+                .filter(|_| !self.claimed.contains(&change.path))
+            {
+                Some(earlier) => {
+                    self.merge([&earlier.before, &change.before, &change.after])
+                        .await?
+                }
+                None => None,
+            };
+            set(&change.path, &merged.unwrap_or(change.after));
         }
 
         let git = |arguments: &[&str]| {
@@ -228,7 +273,7 @@ impl Ledger {
 
     /// A file as it was at the start, after the set-up, and now: the first, with the change from the second to the third.
     /// `None` where that change rests on the set-up's, and so needs it.
-    async fn merge(&self, versions: [&Entry; 3]) -> anyhow::Result<Option<String>> {
+    async fn merge(&self, versions: [&Entry; 3]) -> anyhow::Result<Option<Entry>> {
         if !versions.iter().all(|version| version.is_file()) {
             return Ok(None);
         }
@@ -257,7 +302,16 @@ impl Ledger {
             .git(["hash-object", "-w", "--stdin"])
             .feed(&merged[..])
             .await?;
-        Ok(Some(String::from_utf8_lossy(&id).trim().into()))
+        let [original, after_setup, now] = versions;
+        let mode = if now.mode == after_setup.mode {
+            &original.mode
+        } else {
+            &now.mode
+        };
+        Ok(Some(Entry {
+            mode: mode.clone(),
+            id: String::from_utf8_lossy(&id).trim().into(),
+        }))
     }
 
     /// Puts the files back as the latest [`Self::work`] found them. Those that git ignores stay.

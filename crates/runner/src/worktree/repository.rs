@@ -4,7 +4,7 @@
 //! so no commit, branch, hook, setting or left-over lock of theirs changes what it sees.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     ffi::OsStr,
     fs,
     io::{self, Write},
@@ -12,12 +12,14 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use planloop_repo::git::{Git, GitError};
+use planloop_domain::lfs::Oid;
+use planloop_repo::{
+    git::{Git, GitError},
+    pointers,
+};
 
 use crate::lfs;
 
-/// A patch must show an LFS pointer as text, whatever the repository says of its diffs.
-const OWN_ATTRIBUTES: &str = "* !diff\n";
 const OWN_CONFIG: &str = "[checkout]\n\tworkers = 0\n";
 const COMMANDS_CONFIG: &str = "[user]\n\tname = planloop\n\temail = planloop@localhost\n";
 
@@ -68,12 +70,12 @@ impl Repository {
         lfs: &lfs::Store,
     ) -> anyhow::Result<Self> {
         fs::create_dir_all(&root)?;
-        fs::create_dir_all(own_git.join("info"))?;
+        fs::create_dir_all(&own_git)?;
         Git::new(&own_git, ["init", "--quiet", "--bare", "--template="])
             .text()
             .await?;
         fs::write(own_git.join("HEAD"), format!("{commit}\n"))?;
-        fs::write(own_git.join("info/attributes"), OWN_ATTRIBUTES)?;
+
         append(&own_git.join("config"), &(lfs.git_config()? + OWN_CONFIG))?;
         Ok(Self { root, own_git })
     }
@@ -82,6 +84,11 @@ impl Repository {
         Git::new(&self.root, arguments)
             .env("GIT_DIR", &self.own_git)
             .env("GIT_WORK_TREE", &self.root)
+    }
+
+    /// The LFS objects to which `to` adds pointers.
+    pub(super) async fn added_lfs(&self, from: &str, to: &str) -> Result<BTreeSet<Oid>, GitError> {
+        pointers::added(|arguments| self.git(arguments.iter().copied()), from, to).await
     }
 
     /// A place for a file of the runner's own.

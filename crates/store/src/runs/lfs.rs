@@ -1,8 +1,10 @@
 //! The content of LFS files that runs have made, from their upload until a worker has pushed them.
 
+use std::collections::BTreeSet;
+
 use planloop_domain::{
     ids::{RunId, TaskId},
-    lfs::{self, Oid},
+    lfs::Oid,
     limits,
     refusal::Refusal,
 };
@@ -50,15 +52,12 @@ impl Runs<'_> {
     }
 }
 
-pub(super) async fn keep_only_those_in(
+pub(super) async fn keep_only(
     db: &mut PgConnection,
     run: RunId,
-    patch: &str,
+    wanted: &BTreeSet<Oid>,
 ) -> Result<()> {
-    let wanted: Vec<_> = lfs::added_by(patch)
-        .iter()
-        .map(|oid| oid.as_str().to_owned())
-        .collect();
+    let wanted: Vec<_> = wanted.iter().map(|oid| oid.as_str().to_owned()).collect();
     sqlx::query!(
         "DELETE FROM lfs_objects WHERE run_id = $1 AND oid <> ALL($2)",
         run.0,

@@ -197,5 +197,5 @@ async fn save_work(db: &mut PgConnection, run: RunId, work: &Checkpoint) -> Resu
     )
     .execute(&mut *db)
     .await?;
-    lfs::keep_only_those_in(db, run, &work.patch).await
+    lfs::keep_only(db, run, &work.lfs).await
 }

@@ -43,10 +43,7 @@ fn labels(run: RunId) -> Value {
 }
 
 pub(super) fn job(settings: &KubernetesSettings, run: &Run, task: &Task) -> Result<Job> {
-    let environment = settings
-        .environments
-        .of(&task.repo)
-        .over(task.environment.clone());
+    let environment = settings.environments.for_task(task);
     let image = environment.image.unwrap_or_else(|| settings.image.clone());
     let name = name(run.id, run.restarts);
     let secret = json!({ "secretKeyRef": { "name": name, "key": "token" } });

@@ -37,13 +37,11 @@ impl Cgroup {
         if let Some((memory, pids)) = place("memory").zip(place("pids")) {
             return Some(Self { memory, pids });
         }
-        // A group that holds processes cannot limit its children, so a run's usually stands beside the worker's own.
+        // Only the root may both hold processes and limit its children. So under systemd, the worker must be in a
+        // subgroup of a delegated unit. A slice is systemd's own, and a run there would escape its service.
         let passes_on = |group: &&Path| {
-            let controllers =
-                fs::read_to_string(group.join("cgroup.subtree_control")).unwrap_or_default();
-            ["memory", "pids"]
-                .iter()
-                .all(|wanted| controllers.split_whitespace().any(|name| name == *wanted))
+            group.extension() != Some("slice".as_ref())
+                && fs::write(group.join("cgroup.subtree_control"), "+memory +pids").is_ok()
         };
         let group = place("")?.ancestors().take(2).find(passes_on)?.to_owned();
         Some(Self {
@@ -86,7 +84,15 @@ impl Cgroup {
         if let Some(count) = limits.processes {
             fs::write(self.pids.join("pids.max"), count.to_string())?;
         }
-        Ok(())
+        // Making a group and joining it take different rights.
+        let mut trial = std::process::Command::new("/bin/sh");
+        trial
+            .args(["-c", r#"for file; do echo $$ >"$file" || exit; done"#, "sh"])
+            .args(self.entrances());
+        match trial.output()?.status.success() {
+            true => Ok(()),
+            false => Err(io::ErrorKind::PermissionDenied.into()),
+        }
     }
 
     fn is_unified(&self) -> bool {

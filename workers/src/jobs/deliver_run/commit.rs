@@ -4,7 +4,10 @@ use std::collections::HashSet;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use planloop_domain::{
-    environment::Scope,
+    environment::{
+        Scope,
+        repo_file::{self, RepoFile},
+    },
     forge_text, result_check,
     run::{Run, RunKind},
     user::Author,
@@ -106,6 +109,11 @@ impl Courier<'_> {
             return refuse(why, DeliveryFault::Mendable);
         }
 
+        if changed.iter().any(|path| path == repo_file::NAME)
+            && let Some(fault) = self.repo_file_fault(scratch, &tree).await?
+        {
+            return refuse(fault.trim_end_matches('.'), DeliveryFault::Mendable);
+        }
         let outside = self.task.scope.outside(&plan, &changed);
         if self.task.environment.scope == Some(Scope::Ask) && !outside.is_empty() {
             return Ok(Err(Delivery::OutOfScope(outside)));
@@ -122,6 +130,20 @@ impl Courier<'_> {
         Ok(Ok(scratch
             .commit(&tree, &parents, &message, &author, self.run.created_at)
             .await?))
+    }
+
+    /// Once merged, a wrong file would stop every task of the repository.
+    async fn repo_file_fault(&self, scratch: &Scratch, tree: &str) -> Result<Option<String>> {
+        let Some(content) = scratch.read(tree, repo_file::NAME).await? else {
+            return Ok(None);
+        };
+        let images = self.context.workers.images_of(&self.task.repo);
+        let file = content
+            .text(repo_file::NAME)
+            .map_or_else(RepoFile::unreadable, |(text, _)| {
+                RepoFile::read(text, &images)
+            });
+        Ok(file.fault().map(Into::into))
     }
 
     /// The earlier run that pushed `commit`, if no pull request came of it. This run began from the base with that

@@ -46,7 +46,7 @@ pub fn moves() -> impl Strategy<Value = Vec<Move>> {
             10 => number().prop_map(Move::Forge),
             2 => number().prop_map(Move::Ending),
         ];
-    prop::collection::vec(one, 0..240)
+    prop::collection::vec(one, 0..360)
 }
 
 /// Picks among `options` by their weights.

@@ -2,6 +2,7 @@
 
 use super::Draft;
 use crate::{
+    checks::ChecksState,
     ids::RunId,
     job::Job,
     proof::{Proof, ProofState},
@@ -21,6 +22,8 @@ impl Draft {
         self.end_proof_run(RunOutcome::Cancelled, None);
         if let Some(pull) = &mut self.task.pull {
             pull.proof = Some(Proof::pending(pull.head.clone()));
+            pull.checks = ChecksState::Pending;
+            pull.failure_handled = false;
         }
     }
 

@@ -8,6 +8,7 @@ use crate::{
     feedback::Feedback,
     job::Job,
     limits,
+    proof::ProofState,
     refusal::Refusal,
     repo_name::RepoName,
     run::{RunKind, RunState},
@@ -45,7 +46,6 @@ pub enum ForgeNews {
     MarkedReady {
         head: String,
     },
-
     /// From people with write access, and from the rest.
     Feedback {
         accepted: Vec<Feedback>,
@@ -297,7 +297,15 @@ impl Draft {
 }
 
 impl PullRequest {
-    fn judged(&mut self, state: ChecksState, failures: Option<Failures>) {
+    fn judged(&mut self, mut state: ChecksState, failures: Option<Failures>) {
+        // The proof may have begun again while the forge was being asked.
+        if self
+            .proof
+            .as_ref()
+            .is_some_and(|proof| proof.state == ProofState::Pending)
+        {
+            state = ChecksState::Pending;
+        }
         if state != self.checks {
             self.failure_handled = false;
         }
