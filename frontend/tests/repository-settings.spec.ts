@@ -31,6 +31,9 @@ test("files outside the plan are asked about everywhere, with their diff at hand
   await page.goto(`/tasks/${task.id}?tab=changes`);
   await expect(page.getByRole("region", { name: "Status" })).toContainText("Under review");
   await expect(page.getByRole("tabpanel")).toContainText("2 files changed");
+  await chat.open(id);
+  await expect(chat.thread).toContainText("The work is in");
+  await expect(chat.thread.getByText("started a run")).toHaveCount(1);
 });
 
 test("a repository's verify commands cannot be edited, and an admin clears what its set-up left", async ({

@@ -11,6 +11,8 @@ function sessionIsNews(session: Session, before: Session | undefined): boolean {
 }
 
 function taskIsNews(task: Task, before: Task | undefined): boolean {
+  // An answer on scope delivers the held work, and starts no run.
+  if (task.status === "implementing" && before?.question?.kind === "scope") return false;
   return task.status !== before?.status || task.question?.text !== before.question?.text;
 }
 

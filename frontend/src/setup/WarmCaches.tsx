@@ -69,7 +69,7 @@ function Caches({ items, limit, onClear }: { items: WarmCache[]; limit: number; 
       </ul>
       {limit > 0 ? (
         <p className="row muted small">
-          <progress aria-label="Space used" value={total} max={limit} />
+          <progress className="grow" aria-label="Space used" value={total} max={limit} />
           {size(total)} of {size(limit)}
         </p>
       ) : (

@@ -30,7 +30,7 @@ function explanation(task: Task, proof: Proof): string {
         ? "The sandbox gave no result, so this says nothing of the change, and starts no repair."
         : "This is from a fresh checkout, which has no ignored file and nothing that a run installed by hand.";
     case "fails_on_base":
-      return `Nothing that fails here passes on \`${task.base_branch}\` either, so no repair is started.`;
+      return `What fails here does not pass on \`${task.base_branch}\` either, so no repair is started.`;
   }
 }
 

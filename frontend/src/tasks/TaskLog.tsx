@@ -43,7 +43,7 @@ function Lines({ task, chunks }: { task: Task; chunks: LogChunk[] }) {
         {[...texts].map(([runId, text]) => (
           <div key={runId}>
             <h2>{heading(runId, runs)}</h2>
-            <pre>{withoutTerminalCodes(text)}</pre>
+            <pre>{withoutTerminalCodes(text).replace(/^\n/, "")}</pre>
           </div>
         ))}
       </div>

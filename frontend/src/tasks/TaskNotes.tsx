@@ -24,8 +24,8 @@ function FailedVerify({ commands }: { commands: string[] }) {
 function ProofNote({ task }: { task: Task }) {
   const proof = useFailedProof(task);
   if (!proof?.error && !proof?.setup) return null;
-  const cause = proof.error ? "the proof could not be run" : "the set-up fails in a fresh sandbox";
-  return <Note level="warning" text={`The pull request is not ready to merge, because ${cause}.`} />;
+  const cause = proof.error ? "the sandbox gave no result" : "the set-up fails in a fresh sandbox";
+  return <Note level="warning" text={`Nothing is proved, because ${cause}.`} />;
 }
 
 function ChecksNotes({ task: { checks, unread_checks, base_branch } }: { task: Task }) {
@@ -41,7 +41,7 @@ function ChecksNotes({ task: { checks, unread_checks, base_branch } }: { task: T
 
 /** What a task has to tell its owner, with what needs them first. */
 export function TaskNotes({ task }: { task: Task }) {
-  const { status, error, note, failed_verify } = task;
+  const { status, error, note, question, failed_verify } = task;
   const finished = isFinished(task);
   return (
     <>
@@ -51,7 +51,7 @@ export function TaskNotes({ task }: { task: Task }) {
       {!finished && <ProofNote task={task} />}
       {!finished && <ChecksNotes task={task} />}
       {note && <Note level="info" text={note} />}
-      {status !== "implementing" && !finished && <Leftovers task={task} />}
+      {status !== "implementing" && question?.kind !== "scope" && !finished && <Leftovers task={task} />}
     </>
   );
 }
