@@ -1,12 +1,12 @@
 """The sample, grown into a project: a tag in its history, a submodule, an LFS file and a `.planloop.toml`."""
 
 import hashlib
-from collections.abc import Mapping
 from pathlib import Path
 
 import httpx
 
-from rig import Standins, run
+from rig import Standins
+from rig.clone import Clone
 
 from . import images
 
@@ -42,40 +42,32 @@ def pointer(content: bytes) -> str:
 
 
 class Project:
-    """Its default branch has three commits. `folder` becomes a clone, in which LFS files are pointers."""
+    """Its default branch has three commits. In its `clone`, LFS files are pointers."""
 
     def __init__(self, standins: Standins, repo: str, folder: Path) -> None:
-        self.repo = repo
-        self.folder = folder
         self.url = f"{standins.url}/{repo}.git"
-        self.credentials = ("git", standins.settings()["GITHUB_TOKEN"])
+        self.token = standins.settings()["GITHUB_TOKEN"]
 
         standins.create_repo(repo)
         standins.create_repo(f"{repo}-library", files={})
         library = standins.control("/forge/commit", repo=f"{repo}-library", branch="main", files={"name": "a library"})
-        self.git("clone", self.url.replace("://", f"://{':'.join(self.credentials)}@"), ".")
+        self.clone = Clone(folder, self.url, self.token)
+        self.clone.check_out("main")
 
-        self._commit(FILES | {"logo.bin": pointer(LOGO)})
-        self.git("tag", "--annotate", "--message", "A release", "v1.0")
+        files = FILES | {"logo.bin": pointer(LOGO)}
+        self.clone.commit("Describe the runs", {path: text.encode() for path, text in files.items()})
+        self.clone.git("tag", "--annotate", "--message", "A release", "v1.0")
         self.lfs("PUT", LOGO)
 
-        (folder / "library").mkdir()
-        self.git("update-index", "--add", "--cacheinfo", f"160000,{library['commit']},library")
-        self._commit({".gitmodules": f'[submodule "library"]\npath = library\nurl = ../../{repo}-library.git\n'})
-        self.git("push", "--follow-tags")
-
-    def git(self, *arguments: str) -> str:
-        return run(["git", "-c", "user.name=Ada", "-c", "user.email=ada@example.com", *arguments], self.folder)
+        (self.clone.root / "library").mkdir()
+        self.clone.git("update-index", "--add", "--cacheinfo", f"160000,{library['commit']},library")
+        modules = f'[submodule "library"]\npath = library\nurl = ../../{repo}-library.git\n'
+        self.clone.commit("Add a library", {".gitmodules": modules.encode()})
+        self.clone.git("push", "--follow-tags")
 
     def lfs(self, method: str, content: bytes) -> bytes:
         """Puts or gets the forge's object for this content."""
         url = f"{self.url}/info/lfs/objects/{hashlib.sha256(content).hexdigest()}"
         body = content if method == "PUT" else None
-        response = httpx.request(method, url, content=body, auth=self.credentials, trust_env=False)
+        response = httpx.request(method, url, content=body, auth=("git", self.token), trust_env=False)
         return response.raise_for_status().content
-
-    def _commit(self, files: Mapping[str, str]) -> None:
-        for path, text in files.items():
-            (self.folder / path).write_text(text)
-        self.git("add", *files)
-        self.git("commit", "--message", f"Add {', '.join(files)}")

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from rig import ADMIN_TOKEN, Api, Json, Process, Standins, wait_for
+from rig.replies import call
 from rig.stores import connect
 
 from . import images
@@ -33,10 +34,6 @@ ENVIRONMENTS = {
 # On cgroup v1 the kernel kills only the largest process, so each of these stays smaller than the runner.
 EXHAUST_MEMORY = "for _ in {1..100}; do head -c 2M /dev/zero | tail | sleep 60 & done; wait"
 LINGER = "echo lingering since $((6 * 7)); sleep 120"
-
-
-def call(tool: str, **arguments: Json) -> Json:
-    return {"name": tool, "input": arguments}
 
 
 def bash(command: str) -> Json:
@@ -83,7 +80,7 @@ class Release:
 
     def proved(self, task: str) -> Json:
         """Waits for the task's pull request to pass its proof, and for all its Jobs to be cleared away."""
-        done = self.api.wait_for_task(task, "under_review", lambda now: now["proof"] != "pending", timeout=90)
+        done = self.api.wait_for_proof(task, timeout=90)
         assert done["proof"] == "passed", self.api.task_log(task)
         self.wait_until_cleared(task)
         return done

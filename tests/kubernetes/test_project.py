@@ -28,14 +28,14 @@ def test_both_jobs_have_the_history_the_tag_the_submodule_and_the_lfs_content(do
 
 
 def test_the_changed_lfs_file_is_pushed_as_lfs_and_proved(release, done):
-    project, branch = done.project, f"origin/{done.task['branch']}"
-    project.git("fetch")
-    assert project.git("diff", "--name-only", "HEAD", branch) == "logo.bin\n"
-    assert project.git("show", f"{branch}:logo.bin") == pointer(NEW_LOGO)
-    assert project.lfs("GET", NEW_LOGO) == NEW_LOGO
+    clone = done.project.clone
+    clone.check_out(done.task["branch"])
+    assert clone.git("diff", "--name-only", "main") == "logo.bin"
+    assert (clone.root / "logo.bin").read_text() == pointer(NEW_LOGO)
+    assert done.project.lfs("GET", NEW_LOGO) == NEW_LOGO
 
     proof = release.api.get(f"/tasks/{done.task['id']}/progress")["conformance"]["proof"]
-    assert proof["commit"] == project.git("rev-parse", branch).strip()
+    assert proof["commit"] == clone.git("rev-parse", "HEAD")
     results = {each["command"]: each["exit_code"] for each in proof["commands"]}
     assert results == {"sh test.sh": 0, "sh describe.sh": 0, "sh environments.sh": 0}
 

@@ -1,8 +1,9 @@
 """Runs outlive the processes that started them, and their own Pods."""
 
 from rig import wait_for
+from rig.replies import call, worked_step
 
-from .release import EXHAUST_MEMORY, LINGER, NAMESPACE, RUNS, bash, call
+from .release import EXHAUST_MEMORY, LINGER, NAMESPACE, RUNS, bash
 
 WORKERS = "app.kubernetes.io/component in (worker-general, worker-runs)"
 WAIT_FOR_SIGN = "echo waiting since $((6 * 7)); for _ in {1..600}; do [ -e /tmp/go ] && break; sleep 0.2; done"
@@ -56,22 +57,16 @@ def test_a_run_goes_on_through_a_rolling_restart(release):
 
 
 def test_an_evicted_run_goes_on_from_its_checkpoint_in_a_new_job(release):
-    def step(number, command):
-        return [
-            call("start_step", step_number=number),
-            call("Bash", command=command),
-            call("complete_step", step_number=number),
-        ]
-
     def ticks():
         return [step["completed"] for step in release.api.get(f"/tasks/{task}/progress")["checklist"]["steps"]]
 
+    second_step = worked_step(2, call("Bash", command="echo second > unsaved"))
     with release.watching_tokens() as tokens:
         task = release.start(
             "test/evicted",
-            {"calls": step(1, "echo first > saved")},
+            worked_step(1, call("Bash", command="echo first > saved")),
             # A checkpoint follows a whole round, which this one never becomes.
-            {"calls": [*step(2, "echo second > unsaved"), call("Bash", command=LINGER)]},
+            {"calls": [*second_step["calls"], call("Bash", command=LINGER)]},
             bash(f"{WAIT_FOR_SIGN}; echo again >> saved"),
             {"text": "Done."},
         )
