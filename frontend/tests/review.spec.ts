@@ -112,7 +112,7 @@ test("a verify command that fails is named as the reason for the draft", async (
   const reason = "is not ready to merge, because this verify command fails:grep -q SESSIONS app/auth.py";
 
   await chat.open(task.conversation_id);
-  await expect(chat.tasks).toContainText("No checks");
+  await expect(chat.tasks).toContainText("Checks fail on the base too");
   await expect(chat.tasks).toContainText(reason);
   await page.goto(`/tasks/${task.id}`);
   await expect(page.getByRole("region", { name: "Status" })).toContainText(reason);

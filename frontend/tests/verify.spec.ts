@@ -151,9 +151,12 @@ test("a command that fails shows its output, and a ready pull request is not cal
   await page.goto(`/tasks/${task.id}`);
 
   await model.script("runner", [call("Write", { file_path: "junk", content: "x\n" }), ...GIVING_UP]);
+  await model.script("runner", [call("ask_user", { question: "May the junk go?" })], "planloop/proof");
   await page.getByRole("textbox", { name: "Follow-up" }).fill("Add some junk");
   await signedIn.button("Send follow-up").click();
 
+  // The failed proof starts a repair, which must not be left to take a later test's replies.
+  await expect(status).toContainText("May the junk go?");
   await expect(conformance.locator("pre")).toHaveText([/^<b>42<\/b> stray files$/m]);
   await expect(status).toContainText("The pull request is not ready to merge, because this verify command fails");
   await expect(status).not.toContainText("draft");
