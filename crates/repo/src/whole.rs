@@ -102,13 +102,16 @@ impl Whole {
     /// What was gathered for `commit`. If nothing was, that is the commit alone.
     pub fn checkout(&self, commit: &str) -> io::Result<Checkout> {
         let mut checkout: Checkout = match fs::read(self.manifest(commit)) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Checkout::default(),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Checkout {
+                gaps: vec!["The checkout has no history, submodules or LFS content, as the cache holds none.".into()],
+                ..Checkout::default()
+            },
             json => serde_json::from_slice(&json?)?,
         };
-        // A later commit may have taken the history past its limit.
         if checkout.has_history && !mirror::holds(&self.history(), commit) {
             checkout.has_history = false;
             checkout.tags.clear();
+            checkout.gaps.push("The checkout is shallow, as the history has just outgrown PLANLOOP_MAX_HISTORY_MB.".into());
         }
         Ok(checkout)
     }

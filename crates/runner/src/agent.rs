@@ -1,27 +1,21 @@
-//! The work of a run: let the model implement, verify, and say how it ended.
+//! The work of a run: the model, its history and its checkpoints.
+
+mod hand_in;
 
 use std::{
     convert::Infallible,
     sync::{OnceLock, atomic::Ordering},
 };
 
-use anyhow::{bail, ensure};
+use anyhow::bail;
 use async_trait::async_trait;
-use planloop_agent::{
-    model::{ModelError, Request},
-    summary,
-    tool_loop::{self, Ending, Host},
-};
+use planloop_agent::{model::Request, summary, tool_loop::Host};
 use planloop_domain::{
     checklist::PlanTool,
-    environment::{
-        KNOWN_TOOLS,
-        repo_file::{self, Images},
-    },
+    environment::{KNOWN_TOOLS, repo_file},
     history::{Entry, ToolCall, ToolOutput, ToolSpec, unseen_tail},
-    limits,
     plan::code_block,
-    run::{Brief, Checkpoint, OUT_OF_TIME, RunEnding, RunKind, RunResult, Verification},
+    run::{Brief, Checkpoint, RunEnding, RunKind, RunResult},
     text,
     usage::Usage,
 };
@@ -40,8 +34,6 @@ use crate::{
 const PROMPT: &str = include_str!("../prompts/runner.md");
 const RESUMING: &str = "You were paused, and go on in a new sandbox. Your changes to the repository are restored; nothing else is.";
 
-/// How often work that fails its `verify` commands, or is too large, goes back to the model before that is reported.
-const RETURNS: usize = 2;
 /// Agents drift from a plan that they are not reminded of (arXiv 2604.12147).
 const ROUNDS_BETWEEN_REMINDERS: usize = 10;
 
@@ -54,13 +46,6 @@ struct Agent<'a> {
     history: Vec<Entry>,
     rounds: usize,
     saving: Saving,
-}
-
-/// Work that the model has called done, and that was verified.
-struct HandedIn {
-    summary: String,
-    verify: Vec<Verification>,
-    work: Work,
 }
 
 /// `history` is that of the work which the run goes on from.
@@ -159,93 +144,6 @@ impl Agent<'_> {
         self.history.push(Entry::User { text });
     }
 
-    /// How the run ends, and its work.
-    async fn implement(
-        &mut self,
-        out_of_time: &CancellationToken,
-    ) -> anyhow::Result<(RunEnding, Work)> {
-        let mut earlier: Option<HandedIn> = None;
-        let mut returns = 0;
-        loop {
-            let Ok(ending) = tool_loop::run(self.tools.gateway, self, out_of_time).await;
-            self.tools.shell.stop_all_background().await;
-            let Some(work) = self.work_so_far().await? else {
-                let problem = format!(
-                    "The change is larger than the limit of {} MB, and {} MB of LFS content.",
-                    limits::PATCH_BYTES >> 20,
-                    limits::LFS_BYTES >> 20
-                );
-                ensure!(
-                    ending == Ending::Done && returns < RETURNS,
-                    "{problem} Build output may be missing from .gitignore."
-                );
-                returns += 1;
-                self.tell(format!(
-                    "{problem} Remove build output and other large files from the working tree."
-                ));
-                continue;
-            };
-            if ending != Ending::Done {
-                return Ok((self.unfinished(ending), work));
-            }
-            // The model has only said why it leaves the failure alone, which is no account of its work.
-            if let Some(unchanged) = earlier.take_if(|earlier| earlier.work == work) {
-                return Ok(self.finished(unchanged));
-            }
-            if let Some(fault) = self.repo_file_fault().await?.filter(|_| returns < RETURNS) {
-                returns += 1;
-                self.tell(format!(
-                    "{fault} Mend it, and then give your whole summary again."
-                ));
-                continue;
-            }
-
-            let verifying = verify::run(self.brief, &self.tools.shell);
-            let Some(verify) = out_of_time
-                .run_until_cancelled(verifying)
-                .await
-                .transpose()?
-            else {
-                return Ok((self.unfinished(Ending::Stopped), work));
-            };
-            let said = self
-                .history
-                .iter()
-                .rev()
-                .map(Entry::spoken)
-                .find(|said| !said.is_empty());
-            let summary = earlier
-                .map(|earlier| earlier.summary)
-                .into_iter()
-                .chain(said)
-                .collect::<Vec<_>>()
-                .join("\n\n");
-            let failures = verify::failures(&verify);
-            let handed_in = HandedIn {
-                summary,
-                verify,
-                work,
-            };
-            if failures.is_empty() || handed_in.work.patch.is_empty() || returns == RETURNS {
-                return Ok(self.finished(handed_in));
-            }
-
-            // What the commands left behind must not become part of the work.
-            self.tools.ledger.get_mut().undo_since_work().await?;
-            self.tools
-                .submodules
-                .get_mut()
-                .pass_over_changes(&self.tools.tree)
-                .await;
-            returns += 1;
-            earlier = Some(handed_in);
-            self.tell(format!(
-                "These verify commands fail. If the cause is in your change, fix it and say what you changed; your summary \
-                 so far is kept. If it is not, change nothing.\n{failures}"
-            ));
-        }
-    }
-
     /// `None` if it is over a limit.
     async fn work_so_far(&mut self) -> anyhow::Result<Option<Work>> {
         let work = self.tools.ledger.get_mut().work().await?;
@@ -255,32 +153,6 @@ impl Agent<'_> {
                 .extend(self.tools.submodules.get_mut().omission(&self.tools.tree));
         }
         Ok(work)
-    }
-
-    /// No proof would find it, since the file applies only once it is merged.
-    async fn repo_file_fault(&self) -> anyhow::Result<Option<String>> {
-        if !plans_repo_file(self.brief) {
-            return Ok(None);
-        }
-        let file = briefing::repo_file(&self.tools.tree.files(None).await?, &Images::Any);
-        Ok(file.fault().map(Into::into))
-    }
-
-    fn finished(
-        &self,
-        HandedIn {
-            summary,
-            verify,
-            work,
-        }: HandedIn,
-    ) -> (RunEnding, Work) {
-        work.omissions
-            .iter()
-            .for_each(|omission| self.tools.log.line(omission));
-        // The summary is cut at its end, and the omissions must stay.
-        let summary = text::cut(&summary, 15_000).into_owned();
-        let summary = [&[summary][..], &work.omissions].concat().join("\n\n");
-        (RunEnding::Finished { summary, verify }, work)
     }
 
     async fn save_checkpoint(&mut self) -> anyhow::Result<()> {
@@ -293,26 +165,6 @@ impl Agent<'_> {
             .pack(gateway, work, self.history.clone())
             .await?;
         Ok(gateway.save_checkpoint(&checkpoint).await?)
-    }
-
-    fn unfinished(&mut self, ending: Ending) -> RunEnding {
-        let out_of_time = || RunEnding::Budget {
-            reason: OUT_OF_TIME.into(),
-        };
-        let ending = match ending {
-            Ending::Done | Ending::Paused | Ending::Stopped => {
-                self.tools.question.take().unwrap_or_else(out_of_time)
-            }
-            Ending::Failed(ModelError::OverBudget(reason)) => RunEnding::Budget { reason },
-            Ending::Failed(error) => RunEnding::Failed {
-                reason: error.to_string(),
-            },
-            Ending::Limit(reason) => RunEnding::Failed { reason },
-        };
-        if let RunEnding::Budget { reason } | RunEnding::Failed { reason } = &ending {
-            self.tools.log.line(reason);
-        }
-        ending
     }
 
     async fn remind(&mut self) {

@@ -8,6 +8,7 @@ use std::{
 };
 
 use anyhow::Context;
+use backon::{ConstantBuilder, Retryable};
 use planloop_domain::run::{Brief, Warmth, variables};
 
 use crate::{
@@ -102,12 +103,12 @@ impl Site<'_> {
         variables.extend(proxy::start().await?);
         variables.extend(brief.environment.env.clone());
         let warmth = match std::env::var_os(variables::UNSANDBOXED) {
-            Some(_) => Warmth::Nothing,
+            Some(_) => Warmth::default(),
             None => brief.warmth,
         };
 
         // Whatever goes wrong with the cache, it must cost only time.
-        if warmth == Warmth::Cached {
+        if warmth.is_cached {
             let mut workspace = self.check_out(&variables).await?;
             let began = Instant::now();
             match warm::restore(self.gateway, self.folders).await {
@@ -125,7 +126,7 @@ impl Site<'_> {
 
         let mut workspace = self.check_out(&variables).await?;
         self.set_up(&mut workspace).await?;
-        if let (Warmth::Wanted { bytes }, None) = (warmth, &workspace.failed_setup) {
+        if let (Some(bytes), None) = (warmth.room, &workspace.failed_setup) {
             let began = Instant::now();
             log.line(
                 match warm::save(self.gateway, self.folders, &workspace.tree, bytes).await {
@@ -143,15 +144,21 @@ impl Site<'_> {
 
     async fn check_out(&self, variables: &[(String, String)]) -> anyhow::Result<Workspace> {
         let Self { brief, folders, .. } = self;
-        folders.make_afresh()?;
-        let tree = Worktree::create(
-            self.gateway,
-            brief,
-            self.kept,
-            &folders.repo,
-            &folders.private,
-        )
-        .await?;
+        let create = || async {
+            folders.make_afresh()?;
+            Worktree::create(
+                self.gateway,
+                brief,
+                self.kept,
+                &folders.repo,
+                &folders.private,
+            )
+            .await
+        };
+        // A download breaks off if its gateway stops.
+        let tree = create
+            .retry(ConstantBuilder::new().with_max_times(2))
+            .await?;
         Ok(Workspace {
             ledger: Ledger::open(tree.top.clone(), &brief.base_commit, &brief.planned_files)
                 .await?,

@@ -58,15 +58,10 @@ impl Entry {
             Ok::<_, Refusal>(hex::encode(Sha256::digest(all.to_string())))
         });
         let key = key.await.map_err(Problem::internal)??;
-        let warmth = if warm.holds(&repo, &key) {
-            Warmth::Cached
-        } else if run.is_untouched(task) {
+        let warmth = Warmth {
+            is_cached: warm.holds(&repo, &key),
             // One entry must not push all others out.
-            Warmth::Wanted {
-                bytes: warm.limit / 2,
-            }
-        } else {
-            Warmth::Nothing
+            room: run.is_untouched(task).then_some(warm.limit / 2),
         };
         Ok(Some(Self { repo, key, warmth }))
     }
@@ -94,14 +89,16 @@ pub(super) async fn upload(
     let unwanted = || {
         Refusal::conflict(
             "cache_not_wanted",
-            "The cache is written only once, from the base branch, before any model call.",
+            "The cache is written only from the base branch, before any model call.",
         )
     };
     let task = gateway.store.tasks().get(pass.run.task_id).await?;
     let Some(Entry {
         repo,
         key,
-        warmth: Warmth::Wanted { bytes },
+        warmth: Warmth {
+            room: Some(bytes), ..
+        },
     }) = Entry::of(&gateway, &task, &pass.run).await?
     else {
         return Err(unwanted().into());

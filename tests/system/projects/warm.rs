@@ -97,7 +97,9 @@ async fn a_cache_that_breaks_the_setup_or_is_damaged_costs_only_time() {
     for entry in std::fs::read_dir(world.path("data/repos/.warm/test/repo")).unwrap() {
         std::fs::write(entry.unwrap().path(), "damaged".repeat(200)).unwrap();
     }
-    logs(&world, &app).await.0.holds("could not be restored");
+    let (run, proof) = logs(&world, &app).await;
+    run.holds("could not be restored").holds("Saved");
+    proof.holds("Restored");
 }
 
 #[tokio::test]

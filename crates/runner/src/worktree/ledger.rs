@@ -48,6 +48,17 @@ pub(crate) struct Work {
     pub omissions: Vec<String>,
 }
 
+/// The paths that git does not track, by what becomes of them.
+#[derive(Default)]
+struct Untracked {
+    new: BTreeSet<PathBuf>,
+    repositories: BTreeSet<PathBuf>,
+    /// Only those that were named in a Write or an Edit.
+    ignored: BTreeSet<PathBuf>,
+    /// The set-up's folders that have gained files.
+    among_setup: BTreeSet<PathBuf>,
+}
+
 impl Ledger {
     /// Before the set-up.
     pub async fn open(repo: Repository, base: &str, planned: &[String]) -> Result<Self, GitError> {
@@ -95,8 +106,7 @@ impl Ledger {
 
     /// For the model: the files that look changed, and are not delivered.
     pub fn setup_notice(&self) -> Option<String> {
-        let mut changed: Vec<_> = self.by_setup.keys().cloned().collect();
-        changed.sort();
+        let changed = self.by_setup.keys().cloned().collect();
         let notice = omission("as the set-up changed them", &changed)?;
         Some(format!(
             "{notice} If the work needs one as it now is, such as a lock file, call deliver_file."
@@ -127,54 +137,28 @@ impl Ledger {
         let mut refused = self.repo.update_tracked().await?;
 
         let others = self.repo.list(&OTHERS).await?;
-        let mut new = Vec::new();
-        let mut repositories = Vec::new();
-        let mut among_setup = BTreeSet::new();
-        for path in &others {
-            match path
-                .ancestors()
-                .find(|folder| self.setup_folders.contains(*folder))
-            {
-                _ if self.written.contains(path) => new.push(path.clone()),
-                _ if self.setup_files.contains(path) || self.planned.contains(path) => {}
-                Some(folder) => drop(among_setup.insert(folder.to_owned())),
-                None if is_folder(path) => repositories.push(path.clone()),
-                None => new.push(path.clone()),
-            }
-        }
-        let tracked: HashSet<_> = self.repo.list(&["--cached"]).await?.into_iter().collect();
-        let is_untracked = |path: &&PathBuf| {
-            self.repo.has_file(path) && !path.ancestors().any(|part| tracked.contains(part))
-        };
-        new.extend(self.planned.iter().filter(is_untracked).cloned());
+        let Untracked {
+            new,
+            repositories,
+            ignored,
+            among_setup,
+        } = self.sort(&others).await?;
         let size = |path: &PathBuf| {
             fs::symlink_metadata(self.repo.root.join(path)).map_or(0, |file| file.len())
         };
         if new.iter().map(size).sum::<u64>() > NEW_BYTES {
             return Ok(None);
         }
-        let is_ignored = |path: &&PathBuf| {
-            !new.contains(path) && !repositories.iter().any(|inner| path.starts_with(inner))
-        };
-        let ignored: Vec<_> = self
-            .written
-            .iter()
-            .filter(is_untracked)
-            .filter(is_ignored)
-            .cloned()
-            .collect();
+        refused.extend(self.repo.add(new.iter().cloned().collect()).await?);
 
-        refused.extend(self.repo.add(new.clone()).await?);
-        let added: HashSet<_> = self.repo.list(&["--cached"]).await?.into_iter().collect();
+        let added = self.indexed().await?;
         // git passes over a name such as `.GIT` without failing.
-        refused.extend(new.into_iter().filter(|path| !added.contains(path)));
-        refused.sort();
-        refused.dedup();
+        let unadded = new.into_iter().filter(|path| !added.contains(path));
+        let refused = refused.into_iter().chain(unadded).collect();
         self.passed_over = others
             .into_iter()
             .filter(|path| !added.contains(path))
             .collect();
-
         let omissions = [
             omission("as git repositories of their own", &repositories),
             omission("as git refuses them", &refused),
@@ -184,9 +168,10 @@ impl Ledger {
             ),
             omission(
                 "the new files in these folders that the set-up made",
-                &Vec::from_iter(among_setup),
+                &among_setup,
             ),
         ];
+
         let now = self.repo.git(["write-tree"]).text().await?;
         let tree = if self.by_setup.is_empty() {
             now
@@ -201,6 +186,53 @@ impl Ledger {
             lfs: self.repo.added_lfs(&self.base, &tree).await?,
             omissions: omissions.into_iter().flatten().collect(),
         }))
+    }
+
+    async fn indexed(&self) -> Result<HashSet<PathBuf>, GitError> {
+        Ok(self.repo.list(&["--cached"]).await?.into_iter().collect())
+    }
+
+    /// `others` are the untracked paths that git does not ignore.
+    async fn sort(&self, others: &[PathBuf]) -> Result<Untracked, GitError> {
+        let mut sorted = Untracked::default();
+        for path in others {
+            let setup_folder = path
+                .ancestors()
+                .find(|folder| self.setup_folders.contains(*folder));
+            match setup_folder {
+                _ if self.written.contains(path) || self.planned.contains(path) => {
+                    sorted.new.insert(path.clone())
+                }
+                _ if self.setup_files.contains(path) => continue,
+                Some(folder) => sorted.among_setup.insert(folder.into()),
+                None if is_folder(path) => sorted.repositories.insert(path.clone()),
+                None => sorted.new.insert(path.clone()),
+            };
+        }
+
+        // A path inside a submodule has that as a tracked ancestor.
+        let tracked = self.indexed().await?;
+        let is_untracked = |path: &&PathBuf| {
+            self.repo.has_file(path) && !path.ancestors().any(|part| tracked.contains(part))
+        };
+        sorted
+            .new
+            .extend(self.planned.iter().filter(is_untracked).cloned());
+        let is_ignored = |path: &&PathBuf| {
+            !sorted.new.contains(*path)
+                && !sorted
+                    .repositories
+                    .iter()
+                    .any(|inner| path.starts_with(inner))
+        };
+        sorted.ignored = self
+            .written
+            .iter()
+            .filter(is_untracked)
+            .filter(is_ignored)
+            .cloned()
+            .collect();
+        Ok(sorted)
     }
 
     async fn patch(&self, tree: &str) -> anyhow::Result<Option<String>> {
@@ -349,7 +381,7 @@ fn is_folder(path: &Path) -> bool {
     path.as_os_str().as_bytes().ends_with(b"/")
 }
 
-fn omission(why: &str, paths: &[PathBuf]) -> Option<String> {
+fn omission(why: &str, paths: &BTreeSet<PathBuf>) -> Option<String> {
     let names = paths
         .iter()
         .map(|path| code_span(&text::one_line(&path.to_string_lossy(), 200)));

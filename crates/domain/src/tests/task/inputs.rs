@@ -42,7 +42,7 @@ pub fn moves() -> impl Strategy<Value = Vec<Move>> {
     80 => number().prop_map(Move::Prover),
             25 => number().prop_map(Move::Owner),
             15 => Just(Move::Reviewer),
-            50 => number().prop_map(Move::Checks),
+            80 => number().prop_map(Move::Checks),
             10 => number().prop_map(Move::Forge),
             2 => number().prop_map(Move::Ending),
         ];
@@ -255,7 +255,7 @@ fn prover(state: &State, number: usize, words: &str) -> Input {
     match latest.map(|run| run.state) {
         Some(RunState::Preparing) => pick(
             number,
-            [(9, news(prepared)), (1, news(RunNews::NothingToProve))],
+            [(1, news(prepared)), (1, news(RunNews::NothingToProve))],
         ),
         Some(RunState::Queued) => news(RunNews::InLine {
             ahead: 0,
