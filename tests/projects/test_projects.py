@@ -48,8 +48,8 @@ def test_python(api, standins, tmp_path):
         assert done.clone.git("rev-parse", commit).startswith(short_commit)
 
     assert "Downloading pytest-" in done.run
-    assert "Requirement already satisfied: pytest==" in done.proof
-    assert "Downloading" not in done.proof
+    assert "Successfully installed pluggy-" in done.run
+    assert "Successfully installed" not in done.proof
 
 
 def test_npm(api, standins, tmp_path):

@@ -64,11 +64,16 @@ pub async fn run() -> anyhow::Result<()> {
     let mut shipping = std::pin::pin!(log.ship(&gateway, &log_complete));
     // Leaving this `select` drops the work, which kills the command that it is running.
     let result = tokio::select! {
-        result = work(&gateway, &log, &folders) => result,
+        result = work(&gateway, &log, &folders) => Some(result),
         Err(problem) = &mut shipping => return Err(problem.into()),
-        _ = terminate.recv() => bail!("the run was told to stop"),
+        _ = terminate.recv() => None,
         _ = interrupt.recv() => bail!("the run was interrupted"),
         () = parent_gone() => bail!("the worker that started the run is gone"),
+    };
+    drop(folders);
+    let Some(result) = result else {
+        // As if the signal had killed it, which tells its executor that another runner may go on.
+        std::process::exit(128 + SignalKind::terminate().as_raw_value());
     };
     let result = result.unwrap_or_else(|error| {
         log.line(format!("The run failed: {error:#}"));

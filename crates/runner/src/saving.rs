@@ -76,3 +76,22 @@ impl Saving {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_checkpoint_is_due_after_a_step_or_after_some_minutes_without_one() {
+        let mut saving = Saving::new(Store("unused".into()), BTreeSet::new());
+        assert_eq!(
+            [false, true, false].map(|step| saving.take_turn(step)),
+            [false, true, false]
+        );
+        saving.last_checkpoint -= CHECKPOINT_EVERY;
+        assert_eq!(
+            [false, false].map(|step| saving.take_turn(step)),
+            [true, false]
+        );
+    }
+}

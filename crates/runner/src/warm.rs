@@ -12,6 +12,28 @@ use walkdir::{DirEntry, WalkDir};
 
 use crate::{gateway::Gateway, workspace::Folders, worktree::Worktree};
 
+/// Holds the commit that the cache is made on. Its time is from before the set-up.
+fn stamp(folders: &Folders) -> PathBuf {
+    folders.private.join("cached-commit")
+}
+
+/// Before a set-up whose result may be saved.
+pub(crate) fn note_origin(folders: &Folders, commit: &str) -> io::Result<()> {
+    fs::write(stamp(folders), commit)
+}
+
+/// Build tools go by times, and would take every file of a fresh checkout for newer than what was built from it. This
+/// gives the files that are as the cache's commit had them the time that they had then.
+pub(crate) async fn spare_rebuilds(folders: &Folders, tree: &Worktree) -> anyhow::Result<()> {
+    let stamp = stamp(folders);
+    tree.top
+        .backdate(
+            &fs::read_to_string(&stamp)?,
+            fs::metadata(&stamp)?.modified()?,
+        )
+        .await
+}
+
 pub(crate) async fn restore(gateway: &Gateway, folders: &Folders) -> anyhow::Result<()> {
     let folder = folders.run.clone();
     Ok(
@@ -41,7 +63,7 @@ pub(crate) async fn save(
     limit: u64,
 ) -> anyhow::Result<u64> {
     let mut tops = tree.ignored().await?;
-    tops.push(folders.home.clone());
+    tops.extend([folders.home.clone(), stamp(folders)]);
     let entries = tokio::task::spawn_blocking(move || walk(&tops)).await?;
     let bytes = entries
         .iter()

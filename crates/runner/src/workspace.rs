@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::Context;
 use backon::{ConstantBuilder, Retryable};
-use planloop_domain::run::{Brief, Warmth, variables};
+use planloop_domain::run::{Brief, RunKind, Warmth, variables};
 
 use crate::{
     gateway::Gateway,
@@ -26,7 +26,7 @@ pub(crate) struct Folders {
     pub run: PathBuf,
     pub repo: PathBuf,
     pub home: PathBuf,
-    private: PathBuf,
+    pub private: PathBuf,
 }
 
 pub(crate) struct Workspace {
@@ -113,6 +113,11 @@ impl Site<'_> {
             let began = Instant::now();
             match warm::restore(self.gateway, self.folders).await {
                 Ok(()) => {
+                    // A proof rebuilds all, and so does not rest on the build knowing what depends on what. So does a
+                    // checkout whose history lacks the cache's commit.
+                    if brief.kind != RunKind::Prove {
+                        let _ = warm::spare_rebuilds(self.folders, &workspace.tree).await;
+                    }
                     log.line(format!("Restored the warm cache in {}.", since(began)));
                     self.set_up(&mut workspace).await?;
                     if workspace.failed_setup.is_none() {
@@ -125,6 +130,7 @@ impl Site<'_> {
         }
 
         let mut workspace = self.check_out(&variables).await?;
+        warm::note_origin(self.folders, &brief.base_commit)?;
         self.set_up(&mut workspace).await?;
         if let (Some(bytes), None) = (warmth.room, &workspace.failed_setup) {
             let began = Instant::now();

@@ -198,7 +198,7 @@ async fn a_run_that_keeps_losing_its_runner_fails_with_its_checkpoint_kept() {
         .await;
     world
         .standins
-        .script("runner", vec![bash("kill -9 $PPID"); 3])
+        .script("runner", vec![bash("kill -TERM $PPID; sleep 600"); 3])
         .await;
     world.standins.script("runner", [say("Done.")]).await;
     let task = app.api.started().await;

@@ -154,3 +154,14 @@ async fn no_cache_is_taken_once_a_model_has_acted_or_from_kept_work() {
     task.proof("passed").await;
     assert_eq!(app.api.items("/admin/warm-caches").await.len(), 0);
 }
+
+#[tokio::test]
+async fn a_run_rebuilds_only_from_changed_files_and_a_proof_from_all() {
+    let setup = "setup = 'mkdir -p ~/.tool deps/pkg; echo newer: $(find README.md greet.sh -newer deps/built); touch deps/built'";
+    let (world, app) = with_setup(&[], setup).await;
+    logs(&world, &app).await;
+    world.push("main", json!({ "README.md": "other" })).await;
+    let (run, proof) = logs(&world, &app).await;
+    run.holds("\nnewer: README.md\n");
+    proof.holds("\nnewer: README.md greet.sh\n");
+}

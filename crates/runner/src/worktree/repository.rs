@@ -4,12 +4,13 @@
 //! so no commit, branch, hook, setting or left-over lock of theirs changes what it sees.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, BTreeSet, HashSet},
     ffi::OsStr,
     fs,
     io::{self, Write},
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
+    time::SystemTime,
 };
 
 use planloop_domain::lfs::Oid;
@@ -157,6 +158,33 @@ impl Repository {
         )?)
     }
 
+    /// Gives `time` to the files that are the same in `commit`.
+    pub async fn backdate(&self, commit: &str, time: SystemTime) -> anyhow::Result<()> {
+        let changes = self
+            .differences(&["diff-index", "--cached", commit])
+            .await?;
+        let changed: HashSet<_> = changes.into_iter().map(|change| change.path).collect();
+        // Other attributes can make other bytes of the same blob.
+        if changed.iter().any(|path| path.ends_with(".gitattributes")) {
+            return Ok(());
+        }
+        let unchanged = self
+            .list(&["--cached"])
+            .await?
+            .into_iter()
+            .filter(|path| !changed.contains(path));
+        for file in unchanged.map(|path| self.root.join(path)) {
+            if fs::symlink_metadata(&file)?.is_file() {
+                fs::File::open(file)?.set_modified(time)?;
+            }
+        }
+        self.git(["update-index", "-q", "--ignore-submodules", "--refresh"])
+            .text()
+            .await?;
+        fs::copy(self.scratch("index"), self.root.join(".git/index"))?;
+        Ok(())
+    }
+
     /// What `git ls-files` lists with these options. A repository inside this one ends in a slash.
     pub async fn list(&self, options: &[&str]) -> Result<Vec<PathBuf>, GitError> {
         let output = self
@@ -168,7 +196,7 @@ impl Repository {
             .collect())
     }
 
-    /// Runs `diff-files` or `diff-tree`.
+    /// Runs `diff-files`, `diff-index` or `diff-tree`.
     pub(super) async fn differences(&self, command: &[&str]) -> Result<Vec<Difference>, GitError> {
         let arguments = [
             &command[..1],
