@@ -40,14 +40,18 @@ def test_the_changed_lfs_file_is_pushed_as_lfs_and_proved(release, done):
     assert results == {"sh test.sh": 0, "sh describe.sh": 0, "sh environments.sh": 0}
 
 
-def test_the_proof_starts_from_what_the_runs_set_up_left_until_that_is_cleared(release, done):
+def test_a_later_run_starts_from_what_the_first_set_up_left_until_that_is_cleared(release, done):
     def entries():
         return [each["entries"] for each in release.api.get("/admin/warm-caches")["items"] if each["repo"] == REPO]
 
     assert "Set-up builds\n" in done.run_log
     assert "Saved 1 MB to the warm cache" in done.run_log
-    assert "Restored the warm cache" in done.proof_log
-    assert "Set-up finds 91: 7 13\n" in done.proof_log
+    assert "Set-up builds\n" in done.proof_log
+
+    release.standins.script("runner", {"text": "All is well."})
+    release.api.post(f"/tasks/{done.task['id']}/follow-up", {"text": "Look it over."})
+    release.api.wait_for_task(done.task["id"], "under_review", timeout=180)
+    assert "Set-up finds 91: 7 13\n" in release.api.task_log(done.task["id"]).split("Restored the warm cache")[1]
 
     assert entries() == [1]
     release.api.http.delete("/admin/warm-caches", params={"repo": REPO}).raise_for_status()

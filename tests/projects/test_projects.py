@@ -16,9 +16,10 @@ from rig.clone import Clone
 
 @dataclass
 class Delivery:
-    # The log's two parts.
+    # The log's three parts. The follow-up changes nothing, and only runs the commands on a warm start.
     run: str
     proof: str
+    follow_up: str
     # At the pull request's head.
     clone: Clone
 
@@ -38,37 +39,37 @@ def api(tmp_path_factory, standins):
 
 def test_python(api, standins, tmp_path):
     done = deliver(api, standins, python.PROJECT, tmp_path)
-    for log in done.run, done.proof:
+    for log in done.run, done.proof, done.follow_up:
         assert counts(r"=+ (\d+) passed in ", log) == [python.TEST_COUNT + 1]
 
     # setuptools-scm gives the next version, the distance from the tag, and the commit. It would add a date if dirty.
-    for log, distance, commit in (done.run, 2, "origin/main"), (done.proof, 3, "HEAD"):
+    for log, distance, commit in (done.run, 2, "origin/main"), (done.proof, 3, "HEAD"), (done.follow_up, 3, "HEAD"):
         ((version, short_commit),) = re.findall(r"^Built as (\S+)\+g(\S+)$", log, re.MULTILINE)
         assert version == f"1.6.1.dev{distance}"
         assert done.clone.git("rev-parse", commit).startswith(short_commit)
 
     assert "Downloading pytest-" in done.run
     assert "Successfully installed pluggy-" in done.run
-    assert "Successfully installed" not in done.proof
+    assert "Successfully installed" not in done.follow_up
 
 
 def test_npm(api, standins, tmp_path):
     done = deliver(api, standins, npm.PROJECT, tmp_path)
-    for log in done.run, done.proof:
+    for log in done.run, done.proof, done.follow_up:
         assert counts(r"^# tests +(\d+)$", log) == counts(r"^# pass +(\d+)$", log) == [npm.TEST_COUNT + 2]
 
     assert counts(r"^added (\d+) packages", done.run)
-    assert re.search(r"^up to date in ", done.proof, re.MULTILINE)
+    assert not counts(r"^added (\d+) packages", done.follow_up)
 
 
 def test_cargo(api, standins, tmp_path):
     done = deliver(api, standins, cargo.PROJECT, tmp_path)
-    for log in done.run, done.proof:
+    for log in done.run, done.proof, done.follow_up:
         # The plan's own command comes first, and runs only the new test.
         assert counts(r"^test result: ok\. (\d+) passed", log) == [1, cargo.TEST_COUNT + 1, cargo.DOC_TEST_COUNT]
 
     assert "Downloaded regex-automata" in done.run
-    assert set(re.findall(r"(?:Compiling|Downloaded) (\S+) v", done.proof)) == {"globset"}
+    assert set(re.findall(r"(?:Compiling|Downloaded) (\S+) v", done.follow_up)) == {"globset"}
 
 
 def deliver(api, standins, project, folder):
@@ -94,10 +95,14 @@ def deliver(api, standins, project, folder):
     (suite,) = progress["repository_verify"]
     assert {each["command"]: each["exit_code"] for each in proof["commands"]} == {project.check: 0, suite: 0}
 
-    _, in_run, in_proof = log.split(f"Checking out {project.repo} at ")
+    standins.script("runner", {"text": "All is well."}, when=project.title)
+    api.post(f"/tasks/{task['id']}/follow-up", {"text": "Look it over."})
+    api.wait_for_task(task["id"], "under_review", timeout=500)
+    _, in_run, in_proof, in_follow_up = api.task_log(task["id"]).split(f"Checking out {project.repo} at ")
     assert re.search(r"Saved \d+ MB to the warm cache", in_run)
-    assert "Restored the warm cache" in in_proof
-    return Delivery(in_run, in_proof, clone)
+    assert "warm cache" not in in_proof
+    assert "Restored the warm cache" in in_follow_up
+    return Delivery(in_run, in_proof, in_follow_up, clone)
 
 
 def assert_only_the_edit_is_pushed(project, clone, task):

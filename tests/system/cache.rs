@@ -21,8 +21,7 @@ async fn many_sessions_on_two_workers_share_one_download() {
 
 #[tokio::test]
 async fn the_least_recently_used_repository_is_evicted_but_never_one_in_use() {
-    let (world, app) =
-        World::up_with(&[("PLANLOOP_CACHE_MB", "2"), ("PLANLOOP_MAX_HISTORY_MB", "0")]).await;
+    let (world, app) = World::up_with(&[("PLANLOOP_CACHE_MB", "4")]).await;
     let standins = &world.standins;
     let cached = |name: &str| world.path(&format!("data/repos/test/{name}.git")).exists();
     let open = async |name: &str| {
@@ -34,6 +33,8 @@ async fn the_least_recently_used_repository_is_evicted_but_never_one_in_use() {
             false,
         )
         .await;
+        // Its history, which counts too, takes as much again.
+        app.api.settled().await;
         chat
     };
     for name in ["kept", "old", "recent", "new"] {

@@ -86,6 +86,9 @@ impl Workers {
         }]);
         while let Some(part) = parts.pop_front() {
             gathering.lfs(&part).await?;
+            if part.prefix.is_empty() {
+                gathering.checkout.own_lfs = gathering.checkout.lfs.clone();
+            }
             parts.extend(gathering.submodules(&part).await?);
         }
         Ok(gathering.lock.save(commit, &gathering.checkout)?)

@@ -21,6 +21,8 @@ pub struct Checkout {
     /// One that lies inside another comes after it.
     pub submodules: Vec<Submodule>,
     pub lfs: BTreeSet<Oid>,
+    /// Those of them that the repository's own LFS store has, and not only a submodule's.
+    pub own_lfs: BTreeSet<Oid>,
     /// A sentence on each thing that could not be had.
     pub gaps: Vec<String>,
 }

@@ -99,7 +99,7 @@ pub(crate) async fn work(
     let outline = briefing::briefing(&tree.files(None).await?);
     let mut agent = Agent {
         brief: &brief,
-        saving: Saving::new(tree.lfs.clone(), brief.checkout.lfs.clone()),
+        saving: Saving::new(tree.lfs.clone(), brief.checkout.own_lfs.clone()),
         tools: Tools {
             gateway,
             log,

@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::Context;
 use backon::{ConstantBuilder, Retryable};
-use planloop_domain::run::{Brief, RunKind, Warmth, variables};
+use planloop_domain::run::{Brief, Warmth, variables};
 
 use crate::{
     gateway::Gateway,
@@ -107,29 +107,18 @@ impl Site<'_> {
             None => brief.warmth,
         };
 
-        // Whatever goes wrong with the cache, it must cost only time.
-        if warmth.is_cached {
-            let mut workspace = self.check_out(&variables).await?;
-            let began = Instant::now();
-            match warm::restore(self.gateway, self.folders).await {
-                Ok(()) => {
-                    // A proof rebuilds all, and so does not rest on the build knowing what depends on what. So does a
-                    // checkout whose history lacks the cache's commit.
-                    if brief.kind != RunKind::Prove {
-                        let _ = warm::spare_rebuilds(self.folders, &workspace.tree).await;
-                    }
-                    log.line(format!("Restored the warm cache in {}.", since(began)));
-                    self.set_up(&mut workspace).await?;
-                    if workspace.failed_setup.is_none() {
-                        return Ok(workspace);
-                    }
-                    log.line("The set-up failed on top of the warm cache, and is tried again without it.");
-                }
-                Err(error) => log.line(format!("The warm cache could not be restored: {error:#}")),
+        let mut workspace = self.check_out(&variables).await?;
+        // The entry was chosen by the commit, so it knows nothing of a dependency that the kept work adds.
+        let key_files = brief.environment.cache_files()?;
+        let kept_files = workspace.tree.top.changed_from(&brief.base_commit).await?;
+        if warmth.is_cached && !kept_files.iter().any(|path| key_files.is_match(path)) {
+            if self.start_warm(&mut workspace).await? {
+                return Ok(workspace);
             }
+            drop(workspace);
+            workspace = self.check_out(&variables).await?;
         }
 
-        let mut workspace = self.check_out(&variables).await?;
         warm::note_origin(self.folders, &brief.base_commit)?;
         self.set_up(&mut workspace).await?;
         if let (Some(bytes), None) = (warmth.room, &workspace.failed_setup) {
@@ -146,6 +135,27 @@ impl Site<'_> {
             );
         }
         Ok(workspace)
+    }
+
+    /// Returns whether that worked. Whatever goes wrong with the cache must cost only time.
+    async fn start_warm(&self, workspace: &mut Workspace) -> anyhow::Result<bool> {
+        let began = Instant::now();
+        if let Err(error) = warm::restore(self.gateway, self.folders).await {
+            self.log
+                .line(format!("The warm cache could not be restored: {error:#}"));
+            return Ok(false);
+        }
+        // This fails where the history lacks the cache's commit, and all is then rebuilt.
+        let _ = warm::spare_rebuilds(self.folders, &workspace.tree).await;
+        self.log
+            .line(format!("Restored the warm cache in {}.", since(began)));
+
+        self.set_up(workspace).await?;
+        if workspace.failed_setup.is_some() {
+            self.log
+                .line("The set-up failed on top of the warm cache, and is tried again without it.");
+        }
+        Ok(workspace.failed_setup.is_none())
     }
 
     async fn check_out(&self, variables: &[(String, String)]) -> anyhow::Result<Workspace> {

@@ -10,7 +10,7 @@ use futures::TryStreamExt;
 use planloop_domain::{
     refusal::Refusal,
     repo_name::RepoName,
-    run::{Run, Warmth},
+    run::{Run, RunKind, Warmth},
     task::Task,
 };
 use sha2::{Digest, Sha256};
@@ -32,11 +32,12 @@ pub(super) struct Entry {
 }
 
 impl Entry {
-    /// `None` if the run has no set-up, or the cache is off.
+    /// `None` if the run has no set-up, or the cache is off. A proof has none either: what was built from the base could
+    /// let a broken commit pass.
     pub async fn of(gateway: &Gateway, task: &Task, run: &Run) -> Result<Option<Self>> {
         let warm = gateway.chat.cache.warm();
         let environment = gateway.chat.environments.for_task(task);
-        if environment.setup.is_none() || warm.limit == 0 {
+        if environment.setup.is_none() || warm.limit == 0 || run.kind == RunKind::Prove {
             return Ok(None);
         }
         let commit = run.base_commit.clone().unwrap_or_default();

@@ -218,3 +218,24 @@ async fn the_model_can_have_a_lock_file_delivered_that_the_setup_has_brought_up_
             .starts_with("100644")
     );
 }
+
+#[tokio::test]
+async fn an_edit_of_gitignore_does_not_deliver_what_the_setup_built() {
+    let (world, app) = World::up().await;
+    world
+        .push("main", json!({ ".gitignore": "lib/\n*.log\n" }))
+        .await;
+    world
+        .describe("setup = 'mkdir -p pkg/lib; touch pkg/lib/built.js build.log'")
+        .await;
+    let task = world
+        .deliver(
+            &app,
+            "echo /lib/ > .gitignore; mkdir -p src/lib; touch src/lib/words.py",
+        )
+        .await;
+    assert_eq!(
+        world.changes(&task).await,
+        ["M .gitignore", "A new.txt", "A src/lib/words.py"]
+    );
+}

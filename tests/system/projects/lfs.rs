@@ -2,6 +2,7 @@
 
 use sha2::{Digest, Sha256};
 
+use super::submodules::{library, link};
 use crate::{harness::*, runs::bash};
 
 fn oid(content: &str) -> String {
@@ -116,4 +117,28 @@ async fn new_content_outlives_a_question_and_a_server_that_refuses_it() {
     task.act("retry").await;
     task.becomes("under_review").await;
     assert!(on_forge(&world, "rows\n").exists());
+}
+
+#[tokio::test]
+async fn a_file_copied_out_of_a_submodule_is_uploaded_to_the_outer_repository() {
+    let (world, app) = with_lfs_files().await;
+    library(&world, "test/lib").await;
+    let files = json!({ ".gitattributes": "*.csv filter=lfs\n", "inner.csv": pointer("inner\n") });
+    let commit = world
+        .standins
+        .forge(
+            "commit",
+            json!({ "repo": "test/lib", "branch": "main", "files": files }),
+        )
+        .await;
+    let store = world.path("stand-ins/test/lib.git/lfs");
+    std::fs::create_dir(&store).unwrap();
+    std::fs::write(store.join(oid("inner\n")), "inner\n").unwrap();
+    world.push_from_shell(&link("lib", "../lib", commit["commit"].text()));
+
+    world.deliver(&app, "cp lib/inner.csv .").await;
+    assert_eq!(
+        std::fs::read_to_string(on_forge(&world, "inner\n")).unwrap(),
+        "inner\n"
+    );
 }

@@ -27,30 +27,32 @@ async fn with_setup(settings: &[(&str, &str)], repo_file: &str) -> (World, App) 
     (world, app)
 }
 
-/// The log of a new task's run, and that of its proof.
-async fn logs(world: &World, app: &App) -> (Value, Value) {
+/// The log of a new task's run. Its proof must not touch the cache.
+async fn run_log(world: &World, app: &App) -> Value {
     let task = world
         .deliver(app, "echo model | tee -a ~/.tool/runs deps/pkg/runs")
         .await;
     task.proof("passed").await;
     let log = task.log().await;
     let (run, proof) = log.text().split_once("[Proof").unwrap();
-    (run.into(), proof.into())
+    json!(proof).lacks("warm cache").lacks(WARM);
+    run.into()
 }
 
 #[tokio::test]
-async fn later_runs_and_proofs_start_from_what_the_setup_left_until_a_lock_file_changes() {
+async fn later_runs_start_from_what_the_setup_left_until_a_lock_file_changes() {
     let (world, app) = with_setup(&[], SETUP).await;
-    let (run, proof) = logs(&world, &app).await;
-    run.holds(COLD).holds("Saved 1 MB to the warm cache");
-    proof.holds(WARM);
+    run_log(&world, &app)
+        .await
+        .holds(COLD)
+        .holds("Saved 1 MB to the warm cache");
 
     world.push("main", json!({ "README.md": "other" })).await;
-    logs(&world, &app).await.0.holds(WARM).lacks("Saved");
+    run_log(&world, &app).await.holds(WARM).lacks("Saved");
     world
         .push("main", json!({ "package-lock.json": "2" }))
         .await;
-    logs(&world, &app).await.0.holds(COLD);
+    run_log(&world, &app).await.holds(COLD);
 
     let cached = app.api.items("/admin/warm-caches").await;
     assert_eq!(
@@ -71,35 +73,36 @@ async fn later_runs_and_proofs_start_from_what_the_setup_left_until_a_lock_file_
     assert_eq!(clear(&app.api, "?repo=test/other").await, 204);
     assert_eq!(app.api.items("/admin/warm-caches").await.len(), 1);
     assert_eq!(clear(&app.api, "?repo=Test/Repo").await, 204);
-    logs(&world, &app).await.0.holds(COLD);
+    run_log(&world, &app).await.holds(COLD);
 }
 
 #[tokio::test]
 async fn cache_key_names_the_files_that_matter() {
     let (world, app) = with_setup(&[], &format!("cache_key = ['./tools/*.list']\n{SETUP}")).await;
-    logs(&world, &app).await;
+    run_log(&world, &app).await;
     world
         .push("main", json!({ "package-lock.json": "2" }))
         .await;
-    logs(&world, &app).await.0.holds(WARM);
+    run_log(&world, &app).await.holds(WARM);
     world.push("main", json!({ "tools/apt.list": "jq" })).await;
-    logs(&world, &app).await.0.holds(COLD);
+    run_log(&world, &app).await.holds(COLD);
 }
 
 #[tokio::test]
 async fn a_cache_that_breaks_the_setup_or_is_damaged_costs_only_time() {
     let (world, app) = with_setup(&[], "setup = 'exec 3> /tmp/port; flock -w 60 3 && { setsid sleep 600 & } && mkdir ~/.tool deps deps/pkg'").await;
-    logs(&world, &app)
+    run_log(&world, &app).await;
+    run_log(&world, &app)
         .await
-        .1
         .holds("failed on top of the warm cache");
 
     for entry in std::fs::read_dir(world.path("data/repos/.warm/test/repo")).unwrap() {
         std::fs::write(entry.unwrap().path(), "damaged".repeat(200)).unwrap();
     }
-    let (run, proof) = logs(&world, &app).await;
-    run.holds("could not be restored").holds("Saved");
-    proof.holds("Restored");
+    run_log(&world, &app)
+        .await
+        .holds("could not be restored")
+        .holds("Saved");
 }
 
 #[tokio::test]
@@ -111,14 +114,13 @@ async fn the_cache_stays_within_its_size() {
         world
             .push("main", json!({ "package-lock.json": bytes }))
             .await;
-        logs(&world, &app).await.1.holds("Restored");
+        run_log(&world, &app).await.holds("Saved 2 MB");
     }
     world
         .push("main", json!({ "package-lock.json": "3000000" }))
         .await;
-    logs(&world, &app)
+    run_log(&world, &app)
         .await
-        .0
         .holds("is not cached")
         .holds("PLANLOOP_WARM_CACHE_MB");
     assert_eq!(
@@ -156,12 +158,37 @@ async fn no_cache_is_taken_once_a_model_has_acted_or_from_kept_work() {
 }
 
 #[tokio::test]
-async fn a_run_rebuilds_only_from_changed_files_and_a_proof_from_all() {
+async fn a_warm_run_rebuilds_only_from_changed_files() {
     let setup = "setup = 'mkdir -p ~/.tool deps/pkg; echo newer: $(find README.md greet.sh -newer deps/built); touch deps/built'";
     let (world, app) = with_setup(&[], setup).await;
-    logs(&world, &app).await;
+    run_log(&world, &app).await;
     world.push("main", json!({ "README.md": "other" })).await;
-    let (run, proof) = logs(&world, &app).await;
-    run.holds("\nnewer: README.md\n");
-    proof.holds("\nnewer: README.md greet.sh\n");
+    run_log(&world, &app).await.holds("\nnewer: README.md\n");
+}
+
+#[tokio::test]
+async fn kept_work_that_changes_a_lock_file_goes_on_cold() {
+    let (world, app) = with_setup(&[], SETUP).await;
+    let ask = call("ask_user", json!({ "question": "Go on?" }));
+    let replies = [
+        bash("touch new.txt"),
+        ask.clone(),
+        bash("echo 2 > package-lock.json"),
+        ask.clone(),
+        ask,
+    ];
+    let task = world.work(&app, &["new.txt"], &[], replies).await;
+    for runs in 1..=2 {
+        task.runs(runs).await;
+        task.tell("answer", "Yes").await;
+    }
+    task.runs(3).await;
+    let log = task.log().await;
+    let is_warm: Vec<_> = log
+        .text()
+        .split("Checking out")
+        .skip(1)
+        .map(|run| run.contains(WARM))
+        .collect();
+    assert_eq!(is_warm, [false, true, false]);
 }

@@ -101,6 +101,20 @@ impl Ledger {
                 .filter(|path| is_folder(path))
                 .collect();
         }
+        // An edit of `.gitignore` must not turn what it has built into new files.
+        let ignored = [
+            &OTHERS[..],
+            &["--ignored", "--directory", "--no-empty-directory"],
+        ]
+        .concat();
+        for path in self.repo.list(&ignored).await? {
+            let known = if is_folder(&path) {
+                &mut self.setup_folders
+            } else {
+                &mut self.setup_files
+            };
+            known.insert(path);
+        }
         Ok(())
     }
 

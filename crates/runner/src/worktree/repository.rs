@@ -158,12 +158,17 @@ impl Repository {
         )?)
     }
 
-    /// Gives `time` to the files that are the same in `commit`.
-    pub async fn backdate(&self, commit: &str, time: SystemTime) -> anyhow::Result<()> {
+    /// The paths in which the index differs from `commit`.
+    pub async fn changed_from(&self, commit: &str) -> Result<HashSet<PathBuf>, GitError> {
         let changes = self
             .differences(&["diff-index", "--cached", commit])
             .await?;
-        let changed: HashSet<_> = changes.into_iter().map(|change| change.path).collect();
+        Ok(changes.into_iter().map(|change| change.path).collect())
+    }
+
+    /// Gives `time` to the files that are the same in `commit`.
+    pub async fn backdate(&self, commit: &str, time: SystemTime) -> anyhow::Result<()> {
+        let changed = self.changed_from(commit).await?;
         // Other attributes can make other bytes of the same blob.
         if changed.iter().any(|path| path.ends_with(".gitattributes")) {
             return Ok(());

@@ -12,6 +12,9 @@ use rustix::process::{Pid, Signal, kill_process};
 use super::{Limits, Resource};
 
 const ROOT: &str = "/sys/fs/cgroup";
+const NAME: &str = "planloop-run-";
+/// A group is empty for far less than this before its runner joins it.
+const JOINING_TIME: Duration = Duration::from_secs(600);
 /// Killed processes take a moment to leave.
 const REMOVAL_TRIES: usize = 100;
 
@@ -135,7 +138,7 @@ impl Cgroup {
 }
 
 fn prefix(run: RunId) -> String {
-    format!("planloop-run-{}-", run.0.simple())
+    format!("{NAME}{}-", run.0.simple())
 }
 
 pub(super) fn remove_all_of(run: RunId) {
@@ -143,13 +146,22 @@ pub(super) fn remove_all_of(run: RunId) {
         return;
     };
     let groups = parent.folders().flat_map(fs::read_dir).flatten().flatten();
-    for group in groups.filter(|group| {
-        group
-            .file_name()
-            .to_string_lossy()
-            .starts_with(&prefix(run))
-    }) {
-        remove(&group.path());
+    for group in groups {
+        let name = group.file_name().to_string_lossy().into_owned();
+        let age = || {
+            group
+                .metadata()
+                .and_then(|facts| facts.modified())
+                .ok()?
+                .elapsed()
+                .ok()
+        };
+        if name.starts_with(&prefix(run)) {
+            remove(&group.path());
+        } else if name.starts_with(NAME) && age() > Some(JOINING_TIME) {
+            // Left by a worker that was killed, if it is empty. If it is not, this fails.
+            let _ = fs::remove_dir(group.path());
+        }
     }
 }
 
