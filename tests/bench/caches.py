@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
-from rig import Planloop
+from rig import Planloop, wait_for
+from rig.stores import connect, number
 
 from . import corpus
+from .approve import UNFINISHED_JOBS
 from .resources import heap_bytes
 from .searcher import ONE_FILE, SEARCHES, join, planloop_grep, start_session, with_needles
 from .setting import Setting
@@ -25,7 +27,12 @@ async def caches(setting: Setting) -> list[Row]:
     folder, settings = setting.installation()
     settings |= {"PLANLOOP_MEMORY_CACHE_MB": str(memory_limit), "PLANLOOP_CACHE_MB": str(disk_limit)}
     heaps, disks = [], []
-    with Planloop.gateway(folder, settings) as gateway, Planloop.worker(folder, settings), gateway.api() as api:
+    with (
+        Planloop.gateway(folder, settings) as gateway,
+        Planloop.worker(folder, settings),
+        gateway.api() as api,
+        connect(settings["DATABASE_URL"]) as database,
+    ):
         for index, part in enumerate(corpus.tenths(files)):
             setting.standins.create_repo(f"caches/repo-{index}", files=with_needles(part))
             session = start_session(setting.standins, gateway, f"caches/repo-{index}")
@@ -33,6 +40,8 @@ async def caches(setting: Setting) -> list[Row]:
                 for search in (ONE_FILE, SEARCHES["literal"]):
                     await planloop_grep(setting, chat, search)
                     heaps.append(heap_bytes(gateway))
+            # Eviction follows a download, and the history's may still be under way.
+            wait_for("an idle worker", lambda: not number(database, UNFINISHED_JOBS), 180)
             disks.append(disk_bytes(folder / "data" / "repos"))
             api.post(f"/sessions/{session['id']}/cancel")
     grown, given = max(heaps) - heaps[0], f"ten repositories, {mb(corpus.size_of(files))} of source"
