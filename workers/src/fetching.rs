@@ -21,7 +21,19 @@ use crate::{
     failure::{Failure, Result},
 };
 
-pub(crate) const LOCK_POLL: Duration = Duration::from_millis(25);
+const LOCK_POLL: Duration = Duration::from_millis(25);
+
+/// The job's own time limit bounds this wait.
+pub(crate) async fn wait_for_lock<Lock>(
+    try_lock: impl Fn() -> std::io::Result<Option<Lock>>,
+) -> Result<Lock> {
+    loop {
+        match try_lock()? {
+            Some(lock) => return Ok(lock),
+            None => tokio::time::sleep(LOCK_POLL).await,
+        }
+    }
+}
 
 impl Workers {
     /// Runs `work` on a thread that may block.
@@ -80,13 +92,7 @@ impl Workers {
 
     /// Makes sure that the cache holds `commit`. Of many who ask at once, one downloads and the others wait.
     pub(crate) async fn fetch(&self, repo: &RepoName, commit: &str) -> Result<()> {
-        // The job's own time limit bounds this wait.
-        let lock = loop {
-            match self.cache.try_lock(repo)? {
-                Some(lock) => break lock,
-                None => tokio::time::sleep(LOCK_POLL).await,
-            }
-        };
+        let lock = wait_for_lock(|| self.cache.try_lock(repo)).await?;
         let remote = self.remote(repo).await?;
         let commit = commit.to_owned();
         if self

@@ -21,7 +21,7 @@ use self::address::Address;
 use crate::{
     Workers,
     failure::{Failure, Result},
-    fetching::LOCK_POLL,
+    fetching::wait_for_lock,
     lfs::{self, Lfs},
 };
 
@@ -61,13 +61,7 @@ impl Workers {
         commit: &str,
         on_trouble: OnTrouble,
     ) -> Result<()> {
-        // The job's own time limit bounds this wait.
-        let lock = loop {
-            match self.cache.try_lock_whole(repo)? {
-                Some(lock) => break lock,
-                None => tokio::time::sleep(LOCK_POLL).await,
-            }
-        };
+        let lock = wait_for_lock(|| self.cache.try_lock_whole(repo)).await?;
         let mut gathering = Gathering {
             workers: self,
             lock,

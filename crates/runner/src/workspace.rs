@@ -108,10 +108,7 @@ impl Site<'_> {
         };
 
         let mut workspace = self.check_out(&variables).await?;
-        // The entry was chosen by the commit, so it knows nothing of a dependency that the kept work adds.
-        let key_files = brief.environment.cache_files()?;
-        let kept_files = workspace.tree.top.changed_from(&brief.base_commit).await?;
-        if warmth.is_cached && !kept_files.iter().any(|path| key_files.is_match(path)) {
+        if warmth.is_cached && !self.kept_work_changes_cache_key(&workspace).await? {
             if self.start_warm(&mut workspace).await? {
                 return Ok(workspace);
             }
@@ -135,6 +132,20 @@ impl Site<'_> {
             );
         }
         Ok(workspace)
+    }
+
+    /// The entry was chosen by the commit, so it knows nothing of a dependency that the kept work adds.
+    async fn kept_work_changes_cache_key(&self, workspace: &Workspace) -> anyhow::Result<bool> {
+        if self.kept.is_empty() {
+            return Ok(false);
+        }
+        let key_files = self.brief.environment.cache_files()?;
+        let kept_files = workspace
+            .tree
+            .top
+            .changed_from(&self.brief.base_commit)
+            .await?;
+        Ok(kept_files.iter().any(|path| key_files.is_match(path)))
     }
 
     /// Returns whether that worked. Whatever goes wrong with the cache must cost only time.
