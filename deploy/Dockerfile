@@ -21,6 +21,16 @@ RUN --mount=type=cache,target=/usr/local/cargo/registry --mount=type=cache,targe
         cargo build --locked --release --package planloop-runner --bins --target "$host" \
     && install -D --target-directory /out target/release/planloop "target/$host/release/planloop-runner"
 
+FROM node:22-bookworm-slim AS agents
+# Coding agents for local runs, each under its own licence, as in --build-arg AGENTS="claude-code codex opencode".
+ARG AGENTS=""
+# By default, those in install.sh.
+ARG CLAUDE_ACP_VERSION CODEX_ACP_VERSION CODEX_VERSION OPENCODE_VERSION
+COPY deploy/agents/install.sh /
+RUN mkdir /opt/planloop-agent \
+    && case "$AGENTS" in *opencode*) apt-get update && apt-get install --yes --no-install-recommends ripgrep ;; esac \
+    && for agent in $AGENTS; do sh /install.sh "$agent" || exit; done
+
 FROM debian:bookworm-slim
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends bash bubblewrap ca-certificates git tini \
@@ -28,6 +38,7 @@ RUN apt-get update \
     && groupadd --gid 65532 planloop \
     && useradd --uid 65532 --gid 65532 --no-log-init --home-dir /home/planloop --create-home planloop \
     && install -d --owner 65532 --group 65532 --mode 700 /var/lib/planloop
+COPY --from=agents /opt/planloop-agent /opt/planloop-agent
 COPY --from=build /out/ /usr/local/bin/
 # A number, so that Kubernetes can tell that it is not root.
 USER 65532:65532

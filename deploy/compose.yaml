@@ -4,6 +4,7 @@
 #
 # Compose expands `$` in .env, which cuts a secret short. Put single quotes around any value that has one.
 #
+# For coding agents or further models, see compose.config.yaml.
 # For a private certificate authority, see compose.ca.yaml.
 # Runs are refused until the container may build their sandbox: see compose.sandbox.yaml.
 name: planloop
@@ -14,6 +15,8 @@ services:
     build:
       context: ..
       dockerfile: deploy/Dockerfile
+      args:
+        AGENTS: ${AGENTS:-}
     env_file: ../.env
     environment:
       # These two are reachable over the `stores` network alone, which a sandboxed run is not part of.

@@ -10,6 +10,7 @@ image:
 # A Secret whose keys are named as the settings are. Each role is given only the keys that it needs.
 #   required: DATABASE_URL, REDIS_URL, PLANLOOP_ADMIN_TOKEN
 #   the model: ANTHROPIC_API_KEY or OPENAI_API_KEY; optionally PLANLOOP_MODEL_HEADERS, a JSON object
+#   further models: each variable that `config` names in key_env or headers_env
 #   the forge: GITHUB_TOKEN, or GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY; optionally PLANLOOP_WEBHOOK_SECRET
 existingSecret: planloop
 # Any of those that another Secret holds, as in `DATABASE_URL: {name: postgres-app, key: uri}`.
@@ -23,6 +24,18 @@ publicUrl: ""
 settings:
   PLANLOOP_LOG_FORMAT: json
 
+# Further models, coding agents and roles: the file of PLANLOOP_CONFIG, as YAML. A run can read its agent's `env`, so
+# keep secrets out of that. deploy/agents has the recipes for an agent's `image`.
+#   default_agent: claude
+#   models:
+#     quick: {id: anthropic/claude-haiku-5-5, price: [1, 5]}
+#     gpt: {id: openai-responses/gpt-6.2-sol, key_env: CODEX_KEY}
+#   agents:
+#     claude: {kind: claude-code, image: "registry.example/planloop-claude-code:1"}
+#     codex: {kind: codex, model: gpt, image: "registry.example/planloop-codex:1"}
+#   roles: {consent: quick, summary: quick}
+config: {}
+
 # Each repository's settings, by "owner/name", "owner/*" or "*". They win over its own .planloop.toml, key by key and
 # variable by variable. A run can read them all.
 #   acme/api:
@@ -32,6 +45,7 @@ settings:
 #     verify: [cargo test]
 #     cache_key: [Cargo.lock]
 #     scope: ask
+#     agent: codex
 environments: {}
 
 # One volume for the repository cache, which workers write and gateways read, and the warm cache, which gateways write.
@@ -100,7 +114,7 @@ runs:
   max: 4
   # The images that a repository may name in its .planloop.toml, whole or as their start and *, as in "node:*".
   allowedImages: []
-  # Limits for each run.
+  # Limits for each run, with its coding agent.
   cpu: "2"
   memory: 4Gi
   # Both the limit on ephemeral storage and the request, so a run waits for a node with this much unclaimed.

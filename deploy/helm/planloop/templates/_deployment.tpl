@@ -5,7 +5,7 @@ A gateway's or a pool's Deployment, and its autoscaler. Takes:
   role       `gateway` or `worker`
   values     the gateway's or the pool's values
   settings   the settings that the chart decides for it
-  secrets    its secret settings beyond the stores' and the model's, and whether each is optional
+  secrets    its secret settings beyond the stores' and the models', and whether each is optional
   account    the ServiceAccount whose token it gets, if any
 */}}
 {{- define "planloop.deployment" -}}
@@ -22,11 +22,17 @@ A gateway's or a pool's Deployment, and its autoscaler. Takes:
   "PLANLOOP_WARM_CACHE_MB" $all.cache.warmMb
   "PLANLOOP_MAX_HISTORY_MB" $all.cache.historyMb
   "PLANLOOP_RUN_IMAGES" (join "," $all.runs.allowedImages)
+  "PLANLOOP_CONFIG" "/etc/planloop/config.toml"
   "PLANLOOP_ENVIRONMENTS" "/etc/planloop/environments.toml"
   "PLANLOOP_PUBLIC_URL" (include "planloop.publicUrl" $root)
   "PLANLOOP_MAX_RUNS" $all.runs.max }}
 {{- $settings := mergeOverwrite $shared .settings $all.settings .values.settings }}
-{{- $modelSecrets := dict "ANTHROPIC_API_KEY" true "OPENAI_API_KEY" true "PLANLOOP_MODEL_HEADERS" true }}
+{{- $modelSecrets := include "planloop.modelSecrets" $root | fromJson }}
+{{- range keys $modelSecrets }}
+{{- if hasKey $settings . }}
+{{- fail (printf "%s is a model's secret, so it belongs in existingSecret or secretRefs, not in settings" .) }}
+{{- end }}
+{{- end }}
 {{- $secrets := mergeOverwrite (dict "DATABASE_URL" false "REDIS_URL" false) $modelSecrets .secrets }}
 apiVersion: apps/v1
 kind: Deployment
@@ -53,7 +59,8 @@ spec:
         app.kubernetes.io/component: {{ .component }}
       annotations:
         kubectl.kubernetes.io/default-container: {{ .role }}
-        # The file is read at start, so a change must replace the Pods.
+        # The files are read at start, so a change must replace the Pods.
+        planloop/config: {{ toJson $all.config | sha256sum | quote }}
         planloop/environments: {{ toJson $all.environments | sha256sum | quote }}
         {{- with .values.podAnnotations }}
         {{- toYaml . | nindent 8 }}
@@ -142,7 +149,7 @@ spec:
             {{- if $isGateway }}
             - {name: cache, mountPath: /var/cache/planloop/.warm, subPath: .warm}
             {{- end }}
-            - {name: environments, mountPath: /etc/planloop, readOnly: true}
+            - {name: files, mountPath: /etc/planloop, readOnly: true}
             - {name: tmp, mountPath: /tmp}
             {{- range $all.extraVolumeMounts }}
             - {{ toJson . }}
@@ -151,9 +158,11 @@ spec:
         - name: cache
           persistentVolumeClaim:
             claimName: {{ $all.cache.existingClaim | default (printf "%s-cache" $release) }}
-        - name: environments
-          configMap:
-            name: {{ $release }}-environments
+        - name: files
+          projected:
+            sources:
+              - configMap: {name: {{ $release }}-config}
+              - configMap: {name: {{ $release }}-environments}
         - name: tmp
           emptyDir: {}
         {{- range $all.extraVolumes }}
