@@ -10,6 +10,26 @@ function findChromium(): string | undefined {
   return process.env.CHROMIUM ?? onPath;
 }
 
+/**
+ * A full Chromium loads its address bar's pop-ups for each new context, which costs every test more than a second of
+ * processor time. The list takes the place of Playwright's own, so it repeats those that keep the browser off the
+ * network and its pages predictable.
+ */
+const UNWANTED_FEATURES = [
+  "WebUIOmniboxPopup",
+  "WebUIOmniboxAimPopup",
+  "AimEnabled",
+  "DestroyProfileOnBrowserClose",
+  "HttpsFirstBalancedModeAutoEnable",
+  "HttpsUpgrades",
+  "LensOverlay",
+  "MediaRouter",
+  "NetworkTimeServiceQuerying",
+  "OptimizationHints",
+  "PaintHolding",
+  "PreconnectToSearch",
+];
+
 export default defineConfig({
   testDir: "tests",
   workers: 1,
@@ -22,6 +42,11 @@ export default defineConfig({
     locale: "en-US",
     actionTimeout: 20_000,
     screenshot: "only-on-failure",
-    launchOptions: { executablePath: findChromium(), args: ["--disable-gpu", "--disable-quic"] },
+    // With no graphics card, a spinner keeps a core busy for as long as a test waits.
+    contextOptions: { reducedMotion: "reduce" },
+    launchOptions: {
+      executablePath: findChromium(),
+      args: ["--disable-gpu", "--disable-quic", `--disable-features=${UNWANTED_FEATURES.join()}`],
+    },
   },
 });

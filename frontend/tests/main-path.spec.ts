@@ -1,6 +1,9 @@
 import { only } from "./harness/api";
 import { expect, test } from "./harness/fixtures";
+import { hurryPolls } from "./harness/polls";
 import { IMPLEMENTATION, NEW_LINE, OLD_LINE, PLAN, planning } from "./harness/sample";
+
+test.beforeEach(({ context }) => hurryPolls(context));
 
 test("a first message becomes a pull request with the planned change", async ({ page, chat, api, model, repo }) => {
   await chat.say(`Add user authentication to ${repo.link}`, ...planning(repo.link));

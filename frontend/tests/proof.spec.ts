@@ -2,7 +2,10 @@ import type { Page } from "@playwright/test";
 import { body, byId } from "../src/api/client";
 import type { Api } from "./harness/api";
 import { expect, test } from "./harness/fixtures";
+import { hurryPolls } from "./harness/polls";
 import { call, IMPLEMENTATION, PLAN } from "./harness/sample";
+
+test.beforeEach(({ context }) => hurryPolls(context));
 
 test.use({ role: "admin" });
 

@@ -1,8 +1,11 @@
 import type { Page } from "@playwright/test";
 import { byId } from "../src/api/client";
 import { expect, test } from "./harness/fixtures";
+import { hurryPolls } from "./harness/polls";
 import { call, IMPLEMENTATION } from "./harness/sample";
 import { transcript } from "./harness/standins";
+
+test.beforeEach(({ context }) => hurryPolls(context));
 
 const FIRST = "How long should a session last?";
 const SECOND = "Should old sessions be deleted?";

@@ -1,7 +1,10 @@
 import { only } from "./harness/api";
 import { expect, test } from "./harness/fixtures";
+import { hurryPolls } from "./harness/polls";
 import { call, IMPLEMENTATION, NEW_LINE, UNFINISHED_FOLLOW_UP } from "./harness/sample";
 import { transcript } from "./harness/standins";
+
+test.beforeEach(({ context }) => hurryPolls(context));
 
 test("Discard names the kept work and requests, and the next run has neither", async ({
   page,

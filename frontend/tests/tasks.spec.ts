@@ -1,6 +1,9 @@
 import { expect, test } from "./harness/fixtures";
+import { hurryPolls } from "./harness/polls";
 import { call, FILES, IMPLEMENTATION, OLD_LINE, PLAN } from "./harness/sample";
 import { transcript } from "./harness/standins";
+
+test.beforeEach(({ context }) => hurryPolls(context));
 
 test("a task shows its live checklist and log, then its diff, conformance and usage", async ({
   page,

@@ -80,6 +80,14 @@ export class Api {
     await body(this.http.POST("/api/v1/tasks/{id}/follow-up", { ...byId(task), body: { text } }));
   }
 
+  /** Cancels every unfinished task. The server would otherwise poll their pull requests throughout all later tests. */
+  async cancelTasks() {
+    for (const { id, actions } of await this.tasks()) {
+      // One that has ended meanwhile is refused, which is as good.
+      if (actions.includes("cancel")) await this.http.POST("/api/v1/tasks/{id}/cancel", byId(id));
+    }
+  }
+
   async setQueue(queue: Queue, action: "pause" | "resume") {
     await body(this.http.POST(`/api/v1/admin/queues/{queue}/${action}`, { params: { path: { queue } } }));
   }

@@ -73,11 +73,16 @@ export const test = base.extend<ForTest, ForWorker>({
   },
 
   role: ["member", { option: true }],
-  newUser: ({ server, role }, use) =>
-    use(
-      async () =>
-        new Api(server.url, await server.token("create", unique(role), ...(role === "admin" ? ["--admin"] : []))),
-    ),
+  newUser: async ({ server, role }, use) => {
+    const users: Api[] = [];
+    await use(async () => {
+      const token = await server.token("create", unique(role), ...(role === "admin" ? ["--admin"] : []));
+      const user = new Api(server.url, token);
+      users.push(user);
+      return user;
+    });
+    for (const user of users) await user.cancelTasks();
+  },
   api: async ({ newUser }, use) => use(await newUser()),
   model: async ({ standins }, use) => {
     const model = await Model.fromNow(standins);
