@@ -2,9 +2,8 @@
 
 from datetime import UTC, datetime
 
-import httpx
-
 from gitea.repository import Repository
+from gitea.server import HTTP
 from rig import Json, checked, wait_for
 
 LABEL = "scripted"
@@ -30,7 +29,7 @@ class Runner:
         self.headers = {"x-runner-uuid": runner["uuid"], "x-runner-token": runner["token"]}
 
     def call(self, method: str, /, **body: Json) -> Json:
-        return checked(httpx.post(f"{self.url}/{method}", json=body, headers=self.headers, timeout=30, trust_env=False))
+        return checked(HTTP.post(f"{self.url}/{method}", json=body, headers=self.headers))
 
     def finish(self, job: str, log: list[str], passed: bool) -> None:
         """Takes the next job, which must be `job`, and ends it."""

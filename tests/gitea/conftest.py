@@ -45,3 +45,12 @@ def server(tmp_path_factory, users, standins):
 def api(server):
     with server.api() as api:
         yield api
+
+
+@pytest.fixture(autouse=True)
+def cancel_what_is_left(api):
+    """Each open pull request would be polled every second for the rest of the suite."""
+    yield
+    for task in api.get("/tasks")["items"]:
+        if task["status"] not in ("completed", "cancelled"):
+            api.post(f"/tasks/{task['id']}/cancel")

@@ -50,6 +50,13 @@ LEVEL = Warn
 """
 
 
+# Each push runs Gitea again for each of its hooks, and collecting garbage is much of the work of so short a process.
+GO_SETTINGS = {"GOGC": "off", "GOMEMLIMIT": "512MiB"}
+
+# Making a client loads every certificate authority, which takes longer than most requests. No connection is kept.
+HTTP = httpx.Client(timeout=30, trust_env=False, limits=httpx.Limits(max_keepalive_connections=0))
+
+
 @dataclass(frozen=True)
 class Account:
     url: str
@@ -58,9 +65,7 @@ class Account:
 
     def request(self, method: str, path: str, body: Json = None) -> httpx.Response:
         headers = {"Authorization": f"Bearer {self.token}"}
-        return httpx.request(
-            method, f"{self.url}/api/v1{path}", json=body, headers=headers, timeout=30, trust_env=False
-        )
+        return HTTP.request(method, f"{self.url}/api/v1{path}", json=body, headers=headers)
 
     def get(self, path: str) -> Json:
         return checked(self.request("GET", path))
@@ -83,7 +88,8 @@ class Gitea:
         self.program = conda_program("gitea", "gitea=1.25.5")
         self.as_user: dict[str, Any] = {}
         port = free_port()
-        self.folder, self.url, self.settings = folder, f"http://127.0.0.1:{port}", {"USER": user.pw_name}
+        self.folder, self.url = folder, f"http://127.0.0.1:{port}"
+        self.settings = GO_SETTINGS | {"USER": user.pw_name}
         configuration = folder / "app.ini"
         configuration.write_text(CONFIGURATION.format(user=user.pw_name, folder=folder, port=port))
         if is_root:
@@ -98,7 +104,7 @@ class Gitea:
 
     def is_healthy(self) -> bool:
         try:
-            return httpx.get(f"{self.url}/api/healthz", timeout=5, trust_env=False).is_success
+            return HTTP.get(f"{self.url}/api/healthz", timeout=5).is_success
         except httpx.TransportError:
             return False
 

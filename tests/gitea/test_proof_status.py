@@ -22,8 +22,6 @@ def test_each_head_gets_its_own_verdict(api, users):
     assert status["status"] == "failure"
     assert status["description"].startswith("Fails in a fresh sandbox: ")
     assert repo.statuses(first)[CONTEXT]["status"] == "success"
-    # Its repair would go on during other tests.
-    api.post(f"/tasks/{task['id']}/cancel")
 
 
 def verdict(repo, commit):
