@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 import aiohttp
 import pytest
@@ -22,6 +22,8 @@ PASSING_FIELDS = {
 }
 #: Lists that an upgrade may add to, with the field that names an item.
 GROWING_LISTS = {"/admin/jobs": "id", "/admin/queues": "queue"}
+#: What a task of each status counts as, unless it is open.
+OUTCOMES = {"completed": "merged", "cancelled": "abandoned", "failed": "failed"}
 
 
 @pytest.fixture(scope="module")
@@ -56,6 +58,44 @@ def test_every_route_answers_as_it_did(release, gateway):
                     lost += lost_values(old, without_work_so_far(asked["route"], old, new), asked["path"])
 
     assert lost == []
+
+
+def test_outcomes_count_its_tasks_as_the_built_in_agents(release, gateway):
+    def answered(route):
+        answers = [asked for asked in release.read_json("answers.json.xz") if asked["route"] == route]
+        return {
+            asked["path"].split("/")[2]: asked["answer"]["body"]
+            for asked in answers
+            if asked["answer"]["status"] == 200
+        }
+
+    tasks, progress = answered("/tasks/{id}"), answered("/tasks/{id}/progress")
+    with ExitStack() as stack:
+        users = {user: stack.enter_context(gateway.api(token)) for user, token in release.tokens.items()}
+        agents = {users[case.user].task(case.task)["agent"] for case in release.cases if case.task}
+        outcomes = users["admin"].get("/outcomes", days=3650)
+
+    expected = {}
+    for task_id, task in tasks.items():
+        usage = progress[task_id]["usage"]
+        if started := [run for run in progress[task_id]["runs"] if run["started_at"]]:
+            expected[task["repo"]] = {
+                "tasks": 1,
+                OUTCOMES.get(task["status"], "open"): 1,
+                "runs": len(started),
+                "tokens": sum(run["tokens"] for run in started),
+                "cost": pytest.approx(usage["cost"]),
+            }
+    by_repo = {tally["name"]: tally for tally in outcomes["by_repo"]}
+    assert by_repo.keys() == expected.keys()
+    assert {repo: {key: by_repo[repo][key] for key in values} for repo, values in expected.items()} == expected
+
+    total = outcomes["total"]
+    assert agents == {"builtin"}
+    assert outcomes["by_agent"] == [pytest.approx(total | {"name": "builtin"})]
+    assert outcomes["by_model"] == [pytest.approx(total | {"name": "unknown"})]
+    assert total["tasks"] == len(expected)
+    assert min(total[key] for key in ("merged", "abandoned", "failed", "open", "cost", "median_seconds_to_merge")) > 0
 
 
 def test_the_socket_replays_every_event(release, gateway):
