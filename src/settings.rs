@@ -1,7 +1,9 @@
 //! Every setting. `docs/configuration.md` describes them; `parts` turns them into what the other crates take.
 
+mod config;
 mod parts;
 mod provider;
+mod roster;
 
 use std::{collections::BTreeMap, net::SocketAddr, path::PathBuf};
 
@@ -117,6 +119,9 @@ pub struct Access {
 #[derive(Args, Default)]
 #[command(next_help_heading = "Model")]
 pub struct Model {
+    /// A TOML file of further models, the agents that can implement, and the model for each role
+    #[arg(long, env = "PLANLOOP_CONFIG")]
+    pub config: Option<PathBuf>,
     /// anthropic/<id>, openai/<id> or openai-responses/<id>
     #[arg(long, env = "PLANLOOP_MODEL")]
     pub model: Option<String>,

@@ -36,7 +36,8 @@ impl History {
 /// Changes whenever thinking blocks and cached prefixes from earlier requests would stop being valid.
 pub(crate) fn fingerprint(chat: &Chat, tools: &[ToolSpec]) -> String {
     hex::encode(
-        &Sha256::digest(serde_json::json!([PROMPT, tools, chat.model.name()]).to_string())[..12],
+        &Sha256::digest(serde_json::json!([PROMPT, tools, chat.roster.chat.name()]).to_string())
+            [..12],
     )
 }
 

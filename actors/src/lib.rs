@@ -10,7 +10,7 @@ mod turn;
 
 use std::sync::Arc;
 
-use planloop_agent::provider::Provider;
+use planloop_agent::roster::Roster;
 use planloop_domain::{environment::Environments, history::ToolSpec, repo_name::ForgeSite};
 use planloop_repo::cache::Cache;
 use planloop_store::Store;
@@ -23,7 +23,7 @@ pub use crate::{
 /// What every conversation of a gateway shares.
 pub struct Chat {
     pub store: Store,
-    pub model: Provider,
+    pub roster: Roster,
     pub cache: Cache,
     pub readers: ReadSlots,
     pub site: ForgeSite,

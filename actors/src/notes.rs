@@ -106,7 +106,7 @@ impl Turn {
     fn fit_plan(&self, plan: &str) -> String {
         text::cut(
             plan,
-            room_in_context(self.assistant.chat.model.settings.context_tokens),
+            room_in_context(self.assistant.chat.roster.chat.settings.context_tokens),
         )
         .into()
     }

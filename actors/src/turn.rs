@@ -193,7 +193,7 @@ impl Turn {
             .await?;
         let assistant = self.assistant.clone();
         let stop = self.controls.stop.clone();
-        tool_loop::run(&assistant.chat.model, self, &stop).await
+        tool_loop::run(&assistant.chat.roster.chat, self, &stop).await
     }
 
     /// Moves the next message, and what happened before it, into the history.
@@ -329,7 +329,7 @@ impl Host for Turn {
     }
 
     fn context_tokens(&self) -> usize {
-        self.assistant.chat.model.settings.context_tokens
+        self.assistant.chat.roster.chat.settings.context_tokens
     }
 
     fn limit_reached(&self) -> Option<String> {

@@ -5,8 +5,10 @@ use std::time::{Duration, Instant};
 use planloop_agent::{
     model::{ModelError, Request},
     provider::Provider,
+    roster::{DEFAULT_MODEL, Roster},
 };
 use planloop_domain::{
+    agents::Agents,
     history::{Entry, ToolCall, ToolOutput, ToolResult, ToolSpec},
     job::{Diagnosis, Queue},
     repo_name::RepoName,
@@ -18,8 +20,8 @@ use serde::Deserialize;
 use strum::VariantArray;
 
 const MODEL_WAIT: Duration = Duration::from_secs(100);
-/// With a fetch, and on Kubernetes a trial Job.
-const REPO_WAIT: Duration = Duration::from_secs(110);
+/// With a fetch or an agent's start, and on Kubernetes a trial Job.
+const TRIAL_WAIT: Duration = Duration::from_secs(110);
 const WORKER_WAIT: Duration = Duration::from_secs(15);
 
 pub async fn stores(store: &Store) -> Vec<Diagnosis> {
@@ -54,7 +56,17 @@ struct Ready {
     word: String,
 }
 
-pub async fn model(model: &Provider) -> Diagnosis {
+pub async fn models(roster: &Roster) -> Vec<Diagnosis> {
+    futures::future::join_all(
+        roster
+            .models
+            .iter()
+            .map(|(name, provider)| model(name, provider)),
+    )
+    .await
+}
+
+async fn model(listed_as: &str, model: &Provider) -> Diagnosis {
     let name = model.name();
     let found = match tokio::time::timeout(MODEL_WAIT, use_a_tool(model)).await {
         Ok(Ok(true)) => Ok(format!("{name} calls a tool, and takes its result.")),
@@ -67,8 +79,15 @@ pub async fn model(model: &Provider) -> Diagnosis {
             MODEL_WAIT.as_secs()
         )),
     };
-    let fix = "Check PLANLOOP_MODEL, the provider's API key and base URL, and that the server has tool calls turned on.";
-    Diagnosis::new("model", found, fix)
+    let fix = format!(
+        "Check {}, the provider's API key and base URL, and that the server has tool calls turned on.",
+        model.settings.id_setting
+    );
+    let part = match listed_as {
+        DEFAULT_MODEL => "model".into(),
+        other => format!("model {other}"),
+    };
+    Diagnosis::new(&part, found, &fix)
 }
 
 /// A round as a chat makes it, which many set-ups fail at although they answer plain text. Returns whether the model
@@ -106,10 +125,20 @@ async fn use_a_tool(model: &Provider) -> Result<bool, ModelError> {
 }
 
 /// Whether every queue has a worker and all share this cache, and what the workers say of their own parts.
-pub async fn workers(store: &Store, cache: &Cache, repo: Option<&RepoName>) -> Vec<Diagnosis> {
+pub async fn workers(
+    store: &Store,
+    cache: &Cache,
+    repo: Option<&RepoName>,
+    agents: &Agents,
+) -> Vec<Diagnosis> {
     let fix =
         "Start `planloop worker` with the same DATABASE_URL and REDIS_URL, or use `planloop up`.";
-    let workers = match ask_workers(store, repo).await {
+    let wait = if repo.is_some() || agents.outside().next().is_some() {
+        TRIAL_WAIT
+    } else {
+        WORKER_WAIT
+    };
+    let workers = match ask_workers(store, repo, wait).await {
         Ok(workers) => workers,
         Err(error) => return vec![Diagnosis::new("workers", Err(error.to_string()), fix)],
     };
@@ -169,14 +198,10 @@ pub async fn workers(store: &Store, cache: &Cache, repo: Option<&RepoName>) -> V
 async fn ask_workers(
     store: &Store,
     repo: Option<&RepoName>,
+    wait: Duration,
 ) -> planloop_store::Result<Vec<WorkerHealth>> {
     store.workers().request_diagnoses(repo).await?;
-    let deadline = Instant::now()
-        + if repo.is_some() {
-            REPO_WAIT
-        } else {
-            WORKER_WAIT
-        };
+    let deadline = Instant::now() + wait;
     loop {
         let workers = store.workers().health().await?;
         if workers.iter().all(|worker| worker.diagnoses.is_some()) || Instant::now() > deadline {

@@ -55,8 +55,9 @@ struct Gateway {
     metrics: health::Metrics,
     /// Cancelled to close the sockets that a token opened.
     sockets: WeakMap<TokenId, CancellationToken>,
-    /// A run's model calls take turns, so that it cannot outrun its budget with many at once.
-    relays: WeakMap<RunId, tokio::sync::Mutex<()>>,
+    /// The model calls of planloop's own implementer take turns, so that it cannot outrun its budget with many at once.
+    model_turns: WeakMap<RunId, tokio::sync::Mutex<()>>,
+    relay_slots: WeakMap<RunId, runner::Slots>,
     closing: CancellationToken,
 }
 
@@ -78,7 +79,8 @@ pub async fn serve(
         settings,
         metrics: health::Metrics::new(registry),
         sockets: WeakMap::default(),
-        relays: WeakMap::default(),
+        model_turns: WeakMap::default(),
+        relay_slots: WeakMap::default(),
         closing: CancellationToken::new(),
     });
     let for_apps = gateway.clone();

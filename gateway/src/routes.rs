@@ -2,6 +2,7 @@
 
 mod account;
 mod admin;
+mod agents;
 mod caches;
 mod conversations;
 mod sessions;
@@ -27,6 +28,7 @@ pub(crate) fn configure(app: &mut ServiceConfig) {
         .service(socket::open_socket)
         .configure(sessions::configure)
         .configure(tasks::configure)
+        .configure(agents::configure)
         .service(tools::call_tool)
         .service(openapi::get_openapi)
         .service(

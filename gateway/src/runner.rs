@@ -3,6 +3,8 @@
 //! No route takes an id. The token names the run, and ends with it.
 
 mod files;
+mod metering;
+mod model;
 mod relay;
 mod warm;
 
@@ -25,6 +27,7 @@ use planloop_domain::{
 use planloop_store::runs::RunPass;
 use serde::Deserialize;
 
+pub(crate) use self::relay::Slots;
 use crate::{
     Gateway,
     access::bearer,
@@ -47,7 +50,8 @@ pub(crate) fn configure(app: &mut web::ServiceConfig) {
         .route("/cache", web::get().to(warm::download))
         .route("/cache", web::put().to(warm::upload))
         .route("/checkpoint", web::put().to(checkpoint))
-        .route("/model", web::post().to(relay::relay))
+        .route("/model", web::post().to(model::call))
+        .route("/relay/v1/{path:.*}", web::post().to(relay::call))
         .route("/tools/{name}", web::post().to(plan_tool))
         .route("/log", web::post().to(log))
         .route("/result", web::put().to(result));
@@ -104,7 +108,8 @@ async fn brief(gateway: Data<Gateway>, Running(pass): Running) -> Result<Json<Br
     let mut earlier = store.runs().of_task(task.id).await?;
     earlier.retain(|other| other.number < run.number);
     let (diff, _) = store.tasks().diff(task.id).await?;
-    let context_tokens = gateway.chat.model.settings.context_tokens;
+    let (agent, model) = gateway.chat.roster.agent(run.agent())?;
+    let context_tokens = model.settings.context_tokens;
     let commit = run.base_commit.clone().unwrap_or_default();
     let cached = files::cached_name(&gateway, &task, &commit).await?;
     let warm = warm::Entry::of(&gateway, &task, &run).await?;
@@ -132,6 +137,7 @@ async fn brief(gateway: Data<Gateway>, Running(pass): Running) -> Result<Json<Br
             .collect(),
         seconds_left: run.seconds_left(chrono::Utc::now()).max(0).unsigned_abs(),
         context_tokens,
+        agent: agent.launch.clone(),
         kind: run.kind,
         reason: run.reason,
         base_commit: commit,

@@ -29,15 +29,25 @@ pub async fn run(settings: &Settings, stores: &mut Stores, repo: Option<&str>) -
         .map(|repo| settings.site().parse(repo))
         .transpose()?
         .map(|target| target.repo);
+    let roster = settings.roster();
+    let agents = roster
+        .as_ref()
+        .map(|roster| roster.agents.clone())
+        .unwrap_or_default();
     let mut found = Vec::new();
     match stores.open(settings, Need::Both).await {
         Ok(store) => {
             found.extend(checks::stores(&store).await);
             // Before the first start there are no workers to ask, and nothing is wrong with that.
             if !store.workers().list().await?.is_empty() {
-                found.extend(checks::workers(&store, &settings.cache()?, repo.as_ref()).await);
+                found.extend(
+                    checks::workers(&store, &settings.cache()?, repo.as_ref(), &agents).await,
+                );
             } else if let Some(repo) = &repo {
-                match serve::worker_parts(settings, vec![Queue::Forge]).await {
+                let parts = async {
+                    serve::worker_parts(settings, settings.roster()?, vec![Queue::Forge]).await
+                };
+                match parts.await {
                     Ok(parts) => {
                         found.extend(parts(store, Metrics::default()).diagnose_repo(repo).await)
                     }
@@ -47,10 +57,10 @@ pub async fn run(settings: &Settings, stores: &mut Stores, repo: Option<&str>) -
         }
         Err(error) => found.push(unusable("stores", error)),
     }
-    found.push(match settings.provider() {
-        Ok(provider) => checks::model(&provider).await,
-        Err(error) => unusable("model", error),
-    });
+    match roster {
+        Ok(roster) => found.extend(checks::models(&roster).await),
+        Err(error) => found.push(unusable("model", error)),
+    }
     let forge = match settings.forge_client() {
         Ok(forge) => Some(planloop_workers::diagnose_forge(&*forge).await),
         // A gateway has no forge token of its own.
@@ -62,14 +72,21 @@ pub async fn run(settings: &Settings, stores: &mut Stores, repo: Option<&str>) -
     found.extend(forge);
     if found.iter().all(|known| known.part != "executor") {
         found.push(planloop_workers::diagnose_git().await);
-        found.push(match settings.executor().await {
-            Ok(executor) => executor.diagnose(Probe::Never).await,
-            Err(error) => unusable("executor", error),
-        });
+        match settings.executor(&agents).await {
+            Ok(executor) => {
+                found.push(executor.diagnose(Probe::Never).await);
+                found.extend(planloop_workers::diagnose_agents(&*executor, &agents).await);
+            }
+            Err(error) => found.push(unusable("executor", error)),
+        }
     }
     found.sort_by(|a, b| a.part.cmp(&b.part));
     found.dedup();
 
+    let width = found
+        .iter()
+        .map(|known| known.part.len())
+        .fold(9, usize::max);
     for Diagnosis {
         part,
         ok,
@@ -78,10 +95,11 @@ pub async fn run(settings: &Settings, stores: &mut Stores, repo: Option<&str>) -
     } in &found
     {
         println!(
-            "{:<4}  {part:<9}  {detail}",
+            "{:<4}  {part:<width$}  {detail}",
             if *ok { "ok" } else { "FAIL" }
         );
-        fix.iter().for_each(|fix| println!("{:<17}Fix: {fix}", ""));
+        fix.iter()
+            .for_each(|fix| println!("{:<8}{:<width$}Fix: {fix}", "", ""));
     }
     if repo.is_none() {
         println!(

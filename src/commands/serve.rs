@@ -11,6 +11,7 @@ use std::{
 use actix_web::{App, HttpServer, web};
 use anyhow::{Result, anyhow, ensure};
 use planloop_actors::Chat;
+use planloop_agent::roster::Roster;
 use planloop_domain::job::Queue;
 use planloop_store::{Store, users};
 use planloop_workers::{Metrics, Workers};
@@ -31,17 +32,25 @@ pub async fn up(mut settings: Settings, stores: &mut Stores, is_demo: bool) -> R
     if is_demo {
         demo::prepare(&mut settings)?;
     }
-    settings.provider()?;
-    settings.environments()?;
+    let roster = settings.roster()?;
+    settings.environments(&roster.agents)?;
     let listener = listen(&mut settings)?;
     if settings.runs.runner == Runner::Local && settings.runs.runner_gateway_url.is_none() {
         settings.runs.runner_gateway_url = Some(settings.own_url()?);
     }
     let for_gateway = settings.for_gateway()?;
     let mut metrics = Registry::default();
-    let workers = workers(&settings, stores, Need::Both, Vec::new(), &mut metrics).await?;
+    let workers = workers(
+        &settings,
+        roster.clone(),
+        stores,
+        Need::Both,
+        Vec::new(),
+        &mut metrics,
+    )
+    .await?;
     let shutdown = on_signal()?;
-    let chat = chat(&settings, workers.store.clone())?;
+    let chat = chat(&settings, roster, workers.store.clone())?;
     welcome(&settings, &chat.store, true).await?;
     // Workers stop first: their runs need the gateway until the last moment.
     let working = actix_web::rt::spawn(workers.start(shutdown).await);
@@ -54,11 +63,15 @@ pub async fn up(mut settings: Settings, stores: &mut Stores, is_demo: bool) -> R
 }
 
 pub async fn gateway(mut settings: Settings, stores: &mut Stores) -> Result<()> {
-    settings.provider()?;
-    settings.environments()?;
+    let roster = settings.roster()?;
+    settings.environments(&roster.agents)?;
     let listener = listen(&mut settings)?;
     let for_gateway = settings.for_gateway()?;
-    let chat = chat(&settings, stores.open(&settings, Need::Shared).await?)?;
+    let chat = chat(
+        &settings,
+        roster,
+        stores.open(&settings, Need::Shared).await?,
+    )?;
     let shutdown = on_signal()?;
     welcome(&settings, &chat.store, false).await?;
     Ok(planloop_gateway::serve(
@@ -78,7 +91,15 @@ pub async fn worker(
     metrics_listen: Option<SocketAddr>,
 ) -> Result<()> {
     let mut metrics = Registry::default();
-    let workers = workers(&settings, stores, Need::Shared, queues, &mut metrics).await?;
+    let workers = workers(
+        &settings,
+        settings.roster()?,
+        stores,
+        Need::Shared,
+        queues,
+        &mut metrics,
+    )
+    .await?;
     if let Some(address) = metrics_listen {
         let metrics = web::Data::new(metrics);
         let render =
@@ -113,12 +134,13 @@ pub async fn worker(
 
 async fn workers(
     settings: &Settings,
+    roster: Roster,
     stores: &mut Stores,
     need: Need,
     queues: Vec<Queue>,
     metrics: &mut Registry,
 ) -> Result<Arc<Workers>> {
-    let parts = worker_parts(settings, queues).await?;
+    let parts = worker_parts(settings, roster, queues).await?;
     Ok(Arc::new(parts(
         stores.open(settings, need).await?,
         Metrics::register(metrics),
@@ -128,14 +150,15 @@ async fn workers(
 /// All of a worker that needs no store, so that a wrong setting is reported before one is started.
 pub(super) async fn worker_parts(
     settings: &Settings,
+    roster: Roster,
     queues: Vec<Queue>,
 ) -> Result<impl FnOnce(Store, Metrics) -> Workers> {
-    let for_workers = settings.for_workers(queues)?;
+    let for_workers = settings.for_workers(queues, &roster.agents)?;
     let takes_runs = for_workers.queues.contains(&Queue::Runs);
-    let model = settings.provider()?;
+
     let forge = settings.forge_client()?;
     let executor = if takes_runs {
-        Some(settings.executor().await?)
+        Some(settings.executor(&roster.agents).await?)
     } else {
         None
     };
@@ -156,7 +179,7 @@ pub(super) async fn worker_parts(
     Ok(move |store, metrics| Workers {
         store,
         cache,
-        model,
+        roster,
         forge,
         executor,
         sandbox,
@@ -165,13 +188,14 @@ pub(super) async fn worker_parts(
     })
 }
 
-fn chat(settings: &Settings, store: Store) -> Result<Arc<Chat>> {
+fn chat(settings: &Settings, roster: Roster, store: Store) -> Result<Arc<Chat>> {
     Ok(Arc::new(Chat {
         store,
-        model: settings.provider()?,
+
         cache: settings.cache()?,
         site: settings.site(),
-        environments: settings.environments()?,
+        environments: settings.environments(&roster.agents)?,
+        roster,
         readers: Default::default(),
         auto_start: settings.runs.auto_start,
         daily_tokens: settings.model.daily_tokens.filter(|limit| *limit > 0),

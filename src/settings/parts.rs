@@ -11,6 +11,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use etcetera::BaseStrategy;
 
 use planloop_domain::{
+    agents::Agents,
     egress::Network,
     environment::Environments,
     job::Queue,
@@ -159,7 +160,7 @@ impl Settings {
         Ok(Cache::new(root, limits))
     }
 
-    pub fn environments(&self) -> Result<Environments> {
+    pub fn environments(&self, agents: &Agents) -> Result<Environments> {
         let Some(path) = &self.runs.environments else {
             return Ok(Environments::default());
         };
@@ -176,7 +177,7 @@ impl Settings {
                 error.message()
             )
         })?;
-        Environments::new(tables, &self.site())
+        Environments::new(tables, &self.site(), &agents.names())
             .map_err(|cause| anyhow!("PLANLOOP_ENVIRONMENTS is not valid: in {name}, {cause}"))
     }
 
@@ -198,7 +199,7 @@ impl Settings {
         }
     }
 
-    pub async fn executor(&self) -> Result<Box<dyn Executor>> {
+    pub async fn executor(&self, agents: &Agents) -> Result<Box<dyn Executor>> {
         let runs = &self.runs;
         let cluster = &self.kubernetes;
         let gateway_url = runs
@@ -233,6 +234,11 @@ impl Settings {
                         .into_iter()
                         .chain(key_file)
                         .chain(runs.environments.clone())
+                        .chain(self.model.config.clone())
+                        .collect(),
+                    agents: agents
+                        .outside()
+                        .filter_map(|(_, launch)| launch.command.first().cloned())
                         .collect(),
                 },
             }));
@@ -250,14 +256,13 @@ impl Settings {
             cpu: cluster.runner_cpu.clone(),
             memory: cluster.runner_memory.clone(),
             disk: cluster.runner_disk.clone(),
-            environments: self.environments()?,
-        };
+            environments: self.environments(agents)?, agents: agents.clone() };
         Ok(Box::new(Kubernetes::new(settings).await.context(
             "no cluster is configured: set KUBECONFIG, or run the worker in a Pod",
         )?))
     }
 
-    pub fn for_workers(&self, queues: Vec<Queue>) -> Result<WorkerSettings> {
+    pub fn for_workers(&self, queues: Vec<Queue>, agents: &Agents) -> Result<WorkerSettings> {
         let forge = &self.forge;
         let runs = &self.runs;
         Ok(WorkerSettings {
@@ -274,7 +279,7 @@ impl Settings {
                 .unwrap_or_else(|| forge.github_server_url.clone()),
             git_author: forge.git_author.clone(),
             public_url: self.public_url()?,
-            environments: self.environments()?,
+            environments: self.environments(agents)?,
             run_images: runs
                 .run_images
                 .iter()

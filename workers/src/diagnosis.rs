@@ -1,12 +1,17 @@
 //! What a worker finds when it tries its own parts, for `planloop doctor` and the set-up page.
 
-use planloop_domain::{job::Diagnosis, repo_name::RepoName};
+use futures::future::join_all;
+use planloop_domain::{
+    agents::{Agent, Agents, Launch},
+    job::Diagnosis,
+    repo_name::RepoName,
+};
 use planloop_forge::Forge;
 use planloop_repo::git::Git;
 
 use crate::{
     Workers,
-    executor::Probe,
+    executor::{Executor, Probe},
     failure::{Failure, Result},
 };
 
@@ -30,19 +35,40 @@ pub async fn diagnose_git() -> Diagnosis {
     Diagnosis::new("git", version, "Install git 2.32 or later.")
 }
 
+pub async fn diagnose_agents(executor: &dyn Executor, agents: &Agents) -> Vec<Diagnosis> {
+    let fix = "Install it where runs can find it, or correct its table in PLANLOOP_CONFIG. See docs/agents.md.";
+    let diagnose = async |(agent, launch): (&Agent, &Launch)| {
+        let found = executor.try_agent(launch).await.map(|program| {
+            let program = program.unwrap_or_else(|| launch.kind.label().into());
+            format!(
+                "It starts and opens a session, with {}: {program}.",
+                agent.model_id
+            )
+        });
+        Diagnosis::new(
+            &format!("agent {}", agent.name),
+            found.map_err(|failure| failure.to_string()),
+            fix,
+        )
+    };
+    join_all(agents.outside().map(diagnose)).await
+}
+
 impl Workers {
     pub(crate) async fn diagnose(&self, repo: Option<&RepoName>) -> Vec<Diagnosis> {
         let mut found = vec![diagnose_forge(&*self.forge).await, diagnose_git().await];
         if let Some(executor) = &self.executor {
-            found.push(
-                executor
-                    .diagnose(if repo.is_some() {
-                        Probe::Always
-                    } else {
-                        Probe::IfQuick
-                    })
-                    .await,
+            let probe = if repo.is_some() {
+                Probe::Always
+            } else {
+                Probe::IfQuick
+            };
+            let (own, agents) = tokio::join!(
+                executor.diagnose(probe),
+                diagnose_agents(&**executor, &self.roster.agents)
             );
+            found.push(own);
+            found.extend(agents);
         }
         if let Some(repo) = repo {
             found.extend(self.diagnose_repo(repo).await);

@@ -10,13 +10,16 @@ mod seccomp;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use planloop_domain::{environment::Sandbox, job::Diagnosis, run::Run, task::Task};
+use planloop_domain::{agents::Launch, environment::Sandbox, job::Diagnosis, run::Run, task::Task};
 use planloop_store::{Store, jobs::Claim};
 
 use crate::failure::Result;
 
 /// The runner stops itself when its time is up. It then has this long to upload its work before it is killed.
 const UPLOAD_SECONDS: i64 = 120;
+
+/// Longer than a runner waits for its agent to start, and shorter than `doctor` waits for a worker.
+const AGENT_TRIAL: Duration = Duration::from_secs(100);
 
 const GATEWAY_FIX: &str =
     "Set PLANLOOP_RUNNER_GATEWAY_URL to an address at which runs can reach a gateway.";
@@ -53,6 +56,9 @@ pub trait Executor: Send + Sync {
     async fn clean_up(&self, run: &Run) -> Result<()>;
 
     async fn diagnose(&self, probe: Probe) -> Diagnosis;
+
+    /// Starts an outside agent where a run would. Returns what it calls itself, if that can be known.
+    async fn try_agent(&self, launch: &Launch) -> Result<Option<String>>;
 
     async fn describe(&self) -> Sandbox;
 }

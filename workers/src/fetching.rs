@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use planloop_domain::{
-    environment::repo_file::{Images, RepoFile},
+    environment::repo_file::{Allowed, RepoFile},
     repo_name::RepoName,
     task::Task,
 };
@@ -106,20 +106,30 @@ impl Workers {
 
     /// The `.planloop.toml` of a commit that the cache holds.
     pub(crate) async fn repo_file(&self, repo: &RepoName, commit: &str) -> Result<RepoFile> {
-        let images = self.images_of(repo);
+        let allowed = self.allowed_in(repo);
         let repo = repo.clone();
         let commit = commit.to_owned();
         self.with_cache(move |cache| {
-            Ok(briefing::repo_file(&cache.commit(&repo, &commit)?, &images))
+            Ok(briefing::repo_file(
+                &cache.commit(&repo, &commit)?,
+                &allowed,
+            ))
         })
         .await
     }
 
-    /// Where the operator names an image, the repository's is never used.
-    pub(crate) fn images_of(&self, repo: &RepoName) -> Images {
-        match self.settings.environments.of(repo).image {
-            Some(_) => Images::Any,
-            None => Images::Matching(self.settings.run_images.clone()),
+    /// Where the operator names an image or an agent, the repository's is never used.
+    pub(crate) fn allowed_in(&self, repo: &RepoName) -> Allowed {
+        let operators = self.settings.environments.of(repo);
+        Allowed {
+            images: operators
+                .image
+                .is_none()
+                .then(|| self.settings.run_images.clone()),
+            agents: operators
+                .agent
+                .is_none()
+                .then(|| self.roster.agents.names()),
         }
     }
 

@@ -17,7 +17,7 @@ mod replies;
 use std::{sync::Arc, time::Duration};
 
 use futures::future::join_all;
-use planloop_agent::provider::Provider;
+use planloop_agent::roster::Roster;
 use planloop_domain::{
     egress::Network,
     environment::{Environments, Sandbox},
@@ -34,7 +34,7 @@ use url::Url;
 
 use crate::executor::Executor;
 pub use crate::{
-    diagnosis::{diagnose_forge, diagnose_git},
+    diagnosis::{diagnose_agents, diagnose_forge, diagnose_git},
     jobs::queue_of,
     metrics::Metrics,
 };
@@ -43,7 +43,7 @@ pub use crate::{
 pub struct Workers {
     pub store: Store,
     pub cache: Cache,
-    pub model: Provider,
+    pub roster: Roster,
     pub forge: Box<dyn Forge>,
     /// Only for a worker that serves the `runs` queue.
     pub executor: Option<Box<dyn Executor>>,

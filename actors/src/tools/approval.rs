@@ -82,6 +82,7 @@ pub(super) async fn approve(turn: &Turn, arguments: ApprovePlan) -> Result<Strin
                 Command::Approve {
                     revision: number,
                     start,
+                    agent: None,
                 },
             )
             .await?;
@@ -171,7 +172,7 @@ async fn ask_judge(turn: &Turn, seq: i64, text: String) -> Result<Option<Reply>>
         let request = Request::new(PROMPT, &tools, &entries);
         let mut used = Usage::default();
         let reply = stop
-            .run_until_cancelled(chat.model.reply(&request, &mut meter(&mut used)))
+            .run_until_cancelled(chat.roster.consent.reply(&request, &mut meter(&mut used)))
             .await;
         if used.total() > 0 {
             chat.store.usage().record(user, purpose, used).await?;

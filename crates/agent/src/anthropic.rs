@@ -2,7 +2,10 @@
 
 use std::borrow::Cow;
 
-use planloop_domain::history::{Block, Entry};
+use planloop_domain::{
+    history::{Block, Entry},
+    usage::Usage,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -13,7 +16,7 @@ use crate::{
 };
 
 pub(crate) const VERSION: &str = "2026-10-21";
-const DEFAULT_OUTPUT_TOKENS: u32 = 32_000;
+pub(crate) const DEFAULT_OUTPUT_TOKENS: u32 = 32_000;
 
 #[derive(Serialize)]
 pub(crate) struct Body<'a> {
@@ -204,6 +207,42 @@ struct Counts {
     cache_read_input_tokens: Option<u32>,
     cache_creation_input_tokens: Option<u32>,
     output_tokens: Option<u32>,
+    iterations: Option<Vec<Iteration>>,
+}
+
+#[derive(Deserialize)]
+struct Iteration {
+    #[serde(rename = "type")]
+    kind: Option<String>,
+    #[serde(flatten)]
+    counts: Counts,
+}
+
+impl Counts {
+    /// Counts are running totals, so each that is given replaces the last.
+    fn over(&self, last: Usage) -> Usage {
+        let or = |count: Option<u32>, last| count.map_or(last, Into::into);
+        Usage {
+            input_tokens: or(self.input_tokens, last.input_tokens),
+            cache_read_tokens: or(self.cache_read_input_tokens, last.cache_read_tokens),
+            cache_write_tokens: or(self.cache_creation_input_tokens, last.cache_write_tokens),
+            output_tokens: or(self.output_tokens, last.output_tokens),
+            cost: None,
+        }
+    }
+
+    /// The totals leave out what a compaction at the provider has used.
+    fn with_compaction(&self) -> Option<Usage> {
+        let iterations = self.iterations.as_ref()?;
+        let is_compacted = iterations
+            .iter()
+            .any(|one| one.kind.as_deref() == Some("compaction"));
+        let each = iterations
+            .iter()
+            .map(|one| one.counts.over(Usage::default()));
+        each.reduce(|first, second| first + second)
+            .filter(|_| is_compacted)
+    }
 }
 
 pub(crate) fn apply(
@@ -227,20 +266,13 @@ pub(crate) fn apply(
             }
         }
     };
-    // Counts are running totals, so each replaces the last.
     if let Some(counts) = event
         .usage
         .or(event.message.and_then(|message| message.usage))
     {
-        let usage = &mut draft.usage;
-        usage.input_tokens = counts.input_tokens.map_or(usage.input_tokens, Into::into);
-        usage.cache_read_tokens = counts
-            .cache_read_input_tokens
-            .map_or(usage.cache_read_tokens, Into::into);
-        usage.cache_write_tokens = counts
-            .cache_creation_input_tokens
-            .map_or(usage.cache_write_tokens, Into::into);
-        usage.output_tokens = counts.output_tokens.map_or(usage.output_tokens, Into::into);
+        draft.usage = counts
+            .with_compaction()
+            .unwrap_or_else(|| counts.over(draft.usage));
     }
     match &*event.kind {
         "content_block_start" => {

@@ -65,6 +65,12 @@ enum Message<'a> {
     },
 }
 
+/// OpenAI's newer models refuse the old name for the limit on output, and Ollama knows no other.
+pub(crate) fn has_new_limit_name(settings: &ModelSettings) -> bool {
+    let host = settings.base_url.host_str();
+    host.is_some_and(|host| host.ends_with("openai.com") || host.ends_with("azure.com"))
+}
+
 pub(crate) fn body<'a>(settings: &'a ModelSettings, request: &'a Request) -> Body<'a> {
     let mut messages = vec![Message::System {
         content: &request.system,
@@ -105,11 +111,7 @@ pub(crate) fn body<'a>(settings: &'a ModelSettings, request: &'a Request) -> Bod
             }
         }
     }
-    // OpenAI's newer models refuse the old name for the limit, and Ollama knows no other.
-    let new_name = settings
-        .base_url
-        .host_str()
-        .is_some_and(|host| host.ends_with("openai.com") || host.ends_with("azure.com"));
+    let new_name = has_new_limit_name(settings);
     let tools = request.tools.iter().map(|tool| Tool::Function {
         name: &tool.name,
         description: &tool.description,

@@ -1,37 +1,35 @@
 //! The configured model, called over HTTP with time-outs and retries.
 
+mod rejection;
+
 use std::time::Duration;
 
 use async_trait::async_trait;
-
 use planloop_domain::{
+    agents::{Api, ModelCard},
     history::Entry,
     text,
     usage::{Price, Usage},
 };
-use reqwest::{RequestBuilder, Response, StatusCode, header::HeaderMap};
+use reqwest::{
+    RequestBuilder, Response,
+    header::{HeaderMap, HeaderValue},
+};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use url::Url;
 
+pub use self::rejection::Rejection;
 use crate::{
     anthropic,
     model::{Model, ModelError, OnProgress, Progress, Reply, Request},
     openai,
     patience::Patience,
+    relay::Route,
     responses, stream,
 };
 
-const CALL_LIMIT: Duration = Duration::from_secs(30 * 60);
-const ERROR_BODY_BYTES: usize = 16 * 1024;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Api {
-    Anthropic,
-    /// Chat Completions.
-    OpenAi,
-    Responses,
-}
+pub(crate) const CALL_LIMIT: Duration = Duration::from_secs(30 * 60);
 
 #[derive(Debug, Clone)]
 pub struct ModelSettings {
@@ -50,6 +48,27 @@ pub struct ModelSettings {
     /// How long the model may send nothing.
     pub idle_timeout: Duration,
     pub price: Option<Price>,
+    /// Where the operator sets its id and its key, for an error to name.
+    pub id_setting: String,
+    pub key_setting: String,
+}
+
+impl ModelSettings {
+    /// The longest reply that an outside agent gets.
+    pub(crate) fn relayed_output_tokens(&self) -> u32 {
+        let quarter = u32::try_from(self.context_tokens / 4).unwrap_or(u32::MAX);
+        self.max_output_tokens
+            .unwrap_or(anthropic::DEFAULT_OUTPUT_TOKENS.min(quarter))
+    }
+
+    pub fn card(&self) -> ModelCard {
+        ModelCard {
+            api: self.api,
+            id: self.id.clone(),
+            context_tokens: self.context_tokens,
+            output_tokens: self.relayed_output_tokens(),
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -123,24 +142,17 @@ impl Provider {
         request: &Request<'_>,
         on_progress: OnProgress<'_>,
     ) -> Result<Reply, ModelError> {
-        // Budgets must also bind with a server that reports no usage, or is cut off before it does.
         let estimate = request.estimated_tokens() as i64;
-        let filled_in = |mut usage: Usage| {
-            if usage.total() == usage.output_tokens {
-                usage.input_tokens = estimate;
-            }
-            Usage {
-                cost: self.settings.price.map(|price| price.of(&usage)),
-                ..usage
-            }
-        };
+        let filled_in = |usage| self.complete(usage, estimate);
 
         on_progress(Progress::Used(filled_in(Usage::default())));
-        let (call, apply) = self.call(request);
         let response = self
-            .send(call)
+            .send(self.call(request), self.settings.idle_timeout)
             .await
-            .inspect_err(|_| on_progress(Progress::Used(Usage::default())))?;
+            .map_err(|rejection| {
+                on_progress(Progress::Used(Usage::default()));
+                rejection.error
+            })?;
 
         let mut fill_in = |progress: Progress| match progress {
             Progress::Used(usage) => on_progress(Progress::Used(filled_in(usage))),
@@ -148,7 +160,7 @@ impl Provider {
         };
         let read = stream::read(
             response.bytes_stream(),
-            apply,
+            stream::reader(self.settings.api),
             self.settings.idle_timeout,
             &mut fill_in,
         )
@@ -170,124 +182,84 @@ impl Provider {
         Ok(reply)
     }
 
-    /// The HTTP request, and how to read the events that answer it.
-    fn call(&self, request: &Request<'_>) -> (RequestBuilder, stream::Apply) {
+    /// `usage` with its cost. Budgets must also bind with a server that reports no input, or is cut off before it does.
+    pub(crate) fn complete(&self, mut usage: Usage, estimated_input: i64) -> Usage {
+        if usage.total() == usage.output_tokens {
+            usage.input_tokens = estimated_input;
+        }
+        Usage {
+            cost: self.settings.price.map(|price| price.of(&usage)),
+            ..usage
+        }
+    }
+
+    fn call(&self, request: &Request<'_>) -> RequestBuilder {
+        let settings = &self.settings;
+        let mut headers = HeaderMap::new();
+        if settings.api == Api::Anthropic {
+            headers.insert(
+                "anthropic-version",
+                HeaderValue::from_static(anthropic::VERSION),
+            );
+        }
+        let call = self.request(Route::of(settings.api), headers);
+        match settings.api {
+            Api::Anthropic => call.json(&anthropic::body(settings, request)),
+            Api::OpenAi => call.json(&openai::body(settings, request)),
+            Api::Responses => call.json(&responses::body(settings, request)),
+        }
+    }
+
+    /// A request with the key. The operator's headers replace those of the same name among `headers`, except that betas add up.
+    pub(crate) fn request(&self, route: Route, headers: HeaderMap) -> RequestBuilder {
         let settings = &self.settings;
         let base = settings.base_url.as_str().trim_end_matches('/');
         let key = settings.key.iter().map(ExposeSecret::expose_secret);
-        match settings.api {
-            Api::Anthropic => {
-                let call = self
-                    .http
-                    .post(format!("{}/v1/messages", base.trim_end_matches("/v1")));
-                let call = key.fold(call, |call, key| call.header("x-api-key", key));
-                let call = call.header("anthropic-version", anthropic::VERSION);
-                (
-                    call.json(&anthropic::body(settings, request)),
-                    anthropic::apply,
-                )
-            }
-            Api::OpenAi => {
-                let call = key.fold(
-                    self.http.post(format!("{base}/chat/completions")),
-                    RequestBuilder::bearer_auth,
-                );
-                (call.json(&openai::body(settings, request)), openai::apply)
-            }
-            Api::Responses => {
-                let call = key.fold(
-                    self.http.post(format!("{base}/responses")),
-                    RequestBuilder::bearer_auth,
-                );
-                (
-                    call.json(&responses::body(settings, request)),
-                    responses::apply,
-                )
-            }
+        let request = if settings.api == Api::Anthropic {
+            let url = format!("{}/v1/{}", base.trim_end_matches("/v1"), route.path());
+            key.fold(self.http.post(url), |request, key| {
+                request.header("x-api-key", key)
+            })
+        } else {
+            let url = format!("{base}/{}", route.path());
+            key.fold(self.http.post(url), RequestBuilder::bearer_auth)
+        };
+
+        let mut operators = settings.headers.clone();
+        for beta in headers.get_all("anthropic-beta") {
+            operators.append("anthropic-beta", beta.clone());
         }
+        request.headers(headers).headers(operators)
     }
 
-    /// The response, if it is the start of a reply.
-    async fn send(&self, call: RequestBuilder) -> Result<Response, ModelError> {
-        let idle = self.settings.idle_timeout;
+    /// The response, if a reply begins within `limit`.
+    pub(crate) async fn send(
+        &self,
+        request: RequestBuilder,
+        limit: Duration,
+    ) -> Result<Response, Rejection> {
         let silent = |_| {
             ModelError::transient(format!(
                 "The model did not answer within {} seconds.",
-                idle.as_secs()
+                limit.as_secs()
             ))
         };
-        let response =
-            tokio::time::timeout(idle, call.headers(self.settings.headers.clone()).send())
-                .await
-                .map_err(silent)?
-                .map_err(|error| {
-                    let cause = text::error_chain(&error.without_url());
-                    ModelError::transient(format!("The model could not be reached: {cause}."))
-                })?;
+        let response = tokio::time::timeout(limit, request.send())
+            .await
+            .map_err(silent)?
+            .map_err(|error| {
+                let cause = text::error_chain(&error.without_url());
+                ModelError::transient(format!("The model could not be reached: {cause}."))
+            })?;
         if response.status().is_success() {
             Ok(response)
         } else {
-            Err(self.refusal(response).await)
-        }
-    }
-
-    async fn refusal(&self, mut response: Response) -> ModelError {
-        let status = response.status();
-        let header = |name| {
-            response
-                .headers()
-                .get(name)
-                .and_then(|value| value.to_str().ok())
-        };
-        let retry_after = header("retry-after")
-            .and_then(|seconds| Duration::try_from_secs_f64(seconds.parse().ok()?).ok());
-        let should_retry = header("x-should-retry").map(|value| value == "true");
-        let mut body = Vec::new();
-        while body.len() < ERROR_BODY_BYTES
-            && let Ok(Ok(Some(chunk))) =
-                tokio::time::timeout(Duration::from_secs(5), response.chunk()).await
-        {
-            body.extend_from_slice(&chunk);
-        }
-        let body = String::from_utf8_lossy(&body).into_owned();
-        if status == StatusCode::PAYLOAD_TOO_LARGE
-            || status != StatusCode::TOO_MANY_REQUESTS && stream::says_too_long(&body)
-        {
-            return ModelError::ContextTooLong;
-        }
-        let out_of_money =
-            body.contains("enforced_spend_limit_reached") || body.contains("insufficient_quota");
-        let cause =
-            stream::error_message(&serde_json::from_str(&body).unwrap_or(Value::String(body)));
-        let hint = match (status.as_u16(), self.settings.api) {
-            (401 | 403, Api::Anthropic) => " Check ANTHROPIC_API_KEY.",
-            (401 | 403, Api::OpenAi | Api::Responses) => " Check OPENAI_API_KEY.",
-            (400, Api::OpenAi) if cause.contains("responses") => {
-                " Use PLANLOOP_MODEL=openai-responses/<id>."
-            }
-            (400, Api::Anthropic) if cause.contains("workspace") => " Set ANTHROPIC_WORKSPACE_ID.",
-            (404, _) => " Check PLANLOOP_MODEL and the base URL.",
-            _ => "",
-        };
-        let message = self.redact(format!(
-            "The model answered {}: {}.{hint}",
-            status.as_u16(),
-            cause.trim_end_matches('.')
-        ));
-        match should_retry.unwrap_or(
-            !out_of_money
-                && (status.is_server_error() || matches!(status.as_u16(), 408 | 409 | 429)),
-        ) {
-            true => ModelError::Transient {
-                message,
-                retry_after,
-            },
-            false => ModelError::Permanent(message),
+            Err(self.rejection(response).await)
         }
     }
 
     /// Some servers quote the key or the header that they refuse.
-    fn redact(&self, message: String) -> String {
+    pub(crate) fn redact(&self, message: String) -> String {
         let key = self.settings.key.iter().map(ExposeSecret::expose_secret);
         let headers = self
             .settings

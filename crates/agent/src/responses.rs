@@ -99,6 +99,16 @@ enum Event {
         output_index: usize,
         delta: String,
     },
+    #[serde(
+        rename = "response.function_call_arguments.delta",
+        alias = "response.custom_tool_call_input.delta",
+        alias = "response.reasoning_summary_text.delta",
+        alias = "response.reasoning_text.delta"
+    )]
+    Unfinished {
+        #[serde(default)]
+        delta: String,
+    },
     #[serde(rename = "response.output_item.done")]
     Item {
         #[serde(default)]
@@ -155,6 +165,7 @@ pub(crate) fn apply(
             draft.admit(&delta)?;
             draft.add_text(output_index, &delta, on_progress);
         }
+        Event::Unfinished { delta } => draft.unfinished_bytes += delta.len(),
         Event::Item { output_index, item } => add_item(draft, output_index, item)?,
         Event::End { response } => end(draft, response)?,
         Event::Error(error) => return Err(stream_error(&error)),
@@ -170,6 +181,7 @@ fn add_item(draft: &mut Draft, index: usize, mut item: Value) -> Result<(), Mode
         "function_call" => {
             let arguments = text("arguments");
             draft.admit(&arguments)?;
+            draft.unfinished_bytes = draft.unfinished_bytes.saturating_sub(arguments.len());
             let call = Part::Call {
                 id: text("call_id"),
                 name: text("name"),

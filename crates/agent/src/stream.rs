@@ -3,20 +3,27 @@
 use std::{collections::HashSet, io, time::Duration};
 
 use bytes::Bytes;
-use futures::{Stream, StreamExt};
+use futures::{Stream, StreamExt, TryStreamExt};
 use planloop_domain::{
+    agents::Api,
     history::{Block, Native, ToolCall},
     limits, text,
     usage::Usage,
 };
 use serde_json::{Value, json};
-use sse_stream::SseByteStream;
+use sse_stream::{Sse, SseByteStream};
 
-use crate::model::{ModelError, OnProgress, Progress, Reply, Stop};
+use crate::{
+    anthropic,
+    model::{ModelError, OnProgress, Progress, Reply, Stop},
+    openai, responses,
+};
 
 /// Events repeat their framing for every token, so the wire carries far more than the reply.
 const WIRE_BYTES: usize = 64 * 1024 * 1024;
 const MAX_PARTS: usize = 1024;
+/// How long the end of a body is waited for, once its last event has come.
+pub(crate) const LAST_BYTES: Duration = Duration::from_millis(50);
 
 /// A reply while it streams in.
 #[derive(Default)]
@@ -27,6 +34,8 @@ pub(crate) struct Draft {
     pub usage: Usage,
     /// The provider has said that the reply is whole.
     pub complete: bool,
+    /// Output that has been streamed, and is in no part.
+    pub unfinished_bytes: usize,
     bytes: usize,
     hidden_bytes: usize,
 }
@@ -50,6 +59,14 @@ pub(crate) enum Part {
 
 /// Applies one event's `data` to the draft.
 pub(crate) type Apply = fn(&mut Draft, &str, OnProgress) -> Result<(), ModelError>;
+
+pub(crate) fn reader(api: Api) -> Apply {
+    match api {
+        Api::Anthropic => anthropic::apply,
+        Api::OpenAi => openai::apply,
+        Api::Responses => responses::apply,
+    }
+}
 
 impl Draft {
     pub fn part(&mut self, index: usize) -> Option<&mut Part> {
@@ -104,9 +121,12 @@ impl Draft {
     }
 
     /// Output is reported at the end, if at all, so until then it is estimated.
-    fn usage_so_far(&self) -> Usage {
+    pub fn usage_so_far(&self) -> Usage {
         Usage {
-            output_tokens: self.usage.output_tokens.max(self.bytes as i64 / 3),
+            output_tokens: self
+                .usage
+                .output_tokens
+                .max((self.bytes + self.unfinished_bytes) as i64 / 3),
             ..self.usage
         }
     }
@@ -211,7 +231,7 @@ pub(crate) fn says_too_long(message: &str) -> bool {
 }
 
 /// The human-readable part of an error body, in any provider's shape.
-pub(crate) fn error_message(body: &Value) -> String {
+pub fn error_message(body: &Value) -> String {
     let message = [
         &body["error"]["message"],
         &body["error"],
@@ -250,12 +270,11 @@ pub(crate) fn stream_error(body: &Value) -> ModelError {
     ))
 }
 
-pub(crate) async fn read<E: std::error::Error>(
+/// A body that is bounded in size, and in how long it may be silent.
+pub(crate) fn chunks<E: std::error::Error>(
     body: impl Stream<Item = Result<Bytes, E>>,
-    apply: Apply,
     idle: Duration,
-    on_progress: OnProgress<'_>,
-) -> Result<Reply, ModelError> {
+) -> impl Stream<Item = io::Result<Bytes>> {
     // Silence is measured in bytes, not events: a provider may send nothing but comments while its model queues.
     let silent = move || {
         io::Error::new(
@@ -263,7 +282,7 @@ pub(crate) async fn read<E: std::error::Error>(
             format!("it sent nothing for {} seconds", idle.as_secs()),
         )
     };
-    let chunks = futures::stream::try_unfold(
+    futures::stream::try_unfold(
         (Box::pin(body), 0),
         move |(mut body, received)| async move {
             let Some(chunk) = tokio::time::timeout(idle, body.next())
@@ -278,20 +297,37 @@ pub(crate) async fn read<E: std::error::Error>(
                 received => Ok(Some((chunk, (body, received)))),
             }
         },
-    );
-    let mut events = std::pin::pin!(SseByteStream::new(chunks));
+    )
+}
+
+pub(crate) fn events<E: std::error::Error>(
+    body: impl Stream<Item = Result<Bytes, E>>,
+    idle: Duration,
+) -> impl Stream<Item = Result<Sse, ModelError>> {
+    SseByteStream::new(chunks(body, idle)).map_err(|error| broke_off(&error))
+}
+
+pub(crate) fn broke_off(error: &dyn std::error::Error) -> ModelError {
+    ModelError::transient(format!(
+        "The model's reply broke off: {}.",
+        text::error_chain(error)
+    ))
+}
+
+pub(crate) fn ended_early() -> Result<Sse, ModelError> {
+    Err(ModelError::transient("The model's reply ended early."))
+}
+
+pub(crate) async fn read<E: std::error::Error>(
+    body: impl Stream<Item = Result<Bytes, E>>,
+    apply: Apply,
+    idle: Duration,
+    on_progress: OnProgress<'_>,
+) -> Result<Reply, ModelError> {
+    let mut events = std::pin::pin!(events(body, idle));
     let mut draft = Draft::default();
     while !draft.complete {
-        let event = events
-            .next()
-            .await
-            .ok_or_else(|| ModelError::transient("The model's reply ended early."))?;
-        let event = event.map_err(|error| {
-            ModelError::transient(format!(
-                "The model's reply broke off: {}.",
-                text::error_chain(&error)
-            ))
-        })?;
+        let event = events.next().await.unwrap_or_else(ended_early)?;
         if let Some(data) = event
             .data
             .as_deref()
@@ -304,7 +340,7 @@ pub(crate) async fn read<E: std::error::Error>(
         }
     }
     // Reading to the end lets the connection be used again.
-    let _ = tokio::time::timeout(Duration::from_millis(50), events.next()).await;
+    let _ = tokio::time::timeout(LAST_BYTES, events.next()).await;
     Ok(draft.finish())
 }
 

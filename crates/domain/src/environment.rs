@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::sandbox::{KNOWN_TOOLS, Sandbox, describe, search_script};
 use crate::{
-    limits,
+    agents, limits,
     repo_name::{ForgeSite, RepoName},
     task::Task,
     text,
@@ -37,6 +37,9 @@ pub struct Environment {
     pub cache_key: Option<Vec<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub scope: Option<Scope>,
+    /// The name of the agent that implements, unless a person chooses another.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
 }
 
 /// What happens to changed files that the plan does not name.
@@ -77,6 +80,7 @@ impl Environment {
             verify: self.verify.or(other.verify),
             cache_key: self.cache_key.or(other.cache_key),
             scope: self.scope.or(other.scope),
+            agent: self.agent.or(other.agent),
         }
     }
 
@@ -100,13 +104,25 @@ impl Environment {
         GlobSet::new(globs.collect::<Result<Vec<_>, _>>()?)
     }
 
-    /// What the types alone do not rule out, as a key and what is wrong with it.
-    fn check(&self) -> Result<(), (&'static str, String)> {
+    /// What the types alone do not rule out, as a key and what is wrong with it. `agents` are those that it may name, if
+    /// that is known.
+    fn check(&self, agents: Option<&[String]>) -> Result<(), (&'static str, String)> {
+        if let (Some(name), Some(names)) = (&self.agent, agents)
+            && !names.contains(&agents::normal_name(name))
+        {
+            return Err(("agent", agents::no_such(name, names)));
+        }
+
         let require =
             |key, holds: bool, cause: String| if holds { Ok(()) } else { Err((key, cause)) };
         let no_nul = || "it holds a NUL character".to_owned();
         let is_image =
             |image: &String| !image.is_empty() && image.bytes().all(|byte| byte.is_ascii_graphic());
+        require(
+            "agent",
+            self.agent.iter().all(|name| !name.contains('\0')),
+            no_nul(),
+        )?;
         require(
             "image",
             self.image.iter().all(is_image),
@@ -168,7 +184,11 @@ pub struct Environments(BTreeMap<String, Environment>);
 
 impl Environments {
     /// `tables` are named as the operator typed them. A name that could match nothing is refused.
-    pub fn new(tables: BTreeMap<String, Environment>, site: &ForgeSite) -> Result<Self, String> {
+    pub fn new(
+        tables: BTreeMap<String, Environment>,
+        site: &ForgeSite,
+        agents: &[String],
+    ) -> Result<Self, String> {
         let mut environments = BTreeMap::new();
         for (name, environment) in tables {
             let pattern = pattern(name.trim(), site).ok_or_else(|| {
@@ -177,7 +197,7 @@ impl Environments {
                     text::one_line(&name, 200)
                 )
             })?;
-            environment.check().map_err(|(key, cause)| {
+            environment.check(Some(agents)).map_err(|(key, cause)| {
                 format!("the key `{key}` of the table for {pattern} is wrong: {cause}")
             })?;
             if environments.insert(pattern.clone(), environment).is_some() {

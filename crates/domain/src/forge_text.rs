@@ -18,11 +18,12 @@ pub use self::{
     inert::{inert, inert_markdown},
 };
 use crate::{
+    agents::Implementer,
     checklist::Checklist,
     conformance::Conformance,
     ids::SessionId,
     plan::{Plan, code_block, code_span},
-    run::{Run, RunKind},
+    run::{Run, RunKind, RunOutcome, RunState},
     task::{Task, question::Question},
     text,
 };
@@ -153,6 +154,8 @@ pub struct Pull<'a> {
     pub report: &'a Conformance,
     /// That of the run which implemented the plan.
     pub summary: &'a str,
+    /// The task's, oldest first.
+    pub runs: &'a [Run],
     pub link: &'a str,
 }
 
@@ -164,6 +167,7 @@ impl Pull<'_> {
             plan,
             report,
             summary,
+            runs,
             link,
         } = *self;
         let values = context! {
@@ -172,6 +176,7 @@ impl Pull<'_> {
             report => Serde(report),
             summary => summary.trim(),
             is_verify_replaced => task.verify.is_some(),
+            implementers => implementers(runs),
             step_bytes => step_bytes(plan),
         };
         let report = render(include_str!("../templates/pull.md"), values.clone())?;
@@ -186,6 +191,35 @@ impl Pull<'_> {
             earlier_form: inert(&report),
         })
     }
+}
+
+/// Each agent and model whose work a run has handed in or gone on from, in the order that they came.
+fn implementers(runs: &[Run]) -> Vec<String> {
+    let has_contributed = |run: &&Run| {
+        run.state == RunState::Delivering
+            || run.outcome == Some(RunOutcome::Delivered)
+            || runs.iter().any(|later| later.resumes == Some(run.id))
+    };
+    let describe = |Implementer {
+                        agent,
+                        kind,
+                        model_id,
+                    }: &Implementer| {
+        format!(
+            "{} ({}) with {}",
+            code_span(agent),
+            kind.label(),
+            code_span(model_id)
+        )
+    };
+    let contributors = runs.iter().filter(has_contributed);
+    let mut all = Vec::new();
+    for one in contributors.flat_map(|run| &run.implementer).map(describe) {
+        if !all.contains(&one) {
+            all.push(one);
+        }
+    }
+    all
 }
 
 /// Steps are whole unless together they would take more than half of a description.

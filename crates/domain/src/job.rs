@@ -177,7 +177,7 @@ pub struct Worker {
 /// The result of checking one configured part.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Diagnosis {
-    /// `postgres`, `redis`, `model`, `forge`, `git`, `cache`, `executor` or `workers`.
+    /// `postgres`, `redis`, `model`, `forge`, `git`, `cache`, `executor` or `workers`; or `model` or `agent`, and its name.
     pub part: String,
     pub ok: bool,
     pub detail: String,

@@ -1,5 +1,6 @@
 //! planloop's types, workflow and plan checks. Nothing here does I/O.
 
+pub mod agents;
 pub mod check_log;
 pub mod checklist;
 pub mod checkout;
@@ -18,6 +19,7 @@ pub mod input;
 pub mod job;
 pub mod lfs;
 pub mod limits;
+pub mod outcomes;
 pub mod plan;
 pub mod plan_check;
 pub mod plan_diff;

@@ -28,6 +28,8 @@ pub const SAME_CALLS: usize = 4;
 
 pub const PATCH_BYTES: usize = 20 * 1024 * 1024;
 pub const RUN_LOG_BYTES: i64 = 2 * 1024 * 1024;
+/// One model call of an outside agent.
+pub const RELAYED_BYTES: usize = 32 * 1024 * 1024;
 pub const REPAIRS: i32 = 5;
 /// How often a run gets another runner after losing one.
 pub const RESTARTS: i32 = 3;

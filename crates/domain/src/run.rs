@@ -6,8 +6,12 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-pub use self::protocol::{Brief, Checkpoint, Rlimits, RunEnding, RunResult, Warmth, variables};
+pub use self::protocol::{
+    Brief, Checkpoint, RELAY_FAILURE, RELAY_VERDICT, RelayVerdict, Rlimits, RunEnding, RunResult,
+    Warmth, variables,
+};
 use crate::{
+    agents::{BUILTIN, Implementer},
     ids::{RunId, TaskId},
     refusal::Refusal,
     task::Task,
@@ -97,6 +101,8 @@ pub struct Run {
     /// From 1, within the task.
     pub number: i32,
     pub kind: RunKind,
+    /// Known once it is prepared. A proof has none, and nor has a run from before there was a choice.
+    pub implementer: Option<Implementer>,
     /// Why this run exists, beyond the plan: an answer, a failing check, a review.
     pub reason: Option<String>,
     pub state: RunState,
@@ -136,6 +142,13 @@ pub struct Run {
 }
 
 impl Run {
+    /// The name of the agent that does it.
+    pub fn agent(&self) -> &str {
+        self.implementer
+            .as_ref()
+            .map_or(BUILTIN, |implementer| &implementer.agent)
+    }
+
     /// What its task shows while the run is in this state.
     pub fn activity(&self) -> Option<String> {
         let usual = match (self.state, self.kind) {
@@ -186,10 +199,10 @@ impl Run {
         self.budget.map_or(0, |budget| budget.seconds) - elapsed
     }
 
-    /// Refuses a model call once the run's tokens or time are spent.
-    pub fn require_budget(&self, now: DateTime<Utc>) -> Result<(), Refusal> {
+    /// Refuses a model call once the run's time is up, or the `tokens` that it has used are too many.
+    pub fn require_budget(&self, tokens: i64, now: DateTime<Utc>) -> Result<(), Refusal> {
         match self.budget {
-            Some(budget) if self.tokens >= budget.tokens => Err(Refusal::over_budget(format!(
+            Some(budget) if tokens >= budget.tokens => Err(Refusal::over_budget(format!(
                 "The run used up its budget of {} tokens (PLANLOOP_RUN_TOKENS).",
                 budget.tokens
             ))),

@@ -70,6 +70,8 @@ pub struct Session {
     pub plan_title: Option<String>,
     pub task_id: Option<TaskId>,
     pub start_when_approved: bool,
+    /// The name of the agent that is to implement the plan: its repository's default, or a person's choice.
+    pub agent: String,
     /// Requests for an issue, counted before each is sent so that a crash cannot hide one.
     pub issue_requests: i32,
     pub issue_requested_at: Option<DateTime<Utc>>,

@@ -41,6 +41,8 @@ pub struct Task {
     pub base_commit: String,
     pub issue: Link,
     pub branch: String,
+    /// The name of the agent that does its next run.
+    pub agent: String,
     pub pull: Option<PullRequest>,
     /// Requests for a pull request, counted before each is sent.
     pub pull_requests: i32,

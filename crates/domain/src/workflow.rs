@@ -61,7 +61,10 @@ pub enum Effect {
     },
     CreateTask(Box<task::State>),
     /// Unless it has started already.
-    StartTask(TaskId),
+    StartTask {
+        task: TaskId,
+        agent: Option<String>,
+    },
     /// The patch that a run begins with, where that is not its kept work as it was saved.
     SaveStartingPatch(RunId, String),
     /// The LFS content of the task's runs is pushed, or no longer wanted.

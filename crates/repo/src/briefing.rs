@@ -5,7 +5,7 @@ mod instructions;
 use std::collections::BTreeMap;
 
 use planloop_domain::{
-    environment::repo_file::{self, Images, RepoFile},
+    environment::repo_file::{self, Allowed, RepoFile},
     text,
 };
 
@@ -33,7 +33,7 @@ pub fn briefing(source: &dyn Source) -> String {
 }
 
 /// What the `.planloop.toml` among these files says.
-pub fn repo_file(source: &dyn Source, images: &Images) -> RepoFile {
+pub fn repo_file(source: &dyn Source, allowed: &Allowed) -> RepoFile {
     if source.under(repo_file::NAME).is_empty() {
         return RepoFile::Absent;
     }
@@ -41,7 +41,7 @@ pub fn repo_file(source: &dyn Source, images: &Images) -> RepoFile {
         let (path, content) = source
             .open(repo_file::NAME)
             .map_err(|refusal| refusal.message)?;
-        Ok(RepoFile::read(content.text(&path)?.0, images))
+        Ok(RepoFile::read(content.text(&path)?.0, allowed))
     };
     read().unwrap_or_else(|why: String| RepoFile::unreadable(why))
 }

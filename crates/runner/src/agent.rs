@@ -1,31 +1,29 @@
-//! The work of a run: the model, its history and its checkpoints.
+//! The work of a run: its implementer, its history and its checkpoints.
 
+mod builtin;
 mod hand_in;
+mod outside;
 
-use std::{
-    convert::Infallible,
-    sync::{OnceLock, atomic::Ordering},
-};
+use std::sync::{OnceLock, atomic::Ordering};
 
 use anyhow::bail;
-use async_trait::async_trait;
-use planloop_agent::{model::Request, summary, tool_loop::Host};
+use planloop_agent::tool_loop::Ending;
 use planloop_domain::{
-    checklist::PlanTool,
     environment::{KNOWN_TOOLS, repo_file},
-    history::{Entry, ToolCall, ToolOutput, ToolSpec, unseen_tail},
+    history::Entry,
     plan::code_block,
     run::{Brief, Checkpoint, RunEnding, RunKind, RunResult},
     text,
-    usage::Usage,
 };
 use planloop_repo::briefing;
 use tokio_util::sync::CancellationToken;
 
+use self::builtin::Builtin;
 use crate::{
-    assignment::{self, Assignment},
+    acp::{self, Outside},
+    assignment::Assignment,
     saving::Saving,
-    tools::{self, Tools},
+    tools::Tools,
     verify,
     workspace::{Site, Workspace},
     worktree::{SubmoduleWatch, Work},
@@ -34,18 +32,53 @@ use crate::{
 const PROMPT: &str = include_str!("../prompts/runner.md");
 const RESUMING: &str = "You were paused, and go on in a new sandbox. Your changes to the repository are restored; nothing else is.";
 
-/// Agents drift from a plan that they are not reminded of (arXiv 2604.12147).
-const ROUNDS_BETWEEN_REMINDERS: usize = 10;
-
 struct Agent<'a> {
     brief: &'a Brief,
     tools: Tools<'a>,
-    specs: Vec<ToolSpec>,
+
     /// It survives every summary.
     assignment: Assignment,
     history: Vec<Entry>,
-    rounds: usize,
     saving: Saving,
+}
+
+enum Implementer {
+    Builtin(Builtin),
+    Outside(Box<Outside>),
+}
+
+impl Implementer {
+    /// Works on what the history last tells it, until it has no more to say.
+    async fn take_turn(
+        &mut self,
+        agent: &mut Agent<'_>,
+        out_of_time: &CancellationToken,
+    ) -> Ending {
+        match self {
+            Self::Builtin(builtin) => builtin.take_turn(agent, out_of_time).await,
+            Self::Outside(outside) => agent.follow(outside, out_of_time).await,
+        }
+    }
+
+    /// Begins its next turn.
+    fn tell(&mut self, agent: &mut Agent<'_>, text: String) {
+        if let Self::Outside(outside) = self {
+            outside.prompt(text.clone());
+        }
+        agent.tell(text);
+    }
+
+    fn last_words(&self, agent: &Agent<'_>) -> Option<String> {
+        match self {
+            Self::Builtin(_) => agent
+                .history
+                .iter()
+                .rev()
+                .map(Entry::spoken)
+                .find(|said| !said.is_empty()),
+            Self::Outside(outside) => outside.transcript().last_words(),
+        }
+    }
 }
 
 /// `history` is that of the work which the run goes on from.
@@ -55,6 +88,9 @@ pub(crate) async fn work(
     out_of_time: &CancellationToken,
 ) -> anyhow::Result<RunResult> {
     let Site { gateway, log, .. } = site;
+    // Before a set-up that may take long.
+    site.brief.agent.as_ref().map(acp::locate).transpose()?;
+
     let Workspace {
         tree,
         mut ledger,
@@ -72,6 +108,10 @@ pub(crate) async fn work(
     }
     if brief.environment.setup.is_some() {
         ledger.note_setup().await?;
+    }
+
+    if let Some(launch) = &brief.agent {
+        ledger.pass_over(launch.own_files()?);
     }
 
     let programs = verify::missing_programs(&brief.verify, &shell).await?;
@@ -110,13 +150,21 @@ pub(crate) async fn work(
             step_is_done: false.into(),
             question: OnceLock::new(),
         },
-        specs: tools::specs(),
+
         assignment: Assignment::new(&brief, &outline, &site.folders.home, &of_setup)?,
         history,
-        rounds: 0,
+    };
+    let implementer = match &brief.agent {
+        None => Implementer::Builtin(Builtin::new()),
+        Some(launch) => {
+            let mut outside =
+                Outside::start(launch, gateway, log, &agent.tools.shell, site.folders).await?;
+            outside.prompt(agent.opening_prompt());
+            Implementer::Outside(outside.into())
+        }
     };
     agent.open();
-    let (ending, work) = agent.implement(out_of_time).await?;
+    let (ending, work) = agent.implement(implementer, out_of_time).await?;
     let work = agent.saving.pack(gateway, work, agent.history).await?;
     Ok(RunResult { ending, work })
 }
@@ -155,6 +203,17 @@ impl Agent<'_> {
         Ok(work)
     }
 
+    async fn save_checkpoint_if_due(&mut self) {
+        let step_is_done = self.tools.step_is_done.swap(false, Ordering::Relaxed);
+        if self.saving.take_turn(step_is_done)
+            && let Err(error) = self.save_checkpoint().await
+        {
+            self.tools
+                .log
+                .line(format!("No checkpoint was saved: {error:#}"));
+        }
+    }
+
     async fn save_checkpoint(&mut self) -> anyhow::Result<()> {
         let Some(work) = self.work_so_far().await? else {
             bail!("the change is too large");
@@ -165,104 +224,5 @@ impl Agent<'_> {
             .pack(gateway, work, self.history.clone())
             .await?;
         Ok(gateway.save_checkpoint(&checkpoint).await?)
-    }
-
-    async fn remind(&mut self) {
-        let status = self
-            .tools
-            .gateway
-            .plan_tool(PlanTool::Status, &serde_json::json!({}))
-            .await;
-        if let Some(reminder) = status
-            .ok()
-            .and_then(|status| assignment::reminder(&status.plan?))
-        {
-            self.tell(reminder);
-        }
-    }
-}
-
-#[async_trait]
-impl Host for Agent<'_> {
-    type Error = Infallible;
-
-    fn request(&self) -> Request<'_> {
-        Request::new(PROMPT, &self.specs, &self.history)
-    }
-
-    fn context_tokens(&self) -> usize {
-        self.brief.context_tokens
-    }
-
-    /// The relay counts rounds, where the run cannot tamper with the count.
-    fn limit_reached(&self) -> Option<String> {
-        None
-    }
-
-    fn is_parallel(&self, tool: &str) -> bool {
-        planloop_repo::tools::is_read_tool(tool)
-    }
-
-    fn is_paused(&self) -> bool {
-        self.tools.question.get().is_some()
-    }
-
-    async fn call(&self, call: &ToolCall) -> Result<ToolOutput, Infallible> {
-        Ok(self.tools.call(call).await)
-    }
-
-    async fn record(&mut self, entry: Option<Entry>, _: Option<Usage>) -> Result<(), Infallible> {
-        let Some(entry) = entry else { return Ok(()) };
-        if let Some(said) = Some(entry.spoken()).filter(|said| !said.is_empty()) {
-            self.tools.log.line(said);
-        }
-        let ends_round = matches!(entry, Entry::Results { .. });
-        self.history.push(entry);
-        self.rounds += usize::from(ends_round);
-        // Only here do the files, the history and the checklist agree.
-        if ends_round
-            && self
-                .saving
-                .take_turn(self.tools.step_is_done.swap(false, Ordering::Relaxed))
-            && let Err(error) = self.save_checkpoint().await
-        {
-            self.tools
-                .log
-                .line(format!("No checkpoint was saved: {error:#}"));
-        }
-        let is_due = ends_round && self.rounds.is_multiple_of(ROUNDS_BETWEEN_REMINDERS);
-        if is_due && self.brief.kind == RunKind::Implement && !self.is_paused() {
-            self.remind().await;
-        }
-        Ok(())
-    }
-
-    async fn make_room(&mut self) -> Result<bool, Infallible> {
-        let seen = self.history.len() - unseen_tail(&self.history);
-        // With only the assignment or a summary there is nothing to win.
-        if seen < 2 {
-            return Ok(false);
-        }
-        let gateway = self.tools.gateway;
-        let summary = summary::summarise(
-            gateway,
-            None,
-            &self.history[..seen],
-            self.brief.context_tokens,
-            &mut Vec::new(),
-        )
-        .await;
-        let Ok(summary) = summary else {
-            return Ok(false);
-        };
-        self.tools
-            .log
-            .line("The run's history was summarised to fit the model.");
-
-        let Assignment { setting, purpose } = &self.assignment;
-        let text = format!("{setting}\n\n{purpose}\n\nYour work so far, summarised:\n\n{summary}");
-        self.history.splice(..seen, [Entry::User { text }]);
-        self.history.iter_mut().for_each(Entry::forget_thinking);
-        Ok(true)
     }
 }

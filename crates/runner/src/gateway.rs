@@ -7,14 +7,17 @@ use async_trait::async_trait;
 use backon::{ExponentialBuilder, Retryable};
 use bytes::Bytes;
 use futures::{Stream, TryStreamExt};
-use planloop_agent::model::{Model, ModelError, OnProgress, Reply, Request};
+use planloop_agent::{
+    model::{Model, ModelError, OnProgress, Reply, Request},
+    relay::Route,
+};
 use planloop_domain::{
     checklist::{PlanTool, PlanToolResult},
     lfs::Oid,
-    run::{Brief, Checkpoint, RunResult},
+    run::{Brief, Checkpoint, RELAY_VERDICT, RelayVerdict, RunResult},
     text,
 };
-use reqwest::{Method, RequestBuilder, Response};
+use reqwest::{Method, RequestBuilder, Response, header::HeaderMap};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use tokio::io::AsyncRead;
@@ -25,6 +28,7 @@ const RETRIES: ExponentialBuilder = ExponentialBuilder::new()
     .with_max_delay(Duration::from_secs(10))
     .with_max_times(34);
 
+#[derive(Clone)]
 pub(crate) struct Gateway {
     http: reqwest::Client,
     base: String,
@@ -78,6 +82,16 @@ impl Problem {
     }
 }
 
+pub(crate) fn verdict(response: &Response) -> Option<RelayVerdict> {
+    response
+        .headers()
+        .get(RELAY_VERDICT)?
+        .to_str()
+        .ok()?
+        .parse()
+        .ok()
+}
+
 impl Gateway {
     pub fn new(url: &str, socket: Option<PathBuf>, token: SecretString) -> anyhow::Result<Self> {
         let mut http = reqwest::Client::builder()
@@ -104,11 +118,13 @@ impl Gateway {
             .timeout(Duration::from_secs(seconds))
     }
 
-    /// Repeats the request while the gateway is away. A refusal is final.
+    /// Repeats the request while the gateway is away. A refusal is final. One from the relay is for the agent to read.
     async fn send(&self, request: impl Fn() -> RequestBuilder) -> Result<Response, Problem> {
         let attempt = || async {
             let response = request().send().await.map_err(Problem::unreachable)?;
-            if response.status().is_success() {
+            let is_relayed =
+                verdict(&response).is_some_and(|verdict| verdict != RelayVerdict::Unavailable);
+            if response.status().is_success() || is_relayed {
                 Ok(response)
             } else {
                 Err(Problem::of(response).await)
@@ -207,6 +223,22 @@ impl Gateway {
             })
             .await?;
         response.json().await.map_err(Problem::unreachable)
+    }
+
+    /// An outside agent's model call.
+    pub async fn relay(
+        &self,
+        route: Route,
+        headers: HeaderMap,
+        body: Bytes,
+    ) -> Result<Response, Problem> {
+        let path = format!("relay/v1/{}", route.path());
+        self.send(|| {
+            self.request(Method::POST, &path, 3600)
+                .headers(headers.clone())
+                .body(body.clone())
+        })
+        .await
     }
 
     pub async fn log(&self, text: &str) -> Result<(), Problem> {

@@ -2,6 +2,7 @@
 //!
 //! The runner holds one secret, the run's token, and knows no store, forge or model provider.
 
+mod acp;
 mod agent;
 mod assignment;
 mod confinement;
@@ -19,7 +20,7 @@ mod warm;
 mod workspace;
 mod worktree;
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Context, bail};
 use planloop_domain::run::{Checkpoint, RunEnding, RunKind, RunResult, variables};
@@ -38,25 +39,33 @@ pub async fn run() -> anyhow::Result<()> {
     if let Some(filtered) = lfs::act_as_filter() {
         return Ok(filtered?);
     }
+    if let Some(piped) = acp::act_as_pipe().await {
+        return Ok(piped?);
+    }
     let required = |name| {
         std::env::var(name).with_context(|| {
             format!("{name} is not set; planloop's workers start the runner and set it")
         })
     };
     let socket = std::env::var_os(variables::GATEWAY_SOCKET).map(PathBuf::from);
+    let url = required(variables::GATEWAY_URL)?;
+    let folders = || anyhow::Ok(Folders::within(required(variables::FOLDER)?.into()));
     if std::env::var_os(variables::PROBE).is_some() {
-        return Gateway::new(&required(variables::GATEWAY_URL)?, socket, "none".into())?
-            .probe()
-            .await;
+        return Gateway::new(&url, socket, "none".into())?.probe().await;
     }
+    if let Ok(launch) = std::env::var(variables::TRY_AGENT) {
+        let gateway = Gateway::new(&url, socket, "none".into())?;
+        println!(
+            "{}",
+            acp::try_out(&serde_json::from_str(&launch)?, &gateway, &folders()?).await?
+        );
+        return Ok(());
+    }
+
     confinement::hide_from_commands()?;
     confinement::set_rlimits()?;
-    let gateway = Arc::new(Gateway::new(
-        &required(variables::GATEWAY_URL)?,
-        socket,
-        confinement::token()?,
-    )?);
-    let folders = Folders::within(required(variables::FOLDER)?.into());
+    let gateway = Gateway::new(&url, socket, confinement::token()?)?;
+    let folders = folders()?;
     let log = Log::default();
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;

@@ -1,6 +1,9 @@
 //! The runner alone, to be linked statically and copied into a repository's own image.
 
-use std::{path::Path, process::ExitCode};
+use std::{fs, path::Path, process::ExitCode};
+
+use anyhow::Context;
+use planloop_domain::agents;
 
 #[tokio::main]
 async fn main() -> ExitCode {
@@ -9,7 +12,10 @@ async fn main() -> ExitCode {
     let done = match arguments.as_slice() {
         [] => planloop_runner::run().await,
         [command, target] if command == "install" => install(target.as_ref()),
-        _ => Err(anyhow::anyhow!("usage: planloop-runner [install FILE]")),
+        [command, target] if command == "copy-agent" => copy_agent(target.as_ref()),
+        _ => Err(anyhow::anyhow!(
+            "usage: planloop-runner [install FILE | copy-agent FOLDER]"
+        )),
     };
     done.map_or_else(
         |error| {
@@ -22,6 +28,30 @@ async fn main() -> ExitCode {
 
 /// Copies this program, so that the init container needs no shell.
 fn install(target: &Path) -> anyhow::Result<()> {
-    std::fs::copy(std::env::current_exe()?, target)?;
+    fs::copy(std::env::current_exe()?, target)?;
     Ok(())
+}
+
+/// Copies an agent out of its own image, so that a run can have it in any other.
+fn copy_agent(target: &Path) -> anyhow::Result<()> {
+    let copy = || {
+        for entry in walkdir::WalkDir::new(agents::FOLDER).min_depth(1) {
+            let entry = entry?;
+            let copy = target.join(entry.path().strip_prefix(agents::FOLDER)?);
+            if entry.path_is_symlink() {
+                std::os::unix::fs::symlink(fs::read_link(entry.path())?, copy)?;
+            } else if entry.file_type().is_dir() {
+                fs::create_dir(copy)?;
+            } else {
+                fs::copy(entry.path(), copy)?;
+            }
+        }
+        anyhow::Ok(())
+    };
+    copy().with_context(|| {
+        format!(
+            "{} could not be copied from the agent's image",
+            agents::FOLDER
+        )
+    })
 }

@@ -5,6 +5,7 @@ mod output;
 mod process;
 
 use std::{
+    ffi::OsStr,
     io,
     path::{Path, PathBuf},
     time::Duration,
@@ -13,7 +14,8 @@ use std::{
 use planloop_domain::{environment::search_script, run::variables, text};
 use tokio::{process::Command, sync::Mutex};
 
-use self::{background::Background, process::Process};
+use self::background::Background;
+pub(crate) use self::process::Process;
 use crate::log::Log;
 
 pub(crate) struct Shell {
@@ -80,13 +82,21 @@ impl Shell {
         let bash = ["/bin/bash", "/usr/bin/bash"]
             .into_iter()
             .find(|path| Path::new(path).exists());
-        let mut command = Command::new(bash.unwrap_or("/bin/sh"));
-        command.args(["-c", script]).current_dir(&self.folder);
+        let mut command = self.command(bash.unwrap_or("/bin/sh"));
+        command.args(["-c", script]);
+        Process::start(command, log, is_live)
+    }
+
+    /// In the checkout, with the repository's variables and none of the runner's.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
         for name in variables::ALL {
             command.env_remove(name);
         }
-        command.envs(self.variables.clone());
-        Process::start(command, log, is_live)
+        command
+            .envs(self.variables.clone())
+            .current_dir(&self.folder);
+        command
     }
 }
 

@@ -54,11 +54,22 @@ pub(crate) fn specs() -> Vec<ToolSpec> {
         ToolSpec::new::<edit::Edit>("Edit", "Replace an exact piece of a text file."),
     ]);
     specs.extend(bash::specs());
-    specs.extend([ToolSpec::new::<DeliverFile>("deliver_file", "Have a file delivered as it stands, although git ignores it or the set-up made or changed it. No other file needs this."),
-ToolSpec::new::<AskUser>(
-        "ask_user",
-        "Ask the developer a question. Your work is saved, and you go on when they answer.",
-    )]);
+    specs.extend(planloops_own());
+    specs
+}
+
+/// Those that an outside agent gets too. It brings its own for files and commands.
+pub(crate) fn planloops_own() -> Vec<ToolSpec> {
+    let mut specs = vec![
+        ToolSpec::new::<DeliverFile>(
+            "deliver_file",
+            "Have a file delivered as it stands, although git ignores it or the set-up made or changed it. No other file needs this.",
+        ),
+        ToolSpec::new::<AskUser>(
+            "ask_user",
+            "Ask the developer a question. Your work is saved, and you go on when they answer.",
+        ),
+    ];
     specs.extend(PlanTool::FOR_RUNS.map(PlanTool::spec));
     specs
 }

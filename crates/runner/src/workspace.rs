@@ -63,7 +63,7 @@ impl Folders {
         }
     }
 
-    fn make_afresh(&self) -> anyhow::Result<()> {
+    pub fn make_afresh(&self) -> anyhow::Result<()> {
         strays::end(self);
         for folder in [&self.repo, &self.home, &self.private] {
             let made = remove(folder).and_then(|()| fs::create_dir_all(folder));

@@ -1,5 +1,6 @@
 //! The scripted model. It speaks Anthropic's API and both of OpenAI's, and refuses what the real ones refuse.
 
+mod outside;
 mod persona;
 mod reasoning;
 mod request;
@@ -19,6 +20,7 @@ use serde_json::{Value, json};
 use tokio::sync::watch;
 
 use self::{
+    outside::Form,
     reasoning::Thoughts,
     request::{Api, Request, Role},
     wire::Piece,
@@ -76,6 +78,8 @@ struct Call {
     input: Option<Value>,
     /// The arguments as text, which need not be JSON.
     raw: Option<String>,
+    #[serde(skip)]
+    form: Form,
 }
 
 impl Call {
@@ -204,9 +208,15 @@ async fn answer(
     if let Some(reason) = refused {
         return HttpResponse::BadRequest().json(wire::error(api, "invalid_request_error", &reason));
     }
-    let reply = model
+    let mut reply = model
         .scripted(request.role, &text)
         .unwrap_or_else(|| persona::reply(&request));
+    if let Some(dialect) = &request.outside {
+        reply
+            .calls
+            .iter_mut()
+            .for_each(|call| dialect.translate(call, &request.tools));
+    }
     let mut response = HttpResponse::build(
         reply
             .status

@@ -23,9 +23,9 @@ impl Tx<'_> {
                     sessions::save_revision(self.db(), &revision, call_key.as_deref()).await?;
                 }
                 Effect::CreateTask(state) => tasks::insert(self.db(), &state).await?,
-                Effect::StartTask(task) => {
+                Effect::StartTask { task, agent } => {
                     let state = tasks::load_state(self, task).await?;
-                    let start = task::Input::Command(task::Command::Start);
+                    let start = task::Input::Command(task::Command::Start { agent });
                     match Box::pin(tasks::apply(self, &state, start)).await {
                         Ok(_) | Err(Error::Refused(_)) => {}
                         Err(error) => return Err(error),

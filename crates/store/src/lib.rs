@@ -15,6 +15,7 @@ pub mod inbox;
 pub mod jobs;
 pub mod lease;
 pub mod logs;
+pub mod outcomes;
 pub mod paging;
 pub mod queues;
 pub mod repos;
@@ -174,6 +175,10 @@ impl Store {
 
     pub fn logs(&self) -> logs::Logs<'_> {
         logs::Logs(self)
+    }
+
+    pub fn outcomes(&self) -> outcomes::Outcomes<'_> {
+        outcomes::Outcomes(self)
     }
 
     pub fn queues(&self) -> queues::Queues<'_> {

@@ -210,7 +210,10 @@ impl Queues<'_> {
             let run = self.0.runs().get(run).await?;
             let again = match run.kind {
                 RunKind::Prove => Command::Prove,
-                _ => Command::Retry(Some(run.id)),
+                _ => Command::Retry {
+                    run: Some(run.id),
+                    agent: None,
+                },
             };
             match self.0.tasks().command(run.task_id, again).await {
                 Err(error) if !error.has_moved_on() => return Err(error),

@@ -12,7 +12,7 @@ use planloop_domain::{
 };
 use sqlx::{PgConnection, PgExecutor};
 
-pub use self::pass::RunPass;
+pub use self::pass::{Payer, RunPass};
 use self::row::select_runs;
 pub(crate) use self::{lfs::drop_lfs, row::save};
 use crate::{Entity, Error, Result, Store, jobs::Claim, tasks, tx::Writer};

@@ -11,7 +11,7 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Checks every configured part. Makes two small model calls, and asks the workers about their own parts. */
+        /** Checks every configured part. Makes two small calls to each model, and asks the workers about their own parts. */
         get: operations["run_checks"];
         put?: never;
         post?: never;
@@ -180,6 +180,23 @@ export interface paths {
         };
         /** The workers that have been heard from in the last 15 seconds. */
         get: operations["list_workers"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/agents": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The agents that can implement a plan. */
+        get: operations["list_agents"];
         put?: never;
         post?: never;
         delete?: never;
@@ -419,6 +436,23 @@ export interface paths {
         };
         /** This document. */
         get: operations["get_openapi"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/outcomes": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** What became of tasks, and what their runs took and cost. */
+        get: operations["get_outcomes"];
         put?: never;
         post?: never;
         delete?: never;
@@ -790,7 +824,7 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Takes up a failed task, from whatever work it has kept. */
+        /** Takes up a failed task, from whatever work it has kept, with the same agent or another. */
         post: operations["retry_task"];
         delete?: never;
         options?: never;
@@ -874,7 +908,25 @@ export interface components {
             /** Format: int64 */
             seq: number;
         };
+        Agent: {
+            /** @description It implements, unless a repository or a person chooses another. */
+            default: boolean;
+            kind: components["schemas"]["AgentKind"];
+            /** @description Its model's name in the operator's file. */
+            model: string;
+            /** @description As `provider/id`. */
+            model_id: string;
+            name: string;
+        };
+        AgentChoice: {
+            /** @description The name of the agent that is to implement the plan from now on. */
+            agent?: string | null;
+        };
+        /** @enum {string} */
+        AgentKind: "builtin" | "claude-code" | "codex" | "opencode" | "acp";
         Approval: {
+            /** @description The name of the agent that is to implement it, in place of the session's. */
+            agent?: string | null;
             /**
              * Format: int32
              * @description Must be the newest.
@@ -960,7 +1012,7 @@ export interface components {
             /** @description What to do; null if all is well. */
             fix?: string | null;
             ok: boolean;
-            /** @description `postgres`, `redis`, `model`, `forge`, `git`, `cache`, `executor` or `workers`. */
+            /** @description `postgres`, `redis`, `model`, `forge`, `git`, `cache`, `executor` or `workers`; or `model` or `agent`, and its name. */
             part: string;
         };
         Event: components["schemas"]["EventBody"] & {
@@ -1076,6 +1128,12 @@ export interface components {
             /** @enum {string} */
             type: "error";
         };
+        /** @description Who did a run. It is stored with the run, since the operator's file can change. */
+        Implementer: {
+            agent: string;
+            kind: components["schemas"]["AgentKind"];
+            model_id: string;
+        };
         Inbox: {
             items: components["schemas"]["InboxItem"][];
             next?: string | null;
@@ -1143,6 +1201,20 @@ export interface components {
         JobState: "queued" | "running" | "done" | "dead" | "discarded";
         /** @enum {string} */
         Level: "info" | "warning" | "error";
+        List_Agent: {
+            items: {
+                /** @description It implements, unless a repository or a person chooses another. */
+                default: boolean;
+                kind: components["schemas"]["AgentKind"];
+                /** @description Its model's name in the operator's file. */
+                model: string;
+                /** @description As `provider/id`. */
+                model_id: string;
+                name: string;
+            }[];
+            /** @description The `cursor` of the next page. */
+            next: string | null;
+        };
         List_Conversation: {
             items: {
                 /** @description A turn is running, or a message waits for one. */
@@ -1173,7 +1245,7 @@ export interface components {
                 /** @description What to do; null if all is well. */
                 fix?: string | null;
                 ok: boolean;
-                /** @description `postgres`, `redis`, `model`, `forge`, `git`, `cache`, `executor` or `workers`. */
+                /** @description `postgres`, `redis`, `model`, `forge`, `git`, `cache`, `executor` or `workers`; or `model` or `agent`, and its name. */
                 part: string;
             }[];
             /** @description The `cursor` of the next page. */
@@ -1271,6 +1343,11 @@ export interface components {
         };
         List_Session: {
             items: {
+                /**
+                 * @description The name of the agent that is to implement the plan. Once the repository is fetched, that is its default.
+                 *     An event that release 1 stored does not say.
+                 */
+                agent?: string;
                 /** @description Null until the repository is fetched, like `commit`. */
                 base_branch?: string | null;
                 commit?: string | null;
@@ -1309,6 +1386,8 @@ export interface components {
                 actions: components["schemas"]["TaskAction"][];
                 /** @description What the task is doing or waiting for, in a few words. */
                 activity?: string | null;
+                /** @description The name of the agent that does its runs. A start or a retry can choose another. */
+                agent: string;
                 base_branch: string;
                 /** @description The commit of the base branch that the work rests on, and that its diff is measured from. */
                 base_commit: string;
@@ -1416,6 +1495,17 @@ export interface components {
              */
             seen_seq?: number | null;
             text: string;
+        };
+        Outcomes: components["schemas"]["Tallies"] & {
+            /** @description Only the newest 20,000 tasks count. */
+            cut: boolean;
+            /** @description Whether the tasks of all users count, as they do for an admin. */
+            everyone: boolean;
+            /**
+             * Format: date-time
+             * @description Tasks that have started a run since then count, with all of their runs.
+             */
+            since: string;
         };
         /** @enum {string} */
         Phase: "cloning" | "planning" | "approving";
@@ -1599,6 +1689,7 @@ export interface components {
             ended_at?: string | null;
             error?: string | null;
             id: components["schemas"]["RunId"];
+            implementer?: components["schemas"]["Implementer"] | null;
             kind: components["schemas"]["RunKind"];
             /**
              * Format: int32
@@ -1681,6 +1772,11 @@ export interface components {
             next: number | null;
         };
         Session: {
+            /**
+             * @description The name of the agent that is to implement the plan. Once the repository is fetched, that is its default.
+             *     An event that release 1 stored does not say.
+             */
+            agent?: string;
             /** @description Null until the repository is fetched, like `commit`. */
             base_branch?: string | null;
             commit?: string | null;
@@ -1756,11 +1852,72 @@ export interface components {
         };
         /** @enum {string} */
         StepStatus: "pending" | "in_progress" | "completed";
+        Tallies: {
+            by_agent: components["schemas"]["Tally"][];
+            by_model: components["schemas"]["Tally"][];
+            /** @description Those with the most tasks come first, as in `by_agent` and `by_model`. */
+            by_repo: components["schemas"]["Tally"][];
+            /** @description By the Monday of the week in which a task's first run started, oldest first. */
+            by_week: components["schemas"]["Tally"][];
+            total: components["schemas"]["Tally"];
+        };
+        /** @description `tasks` is the sum of `merged`, `abandoned`, `failed`, `open` and `replaced`. */
+        Tally: {
+            /**
+             * Format: int64
+             * @description Cancelled, or closed without a merge.
+             */
+            abandoned: number;
+            /**
+             * Format: double
+             * @description Of the runs, in US dollars. Null unless a price is configured.
+             */
+            cost?: number | null;
+            /**
+             * Format: double
+             * @description All of the cost, that of tasks which were not merged too, for each one that was.
+             */
+            cost_per_merge?: number | null;
+            /**
+             * Format: int64
+             * @description Failed, and neither retried nor cancelled yet.
+             */
+            failed: number;
+            /** Format: int64 */
+            follow_ups: number;
+            /**
+             * Format: int64
+             * @description From the start of a task's first run to its merge.
+             */
+            median_seconds_to_merge?: number | null;
+            /** Format: int64 */
+            merged: number;
+            name: string;
+            /** Format: int64 */
+            open: number;
+            /** Format: int64 */
+            repairs: number;
+            /**
+             * Format: int64
+             * @description Another agent or model made the task's last run.
+             */
+            replaced: number;
+            /** Format: int64 */
+            run_seconds: number;
+            /** Format: int64 */
+            runs: number;
+            /** Format: int64 */
+            tasks: number;
+            /** Format: int64 */
+            tokens: number;
+        };
         Task: {
             /** @description What the caller may do now. */
             actions: components["schemas"]["TaskAction"][];
             /** @description What the task is doing or waiting for, in a few words. */
             activity?: string | null;
+            /** @description The name of the agent that does its runs. A start or a retry can choose another. */
+            agent: string;
             base_branch: string;
             /** @description The commit of the base branch that the work rests on, and that its diff is measured from. */
             base_commit: string;
@@ -2321,6 +2478,34 @@ export interface operations {
             };
         };
     };
+    list_agents: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["List_Agent"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     list_conversations: {
         parameters: {
             query?: {
@@ -2835,6 +3020,41 @@ export interface operations {
                 };
                 content: {
                     "application/json": Record<string, never>;
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_outcomes: {
+        parameters: {
+            query?: {
+                /** @description From 1 to 3650; 90 by default. */
+                days?: number | null;
+                /** @description `owner/name`. */
+                repo?: string | null;
+                /** @description For an admin: only their own tasks. */
+                mine?: boolean | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Outcomes"];
                 };
             };
             /** @description A refusal or failure */
@@ -3538,7 +3758,11 @@ export interface operations {
             };
             cookie?: never;
         };
-        requestBody?: never;
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["AgentChoice"] | null;
+            };
+        };
         responses: {
             202: {
                 headers: {
@@ -3571,7 +3795,11 @@ export interface operations {
             };
             cookie?: never;
         };
-        requestBody?: never;
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["AgentChoice"] | null;
+            };
+        };
         responses: {
             202: {
                 headers: {

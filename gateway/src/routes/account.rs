@@ -100,7 +100,7 @@ async fn get_me(gateway: Data<Gateway>, caller: Caller) -> web::Json<Me> {
     web::Json(Me {
         user: caller.user,
         version: env!("CARGO_PKG_VERSION"),
-        model: gateway.chat.model.name(),
+        model: gateway.chat.roster.chat.name(),
         forge_url: gateway.chat.site.url.as_str().trim_end_matches('/').into(),
         banner: gateway.settings.banner.clone(),
         suggestion: gateway.settings.suggestion.clone(),

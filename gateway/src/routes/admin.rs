@@ -147,7 +147,7 @@ struct Trial {
     repo: Option<String>,
 }
 
-/// Checks every configured part. Makes two small model calls, and asks the workers about their own parts.
+/// Checks every configured part. Makes two small calls to each model, and asks the workers about their own parts.
 #[utoipa::path(params(Trial), responses((status = 200, body = List<Diagnosis>)))]
 #[get("/checks")]
 async fn run_checks(
@@ -160,12 +160,12 @@ async fn run_checks(
         .map(|repo| chat.site.parse(repo))
         .transpose()?
         .map(|target| target.repo);
-    let (mut found, model, workers) = tokio::join!(
+    let (mut found, models, workers) = tokio::join!(
         checks::stores(&chat.store),
-        checks::model(&chat.model),
-        checks::workers(&chat.store, &chat.cache, repo.as_ref())
+        checks::models(&chat.roster),
+        checks::workers(&chat.store, &chat.cache, repo.as_ref(), &chat.roster.agents)
     );
-    found.push(model);
+    found.extend(models);
     found.extend(workers);
     Ok(web::Json(found.into()))
 }

@@ -75,6 +75,8 @@ struct Approval {
     revision: i32,
     /// Start the task as soon as it exists.
     start: Option<bool>,
+    /// The name of the agent that is to implement it, in place of the session's.
+    agent: Option<String>,
 }
 
 /// Approves one revision, and queues its issue. Harmless to repeat.
@@ -94,6 +96,7 @@ async fn approve_session(
                 Command::Approve {
                     revision: body.0.revision,
                     start,
+                    agent: gateway.chosen_agent(body.0.agent)?,
                 },
             )
             .await?,

@@ -17,6 +17,7 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_actix_web::service_config::ServiceConfig;
 use uuid::Uuid;
 
+use super::agents::AgentChoice;
 use crate::{
     Gateway,
     access::Caller,
@@ -224,15 +225,22 @@ async fn change_verify(
 }
 
 /// Queues the first run of a task that is `ready_to_implement`.
-#[utoipa::path(params(PlanText), responses((status = 202, body = Task)))]
+#[utoipa::path(request_body = Option<AgentChoice>, params(PlanText), responses((status = 202, body = Task)))]
 #[post("/tasks/{id}/start")]
 async fn start_task(
+    gateway: Data<Gateway>,
     caller: Caller,
     id: Path<Uuid>,
     plan_text: Query<PlanText>,
+    Json(choice): Json<AgentChoice>,
 ) -> Result<HttpResponse> {
+    let agent = gateway.chosen_agent(choice.agent)?;
     caller
-        .command(&caller.task(id).await?, Command::Start, *plan_text)
+        .command(
+            &caller.task(id).await?,
+            Command::Start { agent },
+            *plan_text,
+        )
         .await
 }
 
@@ -249,16 +257,23 @@ async fn cancel_task(
         .await
 }
 
-/// Takes up a failed task, from whatever work it has kept.
-#[utoipa::path(params(PlanText), responses((status = 202, body = Task)))]
+/// Takes up a failed task, from whatever work it has kept, with the same agent or another.
+#[utoipa::path(request_body = Option<AgentChoice>, params(PlanText), responses((status = 202, body = Task)))]
 #[post("/tasks/{id}/retry")]
 async fn retry_task(
+    gateway: Data<Gateway>,
     caller: Caller,
     id: Path<Uuid>,
     plan_text: Query<PlanText>,
+    Json(choice): Json<AgentChoice>,
 ) -> Result<HttpResponse> {
+    let agent = gateway.chosen_agent(choice.agent)?;
     caller
-        .command(&caller.task(id).await?, Command::Retry(None), *plan_text)
+        .command(
+            &caller.task(id).await?,
+            Command::Retry { run: None, agent },
+            *plan_text,
+        )
         .await
 }
 

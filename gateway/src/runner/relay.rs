@@ -1,129 +1,228 @@
-//! A run's model calls: one at a time, within its budget, counted however they end, and over when the run is.
+//! The model calls of outside agents, in the provider's format, streamed and several at a time.
 
-use std::{sync::Arc, time::Duration};
+use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use actix_web::{
+    HttpRequest, HttpResponse, ResponseError,
     http::StatusCode,
-    web::{Data, Json, Payload},
+    web::{Bytes, Data, Path, Payload},
 };
-use backon::{ConstantBuilder, Retryable};
-use chrono::Utc;
-use planloop_agent::model::{ModelError, Progress, Reply, Request};
-use planloop_agent::patience::Patience;
-use planloop_domain::{task::Task, usage::Usage};
-use planloop_store::{Store, runs::RunPass, usage::Purpose};
+use http::{HeaderMap, HeaderName, HeaderValue};
+use planloop_agent::{
+    model::{OnProgress, Progress},
+    provider::Rejection,
+    relay::{self, Answer, Route},
+};
+use planloop_domain::{
+    limits,
+    refusal::{Refusal, RefusalKind},
+    run::{RELAY_VERDICT, RelayVerdict},
+};
+use planloop_store::runs::RunPass;
+use tokio::sync::{Semaphore, mpsc, oneshot};
 
-use super::{HISTORY_BYTES, Implementing};
+use super::{
+    Implementing,
+    metering::{metered, model_failed},
+};
 use crate::{
     Gateway,
-    extract::{parse_json, read_body},
+    extract::read_body,
     problem::{Problem, Result},
 };
 
-/// As long as a runner waits for its answer.
-const CALL_LIMIT: Duration = Duration::from_secs(3600);
+/// Calls under way are not yet counted against the budget of tokens, so this bounds by how much a run can pass it.
+const CALLS_AT_ONCE: usize = 8;
+const WAITING_EVENTS: usize = 64;
+/// A quiet answer gets a comment this often, which also shows whether anyone still listens.
+const KEEP_ALIVE: Duration = Duration::from_secs(5);
+/// A caller that takes nothing for this long has hung up.
+const READ_LIMIT: Duration = Duration::from_secs(120);
 
-pub(super) async fn relay(
-    gateway: Data<Gateway>,
-    Implementing(pass): Implementing,
-    payload: Payload,
-) -> Result<Json<Reply>> {
-    let turns = gateway.relays.get(pass.run.id);
-    // A task of its own, so that a run cannot escape the count by hanging up.
-    let counted = actix_web::rt::spawn(async move {
-        let store = &gateway.store;
-        let pass = Arc::new(pass);
-        let task = store.tasks().get(pass.run.task_id).await?;
-        let _turn = turns.lock().await;
+/// The calls that one run has under way on this gateway.
+pub(crate) struct Slots(Semaphore);
 
-        let mut used = Usage::default();
-        let answer = tokio::select! {
-            answer = call(&gateway, &pass, &task, payload, &mut used) => answer,
-            problem = run_is_over(store, &pass, &task) => Err(problem),
-        };
-        if used.total() > 0 {
-            // The answer is paid for, so it waits for a Postgres that is away.
-            let record = || {
-                store
-                    .usage()
-                    .record(task.user_id, Purpose::Run(task.id, pass.run.id), used)
-            };
-            record
-                .retry(ConstantBuilder::new().with_max_times(600))
-                .when(planloop_store::Error::is_transient)
-                .await?;
-        }
-        answer.map(Json)
-    });
-    counted.await.map_err(Problem::internal)?
-}
-
-/// `used` is kept up to date, so that it is right whenever the call is dropped.
-async fn call(
-    gateway: &Gateway,
-    pass: &Arc<RunPass>,
-    task: &Task,
-    payload: Payload,
-    used: &mut Usage,
-) -> Result<Reply> {
-    let store = &gateway.store;
-    let request: Request = parse_json(&read_body(payload.into_inner(), HISTORY_BYTES).await?)?;
-    store
-        .usage()
-        .require_daily_budget(task.user_id, gateway.chat.daily_tokens)
-        .await?;
-    store.runs().spend_round(pass).await?;
-
-    let mut on_progress = |progress: Progress| match progress {
-        Progress::Used(so_far) => *used = so_far,
-        Progress::Waiting { error, pause } => {
-            let store = store.clone();
-            let pass = pass.clone();
-            let error = error.to_owned();
-            tokio::spawn(async move {
-                store
-                    .waits()
-                    .run_waits(&pass, &error, Utc::now() + pause)
-                    .await
-            });
-        }
-        Progress::Begin | Progress::Text(_) => {}
-    };
-    gateway
-        .chat
-        .model
-        .reply_with(Patience::LONG, &request, &mut on_progress)
-        .await
-        .map_err(|error| {
-            let code = if error == ModelError::ContextTooLong {
-                "context_too_long"
-            } else {
-                "model_failed"
-            };
-            Problem::new(StatusCode::FAILED_DEPENDENCY, code, error.to_string())
-        })
-}
-
-/// Returns once the run has ended, or another runner has taken it over.
-async fn run_is_over(store: &Store, pass: &RunPass, task: &Task) -> Problem {
-    let check = || async {
-        Ok(store
-            .runs()
-            .confirm(pass)
-            .await
-            .err()
-            .filter(|error| error.has_moved_on()))
-    };
-    match store
-        .events()
-        .wait_for(task.conversation_id, CALL_LIMIT, check)
-        .await
-    {
-        Ok(Some(error)) | Err(error) => error.into(),
-        Ok(None) => Problem::new(
-            StatusCode::FAILED_DEPENDENCY,
-            "model_failed",
-            "The model took longer than an hour.",
-        ),
+impl Default for Slots {
+    fn default() -> Self {
+        Self(Semaphore::new(CALLS_AT_ONCE))
     }
+}
+
+/// Takes the response, once.
+struct Responder(Option<oneshot::Sender<HttpResponse>>);
+
+impl Responder {
+    fn send(&mut self, response: HttpResponse) {
+        if let Some(sender) = self.0.take() {
+            let _ = sender.send(response);
+        }
+    }
+}
+
+/// What is held back until a call has been counted, so that the next one finds the budget up to date.
+enum Rest<'a> {
+    Response(HttpResponse),
+    LastEvent(mpsc::Sender<Bytes>, Bytes, Box<Answer<'a>>),
+    Nothing,
+}
+
+pub(super) async fn call(
+    gateway: Data<Gateway>,
+    pass: Result<Implementing>,
+    path: Path<String>,
+    request: HttpRequest,
+    payload: Payload,
+) -> HttpResponse {
+    let (sender, response) = oneshot::channel();
+    actix_web::rt::spawn(async move {
+        let mut responder = Responder(Some(sender));
+        let served =
+            async { serve(&gateway, pass?.0, &path, &request, payload, &mut responder).await };
+        if let Err(problem) = served.await {
+            responder.send(refusal(&problem));
+        }
+    });
+    response
+        .await
+        .unwrap_or_else(|error| refusal(&Problem::internal(error)))
+}
+
+async fn serve(
+    gateway: &Gateway,
+    pass: RunPass,
+    path: &str,
+    request: &HttpRequest,
+    payload: Payload,
+    responder: &mut Responder,
+) -> Result<()> {
+    let (agent, model) = gateway
+        .chat
+        .roster
+        .agent(pass.run.agent())
+        .map_err(model_failed)?;
+    if agent.launch.is_none() {
+        let message = "This route is for outside agents.";
+        return Err(Refusal::new(RefusalKind::Forbidden, "not_for_builtin", message).into());
+    }
+    let route = Route::at(path).ok_or_else(|| Refusal::not_found("route in the relay"))?;
+
+    let slots = gateway.relay_slots.get(pass.run.id);
+    let _slot = slots.0.acquire().await.map_err(Problem::internal)?;
+    let body = read_body(payload.into_inner(), limits::RELAYED_BYTES).await?;
+    let call = model
+        .vet(route, passed_headers(request), &body)
+        .map_err(|why| Problem::new(StatusCode::BAD_REQUEST, "invalid_request_error", why))?;
+    drop(body);
+
+    if route == Route::CountTokens {
+        let response = match model.count_tokens(&call).await {
+            Ok(mut answer) => whole(&mut answer).await?,
+            Err(rejection) => rejected(rejection),
+        };
+        responder.send(response);
+        return Ok(());
+    }
+
+    let pass = Arc::new(pass);
+    let rest = metered(gateway, &pass, async |on_progress| {
+        match model.open(&call, on_progress).await {
+            Ok(answer) => pass_on(answer, responder, on_progress).await,
+            Err(rejection) => Ok(Rest::Response(rejected(rejection))),
+        }
+    });
+    match rest.await? {
+        Rest::Response(response) => responder.send(response),
+        Rest::LastEvent(events, last, answer) => {
+            let _ = events.send_timeout(last, READ_LIMIT).await;
+            drop(events);
+            answer.finish().await;
+        }
+        Rest::Nothing => {}
+    }
+    Ok(())
+}
+
+fn passed_headers(request: &HttpRequest) -> HeaderMap {
+    let values_of = |name: &'static str| {
+        let values = request.headers().get_all(name);
+        let values = values.flat_map(|value| HeaderValue::from_bytes(value.as_bytes()));
+        values.map(move |value| (HeaderName::from_static(name), value))
+    };
+    relay::HEADERS.into_iter().flat_map(values_of).collect()
+}
+
+async fn pass_on<'a>(
+    mut answer: Answer<'a>,
+    responder: &mut Responder,
+    on_progress: OnProgress<'_>,
+) -> Result<Rest<'a>> {
+    if !answer.is_streamed() {
+        let response = whole(&mut answer).await?;
+        on_progress(Progress::Used(answer.usage()));
+        return Ok(Rest::Response(response));
+    }
+
+    let (events, mut waiting) = mpsc::channel(WAITING_EVENTS);
+    let body = futures::stream::poll_fn(move |context| {
+        waiting
+            .poll_recv(context)
+            .map(|event| event.map(Ok::<_, Infallible>))
+    });
+    responder.send(
+        HttpResponse::Ok()
+            .content_type("text/event-stream")
+            .streaming(body),
+    );
+    loop {
+        let event = tokio::time::timeout(KEEP_ALIVE, answer.next()).await;
+        let event = event.unwrap_or(Bytes::from_static(b": keep-alive\n\n"));
+        on_progress(Progress::Used(answer.usage()));
+        if answer.is_over() {
+            return Ok(Rest::LastEvent(events, event, answer.into()));
+        }
+        if events.send_timeout(event, READ_LIMIT).await.is_err() {
+            return Ok(Rest::Nothing);
+        }
+    }
+}
+
+async fn whole(answer: &mut Answer<'_>) -> Result<HttpResponse> {
+    let broke_off = |error| Problem::new(StatusCode::BAD_GATEWAY, "api_error", format!("{error}"));
+    let body = answer.whole().await.map_err(broke_off)?;
+    Ok(HttpResponse::Ok()
+        .content_type("application/json")
+        .body(body))
+}
+
+/// Agents read a provider's own words to learn that a request is too long, or has a field that the model lacks.
+fn rejected(Rejection { error, of_request }: Rejection) -> HttpResponse {
+    match of_request {
+        Some((status, body)) => {
+            let status = StatusCode::from_u16(status).unwrap_or(StatusCode::BAD_REQUEST);
+            error_response(status, RelayVerdict::Refused, body)
+        }
+        None => refusal(&model_failed(error)),
+    }
+}
+
+fn refusal(problem: &Problem) -> HttpResponse {
+    let status = problem.status_code();
+    let verdict = match status {
+        StatusCode::PAYMENT_REQUIRED => RelayVerdict::OverBudget,
+        StatusCode::FAILED_DEPENDENCY | StatusCode::UNAUTHORIZED => RelayVerdict::Failed,
+        StatusCode::SERVICE_UNAVAILABLE | StatusCode::REQUEST_TIMEOUT => RelayVerdict::Unavailable,
+        _ => RelayVerdict::Refused,
+    };
+    error_response(
+        status,
+        verdict,
+        relay::error_body(problem.code, &problem.detail).to_string(),
+    )
+}
+
+fn error_response(status: StatusCode, verdict: RelayVerdict, body: String) -> HttpResponse {
+    HttpResponse::build(status)
+        .insert_header((RELAY_VERDICT, <&str>::from(verdict)))
+        .content_type("application/json")
+        .body(body)
 }

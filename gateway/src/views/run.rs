@@ -1,5 +1,6 @@
 use chrono::{DateTime, Utc};
 use planloop_domain::{
+    agents::Implementer,
     ids::{RunId, TaskId},
     run::{self, RunKind, RunOutcome, RunState, Verification},
     usage::Budget,
@@ -15,6 +16,8 @@ pub(crate) struct Run {
     /// From 1, within the task.
     number: i32,
     kind: RunKind,
+    /// Null until it is prepared, and for a run of release 1, which was planloop's own implementer's.
+    implementer: Option<Implementer>,
     /// Why this run exists, beyond the plan: an answer, a failing check, a review.
     reason: Option<String>,
     state: RunState,
@@ -48,6 +51,7 @@ impl From<run::Run> for Run {
             task_id: run.task_id,
             number: run.number,
             kind: run.kind,
+            implementer: run.implementer,
             reason: run.reason,
             state: run.state,
             outcome: run.outcome,

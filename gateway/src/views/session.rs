@@ -27,6 +27,10 @@ pub(crate) struct Session {
     /// The newest revision of the plan; null until there is one.
     revision: Option<i32>,
     task_id: Option<TaskId>,
+    /// The name of the agent that is to implement the plan. Once the repository is fetched, that is its default.
+    /// An event that release 1 stored does not say.
+    #[schema(required = false)]
+    agent: String,
     /// Why the fetch or the last approval failed.
     error: Option<String>,
     /// An event, being about the past, does not say.
@@ -56,6 +60,7 @@ pub(crate) async fn sessions(store: &Store, all: Vec<session::Session>) -> Resul
         commit: one.commit,
         revision: one.revision,
         task_id: one.task_id,
+        agent: one.agent,
         error: one.error,
         waiting: waits.take(one.id.0),
         first_seq: one.first_seq,

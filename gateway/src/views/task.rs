@@ -44,6 +44,8 @@ pub(crate) struct Task {
     issue_url: String,
     issue_number: i64,
     branch: String,
+    /// The name of the agent that does its runs. A start or a retry can choose another.
+    agent: String,
     pr_url: Option<String>,
     pr_number: Option<i64>,
     /// The checks on the pull request's newest commit; null until there is one.
@@ -132,6 +134,7 @@ impl Task {
             issue_url: task.issue_url,
             issue_number: task.issue_number,
             branch: task.branch,
+            agent: task.agent,
             pr_url: task.pr_url,
             pr_number: task.pr_number,
             checks: task.checks,

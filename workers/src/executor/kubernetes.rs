@@ -17,6 +17,7 @@ use kube::{
     api::{DeleteParams, ListParams, PostParams},
 };
 use planloop_domain::{
+    agents::{Agents, Launch},
     environment::{Environments, Sandbox},
     ids::RunId,
     job::Diagnosis,
@@ -29,7 +30,7 @@ use planloop_store::{Store, jobs::Claim};
 use url::Url;
 
 use self::verdict::Verdict;
-use super::{Executor, GATEWAY_FIX, Probe, Progress};
+use super::{AGENT_TRIAL, Executor, GATEWAY_FIX, Probe, Progress};
 use crate::failure::{Failure, Result};
 
 const POLL: Duration = Duration::from_secs(2);
@@ -49,6 +50,7 @@ pub struct KubernetesSettings {
     pub memory: String,
     pub disk: String,
     pub environments: Environments,
+    pub agents: Agents,
 }
 
 pub struct Kubernetes {
@@ -140,9 +142,21 @@ impl Kubernetes {
         }
     }
 
-    /// Runs a Job whose runner only asks for the gateway.
-    async fn reach_gateway(&self, trial: RunId) -> Result<()> {
-        let job = manifest::trial_job(&self.settings, trial)?;
+    /// Runs a Job whose runner only asks for the gateway, or only starts `agent`.
+    async fn trial(&self, agent: Option<&Launch>, limit: Duration) -> Result<()> {
+        let trial = RunId::generate();
+        let ended = tokio::time::timeout(limit, self.see_through(trial, agent)).await;
+        let _ = self.delete(&manifest::name(trial, 0)).await;
+        ended.map_err(|_| {
+            Failure::Passing(format!(
+                "The trial Job did not end in {} seconds.",
+                limit.as_secs()
+            ))
+        })?
+    }
+
+    async fn see_through(&self, trial: RunId, agent: Option<&Launch>) -> Result<()> {
+        let job = manifest::trial_job(&self.settings, trial, agent)?;
         self.api::<Job>()
             .create(&PostParams::default(), &job)
             .await
@@ -255,6 +269,10 @@ impl Executor for Kubernetes {
         Ok(())
     }
 
+    async fn try_agent(&self, launch: &Launch) -> Result<Option<String>> {
+        self.trial(Some(launch), AGENT_TRIAL).await.map(|()| None)
+    }
+
     async fn describe(&self) -> Sandbox {
         let network = "whatever the cluster's network policy allows.".into();
         Sandbox {
@@ -273,7 +291,7 @@ impl Executor for Kubernetes {
             self.api::<Job>()
                 .create(
                     &dry_run,
-                    &manifest::trial_job(&self.settings, RunId::generate())?,
+                    &manifest::trial_job(&self.settings, RunId::generate(), None)?,
                 )
                 .await
                 .map_err(failure)?;
@@ -297,18 +315,11 @@ impl Executor for Kubernetes {
             );
         };
 
-        let trial = RunId::generate();
-        let reached = tokio::time::timeout(TRIAL_TIME, self.reach_gateway(trial)).await;
-        let _ = self.delete(&manifest::name(trial, 0)).await;
-        let found = match reached {
-            Ok(Ok(())) => Ok(format!("{runs} A trial Job reached the gateway.")),
-            Ok(Err(failure)) => Err(format!(
+        let found = match self.trial(None, TRIAL_TIME).await {
+            Ok(()) => Ok(format!("{runs} A trial Job reached the gateway.")),
+            Err(failure) => Err(format!(
                 "A trial Job did not reach {}. {failure}",
                 self.settings.gateway_url
-            )),
-            Err(_) => Err(format!(
-                "A trial Job did not end in {} seconds.",
-                TRIAL_TIME.as_secs()
             )),
         };
         Diagnosis::new("executor", found, GATEWAY_FIX)

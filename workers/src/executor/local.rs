@@ -10,6 +10,7 @@ use std::{path::PathBuf, process::Stdio, time::Duration};
 use async_trait::async_trait;
 
 use planloop_domain::{
+    agents::Launch,
     egress::Network,
     environment::{self, KNOWN_TOOLS, Sandbox},
     job::Diagnosis,
@@ -26,7 +27,7 @@ use tokio::{
 };
 use url::Url;
 
-use super::{Executor, GATEWAY_FIX, Probe, Progress, UPLOAD_SECONDS, limits, sandbox};
+use super::{AGENT_TRIAL, Executor, GATEWAY_FIX, Probe, Progress, UPLOAD_SECONDS, limits, sandbox};
 pub use super::{limits::Limits, sandbox::SandboxSettings};
 use crate::failure::{Failure, Result};
 
@@ -66,24 +67,35 @@ impl Local {
         }
     }
 
-    /// Starts a runner that only asks for the gateway.
-    async fn reach_gateway(&self, sandboxed: bool) -> Result<()> {
+    /// Starts a runner with no run. `errand` is the variable that tells it what to try. Returns what it prints.
+    async fn trial(
+        &self,
+        sandboxed: bool,
+        errand: (&str, &str),
+        limit: Duration,
+    ) -> Result<String> {
         std::fs::create_dir_all(&self.folder)?;
         let folder = tempfile::tempdir_in(&self.folder)?;
         let mut services = JoinSet::new();
         let mut command = self.command(folder.path(), sandboxed, &[], &mut services)?;
-        command.env(variables::PROBE, "1");
-        // The runner gives up by itself after a few seconds.
-        let output = command.stdin(Stdio::null()).kill_on_drop(true).output();
-        let output = tokio::time::timeout(Duration::from_secs(30), output)
+        // The runner gives up by itself before `limit`.
+        let output = command
+            .envs([errand])
+            .stdin(Stdio::null())
+            .kill_on_drop(true)
+            .output();
+        let output = tokio::time::timeout(limit, output)
             .await
             .map_err(Failure::passing)??;
+        let one_line = |bytes| {
+            text::one_line(
+                String::from_utf8_lossy(bytes).trim_start_matches("planloop: "),
+                1_200,
+            )
+        };
         match output.status.success() {
-            true => Ok(()),
-            false => Err(Failure::Permanent(text::one_line(
-                &String::from_utf8_lossy(&output.stderr),
-                500,
-            ))),
+            true => Ok(one_line(&output.stdout)),
+            false => Err(Failure::Permanent(one_line(&output.stderr))),
         }
     }
 }
@@ -196,8 +208,11 @@ impl Executor for Local {
             Probe::Never => Ok(format!(
                 "{runs} Whether they reach the gateway is tried once planloop is running."
             )),
-            Probe::IfQuick | Probe::Always => match self.reach_gateway(sandboxed).await {
-                Ok(()) => Ok(format!("{runs} A trial run reached the gateway.")),
+            Probe::IfQuick | Probe::Always => match self
+                .trial(sandboxed, (variables::PROBE, "1"), Duration::from_secs(30))
+                .await
+            {
+                Ok(_) => Ok(format!("{runs} A trial run reached the gateway.")),
                 Err(failure) => Err(format!(
                     "A trial run did not reach {}: {failure}",
                     self.gateway_url
@@ -205,6 +220,14 @@ impl Executor for Local {
             },
         };
         Diagnosis::new("executor", found, GATEWAY_FIX)
+    }
+
+    async fn try_agent(&self, launch: &Launch) -> Result<Option<String>> {
+        let sandboxed = self.is_sandboxed().await.map_err(Failure::Permanent)?;
+        let launch = serde_json::to_string(launch).map_err(Failure::passing)?;
+        self.trial(sandboxed, (variables::TRY_AGENT, &launch), AGENT_TRIAL)
+            .await
+            .map(Some)
     }
 
     async fn describe(&self) -> Sandbox {

@@ -10,6 +10,7 @@ use std::{
     time::Duration,
 };
 
+use planloop_domain::agents;
 use tokio::process::Command;
 
 pub(super) const WORK: &str = "/run/planloop/work";
@@ -63,6 +64,8 @@ pub struct SandboxSettings {
     pub shown: Vec<PathBuf>,
     /// Paths to hide even if they lie inside one that is shown: the data folder, the cache, `.env`.
     pub hidden: Vec<PathBuf>,
+    /// The programs of the outside agents, by name or by path.
+    pub agents: Vec<String>,
 }
 
 fn home() -> PathBuf {
@@ -116,6 +119,16 @@ fn toolchains() -> BTreeSet<PathBuf> {
         .collect()
 }
 
+/// An agent's program. One that npm has installed brings all the packages that it may need.
+fn installation(program: &str) -> Option<PathBuf> {
+    let file = which::which(program).ok()?.canonicalize().ok()?;
+    let packages = file
+        .ancestors()
+        .filter(|folder| folder.ends_with("node_modules"))
+        .last();
+    Some(packages.unwrap_or(&file).into())
+}
+
 /// Runs `program` in the sandbox. `folder` is a run's, made ready by [`prepare`]; the command must then be given its
 /// [`filter`] as descriptor [`FILTER_FD`].
 pub(super) fn command(
@@ -153,6 +166,13 @@ pub(super) fn command(
     let mut shown: BTreeSet<_> = toolchains()
         .into_iter()
         .chain(settings.shown.iter().cloned())
+        .chain(
+            settings
+                .agents
+                .iter()
+                .filter_map(|program| installation(program)),
+        )
+        .chain([agents::FOLDER.into()])
         .collect();
     shown.extend(
         SYSTEM

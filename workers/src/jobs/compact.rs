@@ -30,14 +30,20 @@ impl Handler for Compact {
             return Ok(Next::Done);
         }
 
-        let model = &context.workers.model;
+        let roster = &context.workers.roster;
+        // One model must read each part, and the other the summary.
+        let context_tokens = roster
+            .summary
+            .settings
+            .context_tokens
+            .min(roster.chat.settings.context_tokens);
         let mut spent = Vec::new();
         let earlier = history.summary.as_deref();
         let summary = summarise(
-            model,
+            &roster.summary,
             earlier,
             &history.entries,
-            model.settings.context_tokens,
+            context_tokens,
             &mut spent,
         )
         .await;

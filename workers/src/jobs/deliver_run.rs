@@ -307,6 +307,7 @@ impl Courier<'_> {
             plan: &plan,
             report: &report,
             summary: self.summary(),
+            runs: &store.runs().of_task(task.id).await?,
             link: &link,
         };
         let body = text.description()?.body();

@@ -2,6 +2,7 @@
 
 use async_trait::async_trait;
 use planloop_domain::{
+    agents::normal_name,
     ids::SessionId,
     job::Queue,
     repo_name::RepoName,
@@ -67,9 +68,17 @@ impl Handler for FetchRepo {
             let commit = commit.clone();
             move |cache| Ok(briefing(&cache.commit(&repo, &commit)?))
         });
+        let repo_file = workers.repo_file(&repo, &commit).await?;
+        let preferred = workers
+            .settings
+            .environments
+            .of(&repo)
+            .over(repo_file.environment())
+            .agent;
         let fetched = News::Fetched {
             briefing: briefing.await?,
-            repo_file: workers.repo_file(&repo, &commit).await?,
+            repo_file,
+            agent: normal_name(preferred.as_ref().unwrap_or(&workers.roster.agents.default)),
             repo,
             branch,
             commit,

@@ -84,6 +84,7 @@ impl Handler for MirrorTask {
                 plan: &approved.plan,
                 report: &report,
                 summary,
+                runs: &runs,
                 link: &link,
             }
             .description()?;

@@ -48,6 +48,18 @@ impl Handler for PrepareRun {
         // A forge may serve git under the old name of a repository that has left the allow-list.
         renames::follow(context, Job::PrepareRun(self.0)).await?;
         let task = store.tasks().get(run.task_id).await?;
+        let implementer = match workers.roster.agents.get(&task.agent) {
+            _ if run.kind == RunKind::Prove => None,
+            Ok(agent) => Some(agent.implementer()),
+            Err(gone) => {
+                let error = format!("{gone} Retry the task with one of those.");
+                store
+                    .runs()
+                    .report(claim, &run, RunNews::Failed(error))
+                    .await?;
+                return Ok(Next::Done);
+            }
+        };
         let plan = store
             .sessions()
             .revision(task.session_id, task.revision)
@@ -123,6 +135,7 @@ impl Handler for PrepareRun {
             carried: carry(context, &task, &run, &head).await?,
             base: head,
             environment: environment.into(),
+            implementer,
         };
         store.runs().report(claim, &run, prepared).await?;
         Ok(Next::Done)

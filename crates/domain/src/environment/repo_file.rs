@@ -20,29 +20,28 @@ pub enum RepoFile {
     Wrong(String),
 }
 
-/// Which `image` a repository may name.
-pub enum Images {
-    Any,
+/// What a repository may name. `None` is anything.
+#[derive(Default)]
+pub struct Allowed {
     /// Whole names, or the start of one and `*`.
-    Matching(Vec<String>),
+    pub images: Option<Vec<String>>,
+    pub agents: Option<Vec<String>>,
 }
 
-impl Images {
-    fn allow(&self, image: &str) -> bool {
-        match self {
-            Self::Any => true,
-            Self::Matching(patterns) => patterns.iter().any(|pattern| super::fits(pattern, image)),
-        }
+impl Allowed {
+    fn has_image(&self, image: &str) -> bool {
+        let patterns = self.images.as_ref();
+        patterns.is_none_or(|patterns| patterns.iter().any(|pattern| super::fits(pattern, image)))
     }
 }
 
 impl RepoFile {
-    pub fn read(content: &str, images: &Images) -> Self {
+    pub fn read(content: &str, allowed: &Allowed) -> Self {
         if content.len() > MAX_BYTES {
             return Self::unreadable(format!("It is larger than {} kB.", MAX_BYTES / 1024));
         }
         let content = text::with_unix_lines(content);
-        match parse(&content, images) {
+        match parse(&content, allowed) {
             Ok(environment) => Self::Valid(environment),
             Err(fault) => Self::Wrong(fault.explain(&content)),
         }
@@ -70,7 +69,7 @@ impl RepoFile {
     pub fn advice(&self) -> String {
         let keys = "Its keys, all optional, are setup (a shell script that installs the dependencies), verify (a list \
             of commands that every task must pass), env (a table of strings), cache_key (a list of globs of the files \
-            that setup depends on), scope (\"report\" or \"ask\") and image (only one that the operator allows). It applies once it is on the base branch.";
+            that setup depends on), scope (\"report\" or \"ask\") and image and agent (only ones that the operator offers). It applies once it is on the base branch.";
         match self {
             Self::Valid(_) => format!("The repository describes its runs in {NAME}."),
             Self::Absent => format!(
@@ -117,7 +116,7 @@ impl Fault {
     }
 }
 
-fn parse(content: &str, images: &Images) -> Result<Environment, Fault> {
+fn parse(content: &str, allowed: &Allowed) -> Result<Environment, Fault> {
     let table = DeTable::parse(content).map_err(|error| Fault::of(&error, None))?;
     let environment: Environment =
         serde_path_to_error::deserialize(Deserializer::from(table.clone()))
@@ -130,9 +129,9 @@ fn parse(content: &str, images: &Images) -> Result<Environment, Fault> {
         key: Some(key.into()),
         cause,
     };
-    environment.check().map_err(at)?;
+    environment.check(allowed.agents.as_deref()).map_err(at)?;
     match &environment.image {
-        Some(image) if !images.allow(image) => Err(at((
+        Some(image) if !allowed.has_image(image) => Err(at((
             "image",
             format!(
                 "{image} is not on the allow-list. An operator can add it to PLANLOOP_RUN_IMAGES"

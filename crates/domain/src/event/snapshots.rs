@@ -5,6 +5,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    agents::BUILTIN,
     checks::ChecksState,
     ids::{ConversationId, QuestionId, SessionId, TaskId},
     proof::ProofState,
@@ -15,6 +16,10 @@ use crate::{
         question::{Question, QuestionKind, Topic},
     },
 };
+
+fn builtin() -> String {
+    BUILTIN.into()
+}
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct SessionSnapshot {
@@ -28,6 +33,8 @@ pub struct SessionSnapshot {
     pub commit: Option<String>,
     pub revision: Option<i32>,
     pub task_id: Option<TaskId>,
+    #[serde(default = "builtin")]
+    pub agent: String,
     pub error: Option<String>,
     pub first_seq: i64,
     pub last_seq: Option<i64>,
@@ -47,6 +54,7 @@ impl From<&Session> for SessionSnapshot {
             commit: session.commit.clone(),
             revision: session.revision,
             task_id: session.task_id,
+            agent: session.agent.clone(),
             error: session.error.clone(),
             first_seq: session.first_seq,
             last_seq: session.last_seq,
@@ -72,6 +80,8 @@ pub struct TaskSnapshot {
     pub issue_url: String,
     pub issue_number: i64,
     pub branch: String,
+    #[serde(default = "builtin")]
+    pub agent: String,
     pub pr_url: Option<String>,
     pub pr_number: Option<i64>,
     pub checks: Option<ChecksState>,
@@ -135,6 +145,7 @@ impl From<&Task> for TaskSnapshot {
             issue_url: task.issue.url.clone(),
             issue_number: task.issue.number,
             branch: task.branch.clone(),
+            agent: task.agent.clone(),
             pr_url: pull.map(|pull| pull.link.url.clone()),
             pr_number: pull.map(|pull| pull.link.number),
             checks: pull.map(|pull| pull.checks),

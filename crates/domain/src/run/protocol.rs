@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{RunKind, Verification, short_command};
 use crate::{
+    agents::Launch,
     checkout::Checkout,
     environment::{Environment, Sandbox},
     history::Entry,
@@ -49,6 +50,9 @@ pub struct Brief {
     /// Those of the environment's variables that are the operator's.
     #[serde(default)]
     pub secret_variables: Vec<String>,
+    /// `None` if the runner itself implements, or proves.
+    #[serde(default)]
+    pub agent: Option<Launch>,
 }
 
 impl Brief {
@@ -191,6 +195,23 @@ pub struct Rlimits {
     pub file_bytes: Option<u64>,
 }
 
+/// On an error from the relay, this header says what it means for the run. The body is in the provider's own form.
+pub const RELAY_VERDICT: &str = "planloop-verdict";
+/// In a relayed stream, a comment that starts so comes before an error event, and has its cause.
+pub const RELAY_FAILURE: &str = ": planloop-failure ";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::EnumString, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum RelayVerdict {
+    /// The agent may do better with another request.
+    Refused,
+    /// The gateway could not take the call just now.
+    Unavailable,
+    /// No further call will work.
+    Failed,
+    OverBudget,
+}
+
 /// The environment variables through which an executor sets up a runner.
 pub mod variables {
     pub const GATEWAY_URL: &str = "PLANLOOP_RUN_GATEWAY_URL";
@@ -210,8 +231,11 @@ pub mod variables {
 
     /// Only see whether the gateway can be reached.
     pub const PROBE: &str = "PLANLOOP_RUN_PROBE";
+    /// Only see whether this agent starts: a [`crate::agents::Launch`], as JSON.
+    pub const TRY_AGENT: &str = "PLANLOOP_RUN_TRY_AGENT";
 
-    pub const ALL: [&str; 9] = [
+    pub const ALL: [&str; 10] = [
+        TRY_AGENT,
         UNSANDBOXED,
         RLIMITS,
         PROBE,

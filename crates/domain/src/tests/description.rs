@@ -16,6 +16,7 @@ fn description(commit: &str, summary: &str) -> Description {
     );
     let link = "https://planloop.example";
     forge_text::Pull {
+        runs: &[],
         task: &state.task,
         plan: &plan(),
         report: &report,

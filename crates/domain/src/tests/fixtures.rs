@@ -58,6 +58,7 @@ pub fn new_session() -> Session {
 pub fn fetched() -> Input {
     let repo = "a/b".parse().unwrap();
     Input::News(News::Fetched {
+        agent: "builtin".into(),
         repo,
         branch: "main".into(),
         commit: "base".into(),
@@ -93,6 +94,7 @@ pub fn issue_filed(revision: i32) -> Input {
 
 pub fn new_task() -> task::State {
     let approve = Input::Command(Command::Approve {
+        agent: None,
         revision: 1,
         start: false,
     });

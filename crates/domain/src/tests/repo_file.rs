@@ -1,7 +1,11 @@
-use crate::environment::repo_file::{Images, RepoFile};
+use crate::environment::repo_file::{Allowed, RepoFile};
 
 fn read(content: &str) -> RepoFile {
-    RepoFile::read(content, &Images::Any)
+    let allowed = Allowed {
+        images: None,
+        agents: Some(vec!["builtin".into()]),
+    };
+    RepoFile::read(content, &allowed)
 }
 
 #[test]
@@ -22,6 +26,10 @@ fn a_fault_names_its_line_and_its_key() {
         ("env = { 'A=B' = 'a' }", "line 3, key `env`"),
         ("setup = \"\\u0000\"", "line 3, key `setup`: it holds a NUL"),
         ("image = 'two words'", "line 3, key `image`"),
+        (
+            "agent = 'claude'",
+            "line 3, key `agent`: there is no agent named `claude`; use one of builtin",
+        ),
     ];
     for (wrong, fault) in cases {
         for ending in ["\n", "\r\n", "\r"] {

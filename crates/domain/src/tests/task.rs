@@ -183,7 +183,7 @@ impl Life {
             decide(&self.state, Input::Command(command), moment(1_000)).is_ok()
         };
         assert!(match &task.stage {
-            Stage::Ready => accepts(Command::Start),
+            Stage::Ready => accepts(Command::Start { agent: None }),
             Stage::Implementing => self
                 .jobs
                 .contains(&self.state.runs.last().and_then(job_of).unwrap()),
@@ -200,7 +200,10 @@ impl Life {
                     })
             }
             Stage::UnderReview => task.pull.is_some() && task.backlog.requests().next().is_none(),
-            Stage::Failed { .. } => accepts(Command::Retry(None)),
+            Stage::Failed { .. } => accepts(Command::Retry {
+                run: None,
+                agent: None
+            }),
             Stage::Completed | Stage::Cancelled { .. } =>
                 self.jobs.contains(&Job::CloseTask(task.id)),
         });

@@ -7,6 +7,7 @@
 
 use super::{Decision, Effect, Moment, task};
 use crate::{
+    agents::BUILTIN,
     checklist::Checklist,
     environment::repo_file::RepoFile,
     event::{EventBody, Level, SessionSnapshot},
@@ -46,9 +47,14 @@ pub enum Input {
 }
 
 /// What a person asks for.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum Command {
-    Approve { revision: i32, start: bool },
+    Approve {
+        revision: i32,
+        start: bool,
+        /// In place of the session's.
+        agent: Option<String>,
+    },
     Cancel,
 }
 
@@ -73,6 +79,8 @@ pub enum News {
         commit: String,
         briefing: String,
         repo_file: RepoFile,
+        /// The repository's default.
+        agent: String,
     },
     FetchFailed(String),
     /// A request for this revision's issue is about to be sent.
@@ -111,6 +119,7 @@ pub fn begin(
         plan_title: None,
         task_id: None,
         start_when_approved: false,
+        agent: BUILTIN.into(),
         issue_requests: 0,
         issue_requested_at: None,
         error: None,
@@ -139,7 +148,11 @@ pub fn decide(
         moment,
     };
     match input {
-        Input::Command(Command::Approve { revision, start }) => draft.approve(revision, start)?,
+        Input::Command(Command::Approve {
+            revision,
+            start,
+            agent,
+        }) => draft.approve(revision, start, agent)?,
         Input::Command(Command::Cancel) => draft.cancel()?,
         Input::Proposal(proposal) => draft.propose(proposal)?,
         Input::News(news) => draft.learn(news)?,
@@ -165,12 +178,23 @@ struct Draft {
 }
 
 impl Draft {
-    /// Harmless to repeat. A repeat can still ask for the task to start.
-    fn approve(&mut self, revision: i32, start: bool) -> Result<(), Refusal> {
+    /// Harmless to repeat. A repeat can still ask for the task to start, and choose who starts it.
+    fn approve(
+        &mut self,
+        revision: i32,
+        start: bool,
+        agent: Option<String>,
+    ) -> Result<(), Refusal> {
         if self.session.status == SessionStatus::Cancelled {
             return Err(self.session.wrong_state());
         }
         self.session.require_newest(revision)?;
+        if let Some(chosen) = agent
+            .as_ref()
+            .filter(|_| self.session.status == SessionStatus::Active)
+        {
+            self.session.agent = chosen.clone();
+        }
         match (self.session.phase, self.session.task_id) {
             (Some(Phase::Planning), _) => {
                 self.session.start_when_approved = start;
@@ -179,7 +203,7 @@ impl Draft {
                     .push(Effect::enqueue(Job::FileIssue(self.session.id)));
             }
             (Some(Phase::Approving), _) => self.session.start_when_approved |= start,
-            (_, Some(task)) if start => self.effects.push(Effect::StartTask(task)),
+            (_, Some(task)) if start => self.effects.push(Effect::StartTask { task, agent }),
             _ => {}
         }
         Ok(())
@@ -273,11 +297,13 @@ impl Draft {
                 commit,
                 briefing,
                 repo_file,
+                agent,
             } => {
                 self.require(Phase::Cloning)?;
                 self.session.repo = repo.clone();
                 self.session.base_branch = Some(branch);
                 self.session.commit = Some(commit);
+                self.session.agent = agent;
                 if let Some(fault) = repo_file.fault() {
                     let text = format!(
                         "{fault} Until it is mended, only a plan that changes it can run on {repo}."
@@ -357,6 +383,7 @@ impl Draft {
             base_commit: commit.into(),
             issue,
             branch: branch::name(id, &approved.plan.title),
+            agent: session.agent.clone(),
             pull: None,
             pull_requests: 0,
             repairs: 0,
@@ -390,7 +417,10 @@ impl Draft {
         self.effects.extend(
             self.session
                 .start_when_approved
-                .then_some(Effect::StartTask(id)),
+                .then_some(Effect::StartTask {
+                    task: id,
+                    agent: None,
+                }),
         );
         self.effects
             .push(Effect::enqueue(Job::Compact(self.session.conversation_id)));

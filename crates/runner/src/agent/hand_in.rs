@@ -1,13 +1,9 @@
 //! From the model's last word to the run's ending: work that is too large or fails its commands goes back to it.
 
 use anyhow::ensure;
-use planloop_agent::{
-    model::ModelError,
-    tool_loop::{self, Ending},
-};
+use planloop_agent::{model::ModelError, tool_loop::Ending};
 use planloop_domain::{
-    environment::repo_file::Images,
-    history::Entry,
+    environment::repo_file::Allowed,
     limits,
     run::{OUT_OF_TIME, RunEnding, Verification},
     text,
@@ -15,7 +11,7 @@ use planloop_domain::{
 use planloop_repo::briefing;
 use tokio_util::sync::CancellationToken;
 
-use super::{Agent, plans_repo_file};
+use super::{Agent, Implementer, plans_repo_file};
 use crate::{verify, worktree::Work};
 
 /// How often work that fails its `verify` commands, or is too large, goes back to the model before that is reported.
@@ -32,13 +28,13 @@ impl Agent<'_> {
     /// How the run ends, and its work.
     pub(super) async fn implement(
         &mut self,
+        mut implementer: Implementer,
         out_of_time: &CancellationToken,
     ) -> anyhow::Result<(RunEnding, Work)> {
         let mut earlier: Option<HandedIn> = None;
         let mut returns = 0;
         loop {
-            let Ok(ending) = tool_loop::run(self.tools.gateway, self, out_of_time).await;
-            self.tools.shell.stop_all_background().await;
+            let ending = implementer.take_turn(self, out_of_time).await;
             let Some(work) = self.work_so_far().await? else {
                 let problem = format!(
                     "The change is larger than the limit of {} MB, and {} MB of LFS content.",
@@ -50,9 +46,12 @@ impl Agent<'_> {
                     "{problem} Build output may be missing from .gitignore."
                 );
                 returns += 1;
-                self.tell(format!(
-                    "{problem} Remove build output and other large files from the working tree."
-                ));
+                implementer.tell(
+                    self,
+                    format!(
+                        "{problem} Remove build output and other large files from the working tree."
+                    ),
+                );
                 continue;
             };
             if ending != Ending::Done {
@@ -64,9 +63,10 @@ impl Agent<'_> {
             }
             if let Some(fault) = self.repo_file_fault().await?.filter(|_| returns < RETURNS) {
                 returns += 1;
-                self.tell(format!(
-                    "{fault} Mend it, and then give your whole summary again."
-                ));
+                implementer.tell(
+                    self,
+                    format!("{fault} Mend it, and then give your whole summary again."),
+                );
                 continue;
             }
 
@@ -78,12 +78,7 @@ impl Agent<'_> {
             else {
                 return Ok((self.unfinished(Ending::Stopped), work));
             };
-            let said = self
-                .history
-                .iter()
-                .rev()
-                .map(Entry::spoken)
-                .find(|said| !said.is_empty());
+            let said = implementer.last_words(self);
             let summary = earlier
                 .map(|earlier| earlier.summary)
                 .into_iter()
@@ -109,7 +104,7 @@ impl Agent<'_> {
                 .await;
             returns += 1;
             earlier = Some(handed_in);
-            self.tell(format!(
+            implementer.tell(self, format!(
                 "These verify commands fail. If the cause is in your change, fix it and say what you changed; your summary \
                  so far is kept. If it is not, change nothing.\n{failures}"
             ));
@@ -121,7 +116,7 @@ impl Agent<'_> {
         if !plans_repo_file(self.brief) {
             return Ok(None);
         }
-        let file = briefing::repo_file(&self.tools.tree.files(None).await?, &Images::Any);
+        let file = briefing::repo_file(&self.tools.tree.files(None).await?, &Allowed::default());
         Ok(file.fault().map(Into::into))
     }
 

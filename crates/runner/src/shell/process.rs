@@ -11,7 +11,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::{
     io::AsyncReadExt,
     net::unix::pipe,
-    process::{Child, Command},
+    process::{Child, ChildStdin, ChildStdout, Command},
 };
 use tokio_util::task::AbortOnDropHandle;
 
@@ -23,7 +23,7 @@ const LIVE_BYTES: usize = 128 * 1024;
 /// A process that has left the group, or is meant to stay, may hold the pipe open for good.
 const LAST_OUTPUT: Duration = Duration::from_millis(300);
 
-pub(super) struct Process {
+pub(crate) struct Process {
     child: Child,
     group: Option<Pid>,
     output: Arc<Mutex<Output>>,
@@ -57,12 +57,33 @@ fn lock(output: &Mutex<Output>) -> MutexGuard<'_, Output> {
 impl Process {
     pub fn start(mut command: Command, log: Log, is_live: bool) -> io::Result<Self> {
         let (reader, writer) = io::pipe()?;
-        command.process_group(0).kill_on_drop(true);
-        let child = command
+        command
             .stdin(Stdio::null())
             .stderr(writer.try_clone()?)
-            .stdout(writer)
-            .spawn()?;
+            .stdout(writer);
+        Self::spawn(command, reader, log, is_live)
+    }
+
+    /// Starts a program that is spoken to on its standard input and output. Only its errors count as its output.
+    pub fn converse(mut command: Command, log: Log) -> io::Result<(Self, ChildStdin, ChildStdout)> {
+        let (reader, writer) = io::pipe()?;
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(writer);
+        let mut process = Self::spawn(command, reader, log, false)?;
+        let pipes = process.child.stdin.take().zip(process.child.stdout.take());
+        let (input, output) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
+        Ok((process, input, output))
+    }
+
+    fn spawn(
+        mut command: Command,
+        reader: io::PipeReader,
+        log: Log,
+        is_live: bool,
+    ) -> io::Result<Self> {
+        let child = command.process_group(0).kill_on_drop(true).spawn()?;
         // The command holds copies of the pipe's writing end, which would keep it from ever closing.
         drop(command);
 

@@ -1,4 +1,4 @@
-//! Telling the implementer's work from what the set-up and the `verify` commands leave in the checkout.
+//! Telling the implementer's work from what the set-up, the `verify` commands and an agent's bookkeeping leave in the checkout.
 
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
@@ -8,6 +8,7 @@ use std::{
 };
 
 use base64::{Engine, prelude::BASE64_STANDARD};
+use globset::GlobSet;
 use planloop_domain::{lfs::Oid, limits, plan::code_span, text};
 use planloop_repo::git::GitError;
 
@@ -34,6 +35,8 @@ pub(crate) struct Ledger {
     written: BTreeSet<PathBuf>,
     /// To be delivered just as they stand, on the implementer's word.
     claimed: BTreeSet<PathBuf>,
+    /// What an outside agent keeps in the checkout for itself.
+    agents_own: GlobSet,
     /// The untracked paths that the latest patch left out.
     passed_over: HashSet<PathBuf>,
 }
@@ -57,6 +60,8 @@ struct Untracked {
     ignored: BTreeSet<PathBuf>,
     /// The set-up's folders that have gained files.
     among_setup: BTreeSet<PathBuf>,
+    /// Of an agent's own, only those that were named in a Write or an Edit.
+    agents_own: BTreeSet<PathBuf>,
 }
 
 impl Ledger {
@@ -73,6 +78,7 @@ impl Ledger {
             planned: planned.iter().map(Into::into).collect(),
             written: BTreeSet::new(),
             claimed: BTreeSet::new(),
+            agents_own: GlobSet::empty(),
             by_setup: HashMap::new(),
             passed_over: HashSet::new(),
         })
@@ -137,6 +143,14 @@ impl Ledger {
         exists
     }
 
+    pub fn pass_over(&mut self, agents_own: GlobSet) {
+        self.agents_own = agents_own;
+    }
+
+    fn is_agents_own(&self, path: &Path) -> bool {
+        self.agents_own.is_match(path) && !self.planned.contains(path)
+    }
+
     pub fn note_written(&mut self, path: &str) {
         self.written.insert(path.into());
     }
@@ -156,6 +170,7 @@ impl Ledger {
             repositories,
             ignored,
             among_setup,
+            mut agents_own,
         } = self.sort(&others).await?;
         let size = |path: &PathBuf| {
             fs::symlink_metadata(self.repo.root.join(path)).map_or(0, |file| file.len())
@@ -173,6 +188,7 @@ impl Ledger {
             .into_iter()
             .filter(|path| !added.contains(path))
             .collect();
+        let tree = self.delivered_tree(&mut agents_own).await?;
         let omissions = [
             omission("as git repositories of their own", &repositories),
             omission("as git refuses them", &refused),
@@ -184,14 +200,9 @@ impl Ledger {
                 "the new files in these folders that the set-up made",
                 &among_setup,
             ),
+            omission("as the agent's own files", &agents_own),
         ];
 
-        let now = self.repo.git(["write-tree"]).text().await?;
-        let tree = if self.by_setup.is_empty() {
-            now
-        } else {
-            self.without_setup(&now).await?
-        };
         let Some(patch) = self.patch(&tree).await? else {
             return Ok(None);
         };
@@ -214,6 +225,9 @@ impl Ledger {
                 .ancestors()
                 .find(|folder| self.setup_folders.contains(*folder));
             match setup_folder {
+                _ if self.is_agents_own(path) => {
+                    self.written.contains(path) && sorted.agents_own.insert(path.clone())
+                }
                 _ if self.written.contains(path) || self.planned.contains(path) => {
                     sorted.new.insert(path.clone())
                 }
@@ -234,6 +248,7 @@ impl Ledger {
             .extend(self.planned.iter().filter(is_untracked).cloned());
         let is_ignored = |path: &&PathBuf| {
             !sorted.new.contains(*path)
+                && !sorted.agents_own.contains(*path)
                 && !sorted
                     .repositories
                     .iter()
@@ -272,8 +287,14 @@ impl Ledger {
         }
     }
 
-    /// The tree at the start, with what has changed since the set-up.
-    async fn without_setup(&self, now: &str) -> anyhow::Result<String> {
+    /// The tree at the start, with what has changed in the index since the set-up. `left_out` gets the tracked files
+    /// that an agent has changed for itself.
+    async fn delivered_tree(&self, left_out: &mut BTreeSet<PathBuf>) -> anyhow::Result<String> {
+        let now = self.repo.git(["write-tree"]).text().await?;
+        if self.by_setup.is_empty() && self.agents_own.is_empty() {
+            return Ok(now);
+        }
+
         let mut entries = Vec::new();
         let mut set = |path: &PathBuf, Entry { mode, id }: &Entry| {
             entries.extend(format!("{mode} {id}\t").as_bytes());
@@ -288,9 +309,13 @@ impl Ledger {
         }
         for change in self
             .repo
-            .differences(&["diff-tree", &self.after_setup, now])
+            .differences(&["diff-tree", &self.after_setup, &now])
             .await?
         {
+            if self.is_agents_own(&change.path) {
+                left_out.insert(change.path);
+                continue;
+            }
             let merged = match self
                 .by_setup
                 .get(&change.path)

@@ -9,7 +9,13 @@ use super::{
 };
 
 /// The sections of a runner's first message. Its purpose comes after them.
-const SECTION_ENDS: [&str; 4] = ["</plan>", "</sandbox>", "</task>", "</record>"];
+const SECTION_ENDS: [&str; 5] = [
+    "</plan>",
+    "</sandbox>",
+    "</earlier>",
+    "</task>",
+    "</record>",
+];
 const NOTE_START: &str = "<planloop_note>";
 const NOTE_END: &str = "</planloop_note>";
 const GREETING: &str = "name=${1:-world}\necho \"Hello, $name!\"";
@@ -27,6 +33,10 @@ else
 fi"#;
 const LAST_TEST: &str = r#"expect "Hello, Ada!" Ada"#;
 const LAST_EXAMPLE: &str = "sh greet.sh Ada      # Hello, Ada!";
+const NEW_TEST: &str = r#"expect "HELLO, ADA!" --shout Ada"#;
+const NEW_EXAMPLE: &str = "    sh greet.sh --shout  # HELLO, WORLD!";
+const IMPLEMENT: &str = "Implement the plan.";
+const SUMMARY: &str = "I added `--shout` to `greet.sh`, with a test and an example in the README.";
 
 fn say(text: impl Into<String>) -> Reply {
     Reply {
@@ -41,6 +51,7 @@ fn act<const N: usize>(text: &str, calls: [(&str, Value); N]) -> Reply {
         name: name.into(),
         input: Some(input),
         raw: None,
+        form: Default::default(),
     });
     Reply {
         calls: calls.collect(),
@@ -130,6 +141,7 @@ fn decide(request: &Request) -> Reply {
     match request.role {
         Role::Chat => turn.chat(),
         Role::Runner => turn.implement(purpose(whole)),
+        Role::Agent => turn.implement_in_shell(purpose(whole)),
         Role::Doctor => turn.report_ready(),
         Role::Judge => act(
             "",
@@ -333,20 +345,8 @@ impl Turn<'_> {
                 json!({ "file_path": path, "old_string": old, "new_string": new }),
             )
         };
-        if !purpose.contains("Implement the plan.") {
-            let request = purpose
-                .lines()
-                .rfind(|line| !line.trim().is_empty() && !line.starts_with('`'))
-                .unwrap_or_default();
-            let note = format!(
-                "printf '%s\\n' '- {}' >> NOTES.md",
-                shorten(request, 200).replace('\'', "")
-            );
-            return if self.rounds() == 0 {
-                act("", [("Bash", json!({ "command": note }))])
-            } else {
-                say("I noted the request in `NOTES.md`.")
-            };
+        if !purpose.contains(IMPLEMENT) {
+            return self.note_request("Bash", purpose);
         }
         match self.rounds() {
             0 => act(
@@ -361,21 +361,59 @@ impl Turn<'_> {
                 "Now the test and the README.",
                 [
                     tick("start_step", 2),
-                    edit(
-                        "test.sh",
-                        LAST_TEST,
-                        format!("{LAST_TEST}\nexpect \"HELLO, ADA!\" --shout Ada"),
-                    ),
+                    edit("test.sh", LAST_TEST, format!("{LAST_TEST}\n{NEW_TEST}")),
                     edit(
                         "README.md",
                         LAST_EXAMPLE,
-                        format!("{LAST_EXAMPLE}\n    sh greet.sh --shout  # HELLO, WORLD!"),
+                        format!("{LAST_EXAMPLE}\n{NEW_EXAMPLE}"),
                     ),
                     ("Bash", json!({ "command": "sh test.sh" })),
                     tick("complete_step", 2),
                 ],
             ),
-            _ => say("I added `--shout` to `greet.sh`, with a test and an example in the README."),
+            _ => say(SUMMARY),
+        }
+    }
+
+    /// Outside agents have editing tools of their own kinds, but all have a shell.
+    fn implement_in_shell(&self, purpose: &str) -> Reply {
+        if !purpose.contains(IMPLEMENT) {
+            return self.note_request("shell", purpose);
+        }
+        let shell = |command: String| [("shell", json!({ "command": command }))];
+        let done = |step: u8| [("complete_step", json!({ "step_number": step }))];
+        match self.rounds() {
+            0 => act(
+                "Starting with the option itself.",
+                shell(format!(
+                    "sed -i '/^name=/,$d' greet.sh && cat >> greet.sh <<'END'\n{SHOUTING}\nEND"
+                )),
+            ),
+            1 => act("", done(1)),
+            2 => act(
+                "Now the test and the README.",
+                shell(format!(
+                    "sed -i '/^{LAST_TEST}/a {NEW_TEST}' test.sh && sed -i '/{LAST_EXAMPLE}/a \\{NEW_EXAMPLE}' README.md && sh test.sh"
+                )),
+            ),
+            3 => act("", done(2)),
+            _ => say(SUMMARY),
+        }
+    }
+
+    fn note_request(&self, shell: &str, purpose: &str) -> Reply {
+        let request = purpose
+            .lines()
+            .rfind(|line| !line.trim().is_empty() && !line.starts_with('`'))
+            .unwrap_or_default();
+        let note = format!(
+            "printf '%s\\n' '- {}' >> NOTES.md",
+            shorten(request, 200).replace('\'', "")
+        );
+        if self.rounds() == 0 {
+            act("", [(shell, json!({ "command": note }))])
+        } else {
+            say("I noted the request in `NOTES.md`.")
         }
     }
 }

@@ -9,7 +9,10 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::reasoning::{Dialect, Returned, sign};
+use super::{
+    outside,
+    reasoning::{Dialect, Returned, sign},
+};
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -26,6 +29,8 @@ pub(super) enum Api {
 pub(super) enum Role {
     Chat,
     Runner,
+    /// An outside agent that has planloop's MCP tools.
+    Agent,
     Judge,
     Summary,
     /// The connection test.
@@ -40,6 +45,8 @@ pub(super) struct Request {
     pub system: String,
     pub tools: Vec<String>,
     pub messages: Vec<Message>,
+    #[serde(skip)]
+    pub outside: Option<outside::Dialect>,
 }
 
 #[derive(Default, Hash, Serialize)]
@@ -111,7 +118,9 @@ impl Request {
             .iter()
             .map(|tool| string(tool.get("name").unwrap_or(&tool["function"]["name"])))
             .collect();
+        let outside = outside::Dialect::of(&tools, body);
         let role = match |name: &str| tools.iter().any(|tool| tool == name) {
+            _ if outside.is_some() => Role::Agent,
             has if has("judge_consent") => Role::Judge,
             has if has("report_ready") => Role::Doctor,
             has if has("Bash") => Role::Runner,
@@ -125,6 +134,7 @@ impl Request {
             system: String::new(),
             tools,
             messages: Vec::new(),
+            outside,
         };
         match api {
             Api::Anthropic => {

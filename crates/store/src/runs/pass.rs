@@ -2,7 +2,7 @@
 
 use planloop_domain::{
     history::Entry,
-    ids::RunId,
+    ids::{ConversationId, RunId, UserId},
     refusal::{Refusal, RefusalKind},
     run::{Checkpoint, Run, RunEnding, RunKind, RunResult},
     workflow::task::{Input, RunNews},
@@ -23,6 +23,13 @@ use crate::{
 pub struct RunPass {
     pub run: Run,
     token_hash: Vec<u8>,
+}
+
+/// Whose run it is.
+#[derive(Clone, Copy)]
+pub struct Payer {
+    pub user: UserId,
+    pub conversation: ConversationId,
 }
 
 fn invalid_token() -> Refusal {
@@ -129,18 +136,22 @@ impl Runs<'_> {
     }
 
     /// Counts one model call against the run's budget, or refuses it.
-    pub async fn spend_round(self, pass: &RunPass) -> Result<()> {
+    pub async fn spend_round(self, pass: &RunPass) -> Result<Payer> {
+        // The call waits for this, so this does not wait for the disk. Recording the call's usage flushes both.
         let counted = sqlx::query!(
-            "UPDATE runs SET rounds = rounds + 1 WHERE id = $1 AND rounds < (budget ->> 'rounds')::int",
+            r#"UPDATE runs r SET rounds = rounds + 1 FROM tasks t
+               WHERE r.id = $1 AND t.id = r.task_id AND rounds < (budget ->> 'rounds')::int
+               RETURNING r.tokens, t.user_id, t.conversation_id, set_config('synchronous_commit', 'off', true)"#,
             pass.run.id.0
         );
-        let has_round = counted.execute(&self.0.pool).await?.rows_affected() == 1;
-        let run = self.get(pass.run.id).await?;
-        if has_round {
-            Ok(run.require_budget(chrono::Utc::now())?)
-        } else {
-            Err(run.out_of_rounds().into())
-        }
+        let Some(row) = counted.fetch_optional(&self.0.pool).await? else {
+            return Err(self.get(pass.run.id).await?.out_of_rounds().into());
+        };
+        pass.run.require_budget(row.tokens, chrono::Utc::now())?;
+        Ok(Payer {
+            user: row.user_id.into(),
+            conversation: row.conversation_id.into(),
+        })
     }
 
     pub async fn save_checkpoint(self, pass: &RunPass, work: &Checkpoint) -> Result<()> {
@@ -164,7 +175,9 @@ impl Runs<'_> {
             .iter()
             .any(|entry| matches!(entry, Entry::Assistant { .. }));
         let has_saved_work = pass.run.kind != RunKind::Prove
-            && (has_replied || matches!(ending, RunEnding::Finished { .. }));
+            && (has_replied
+                || !work.patch.is_empty()
+                || matches!(ending, RunEnding::Finished { .. }));
 
         let (mut tx, state) = self
             .0

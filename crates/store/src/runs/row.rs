@@ -2,6 +2,7 @@
 
 use chrono::{DateTime, Utc};
 use planloop_domain::{
+    agents::Implementer,
     run::{Run, Verification},
     usage::Budget,
 };
@@ -15,6 +16,7 @@ pub(super) struct RunRow {
     pub task_id: Uuid,
     pub number: i32,
     pub kind: String,
+    pub implementer: Option<Json<Implementer>>,
     pub reason: Option<String>,
     pub state: String,
     pub outcome: Option<String>,
@@ -48,7 +50,7 @@ macro_rules! select_runs {
             r#"SELECT id, task_id, number, kind, reason, state, outcome, error, base_commit, resumes, commit,
                    budget AS "budget: _", rounds, tokens, summary, verify AS "verify: _", waiting_for, runner_starts,
                    launched, steps_done_before, discarded, trace_id, created_at, started_at, ended_at, restarts,
-                   checkpoint_steps
+                   checkpoint_steps, implementer AS "implementer: _"
                FROM runs "# + $rest
             $(, $argument)*
         )
@@ -66,6 +68,7 @@ impl TryFrom<RunRow> for Run {
             task_id: row.task_id.into(),
             number: row.number,
             kind: decode("runs.kind", &row.kind)?,
+            implementer: row.implementer.map(|implementer| implementer.0),
             reason: row.reason,
             state: decode("runs.state", &row.state)?,
             outcome: row
@@ -106,7 +109,7 @@ pub(crate) async fn save(db: &mut PgConnection, run: &Run) -> Result<()> {
          ON CONFLICT (id) DO UPDATE SET reason = $8, state = $9, outcome = $10, error = $11, base_commit = $12,
              commit = $13, budget = $14, summary = $15, verify = $16, waiting_for = $17, runner_starts = $18,
              launched = $19, steps_done_before = $20, started_at = $21, ended_at = $22, discarded = $23,
-             restarts = $24, checkpoint_steps = $25",
+             restarts = $24, checkpoint_steps = $25, implementer = $26",
         run.id.0,
         run.task_id.0,
         run.number,
@@ -131,7 +134,8 @@ pub(crate) async fn save(db: &mut PgConnection, run: &Run) -> Result<()> {
         run.ended_at,
         run.is_discarded,
         run.restarts,
-        run.checkpoint_steps.as_deref()
+        run.checkpoint_steps.as_deref(),
+        run.implementer.as_ref().map(Json) as _
     )
     .execute(db)
     .await?;

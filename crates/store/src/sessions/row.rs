@@ -22,6 +22,7 @@ pub(super) struct SessionRow {
     pub plan_title: Option<String>,
     pub task_id: Option<Uuid>,
     pub start_when_approved: bool,
+    pub agent: String,
     pub issue_requests: i32,
     pub issue_requested_at: Option<DateTime<Utc>>,
     pub error: Option<String>,
@@ -37,7 +38,7 @@ macro_rules! select_sessions {
             $crate::sessions::row::SessionRow,
             r#"SELECT id, conversation_id, user_id, status, phase, repo, branch_choice AS "branch_choice: _",
                    description, base_branch, commit, revision, task_id, start_when_approved, issue_requests,
-                   issue_requested_at, error, first_seq, last_seq, created_at, (
+                   issue_requested_at, error, first_seq, last_seq, created_at, agent, (
                        SELECT plan ->> 'title' FROM revisions r
                        WHERE r.session_id = sessions.id AND r.revision = sessions.revision
                    ) AS plan_title
@@ -71,6 +72,7 @@ impl TryFrom<SessionRow> for Session {
             plan_title: row.plan_title,
             task_id: row.task_id.map(Into::into),
             start_when_approved: row.start_when_approved,
+            agent: row.agent,
             issue_requests: row.issue_requests,
             issue_requested_at: row.issue_requested_at,
             error: row.error,
@@ -111,7 +113,7 @@ pub(super) async fn update(db: &mut PgConnection, session: &Session) -> Result<(
     sqlx::query!(
         "UPDATE sessions SET status = $2, phase = $3, repo = $4, base_branch = $5, commit = $6, revision = $7,
              task_id = $8, error = $9, last_seq = $10, start_when_approved = $11, issue_requests = $12,
-             issue_requested_at = $13
+             issue_requested_at = $13, agent = $14
          WHERE id = $1",
         session.id.0,
         session.status.to_string(),
@@ -125,7 +127,8 @@ pub(super) async fn update(db: &mut PgConnection, session: &Session) -> Result<(
         session.last_seq,
         session.start_when_approved,
         session.issue_requests,
-        session.issue_requested_at
+        session.issue_requested_at,
+        session.agent
     )
     .execute(db)
     .await?;

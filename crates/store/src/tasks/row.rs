@@ -35,6 +35,7 @@ pub(super) struct TaskRow {
     pub issue_url: String,
     pub issue_number: i64,
     pub branch: String,
+    pub agent: String,
     pub pr_url: Option<String>,
     pub pr_number: Option<i64>,
     pub pull_requests: i32,
@@ -79,7 +80,7 @@ macro_rules! select_tasks {
                    failure_handled, repairs_off, failed_verify, marked_ready, repairs, unattended_runs, kept_work,
                    backlog AS "backlog: _", activity, note, question AS "question: _", error, steps_completed,
                    steps_total, created_at, updated_at, unread_checks, verify, verify_waived,
-                   environment AS "environment: _", scope AS "scope: _", proof AS "proof: _"
+                   environment AS "environment: _", scope AS "scope: _", proof AS "proof: _", agent
                FROM tasks "# + $rest
             $(, $argument)*
         )
@@ -162,6 +163,7 @@ impl TryFrom<TaskRow> for Task {
                 url: row.issue_url,
             },
             branch: row.branch,
+            agent: row.agent,
             pull,
             pull_requests: row.pull_requests,
             repairs: row.repairs,
@@ -193,8 +195,8 @@ pub(crate) async fn insert(
         "WITH task AS (
              INSERT INTO tasks (id, conversation_id, session_id, user_id, status, title, repo, base_branch, commit,
                  accepted_commit, revision, plan_text, issue_url, issue_number, branch, steps_total, created_at,
-                 updated_at)
-             SELECT $1, $2, session_id, $4, $5, $6, $7, $8, $9, $9, revision, text, $11, $12, $13, $14, $15, $15
+                 updated_at, agent)
+             SELECT $1, $2, session_id, $4, $5, $6, $7, $8, $9, $9, revision, text, $11, $12, $13, $14, $15, $15, $17
              FROM revisions WHERE session_id = $3 AND revision = $10 RETURNING id, user_id
          )
          INSERT INTO checklists SELECT user_id, id::text, id, $16 FROM task",
@@ -213,7 +215,8 @@ pub(crate) async fn insert(
         task.branch,
         task.steps_total,
         task.created_at,
-        Json(checklist) as _
+        Json(checklist) as _,
+        task.agent
     )
     .execute(db)
     .await?;
@@ -228,7 +231,8 @@ pub(super) async fn update(db: &mut PgConnection, task: &Task) -> Result<()> {
              note = $14, steps_completed = $15, updated_at = $16, pr_number = $17, pr_url = $18, head_commit = $19,
              head_seen_at = $20, changed_files = $21, measured_against = $22, checks = $23, failures = $24,
              failure_handled = $25, repairs_off = $26, failed_verify = $27, marked_ready = $28, unread_checks = $29,
-             verify = $30, verify_waived = $31, repo = $32, environment = $33, scope = $34, proof = $35
+             verify = $30, verify_waived = $31, repo = $32, environment = $33, scope = $34, proof = $35,
+             agent = $36, merged_at = CASE WHEN $2 = 'completed' THEN coalesce(merged_at, $16) END
          WHERE id = $1",
         task.id.0,
         task.stage.status().to_string(),
@@ -264,7 +268,8 @@ pub(super) async fn update(db: &mut PgConnection, task: &Task) -> Result<()> {
         task.repo.as_str(),
         Json(&task.environment) as _,
         Json(&task.scope) as _,
-        task.proof().map(Json) as _
+        task.proof().map(Json) as _,
+        task.agent
     )
     .execute(db)
     .await?;

@@ -3,6 +3,7 @@
 use k8s_openapi::api::{batch::v1::Job, core::v1::Secret};
 use kube::ResourceExt;
 use planloop_domain::{
+    agents::{self, Launch},
     ids::RunId,
     run::{Run, variables},
     task::Task,
@@ -18,6 +19,8 @@ use crate::{
 
 const RUN_LABEL: &str = "planloop/run";
 const RUNNER: &str = "/planloop/runner";
+/// Where the agent's own image puts its copy.
+const AGENT_COPY: &str = "/planloop-agent";
 const USER: u32 = 65532;
 /// planloop deletes the Job as soon as it has seen it end. This is for when it has been down for long.
 const KEEP_SECONDS: u32 = 24 * 3600;
@@ -53,21 +56,60 @@ pub(super) fn job(settings: &KubernetesSettings, run: &Run, task: &Task) -> Resu
         run.id,
         &name,
         &image,
+        run.agent(),
         run.seconds_left(chrono::Utc::now()).max(0),
         token,
     )
 }
 
-/// A Job like any run's, whose runner has no token and only asks for the gateway.
-pub(super) fn trial_job(settings: &KubernetesSettings, trial: RunId) -> Result<Job> {
+/// A Job like any run's, whose runner has no token. It only asks for the gateway, or only starts `agent`.
+pub(super) fn trial_job(
+    settings: &KubernetesSettings,
+    trial: RunId,
+    agent: Option<&Launch>,
+) -> Result<Job> {
+    let errand = match agent {
+        None => json!({ "name": variables::PROBE, "value": "1" }),
+        // Kubernetes expands `$(NAME)`, and takes `$$` for `$`.
+        Some(launch) => {
+            json!({ "name": variables::TRY_AGENT, "value": json!(launch).to_string().replace('$', "$$") })
+        }
+    };
+    let agent = agent.map_or(agents::BUILTIN, |launch| &launch.name);
     build(
         settings,
         trial,
         &name(trial, 0),
         &settings.image,
+        agent,
         0,
-        json!({ "name": variables::PROBE, "value": "1" }),
+        errand,
     )
+}
+
+/// Has an init container copy the agent from its image to a volume, which the run sees where the image has it.
+fn bring_agent(pod: &mut Value, image: &str) {
+    let mut copying = pod["initContainers"][0].clone();
+    copying["name"] = "agent".into();
+    copying["image"] = image.into();
+    copying["command"] = json!([RUNNER, "copy-agent", AGENT_COPY]);
+    copying["volumeMounts"] = json!([
+        { "name": "runner", "mountPath": "/planloop", "readOnly": true },
+        { "name": "agent", "mountPath": AGENT_COPY },
+    ]);
+    let additions = [
+        ("/initContainers", copying),
+        ("/volumes", json!({ "name": "agent", "emptyDir": {} })),
+        (
+            "/containers/0/volumeMounts",
+            json!({ "name": "agent", "mountPath": agents::FOLDER, "readOnly": true }),
+        ),
+    ];
+    for (list, item) in additions {
+        if let Some(Value::Array(items)) = pod.pointer_mut(list) {
+            items.push(item);
+        }
+    }
 }
 
 /// `errand` is the variable that tells the runner what it is there for.
@@ -76,6 +118,7 @@ fn build(
     run: RunId,
     name: &str,
     image: &str,
+    agent: &str,
     seconds: i64,
     errand: Value,
 ) -> Result<Job> {
@@ -83,7 +126,7 @@ fn build(
     // Some clusters lower a limit on storage to its request.
     let resources = json!({ "limits": { "cpu": settings.cpu, "memory": settings.memory, "ephemeral-storage": settings.disk },
         "requests": { "cpu": "100m", "memory": settings.memory, "ephemeral-storage": settings.disk } });
-    let pod = json!({
+    let mut pod = json!({
         "restartPolicy": "Never",
         "automountServiceAccountToken": false,
         "enableServiceLinks": false,
@@ -128,6 +171,14 @@ fn build(
             "terminationMessagePolicy": "FallbackToLogsOnError",
         }],
     });
+    if let Some(image) = settings
+        .agents
+        .get(agent)
+        .ok()
+        .and_then(|agent| agent.image.as_ref())
+    {
+        bring_agent(&mut pod, image);
+    }
     let job = json!({
         "metadata": { "name": name, "labels": labels(run) },
         "spec": {

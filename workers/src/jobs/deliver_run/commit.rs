@@ -137,11 +137,11 @@ impl Courier<'_> {
         let Some(content) = scratch.read(tree, repo_file::NAME).await? else {
             return Ok(None);
         };
-        let images = self.context.workers.images_of(&self.task.repo);
+        let allowed = self.context.workers.allowed_in(&self.task.repo);
         let file = content
             .text(repo_file::NAME)
             .map_or_else(RepoFile::unreadable, |(text, _)| {
-                RepoFile::read(text, &images)
+                RepoFile::read(text, &allowed)
             });
         Ok(file.fault().map(Into::into))
     }

@@ -197,8 +197,21 @@ fn owner(state: &State, number: usize, words: &str) -> Command {
         Choice::LeaveOut,
     ];
     let others = [
-        (8, Command::Start),
-        (6, Command::Retry(None)),
+        (8, Command::Start { agent: None }),
+        (
+            4,
+            Command::Retry {
+                run: None,
+                agent: None,
+            },
+        ),
+        (
+            2,
+            Command::Retry {
+                run: None,
+                agent: Some("other".into()),
+            },
+        ),
         (3, Command::FollowUp(words.into())),
         (1, Command::Discard),
         (3, Command::Prove),
@@ -243,6 +256,7 @@ fn prover(state: &State, number: usize, words: &str) -> Input {
         }
     };
     let prepared = RunNews::Prepared {
+        implementer: None,
         base: "base".into(),
         carried: None,
         environment: Default::default(),
@@ -308,6 +322,7 @@ fn worker(state: &State, index: usize, run_state: RunState, number: usize, words
                     (
                         30,
                         news(RunNews::Prepared {
+                            implementer: None,
                             base: "base".into(),
                             carried: None,
                             environment: Default::default(),
@@ -316,6 +331,7 @@ fn worker(state: &State, index: usize, run_state: RunState, number: usize, words
                     (
                         3,
                         news(RunNews::Prepared {
+                            implementer: None,
                             base: "base".into(),
                             carried: Some(carried),
                             environment: Default::default(),

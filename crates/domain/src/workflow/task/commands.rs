@@ -21,14 +21,20 @@ use crate::{
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Command {
-    Start,
+    Start {
+        /// In place of the task's, as in `Retry`.
+        agent: Option<String>,
+    },
     Answer {
         question: QuestionId,
         answer: Answer,
     },
     FollowUp(String),
-    /// With a run, only if that is the one that failed the task.
-    Retry(Option<RunId>),
+    Retry {
+        /// Only if this is the run that failed the task.
+        run: Option<RunId>,
+        agent: Option<String>,
+    },
     Cancel,
     /// Throws away the kept work and the unanswered requests.
     Discard,
@@ -41,10 +47,10 @@ pub enum Command {
 impl Command {
     pub fn action(&self) -> TaskAction {
         match self {
-            Self::Start => TaskAction::Start,
+            Self::Start { .. } => TaskAction::Start,
             Self::Answer { .. } => TaskAction::Answer,
             Self::FollowUp(_) => TaskAction::FollowUp,
-            Self::Retry(_) => TaskAction::Retry,
+            Self::Retry { .. } => TaskAction::Retry,
             Self::Cancel => TaskAction::Cancel,
             Self::Discard => TaskAction::Discard,
             Self::Verify(_) => TaskAction::Verify,
@@ -59,10 +65,13 @@ impl Draft {
         self.task.repairs = 0;
         self.task.unattended_runs = 0;
         match command {
-            Command::Start => self.queue_run(RunKind::Implement),
+            Command::Start { agent } => {
+                self.hand_to(agent);
+                self.queue_run(RunKind::Implement);
+            }
             Command::Answer { question, answer } => self.answer(question, answer)?,
             Command::FollowUp(text) => self.follow_up(text)?,
-            Command::Retry(run) => self.retry(run)?,
+            Command::Retry { run, agent } => self.retry(run, agent)?,
             Command::Cancel => self.close(Stage::Cancelled { reason: None }),
             Command::Discard => self.discard(),
             Command::Verify(commands) => self.change_verify(commands)?,
@@ -92,13 +101,20 @@ impl Draft {
         Ok(())
     }
 
-    fn retry(&mut self, only: Option<RunId>) -> Result<(), Refusal> {
+    /// Returns whether that is another agent than before.
+    fn hand_to(&mut self, agent: Option<String>) -> bool {
+        agent.is_some_and(|agent| agent != std::mem::replace(&mut self.task.agent, agent.clone()))
+    }
+
+    fn retry(&mut self, only: Option<RunId>, agent: Option<String>) -> Result<(), Refusal> {
         if let Some(id) = only {
             self.run_in(id, &[RunState::Ended])?;
         }
+        let is_handed_over = self.hand_to(agent);
         match self.runs.last() {
             Some(run)
                 if run.outcome == Some(RunOutcome::Undelivered)
+                    && !is_handed_over
                     && self.task.kept_work == Some(run.id) =>
             {
                 self.deliver_again()

@@ -2,6 +2,7 @@
 
 use super::Draft;
 use crate::{
+    agents::Implementer,
     environment::Environment,
     ids::RunId,
     job::Job,
@@ -26,6 +27,8 @@ pub enum RunNews {
         base: String,
         carried: Option<Carried>,
         environment: Box<Environment>,
+        /// `None` for a proof.
+        implementer: Option<Implementer>,
     },
     /// A proof has no set-up and no command to run.
     NothingToProve,
@@ -90,6 +93,7 @@ impl Draft {
             task_id: self.task.id,
             number,
             kind,
+            implementer: None,
             reason: None,
             state: RunState::Preparing,
             outcome: None,
@@ -147,7 +151,9 @@ impl Draft {
                 base,
                 carried,
                 environment,
+                implementer,
             } => {
+                self.run_in(id, &[RunState::Preparing])?.implementer = implementer;
                 self.prepared(id, base, carried)?;
                 self.task.environment = *environment;
             }

@@ -37,9 +37,10 @@ pub(super) fn check(body: &Value, version: Option<&str>) -> Result<(), String> {
         "anthropic-version and max_tokens are required",
     )?;
     require(
-        ["temperature", "top_p", "top_k"]
-            .iter()
-            .all(|name| body[name].is_null()),
+        version < Some("2026-10-21")
+            || ["temperature", "top_p", "top_k"]
+                .iter()
+                .all(|name| body[name].is_null()),
         "sampling parameters are not supported",
     )?;
     require(

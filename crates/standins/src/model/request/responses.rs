@@ -1,6 +1,6 @@
 //! A request to OpenAI's Responses API.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Call, Message, Request, items, require, string, text};
 use crate::model::reasoning;
@@ -13,13 +13,22 @@ pub(super) fn read(request: &mut Request, body: &Value) {
     for item in items(&body["input"]) {
         let content = &item["content"];
         match (item["type"].as_str(), item["role"].as_str()) {
-            (Some("function_call_output"), _) => {
+            (Some("function_call_output" | "custom_tool_call_output"), _) => {
                 request.push_result(&item["call_id"], &item["output"])
             }
             (Some("function_call"), _) => {
                 let call = Call::of_function(&item["call_id"], item);
                 add_to_reply(request, "", Some(call));
             }
+            (Some("custom_tool_call"), _) => {
+                let call = Call {
+                    id: string(&item["call_id"]),
+                    name: string(&item["name"]),
+                    input: json!({ "input": item["input"] }),
+                };
+                add_to_reply(request, "", Some(call));
+            }
+            (Some("additional_tools"), _) => {}
             (_, Some("assistant")) => add_to_reply(request, &text(content), None),
             (_, Some("system" | "developer")) => request.system = text(content),
             (_, Some("user")) => request.push(said_by_user(content)),
@@ -55,18 +64,32 @@ pub(super) fn check(body: &Value) -> Result<(), String> {
         body["store"] == false && body["previous_response_id"].is_null(),
         "nothing is stored here: store must be false, with no previous_response_id",
     )?;
-    for tool in items(&body["tools"]) {
-        require(
-            tool["type"] == "function" && tool["name"].is_string() && tool["strict"].is_boolean(),
-            "a function tool needs a name and strict",
-        )?;
-    }
+    items(&body["tools"]).iter().try_for_each(check_tool)?;
     items(&body["input"]).iter().try_for_each(check_item)
+}
+
+fn check_tool(tool: &Value) -> Result<(), String> {
+    match tool["type"].as_str() {
+        Some("function") => require(
+            tool["name"].is_string() && tool["strict"].is_boolean(),
+            "a function tool needs a name and strict",
+        ),
+        Some("custom") => require(tool["name"].is_string(), "a custom tool needs a name"),
+        Some("namespace") => items(&tool["tools"]).iter().try_for_each(check_tool),
+        _ => Err(format!(
+            "no tool of the type {} is hosted here",
+            tool["type"]
+        )),
+    }
 }
 
 fn check_item(item: &Value) -> Result<(), String> {
     match item["type"].as_str().unwrap_or("message") {
-        "function_call" | "function_call_output" => Ok(()),
+        "function_call"
+        | "function_call_output"
+        | "custom_tool_call"
+        | "custom_tool_call_output" => Ok(()),
+        "additional_tools" => items(&item["tools"]).iter().try_for_each(check_tool),
         "reasoning" => require(
             item["encrypted_content"] == reasoning::seal(&item["id"], &item["summary"]),
             "the encrypted content of a reasoning item could not be verified",

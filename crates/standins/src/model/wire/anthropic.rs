@@ -7,7 +7,8 @@ use crate::model::{Fault, Reply, request::Request};
 
 pub(super) fn write(stream: &mut Stream, request: &Request, reply: &Reply, usage: Usage) {
     let message = json!({
-        "id": "msg_scripted", "type": "message", "role": "assistant", "model": "scripted",
+        "id": format!("msg_{}", uuid::Uuid::new_v4().simple()),
+        "type": "message", "role": "assistant", "model": "scripted",
         "content": [],
         "usage": {
             "input_tokens": usage.input, "output_tokens": 1,

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{CREATED, Stream, Usage, halves, words};
-use crate::model::{Call, Fault, Reply, reasoning, request::Request};
+use crate::model::{Call, Fault, Reply, outside::Form, reasoning, request::Request};
 
 pub(super) fn write(stream: &mut Stream, _: &Request, reply: &Reply, usage: Usage) {
     let mut writer = Writer {
@@ -197,19 +197,23 @@ impl Writer<'_> {
 
     fn call(&mut self, call: &Call) {
         let arguments = call.arguments();
-        let item = json!({
-            "type": "function_call", "call_id": call.id, "name": call.name,
-            "status": "in_progress", "arguments": "",
-        });
+        let (kind, field, events) = match call.form {
+            Form::Custom => ("custom_tool_call", "input", "custom_tool_call_input"),
+            Form::Function | Form::InNamespace(_) => {
+                ("function_call", "arguments", "function_call_arguments")
+            }
+        };
+        let mut item = json!({ "type": kind, "call_id": call.id, "name": call.name, "status": "in_progress", field: "" });
+        if let Form::InNamespace(namespace) = &call.form {
+            item["namespace"] = json!(namespace);
+        }
+
         self.open_item("fc", item);
         for half in halves(&arguments) {
-            self.send_within_item("function_call_arguments.delta", json!({ "delta": half }));
+            self.send_within_item(&format!("{events}.delta"), json!({ "delta": half }));
         }
-        self.send_within_item(
-            "function_call_arguments.done",
-            json!({ "arguments": arguments }),
-        );
-        self.close_item(json!({ "status": "completed", "arguments": arguments }));
+        self.send_within_item(&format!("{events}.done"), json!({ field: arguments }));
+        self.close_item(json!({ "status": "completed", field: arguments }));
     }
 
     fn response(&self, status: &str) -> Value {

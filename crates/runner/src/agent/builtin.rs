@@ -1,0 +1,163 @@
+//! planloop's own implementer: the tool loop, with its reminders and summaries.
+
+use std::convert::Infallible;
+
+use async_trait::async_trait;
+use planloop_agent::{
+    model::Request,
+    summary,
+    tool_loop::{self, Ending, Host},
+};
+use planloop_domain::{
+    checklist::PlanTool,
+    history::{Entry, ToolCall, ToolOutput, ToolSpec, unseen_tail},
+    run::RunKind,
+    usage::Usage,
+};
+use tokio_util::sync::CancellationToken;
+
+use super::{Agent, PROMPT};
+use crate::{
+    assignment::{self, Assignment},
+    tools,
+};
+
+/// Agents drift from a plan that they are not reminded of (arXiv 2604.12147).
+const ROUNDS_BETWEEN_REMINDERS: usize = 10;
+
+pub(super) struct Builtin {
+    specs: Vec<ToolSpec>,
+    rounds: usize,
+}
+
+struct Turn<'turn, 'run> {
+    builtin: &'turn mut Builtin,
+    agent: &'turn mut Agent<'run>,
+}
+
+impl Builtin {
+    pub fn new() -> Self {
+        Self {
+            specs: tools::specs(),
+            rounds: 0,
+        }
+    }
+
+    pub async fn take_turn(
+        &mut self,
+        agent: &mut Agent<'_>,
+        out_of_time: &CancellationToken,
+    ) -> Ending {
+        let gateway = agent.tools.gateway;
+        let Ok(ending) = tool_loop::run(
+            gateway,
+            &mut Turn {
+                builtin: self,
+                agent,
+            },
+            out_of_time,
+        )
+        .await;
+        agent.tools.shell.stop_all_background().await;
+        ending
+    }
+}
+
+impl Turn<'_, '_> {
+    async fn remind(&mut self) {
+        let status = self
+            .agent
+            .tools
+            .gateway
+            .plan_tool(PlanTool::Status, &serde_json::json!({}))
+            .await;
+        if let Some(reminder) = status
+            .ok()
+            .and_then(|status| assignment::reminder(&status.plan?))
+        {
+            self.agent.tell(reminder);
+        }
+    }
+}
+
+#[async_trait]
+impl Host for Turn<'_, '_> {
+    type Error = Infallible;
+
+    fn request(&self) -> Request<'_> {
+        Request::new(PROMPT, &self.builtin.specs, &self.agent.history)
+    }
+
+    fn context_tokens(&self) -> usize {
+        self.agent.brief.context_tokens
+    }
+
+    /// The relay counts rounds, where the run cannot tamper with the count.
+    fn limit_reached(&self) -> Option<String> {
+        None
+    }
+
+    fn is_parallel(&self, tool: &str) -> bool {
+        planloop_repo::tools::is_read_tool(tool)
+    }
+
+    fn is_paused(&self) -> bool {
+        self.agent.tools.question.get().is_some()
+    }
+
+    async fn call(&self, call: &ToolCall) -> Result<ToolOutput, Infallible> {
+        Ok(self.agent.tools.call(call).await)
+    }
+
+    async fn record(&mut self, entry: Option<Entry>, _: Option<Usage>) -> Result<(), Infallible> {
+        let Some(entry) = entry else { return Ok(()) };
+        if let Some(said) = Some(entry.spoken()).filter(|said| !said.is_empty()) {
+            self.agent.tools.log.line(said);
+        }
+        let ends_round = matches!(entry, Entry::Results { .. });
+        self.agent.history.push(entry);
+        self.builtin.rounds += usize::from(ends_round);
+        // Only here do the files, the history and the checklist agree.
+        if ends_round {
+            self.agent.save_checkpoint_if_due().await;
+        }
+        let is_due = ends_round && self.builtin.rounds.is_multiple_of(ROUNDS_BETWEEN_REMINDERS);
+        if is_due && self.agent.brief.kind == RunKind::Implement && !self.is_paused() {
+            self.remind().await;
+        }
+        Ok(())
+    }
+
+    async fn make_room(&mut self) -> Result<bool, Infallible> {
+        let seen = self.agent.history.len() - unseen_tail(&self.agent.history);
+        // With only the assignment or a summary there is nothing to win.
+        if seen < 2 {
+            return Ok(false);
+        }
+        let gateway = self.agent.tools.gateway;
+        let summary = summary::summarise(
+            gateway,
+            None,
+            &self.agent.history[..seen],
+            self.agent.brief.context_tokens,
+            &mut Vec::new(),
+        )
+        .await;
+        let Ok(summary) = summary else {
+            return Ok(false);
+        };
+        self.agent
+            .tools
+            .log
+            .line("The run's history was summarised to fit the model.");
+
+        let Assignment { setting, purpose } = &self.agent.assignment;
+        let text = format!("{setting}\n\n{purpose}\n\nYour work so far, summarised:\n\n{summary}");
+        self.agent.history.splice(..seen, [Entry::User { text }]);
+        self.agent
+            .history
+            .iter_mut()
+            .for_each(Entry::forget_thinking);
+        Ok(true)
+    }
+}

@@ -1,0 +1,107 @@
+//! An outside agent's turns: its calls of planloop's tools, and checkpoints between them.
+
+use planloop_agent::{summary, tool_loop::Ending};
+use planloop_domain::{
+    history::{Block, Entry},
+    text,
+};
+use tokio_util::sync::CancellationToken;
+
+use super::{Agent, PROMPT, RESUMING};
+use crate::acp::{Event, Outside, PendingCall};
+
+const FOR_OUTSIDE: &str = include_str!("../../prompts/outside.md");
+const EARLIER_BYTES: usize = 48 * 1024;
+
+impl Agent<'_> {
+    /// An agent's own sessions end with its sandbox, so each run opens a new one and tells it what has been done.
+    pub(super) fn opening_prompt(&self) -> String {
+        let own_doings = self
+            .history
+            .iter()
+            .filter(|entry| !matches!(entry, Entry::User { .. }));
+        let earlier = match summary::transcript(own_doings).trim() {
+            "" => String::new(),
+            earlier => format!(
+                "{RESUMING} This is what you said and did before:\n<earlier>\n{}\n</earlier>\n\n",
+                text::cut_middle(earlier, EARLIER_BYTES.min(self.brief.context_tokens / 4))
+            ),
+        };
+        let assignment = &self.assignment;
+        format!(
+            "{PROMPT}\n{FOR_OUTSIDE}\n{}\n\n{earlier}{}",
+            assignment.setting, assignment.purpose
+        )
+    }
+
+    /// Unless it is done, the agent has stopped when this returns.
+    pub(super) async fn follow(
+        &mut self,
+        outside: &mut Outside,
+        out_of_time: &CancellationToken,
+    ) -> Ending {
+        let ending = loop {
+            let event = out_of_time.run_until_cancelled(outside.next()).await;
+            match event.unwrap_or(Event::Ended(Ending::Stopped)) {
+                Event::Working => self.keep_up_with(outside).await,
+                Event::Call(PendingCall { call, answer }) => {
+                    let output = self.tools.call(&call).await;
+                    let arguments = call.input.to_string();
+                    outside.transcript().note(&format!(
+                        "> {} {}",
+                        call.name,
+                        text::cut(&arguments, 4_000)
+                    ));
+                    if self.tools.question.get().is_some() {
+                        // With an answer to its call, the agent would go back to its model.
+                        outside.stop().await;
+                        break Ending::Paused;
+                    }
+                    self.keep_up_with(outside).await;
+                    let _ = answer.send(output);
+                }
+                Event::Ended(ending) => break ending,
+            }
+        };
+        if ending != Ending::Done {
+            outside.stop().await;
+        }
+        self.take_news(outside);
+        ending
+    }
+
+    async fn keep_up_with(&mut self, outside: &Outside) {
+        self.take_news(outside);
+        self.save_checkpoint_if_due().await;
+    }
+
+    /// The history gets one entry for each turn, which planloop's own implementer can also go on from.
+    fn take_news(&mut self, outside: &Outside) {
+        let mut transcript = outside.transcript();
+        for file in transcript.take_written() {
+            let root = &self.tools.tree.root;
+            if let Ok((path, _)) = self
+                .tools
+                .tree
+                .locate(&file.strip_prefix(root).unwrap_or(&file).to_string_lossy())
+            {
+                self.tools.ledger.get_mut().note_written(&path);
+            }
+        }
+
+        let news = transcript.take_account();
+        if news.is_empty() {
+            return;
+        }
+        let so_far = self
+            .history
+            .pop_if(|last| matches!(last, Entry::Assistant { .. }));
+        let mut account = so_far.map(|entry| entry.spoken()).unwrap_or_default() + &news;
+        if account.len() > 2 * EARLIER_BYTES {
+            account = text::cut_middle(&account, EARLIER_BYTES).into();
+        }
+        self.history.push(Entry::Assistant {
+            blocks: vec![Block::Text { text: account }],
+        });
+    }
+}

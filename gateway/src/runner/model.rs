@@ -1,0 +1,49 @@
+//! The model calls of planloop's own implementer, in planloop's own format and one at a time.
+
+use std::sync::Arc;
+
+use actix_web::{
+    http::StatusCode,
+    web::{Data, Json, Payload},
+};
+use planloop_agent::{
+    model::{ModelError, Reply, Request},
+    patience::Patience,
+};
+
+use super::{
+    HISTORY_BYTES, Implementing,
+    metering::{metered, model_failed},
+};
+use crate::{
+    Gateway,
+    extract::{parse_json, read_body},
+    problem::{Problem, Result},
+};
+
+pub(super) async fn call(
+    gateway: Data<Gateway>,
+    Implementing(pass): Implementing,
+    payload: Payload,
+) -> Result<Json<Reply>> {
+    let turns = gateway.model_turns.get(pass.run.id);
+    let counted = actix_web::rt::spawn(async move {
+        let (_, model) = gateway.chat.roster.agent(pass.run.agent())?;
+        let _turn = turns.lock().await;
+        metered(&gateway, &Arc::new(pass), async |on_progress| {
+            let request: Request =
+                parse_json(&read_body(payload.into_inner(), HISTORY_BYTES).await?)?;
+            let reply = model.reply_with(Patience::LONG, &request, on_progress);
+            reply.await.map_err(|error| match error {
+                ModelError::ContextTooLong => Problem::new(
+                    StatusCode::FAILED_DEPENDENCY,
+                    "context_too_long",
+                    error.to_string(),
+                ),
+                error => model_failed(error),
+            })
+        })
+        .await
+    });
+    counted.await.map_err(Problem::internal)?.map(Json)
+}
