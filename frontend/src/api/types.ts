@@ -2,6 +2,7 @@ import type { components } from "./schema";
 
 type Schemas = components["schemas"];
 
+export type Agent = Schemas["Agent"];
 export type Checklist = Schemas["Checklist"];
 export type ChecksState = Schemas["ChecksState"];
 export type Conformance = Schemas["Conformance"];
@@ -14,6 +15,7 @@ export type JobRecord = Schemas["JobRecord"];
 export type JobState = Schemas["JobState"];
 export type LogChunk = Schemas["LogChunk"];
 export type Me = Schemas["Me"];
+export type Outcomes = Schemas["Outcomes"];
 export type Plan = Schemas["Plan"];
 export type PlanDiff = Schemas["PlanDiff"];
 export type Proof = Schemas["Proof"];
@@ -28,6 +30,7 @@ export type Session = Schemas["Session"];
 export type Step = Schemas["Step"];
 export type StepRef = Schemas["StepRef"];
 export type StepStatus = Schemas["StepStatus"];
+export type Tally = Schemas["Tally"];
 /** Without its plan, which the app always asks to have left out. */
 export type Task = Omit<Schemas["Task"], "plan_text">;
 export type TaskAction = Schemas["TaskAction"];

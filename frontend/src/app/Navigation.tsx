@@ -1,4 +1,4 @@
-import { Activity, CircleUser, Inbox, ListChecks, MessagesSquare, SquarePen, Wrench } from "lucide-react";
+import { Activity, ChartColumn, CircleUser, Inbox, ListChecks, MessagesSquare, SquarePen, Wrench } from "lucide-react";
 import type { LucideIcon } from "lucide-react";
 import { Link, useLocation } from "wouter";
 import { useMe } from "../account/me";
@@ -39,6 +39,7 @@ function Places() {
     <>
       <NavLink href="/inbox" label="Inbox" icon={Inbox} badge={unread} />
       <NavLink href="/tasks" label="Tasks" icon={ListChecks} />
+      <NavLink href="/outcomes" label="Outcomes" icon={ChartColumn} />
       {user.role === "admin" && (
         <>
           <NavLink href="/queues" label="Queues" icon={Activity} />

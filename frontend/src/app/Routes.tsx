@@ -14,7 +14,7 @@ import { Loading } from "../ui/Loaded";
 import { Page } from "../ui/Page";
 
 const AccountPage = lazy(() => import("../account/AccountPage"));
-
+const OutcomesPage = lazy(() => import("../outcomes/OutcomesPage"));
 const QueuesPage = lazy(() => import("../queues/QueuesPage"));
 const SetupPage = lazy(() => import("../setup/SetupPage"));
 const TaskPage = lazy(() => import("../tasks/TaskPage"));
@@ -63,6 +63,7 @@ export function Routes() {
           <Route path="/inbox" component={InboxPage} />
           <Route path="/tasks" component={TasksPage} />
           <Route path="/tasks/:id">{({ id }) => <TaskPage id={id} />}</Route>
+          <Route path="/outcomes" component={OutcomesPage} />
           <Route path="/account" component={AccountPage} />
           <Route path="/queues">
             <AdminOnly>

@@ -1,8 +1,10 @@
 import { useState } from "react";
 import { Link } from "wouter";
+import { AgentPicker } from "../agents/AgentPicker";
+import { useAgentChoice } from "../agents/useAgentChoice";
 import type { EventOf, Task, TaskAction } from "../api/types";
 import { ConfirmDiscard } from "../tasks/Leftovers";
-import { useTaskAction, type Command } from "../tasks/taskActions";
+import { takesAgent, useTaskAction, type Command } from "../tasks/taskActions";
 import { useTask } from "../tasks/taskQueries";
 import { Button } from "../ui/Button";
 import { ErrorNote } from "../ui/Note";
@@ -20,9 +22,10 @@ const BUTTONS: Record<Exclude<TaskAction, "verify">, { label: string; variant: "
 };
 
 /** What the offer's button would send, or null if the task has moved on. */
-function commandOf({ action, text, question_id }: Offer, task: Task): Command | null {
+function commandOf({ action, text, question_id }: Offer, task: Task, agent: string | undefined): Command | null {
   if (action === "verify" || !task.actions.includes(action)) return null;
   if (action === "follow_up") return { action, text: text ?? "" };
+  if (takesAgent(action)) return { action, agent };
   if (action !== "answer") return { action };
   return question_id && question_id === task.question?.id
     ? { action, text: text ?? "", questionId: question_id }
@@ -33,11 +36,12 @@ export function ActionOffer({ offer }: { offer: Offer }) {
   // The task may belong to another conversation, so this one's events cannot tell its state.
   const task = useTask(offer.task_id).data;
   const act = useTaskAction(offer.task_id);
+  const choice = useAgentChoice(task);
   const [confirming, setConfirming] = useState(false);
   // The server offers no button for this: the commands are changed on the task.
   if (offer.action === "verify") return null;
 
-  const command = task && !act.isSuccess ? commandOf(offer, task) : null;
+  const command = task && !act.isSuccess ? commandOf(offer, task, choice.change) : null;
   const { label, variant } = BUTTONS[offer.action];
   const press = () => {
     if (command?.action === "discard") setConfirming(true);
@@ -49,6 +53,7 @@ export function ActionOffer({ offer }: { offer: Offer }) {
       {offer.text && <blockquote className="verbatim">{offer.text}</blockquote>}
       <ErrorNote error={act.error} />
       <div className="row wrap">
+        {command && takesAgent(command.action) && <AgentPicker choice={choice} />}
         <Button variant={variant} disabled={!command} busy={act.isPending} onClick={press}>
           {label}
         </Button>

@@ -8,7 +8,7 @@ export function ApprovalOffer({ revision, session }: { revision: number; session
       <p className={open ? "" : "muted"}>
         That message did not count as approval of revision {revision}.{open && " To approve it, use a button."}
       </p>
-      {open && <ApproveButtons sessionId={session.id} revision={revision} />}
+      {open && <ApproveButtons session={session} revision={revision} />}
     </section>
   );
 }

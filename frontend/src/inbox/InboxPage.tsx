@@ -25,7 +25,7 @@ const KINDS: Record<InboxItem["kind"], Look> = {
 
 function Retry({ taskId }: { taskId: string }) {
   const task = useQuery(taskQuery(taskId)).data;
-  return task?.actions.includes("retry") && <RunButton taskId={taskId} action="retry" />;
+  return task?.actions.includes("retry") && <RunButton task={task} action="retry" />;
 }
 
 function Detail({ text }: { text: string }) {

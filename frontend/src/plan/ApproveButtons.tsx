@@ -2,23 +2,28 @@ import { useMutation } from "@tanstack/react-query";
 import { Check, Play } from "lucide-react";
 import type { ReactNode } from "react";
 import { useMe } from "../account/me";
+import { AgentPicker } from "../agents/AgentPicker";
+import { useAgentChoice } from "../agents/useAgentChoice";
 import { body, byId, http } from "../api/client";
+import type { Session } from "../api/types";
 import { Button } from "../ui/Button";
 import { ErrorNote } from "../ui/Note";
 
 interface Props {
-  sessionId: string;
+  session: Session;
   /** The revision that the user is looking at. The server refuses any but the newest. */
   revision: number;
   /** More buttons for the same row. */
   children?: ReactNode;
 }
 
-export function ApproveButtons({ sessionId, revision, children }: Props) {
+export function ApproveButtons({ session, revision, children }: Props) {
   const { auto_start } = useMe();
+  const choice = useAgentChoice(session);
+  const agent = choice.change;
   const approve = useMutation({
     mutationFn: (start: boolean) =>
-      body(http.POST("/api/v1/sessions/{id}/approve", { ...byId(sessionId), body: { revision, start } })),
+      body(http.POST("/api/v1/sessions/{id}/approve", { ...byId(session.id), body: { revision, start, agent } })),
   });
   const press = (start: boolean) => ({
     busy: approve.isPending && approve.variables === start,
@@ -28,6 +33,10 @@ export function ApproveButtons({ sessionId, revision, children }: Props) {
   return (
     <div className="stack tight">
       <ErrorNote error={approve.error} />
+      <div className="row wrap">
+        <AgentPicker choice={choice} />
+        {agent && <p className="muted small">Approve with a button to use this agent.</p>}
+      </div>
       <div className="row wrap">
         <Button variant="primary" icon={Play} {...press(true)}>
           Approve and start

@@ -72,7 +72,7 @@ export const PlanCard = memo(function PlanCard({ proposal, session }: { proposal
       {open && <PlanBody plan={plan} sessionId={sessionId} revision={revision} changes={changes} live={decidable} />}
       {decidable && (
         <footer>
-          <ApproveButtons sessionId={sessionId} revision={revision}>
+          <ApproveButtons session={session} revision={revision}>
             <span className="grow" />
             <Button variant="quiet" icon={Pencil} onClick={() => setDialog("edit")}>
               Edit

@@ -29,6 +29,19 @@ const REPO_PARTS = new Map([
   ["statuses", "Showing proofs as commit statuses"],
 ]);
 
+/** The sections for what `PLANLOOP_CONFIG` adds. Each of their parts is a prefix and the name that it has there. */
+const CONFIGURED = [
+  { prefix: "agent ", title: "Agents" },
+  { prefix: "model ", title: "Further models" },
+];
+
+const sectionOf = (part: string) => CONFIGURED.find(({ prefix }) => part.startsWith(prefix));
+
+function labelOf(part: string): string {
+  const section = sectionOf(part);
+  return section ? part.slice(section.prefix.length) : (REPO_PARTS.get(part) ?? capitalised(part));
+}
+
 async function runChecks(repo: string) {
   const params = { query: { repo: repo || undefined } };
   const { items } = await body(http.GET("/api/v1/admin/checks", { params, fetch: fetchWithin(TIMEOUT_MS) }));
@@ -43,7 +56,7 @@ function Parts({ label, results }: { label: string; results: Diagnosis[] }) {
           <Mark {...(ok ? WORKS : FAILS)} />
           <div className="grow stack tight">
             <div>
-              <b>{REPO_PARTS.get(part) ?? capitalised(part)}</b>
+              <b>{labelOf(part)}</b>
               <p className="muted verbatim">
                 <InlineCode text={detail} />
               </p>
@@ -68,8 +81,18 @@ function Results({ repo, results }: { repo: string; results: Diagnosis[] }) {
             ? `${failed} of ${count(results.length, "check")} failed. Apply each fix, then run the checks again.`
             : `All ${results.length} checks pass. ${next}`}
         </p>
-        <Parts label="Checks" results={results.filter(({ part }) => !REPO_PARTS.has(part))} />
+        <Parts label="Checks" results={results.filter(({ part }) => !REPO_PARTS.has(part) && !sectionOf(part))} />
       </div>
+      {CONFIGURED.map((section) => {
+        const own = results.filter(({ part }) => sectionOf(part) === section);
+        return (
+          own.length > 0 && (
+            <Section key={section.title} title={section.title}>
+              <Parts label={section.title} results={own} />
+            </Section>
+          )
+        );
+      })}
       {ofRepo.length > 0 && (
         <Section title={`On ${repo}`}>
           <Parts label="Repository access" results={ofRepo} />
@@ -102,8 +125,8 @@ export default function SetupPage() {
     if (checks.data) return <Results {...checks.data} />;
     return (
       <Empty icon={Stethoscope} title="Check this installation">
-        Tries the model, the forge, the stores and the executor, and gives the fix for each failure. It makes two tiny
-        model calls. <code>planloop doctor</code> does the same from a shell.
+        Tries the models, the agents, the forge, the stores and the executor, and gives the fix for each failure. It
+        makes a few tiny model calls. <code>planloop doctor</code> does the same from a shell.
       </Empty>
     );
   };

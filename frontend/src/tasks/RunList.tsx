@@ -5,6 +5,7 @@ import { InlineCode } from "../text/InlineCode";
 import { Markdown } from "../text/Markdown";
 import { Badge, type Tone } from "../ui/Badge";
 import { Section } from "../ui/Page";
+import { implementerOf } from "./Implementers";
 
 const KINDS = { implement: "Implementation", repair: "Repair", follow_up: "Follow-up", prove: "Proof" };
 
@@ -30,6 +31,17 @@ function figures({ started_at, ended_at, rounds, tokens, restarts, commit }: Run
   return parts.filter(Boolean).join(" · ");
 }
 
+function Implementer({ run }: { run: Run }) {
+  const who = implementerOf(run);
+  if (!who) return null;
+  return (
+    <p className="muted small">
+      By <b>{who.name}</b>
+      {who.detail && ` · ${who.detail}`}
+    </p>
+  );
+}
+
 export function RunList({ runs }: { runs: Run[] }) {
   return (
     <Section title="Runs">
@@ -48,6 +60,7 @@ export function RunList({ runs }: { runs: Run[] }) {
                     <Badge tone="accent" label={capitalised(run.state)} />
                   )}
                 </div>
+                <Implementer run={run} />
                 <p className="muted small">{figures(run)}</p>
               </div>
               {run.reason && (

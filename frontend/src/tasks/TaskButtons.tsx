@@ -1,11 +1,13 @@
 import { Play, RotateCw, Shield } from "lucide-react";
 import { useState } from "react";
+import { AgentPicker } from "../agents/AgentPicker";
+import { useAgentChoice } from "../agents/useAgentChoice";
 import type { Task } from "../api/types";
 import { Button } from "../ui/Button";
 import { Confirm } from "../ui/Confirm";
 import { ErrorNote } from "../ui/Note";
 import { ConfirmDiscard } from "./Leftovers";
-import { actOnTask, useTaskAction } from "./taskActions";
+import { actOnTask, takesAgent, useTaskAction } from "./taskActions";
 
 const RUNS = {
   start: { label: "Start", icon: Play, variant: "primary" },
@@ -13,13 +15,15 @@ const RUNS = {
   prove: { label: "Prove again", icon: Shield, variant: "default" },
 } as const;
 
-export function RunButton({ taskId, action }: { taskId: string; action: keyof typeof RUNS }) {
-  const act = useTaskAction(taskId);
+export function RunButton({ task, action }: { task: Task; action: keyof typeof RUNS }) {
+  const act = useTaskAction(task.id);
+  const { change } = useAgentChoice(task);
+  const agent = takesAgent(action) ? change : undefined;
   const { label, icon, variant } = RUNS[action];
   return (
     <>
-      <Button variant={variant} icon={icon} busy={act.isPending} onClick={() => act.mutate({ action })}>
-        {label}
+      <Button variant={variant} icon={icon} busy={act.isPending} onClick={() => act.mutate({ action, agent })}>
+        {agent ? `${label} with ${agent}` : label}
       </Button>
       <ErrorNote error={act.error} />
     </>
@@ -29,12 +33,14 @@ export function RunButton({ taskId, action }: { taskId: string; action: keyof ty
 export function TaskButtons({ task }: { task: Task }) {
   const [confirming, setConfirming] = useState<"discard" | "cancel" | null>(null);
   const close = () => setConfirming(null);
+  const choice = useAgentChoice(task);
   const { actions } = task;
   return (
     <div className="row wrap task-buttons">
-      {actions.includes("start") && <RunButton taskId={task.id} action="start" />}
-      {actions.includes("retry") && <RunButton taskId={task.id} action="retry" />}
-      {actions.includes("prove") && <RunButton taskId={task.id} action="prove" />}
+      {actions.some(takesAgent) && <AgentPicker choice={choice} />}
+      {actions.includes("start") && <RunButton task={task} action="start" />}
+      {actions.includes("retry") && <RunButton task={task} action="retry" />}
+      {actions.includes("prove") && <RunButton task={task} action="prove" />}
       {actions.includes("discard") && <Button onClick={() => setConfirming("discard")}>Discard</Button>}
       {actions.includes("cancel") && <Button onClick={() => setConfirming("cancel")}>Cancel task</Button>}
       {confirming === "discard" && <ConfirmDiscard task={task} onClose={close} />}

@@ -10,6 +10,7 @@ import { Loaded } from "../ui/Loaded";
 import { Section } from "../ui/Page";
 import { ReplyForm } from "../ui/ReplyForm";
 import { ConformanceReport } from "./ConformanceReport";
+import { Implementers } from "./Implementers";
 import { STEP_LOOKS } from "./looks";
 import { ProofReport } from "./ProofReport";
 import { RunList } from "./RunList";
@@ -85,6 +86,7 @@ export function TaskOverview({ task }: { task: Task }) {
                 }}
               />
             </Section>
+            <Implementers task={task} runs={runs} />
             <Section title="Usage">
               <UsageFacts usage={usage} />
             </Section>

@@ -3,6 +3,7 @@ import { useQuery } from "@tanstack/react-query";
 import { ListX } from "lucide-react";
 import { lazy } from "react";
 import { Link, useSearchParams } from "wouter";
+import { AgentName } from "../agents/AgentName";
 import { hasStatus } from "../api/client";
 import type { Task } from "../api/types";
 import { useMarkRead } from "../inbox/inboxQuery";
@@ -59,6 +60,7 @@ function TaskView({ task }: { task: Task }) {
               <IssueLink task={task} />
               <PullLink task={task} />
               <Link href={`/conversations/${task.conversation_id}`}>Conversation</Link>
+              <AgentName name={task.agent} />
             </span>
           </div>
           <TaskButtons task={task} />

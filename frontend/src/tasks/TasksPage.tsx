@@ -1,5 +1,6 @@
 import { ListChecks, ListFilter } from "lucide-react";
-import { Link, useSearchParams } from "wouter";
+import { Link } from "wouter";
+import { AgentName } from "../agents/AgentName";
 import type { Task, TaskStatus } from "../api/types";
 import { useRecentRepos } from "../chat/RecentRepos";
 import { Ago } from "../ui/Ago";
@@ -8,6 +9,7 @@ import { Empty } from "../ui/Empty";
 import { Filter } from "../ui/Filter";
 import { Loaded, ShowMore } from "../ui/Loaded";
 import { Page } from "../ui/Page";
+import { useFilters } from "../ui/useFilters";
 import { CHECKS_LOOKS, TASK_LOOKS } from "./looks";
 import { ProofBadge } from "./ProofBadge";
 import { StepMeter } from "./StepMeter";
@@ -25,6 +27,7 @@ function TaskRow({ task }: { task: Task }) {
         </Link>
         <p className="muted small">
           {task.repo} #{task.issue_number} · <Ago time={task.updated_at} />
+          <AgentName name={task.agent} />
         </p>
         <TaskActivity task={task} />
       </div>
@@ -51,17 +54,11 @@ const noTasks = (
 );
 
 export function TasksPage() {
-  const [search, setSearch] = useSearchParams();
+  const [search, filterBy] = useFilters();
   const repo = search.get("repo") ?? undefined;
   const status = STATUSES.find(({ value }) => value === search.get("status"))?.value;
   const tasks = useTasks({ repo, status });
   const repos = new Set([...useRecentRepos(), ...(tasks.data ?? []).map((task) => task.repo), ...(repo ? [repo] : [])]);
-  const filterBy = (name: string) => (value: string | undefined) => {
-    const next = new URLSearchParams(search);
-    if (value) next.set(name, value);
-    else next.delete(name);
-    setSearch(next, { replace: true });
-  };
   return (
     <Page
       title="Tasks"

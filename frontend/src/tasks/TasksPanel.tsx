@@ -1,4 +1,5 @@
 import { Link } from "wouter";
+import { AgentName } from "../agents/AgentName";
 import type { Task } from "../api/types";
 import { Badge } from "../ui/Badge";
 import { CHECKS_LOOKS, TASK_LOOKS } from "./looks";
@@ -25,6 +26,7 @@ function TaskCard({ task }: { task: Task }) {
       <p className="row wrap small task-links">
         <IssueLink task={task} />
         <PullLink task={task} />
+        <AgentName name={task.agent} />
       </p>
       <TaskNotes task={task} />
       <TaskButtons task={task} />

@@ -8,7 +8,13 @@ export type Command =
   | { action: "answer"; text: string; questionId: string }
   | { action: "follow_up"; text: string }
   | { action: "verify"; commands: string[] }
-  | { action: Exclude<TaskAction, "answer" | "follow_up" | "verify"> };
+  | { action: "start" | "retry"; agent?: string }
+  | { action: Exclude<TaskAction, "answer" | "follow_up" | "verify" | "start" | "retry"> };
+
+/** Whether the action may hand the task to another agent. */
+export function takesAgent(action: TaskAction): action is "start" | "retry" {
+  return action === "start" || action === "retry";
+}
 
 /** Whether changing the verify commands answers the question. */
 export function isAboutVerify(question: Task["question"]): boolean {
@@ -26,6 +32,9 @@ function send(id: string, command: Command) {
       return http.POST("/api/v1/tasks/{id}/follow-up", { params, body: { text: command.text } });
     case "verify":
       return http.PUT("/api/v1/tasks/{id}/verify", { params, body: { commands: command.commands } });
+    case "start":
+    case "retry":
+      return http.POST(`/api/v1/tasks/{id}/${command.action}`, { params, body: { agent: command.agent } });
     default:
       return http.POST(`/api/v1/tasks/{id}/${command.action}`, { params });
   }
