@@ -65,6 +65,7 @@ test("a member sees neither another user's work nor the admin pages", async ({
     [`/conversations/${id}`]: "There is no such conversation",
     [`/tasks/${task.id}`]: "There is no such task",
     "/tasks": "No tasks yet",
+    "/outcomes": "No outcomes in the last 90 days",
     "/queues": "This page is for admins",
     "/setup": "This page is for admins",
   };
@@ -73,5 +74,10 @@ test("a member sees neither another user's work nor the admin pages", async ({
     await expect(page.getByRole("heading", { name })).toBeVisible();
   }
   await expect(page.getByText("Send a message, and it will be listed here.")).toBeVisible();
-  await expect(page.getByRole("navigation").getByRole("link")).toHaveText(["New conversation", "Inbox", "Tasks"]);
+  await expect(page.getByRole("navigation").getByRole("link")).toHaveText([
+    "New conversation",
+    "Inbox",
+    "Tasks",
+    "Outcomes",
+  ]);
 });

@@ -1,30 +1,10 @@
-import { AxeBuilder } from "@axe-core/playwright";
 import type { Locator, Page } from "@playwright/test";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "./harness/fixtures";
 import { IMPLEMENTATION, JWT_PLAN, PLAN, planning, propose, UNFINISHED_FOLLOW_UP } from "./harness/sample";
+import { expectUsable } from "./harness/usable";
 
 test.use({ role: "admin" });
-
-/** No serious finding of axe, and nothing wider than the screen. */
-async function expectUsable(page: Page, screen: string) {
-  await expect(page.getByRole("status", { name: "Loading" })).toHaveCount(0);
-  const { violations } = await new AxeBuilder({ page })
-    .setLegacyMode()
-    .options({ resultTypes: ["violations"] })
-    .analyze();
-  const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
-  const findings = serious.flatMap(({ id, nodes }) =>
-    nodes.map((node) => `${id}: ${node.html} ${node.failureSummary ?? ""}`),
-  );
-  expect.soft(findings, screen).toEqual([]);
-  const overflowing = await page
-    .locator("html, main, .page-header, .page-scroll, .thread-scroll, .tasks-panel, .modal-body")
-    .evaluateAll((frames) =>
-      frames.filter((frame) => frame.scrollWidth > frame.clientWidth).map((frame) => frame.getAttribute("class")),
-    );
-  expect.soft(overflowing, screen).toEqual([]);
-}
 
 const SETTINGS = [
   { name: "wide and light", viewport: { width: 1280, height: 860 }, colorScheme: "light" },
@@ -65,6 +45,7 @@ for (const { name, viewport, colorScheme } of SETTINGS) {
       [`/tasks/${failed.id}`]: "The next run takes",
       [`/tasks/${failed.id}?tab=changes`]: "Kept work",
       [`/tasks/${asking.id}`]: "Change the commands",
+      "/outcomes": "Costs are unknown until a price is configured",
       "/queues": "fetch_repo",
       "/setup": "Check this installation",
       "/account": "Output tokens",
@@ -107,7 +88,7 @@ test.describe("on a phone", () => {
     const bar = page.getByRole("navigation", { name: "Main" });
     const box = await bar.boundingBox();
     expect(box && { width: box.width, bottom: box.y + box.height }).toEqual({ width: 390, bottom: 844 });
-    for (const name of ["Inbox", "Tasks", "Queues", "Set-up", "Account"]) {
+    for (const name of ["Inbox", "Tasks", "Outcomes", "Queues", "Set-up", "Account"]) {
       await bar.getByRole("link", { name }).tap();
       await expect(page.getByRole("heading", { level: 1 })).toHaveText(name);
     }

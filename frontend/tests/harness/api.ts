@@ -93,9 +93,9 @@ export class Api {
   }
 
   /** Approves a conversation's plan, and gives the task once it has reached `status`. */
-  async approve(conversation: string, status: Task["status"] = "ready_to_implement"): Promise<Task> {
+  async approve(conversation: string, status: Task["status"] = "ready_to_implement", agent?: string): Promise<Task> {
     const { id, revision } = await this.session(conversation);
-    const approval = { revision: revision ?? 0, start: status !== "ready_to_implement" };
+    const approval = { revision: revision ?? 0, start: status !== "ready_to_implement", agent };
     await body(this.http.POST("/api/v1/sessions/{id}/approve", { ...byId(id), body: approval }));
     const tasks = async () => (await this.tasks()).filter((task) => task.session_id === id);
     await expect.poll(tasks, { intervals: [100] }).toMatchObject([{ status }]);

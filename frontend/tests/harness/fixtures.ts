@@ -19,6 +19,8 @@ export { expect };
 interface ForWorker {
   /** The URL of the stand-ins. */
   standins: string;
+  /** The text of `PLANLOOP_CONFIG`. The tests that set it get a server of their own. */
+  config: string | undefined;
   server: Server;
 }
 
@@ -61,7 +63,15 @@ export const test = base.extend<ForTest, ForWorker>({
     },
     { scope: "worker" },
   ],
-  server: [({ standins }, use) => new Server(settingsFor(standins)).during(use), { scope: "worker", timeout: 120_000 }],
+  config: [undefined, { scope: "worker", option: true }],
+  server: [
+    ({ standins, config }, use) => {
+      const server = new Server(settingsFor(standins));
+      if (config) server.configure(config);
+      return server.during(use);
+    },
+    { scope: "worker", timeout: 120_000 },
+  ],
   baseURL: async ({ server }, use, info) => {
     await use(server.url);
     if (info.status !== info.expectedStatus) await info.attach("server log", { body: server.log.slice(-4_000) });

@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { Program } from "./program";
@@ -26,12 +26,20 @@ export class Server {
   private readonly dataDir = ["--data-dir", path.join(this.home, "data")];
 
   constructor(
-    private readonly settings: Record<string, string>,
+    private settings: Record<string, string>,
     private readonly flags: string[] = [],
   ) {}
 
   get log(): string {
     return this.program?.output.replace(/#code=\S+/, "#code=…") ?? "";
+  }
+
+  /** Gives it this text as `PLANLOOP_CONFIG`, from its next start on. */
+  configure(config: string): this {
+    const file = path.join(this.home, "config.toml");
+    writeFileSync(file, config);
+    this.settings = { ...this.settings, PLANLOOP_CONFIG: file };
+    return this;
   }
 
   /** The first start picks a free port. Later ones take the same, so that open pages find the server again. */

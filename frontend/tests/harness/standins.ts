@@ -25,7 +25,7 @@ export interface ModelRequest {
     results: { id: string; text: string; is_error: boolean }[];
   }[];
   /** The request as it was sent. */
-  body: { tool_choice?: { type: string } };
+  body: { model: string; tool_choice?: { type: string } };
   refused: string | null;
 }
 
