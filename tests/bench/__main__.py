@@ -15,7 +15,7 @@ import aiohttp
 from rig import ADMIN_TOKEN, Standins, binary, run
 from rig.stores import Stores, postgres_programs
 
-from . import approve, baseline, caches, grep, growth, sockets, turns, warm, workers
+from . import approve, baseline, caches, grep, growth, relay, sockets, turns, warm, workers
 from .setting import Setting
 from .table import Row, hardware, table
 
@@ -30,6 +30,7 @@ MEASURES: dict[str, Callable[[Setting], Awaitable[list[Row]]]] = {
     "growth": growth.growth,
     "caches": caches.caches,
     "warm": warm.warm,
+    "relay": relay.relay,
 }
 
 
