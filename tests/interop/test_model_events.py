@@ -41,13 +41,13 @@ def standins(tmp_path_factory):
         yield standins
 
 
-def events(standins, api, reply):
-    # A request without tools has this role.
-    standins.script("summary", reply)
+def events(standins, api, reply, offer=None):
+    # A request without tools has the second role.
+    standins.script("agent" if offer else "summary", reply)
     path, body = REQUESTS[api]
     response = httpx.post(
         f"{standins.url}/v1/{path}",
-        json=body | {"model": "scripted", "stream": True},
+        json=body | {"model": "scripted", "stream": True} | (offer or {}),
         headers={"authorization": f"Bearer {KEY}", "anthropic-version": "2023-06-01"},
         trust_env=False,
     )
@@ -64,6 +64,28 @@ def test_every_event_has_the_sdks_type(standins, api, reply):
 
     assert len(streamed) > 3
     assert [problem for event in streamed for problem in event_problems(api, event)] == []
+
+
+NAMESPACE = {"type": "namespace", "name": "mcp__planloop", "tools": []}
+JAVASCRIPT = {"type": "custom", "name": "exec", "description": "- mcp__planloop"}
+
+
+@pytest.mark.parametrize(
+    ("offer", "expected"),
+    [
+        ({"tools": [NAMESPACE]}, {"type": "function_call", "namespace": "mcp__planloop", "name": "get_plan_status"}),
+        (
+            {"input": [{"type": "additional_tools", "role": "developer", "tools": [JAVASCRIPT]}, *HELLO]},
+            {"type": "custom_tool_call", "name": "exec"},
+        ),
+    ],
+)
+def test_calls_in_codexs_forms_have_the_sdks_type(standins, offer, expected):
+    streamed = events(standins, "responses", {"calls": [{"name": "get_plan_status", "input": {}}]}, offer)
+
+    (call,) = streamed[-1]["response"]["output"]
+    assert call.items() >= expected.items()
+    assert [problem for event in streamed for problem in event_problems("responses", event)] == []
 
 
 @pytest.mark.parametrize(
