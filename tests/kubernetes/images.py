@@ -19,9 +19,13 @@ from .tools import Tools
 
 PLANLOOP = "localhost/planloop"
 TOOLCHAIN = "localhost/toolchain"
+OPENCODE = "localhost/opencode"
+PAUSE = "localhost/pause"
 TAG = "test"
 
-SYSTEM = ["sh", "git", "cat", "dirname", "env", "head", "id", "ls", "mkdir", "sleep", "tail", "touch", "tr"]
+SYSTEM = ["sh", "git", "cat", "dirname", "env", "head", "id", "ls", "mkdir", "sed", "sleep", "tail", "touch", "tr"]
+# Any image with glibc has these, though none of the programs above may use them.
+GLIBC = ["libdl.so.2", "libm.so.6", "libpthread.so.0", "librt.so.1"]
 GIT_CORE = Path("/usr/lib/git-core")
 
 
@@ -30,7 +34,7 @@ def write_all(folder: Path, tools: Tools) -> None:
     system = {f"usr/bin/{name}": Path(shutil.which(name, path="/usr/bin:/bin") or name) for name in SYSTEM}
     system["bin/sh"] = system["usr/bin/sh"]
     tini = {"usr/bin/tini": tools.unpacked / "usr/bin/tini"}
-    _write(folder, "localhost/pause", system | tini, ["tini", "--", "sleep", "infinity"])
+    _write(folder, PAUSE, _with_libraries(system | tini), ["tini", "--", "sleep", "infinity"])
 
     # Laid out as deploy/Dockerfile's.
     planloop = {
@@ -41,10 +45,21 @@ def write_all(folder: Path, tools: Tools) -> None:
         "usr/lib/git-core/git-remote-http": GIT_CORE / "git-remote-http",
         "etc/ssl/certs/ca-certificates.crt": Path("/etc/ssl/certs/ca-certificates.crt"),
     }
-    _write(folder, PLANLOOP, system | tini | planloop, ["tini", "--", "planloop"])
+    _write(folder, PLANLOOP, _with_libraries(system | tini | planloop), ["tini", "--", "planloop"])
 
     # A repository's own: no planloop, bash or certificates, and one tool that planloop's image lacks.
-    _write(folder, TOOLCHAIN, system | {"usr/bin/factor": Path("/usr/bin/factor")}, ["false"])
+    _write(folder, TOOLCHAIN, _with_libraries(system | {"usr/bin/factor": Path("/usr/bin/factor")}), ["false"])
+
+    # As deploy/agents/opencode.Dockerfile's: the folder, and not even a shell.
+    _write(folder, OPENCODE, {"opt/planloop-agent": tools.opencode}, [])
+
+
+def _with_libraries(files: Mapping[str, Path]) -> dict[str, Path]:
+    everything = dict(files)
+    for source in files.values():
+        everything |= _libraries(source)
+    libc = next(Path(path) for path in everything if path.endswith("/libc.so.6"))
+    return everything | {str(path): "/" / path for path in map(libc.with_name, GLIBC)}
 
 
 def _libraries(program: Path) -> dict[str, Path]:
@@ -55,13 +70,10 @@ def _libraries(program: Path) -> dict[str, Path]:
 
 def _write(folder: Path, name: str, files: Mapping[str, Path], entrypoint: list[str]) -> None:
     """Writes a one-layer archive, as `docker save` would. `files` maps paths in the image to their sources."""
-    everything = dict(files)
-    for source in files.values():
-        everything |= _libraries(source)
     with tempfile.NamedTemporaryFile(dir=folder) as layer:
-        with tarfile.open(layer.name, "w", dereference=True) as contents:
-            for path, source in everything.items():
-                contents.add(source, path)
+        with tarfile.open(layer.name, "w") as contents:
+            for path, source in files.items():
+                contents.add(source.resolve(), path)
         with open(layer.name, "rb") as written:
             digest = hashlib.file_digest(written, "sha256").hexdigest()
         config = {

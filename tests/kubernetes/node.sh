@@ -90,8 +90,10 @@ trap exit INT TERM
 containerd --config containerd.toml >containerd.log 2>&1 &
 dnsmasq --no-daemon --conf-file=/dev/null --no-resolv --no-hosts --hostsdir="$PWD/hosts" --local=/#/ \
     --listen-address="$address" --bind-interfaces >dns.log 2>&1 &
+for image in images/*.tar; do ctr --connect-timeout 60s --namespace k8s.io images import "$image"; done &
+importing=$!
 "$(dirname "$0")/control-plane.sh" "$address"
-for image in images/*.tar; do ctr --namespace k8s.io images import "$image"; done
+wait "$importing"
 
 kubelet --config kubelet.yaml --kubeconfig kubeconfig --root-dir "$PWD/kubelet" --cert-dir "$PWD/kubelet-pki" \
     --node-ip "$address" >kubelet.log 2>&1 &

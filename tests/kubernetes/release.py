@@ -126,6 +126,12 @@ class Release:
     def wait_until_cleared(self, task: str) -> None:
         wait_for("the task's Jobs, Pods and Secrets to go", lambda: not self.objects(task), interval=0.5)
 
+    def upgrade(self, values: Json) -> None:
+        """Adds to the release's values, and returns once only the new Pods are left."""
+        before = self.pods()
+        self.cluster.helm("upgrade", "--namespace", NAMESPACE, "--reuse-values", NAME, values=values)
+        wait_for("every Pod to be replaced", lambda: not before & self.pods(), timeout=120, interval=0.5)
+
     def inside(self, component: str, *command: str) -> str:
         return self.cluster.kubectl(NAMESPACE, "exec", f"deployment/{NAME}-{component}", "--", *command)
 

@@ -1,20 +1,45 @@
 """The chart as Helm and the API server see it."""
 
 import json
+import tomllib
 from collections import Counter
 
 import pytest
 
-from rig import run
+from rig import Planloop, run
 
 AUTOSCALING = {"autoscaling": {"enabled": True}}
+CONFIG = {
+    "default_agent": "claude",
+    "models": {
+        "quick": {"id": "anthropic/claude-haiku-5-5", "price": [0.25, 5]},
+        "gpt-6.2": {
+            "id": "openai-responses/gpt-6.2-sol",
+            "base_url": "http://127.0.0.1:1/v1",
+            "key_env": "CODEX_KEY",
+            "headers_env": "CODEX_HEADERS",
+            "price": "1,5",
+            "context_tokens": 2_000_000,
+            "max_output_tokens": 32_000,
+            "timeout_seconds": 600,
+            "options": {"seed": 1, "top_p": 0.5, "metadata": {"a.b": ['"<$(HOME)>"\n', {"deep": 10_000_000}]}},
+        },
+    },
+    "agents": {
+        "claude": {"kind": "claude-code", "image": "registry.example/claude:1", "silence_seconds": 300},
+        "codex": {"kind": "codex", "model": "gpt-6.2"},
+        "own": {"kind": "acp", "command": ["own", "--acp"], "env": {"URL": "{{url}}/v1"}, "own_files": [".own/**"]},
+    },
+    "roles": {"consent": "quick", "summary": "quick"},
+}
 EVERYTHING = {
     "image": {"repository": "registry.example/planloop", "tag": "1", "pullSecrets": ["first", "second"]},
-    "secretRefs": {"DATABASE_URL": {"name": "postgres-app", "key": "uri"}},
+    "secretRefs": {"DATABASE_URL": {"name": "postgres-app", "key": "uri"}, "CODEX_KEY": {"name": "ai", "key": "key"}},
+    "config": CONFIG,
     "settings": {"PLANLOOP_RUN_TOKENS": 30_000_000, "PLANLOOP_MODEL_OPTIONS": {"seed": 1}, "PLANLOOP_AUTO_START": True},
     "environments": {
         "acme/*": {"image": "node:22", "setup": "npm ci", "env": {"TZ": "UTC"}},
-        "acme/web": {"verify": ["npm test"], "cache_key": ["package-lock.json"], "scope": "ask"},
+        "acme/web": {"verify": ["npm test"], "cache_key": ["package-lock.json"], "scope": "ask", "agent": "codex"},
     },
     "cache": {"storageClass": "shared", "warmMb": 0, "historyMb": 2_000_000},
     "gateway": AUTOSCALING | {"nodeSelector": {"pool": "web"}, "podAnnotations": {"team": "tools"}},
@@ -74,6 +99,8 @@ def test_so_does_everything_switched_on(dry_run):
     kinds = Counter(each["kind"] for each in objects)
     assert (kinds["Deployment"], kinds["HorizontalPodAutoscaler"], kinds["Ingress"]) == (4, 3, 1)
     expected = {
+        "CODEX_HEADERS": {"secretKeyRef": {"name": "planloop", "key": "CODEX_HEADERS", "optional": False}},
+        "CODEX_KEY": {"secretKeyRef": {"name": "ai", "key": "key"}},
         "DATABASE_URL": {"secretKeyRef": {"name": "postgres-app", "key": "uri"}},
         "PLANLOOP_AUTO_START": "true",
         "PLANLOOP_MAX_HISTORY_MB": "2000000",
@@ -90,6 +117,43 @@ def test_so_does_everything_switched_on(dry_run):
     assert {name: found.get(name) for name in expected} == expected
     assert variables(objects, "dry-planloop-worker-forge")["PLANLOOP_CONCURRENCY"] == "2"
     assert variables(objects, "dry-planloop-gateway")["PLANLOOP_WARM_CACHE_MB"] == "0"
+
+
+def test_planloop_starts_with_the_files_that_the_chart_writes(dry_run, tmp_path):
+    maps = [each["data"] for each in dry_run(EVERYTHING) if each["kind"] == "ConfigMap"]
+    files = {name: text for data in maps for name, text in data.items()}
+    # As text, since 1 == 1.0.
+    assert json.dumps(tomllib.loads(files["config.toml"]), sort_keys=True) == json.dumps(CONFIG, sort_keys=True)
+
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    settings = {
+        "PLANLOOP_CONFIG": "config.toml",
+        "PLANLOOP_ENVIRONMENTS": "environments.toml",
+        "ANTHROPIC_BASE_URL": "http://127.0.0.1:1",
+        "ANTHROPIC_API_KEY": "made-up",
+        "GITHUB_API_URL": "http://127.0.0.1:1",
+        "GITHUB_TOKEN": "made-up",
+        "CODEX_KEY": "made-up",
+        "CODEX_HEADERS": '{"x-team": "tools"}',
+    }
+    with Planloop.up(tmp_path, settings) as server, server.api() as api:
+        agents = {agent["name"]: (agent["model"], agent["default"]) for agent in api.get("/agents")["items"]}
+    assert agents == {
+        "builtin": ("default", False),
+        "claude": ("default", True),
+        "codex": ("gpt-6.2", False),
+        "own": ("default", False),
+    }
+
+
+def test_another_configuration_replaces_every_pod(cluster):
+    def checksums(roles):
+        rendered = cluster.helm("template", values={"config": CONFIG | {"roles": roles}})
+        return [line for line in rendered.splitlines() if "planloop/config:" in line]
+
+    before, after = checksums({}), checksums({"chat": "quick"})
+    assert [old != new for old, new in zip(before, after, strict=True)] == [True] * 3
 
 
 def test_without_public_addresses_runs_are_allowed_dns_and_the_gateway_alone(dry_run):
@@ -114,6 +178,11 @@ def test_without_public_addresses_runs_are_allowed_dns_and_the_gateway_alone(dry
         ({"environments": {"acme/api": {"command": "make"}}}, "command"),
         ({"environments": {"acme/api": {"scope": "never"}}}, "scope"),
         ({"environments": {"acme/api": {"image": "node 22"}}}, "acme.{1,2}api.image"),
+        ({"secretRefs": {"DATABASE_URI": {"name": "postgres-app", "key": "uri"}}}, "secretRefs has DATABASE_URI"),
+        ({"config": {"agents": {"claude": {"kind": "claude"}}}}, "claude.kind"),
+        ({"config": {"models": {"own": {"id": "openai/own", "key": "in-plain-sight"}}}}, r"\bkey\b.* not allowed"),
+        ({"config": {"models": {"own": {"id": "openai/own", "key_env": "GITHUB_TOKEN"}}}}, "key_env"),
+        ({"config": CONFIG, "gateway": {"settings": {"CODEX_KEY": "in-plain-sight"}}}, "CODEX_KEY is a model's secret"),
         ({"runs": {"allowedImages": ["*/node:22"]}}, "allowedImages"),
         ({"workers": {"pools": {"general": {"queues": ["repos", "forge"]}}}}, "serves the queue summaries"),
         ({"ingress": {"enabled": True}}, "ingress.host is not set"),

@@ -14,12 +14,18 @@ def missing_image(release):
     return release.start("test/missing-image")
 
 
+@pytest.fixture(scope="module", autouse=True)
+def misnamed_image(release):
+    """The kubelet takes some 15 s to report a bad image, so this waits together with the missing one."""
+    return release.start("test/misnamed-image")
+
+
 def test_a_failing_pull_is_shown_while_it_is_retried(release, missing_image):
     assert "/missing:test" in release.wait_for_activity(missing_image, "cannot be pulled")
 
 
-def test_an_invalid_image_name(release):
-    reason = release.failure(release.start("test/misnamed-image"))
+def test_an_invalid_image_name(release, misnamed_image):
+    reason = release.failure(misnamed_image)
     assert "The image localhost/Not-An-Image cannot be used (InvalidImageName)" in reason
 
 

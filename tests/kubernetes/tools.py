@@ -1,4 +1,4 @@
-"""Installs the programs that make up a node."""
+"""Installs the programs that make up a node, and the agent that runs on it."""
 
 import os
 import shutil
@@ -10,15 +10,18 @@ from pathlib import Path
 from rig import conda_program, tools_dir
 
 KUBERNETES = [f"kubernetes-{part}=1.34.3" for part in ("server", "client", "node")]
-INSTALLED = {"ip": "iproute2", "nft": "nftables", "dnsmasq": "dnsmasq-base", "openssl": "openssl"}
+INSTALLED = {"ip": "iproute2", "nft": "nftables", "dnsmasq": "dnsmasq-base", "openssl": "openssl", "rg": "ripgrep"}
 # Installing containerd would start it as a service of the host.
 UNPACKED = ["containerd", "runc", "containernetworking-plugins", "tini"]
+AGENT_RECIPE = Path(__file__).resolve().parents[2] / "deploy/agents/install.sh"
 
 
 @dataclass
 class Tools:
     path: str
     unpacked: Path
+    # What the image of deploy/agents/opencode.Dockerfile has in /opt/planloop-agent.
+    opencode: Path
 
 
 def install() -> Tools:
@@ -37,7 +40,18 @@ def install() -> Tools:
             for package in Path(downloads).glob("*.deb"):
                 subprocess.run(["dpkg", "--extract", package, f"{downloads}/files"], check=True, timeout=120)
             Path(downloads, "files").rename(unpacked)
-    return Tools(path, unpacked)
+    return Tools(path, unpacked, _agent("opencode"))
+
+
+def _agent(kind: str) -> Path:
+    """Follows the shipped recipe, unless an earlier run has followed the same."""
+    folder, followed = tools_dir() / f"{kind}-image", tools_dir() / f"{kind}-image.sh"
+    if not (folder.exists() and followed.exists() and followed.read_text() == AGENT_RECIPE.read_text()):
+        followed.unlink(missing_ok=True)
+        shutil.rmtree(folder, ignore_errors=True)
+        subprocess.run([AGENT_RECIPE, kind, folder], check=True, timeout=300)
+        shutil.copy(AGENT_RECIPE, followed)
+    return folder
 
 
 def _apt(*arguments: str, folder: str | None = None) -> None:
