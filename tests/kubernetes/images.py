@@ -19,13 +19,13 @@ from .tools import Tools
 
 PLANLOOP = "localhost/planloop"
 TOOLCHAIN = "localhost/toolchain"
-OPENCODE = "localhost/opencode"
+CODEX = "localhost/codex"
 PAUSE = "localhost/pause"
 TAG = "test"
 
 SYSTEM = ["sh", "git", "cat", "dirname", "env", "head", "id", "ls", "mkdir", "sed", "sleep", "tail", "touch", "tr"]
-# Any image with glibc has these, though none of the programs above may use them.
-GLIBC = ["libdl.so.2", "libm.so.6", "libpthread.so.0", "librt.so.1"]
+# What the agent's Node.js may ask of an image, and even Debian's smallest has.
+BASE_LIBRARIES = ["libdl.so.2", "libm.so.6", "libpthread.so.0", "librt.so.1", "libgcc_s.so.1", "libstdc++.so.6"]
 GIT_CORE = Path("/usr/lib/git-core")
 
 
@@ -50,8 +50,8 @@ def write_all(folder: Path, tools: Tools) -> None:
     # A repository's own: no planloop, bash or certificates, and one tool that planloop's image lacks.
     _write(folder, TOOLCHAIN, _with_libraries(system | {"usr/bin/factor": Path("/usr/bin/factor")}), ["false"])
 
-    # As deploy/agents/opencode.Dockerfile's: the folder, and not even a shell.
-    _write(folder, OPENCODE, {"opt/planloop-agent": tools.opencode}, [])
+    # As deploy/agents/codex.Dockerfile's: the folder, and not even a shell.
+    _write(folder, CODEX, {"opt/planloop-agent": tools.codex}, [])
 
 
 def _with_libraries(files: Mapping[str, Path]) -> dict[str, Path]:
@@ -59,7 +59,7 @@ def _with_libraries(files: Mapping[str, Path]) -> dict[str, Path]:
     for source in files.values():
         everything |= _libraries(source)
     libc = next(Path(path) for path in everything if path.endswith("/libc.so.6"))
-    return everything | {str(path): "/" / path for path in map(libc.with_name, GLIBC)}
+    return everything | {str(path): "/" / path for path in map(libc.with_name, BASE_LIBRARIES)}
 
 
 def _libraries(program: Path) -> dict[str, Path]:

@@ -1,6 +1,6 @@
-"""An operator adds coding agents to the release, and the real opencode works in a repository's own image.
+"""An operator adds coding agents to the release, and the real Codex works in a repository's own image.
 
-This changes the release for good, so the file's name puts it last.
+Of the three agents, it starts soonest. This changes the release for good, so the file's name puts it last.
 """
 
 import json
@@ -19,14 +19,15 @@ from .cluster import manifest
 from .release import NAMESPACE, RUNS
 
 REPO = "test/agent"
+MODEL = "openai-responses/scripted"
 QUESTION, ANSWER = "Should the README show the option too?", "Yes, in one sentence at its end."
 LOOK_AROUND = """
 echo "$PLANTED" > "$HOME/planted"
-echo "Seven and thirteen: $(factor 91)"
+echo "Factors of $(factor 91), $(command -v node || echo without) Node"
 touch /opt/planloop-agent/bin/mine
 """
 AGENT_IMAGES = {
-    "opencode": f"{images.OPENCODE}:{images.TAG}",
+    "codex": f"{images.CODEX}:{images.TAG}",
     "no-folder": f"{images.PAUSE}:{images.TAG}",
     "misnamed": "localhost/Not-An-Agent",
 }
@@ -35,15 +36,15 @@ AGENT_IMAGES = {
 @pytest.fixture(scope="module", autouse=True)
 def with_agents(release):
     release.cluster.create(NAMESPACE, manifest("Secret", "provider", stringData={"key": MODEL_KEY}))
-    model = {"id": "openai/scripted", "base_url": f"{release.standins.url}/v1", "key_env": "PROVIDER_KEY"}
-    agent = {"kind": "opencode", "model": "other", "env": {"PLANTED": PLANTED}, "silence_seconds": PATIENCE}
+    model = {"id": MODEL, "base_url": f"{release.standins.url}/v1", "key_env": "PROVIDER_KEY"}
+    agent = {"kind": "codex", "model": "other", "env": {"PLANTED": PLANTED}, "silence_seconds": PATIENCE}
     values = {
         "config": {
             "models": {"other": model | {"context_tokens": 200_000, "price": [1, 5]}},
             "agents": {name: agent | {"image": image} for name, image in AGENT_IMAGES.items()},
         },
         "secretRefs": {"PROVIDER_KEY": {"name": "provider", "key": "key"}},
-        "environments": {REPO: {"image": f"{images.TOOLCHAIN}:{images.TAG}", "agent": "opencode"}},
+        "environments": {REPO: {"image": f"{images.TOOLCHAIN}:{images.TAG}", "agent": "codex"}},
         "runs": {"memory": "2Gi"},
     }
     release.upgrade(values)
@@ -67,17 +68,11 @@ def test_it_ticks_asks_and_goes_on_to_a_proved_pull_request_with_no_key(release)
         return [request for request in standins.model_requests() if request["role"] == "agent"]
 
     standins.script(
-        "agent",
-        tool("grep", pattern="name=.*world"),
-        shell(ADD_OPTION),
-        tool("complete_step", step_number=1),
-        tool("ask_user", question=QUESTION),
+        "agent", shell(ADD_OPTION), tool("complete_step", step_number=1), tool("ask_user", question=QUESTION)
     )
     task = release.start(REPO)
     asking = api.wait_for_task(task, "waiting_input", timeout=PATIENCE)
-    assert (asking["agent"], asking["steps_completed"], asking["question"]["text"]) == ("opencode", 1, QUESTION)
-    # Only the recipe's ripgrep can have found this.
-    assert "name=${1:-world}" in results(calls()[1])
+    assert (asking["agent"], asking["steps_completed"], asking["question"]["text"]) == ("codex", 1, QUESTION)
 
     before = len(calls())
     summary = {"text": "I added the option.", "hold": True}
@@ -86,7 +81,7 @@ def test_it_ticks_asks_and_goes_on_to_a_proved_pull_request_with_no_key(release)
     api.wait_for_task(task, "implementing", lambda _: len(calls()) >= before + 3, PATIENCE)
     opening, after_looking, _ = calls()[before:]
     assert ANSWER in json.dumps(opening["body"])
-    assert "Seven and thirteen: 91: 7 13" in results(after_looking)
+    assert "Factors of 91: 7 13, without Node" in results(after_looking)
     assert "Read-only file system" in results(after_looking)
 
     found = values_in_job(release, task)
@@ -95,7 +90,7 @@ def test_it_ticks_asks_and_goes_on_to_a_proved_pull_request_with_no_key(release)
 
     assert release.proved(task)["steps_completed"] == 2
     progress = api.get(f"/tasks/{task}/progress")
-    implementer = {"agent": "opencode", "kind": "opencode", "model_id": "openai/scripted"}
+    implementer = {"agent": "codex", "kind": "codex", "model_id": MODEL}
     runs = [(run["outcome"], run["implementer"]) for run in progress["runs"]]
     assert runs == [("question", implementer), ("delivered", implementer)]
     assert progress["usage"]["cost"] > 0
@@ -112,7 +107,7 @@ def test_an_image_that_gives_no_agent_ends_the_run_with_that_cause(release, with
 def test_the_checks_start_each_agent_in_a_trial_job(release):
     checks = {each["part"]: each for each in checked(release.api.http.get("/admin/checks", timeout=PATIENCE))["items"]}
     assert {part for part, check in checks.items() if not check["ok"]} == {"agent no-folder", "agent misnamed"}
-    assert checks.keys() >= {"agent opencode", "model other"}
+    assert checks.keys() >= {"agent codex", "model other"}
     assert "/opt/planloop-agent" in checks["agent no-folder"]["detail"]
     assert "Not-An-Agent" in checks["agent misnamed"]["detail"]
     wait_for("the trials' Jobs to go", lambda: not release.cluster.items(RUNS, "jobs,pods,secrets"), interval=0.5)

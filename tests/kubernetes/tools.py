@@ -10,7 +10,7 @@ from pathlib import Path
 from rig import conda_program, tools_dir
 
 KUBERNETES = [f"kubernetes-{part}=1.34.3" for part in ("server", "client", "node")]
-INSTALLED = {"ip": "iproute2", "nft": "nftables", "dnsmasq": "dnsmasq-base", "openssl": "openssl", "rg": "ripgrep"}
+INSTALLED = {"ip": "iproute2", "nft": "nftables", "dnsmasq": "dnsmasq-base", "openssl": "openssl"}
 # Installing containerd would start it as a service of the host.
 UNPACKED = ["containerd", "runc", "containernetworking-plugins", "tini"]
 AGENT_RECIPE = Path(__file__).resolve().parents[2] / "deploy/agents/install.sh"
@@ -20,8 +20,8 @@ AGENT_RECIPE = Path(__file__).resolve().parents[2] / "deploy/agents/install.sh"
 class Tools:
     path: str
     unpacked: Path
-    # What the image of deploy/agents/opencode.Dockerfile has in /opt/planloop-agent.
-    opencode: Path
+    # What the image of deploy/agents/codex.Dockerfile has in /opt/planloop-agent.
+    codex: Path
 
 
 def install() -> Tools:
@@ -40,7 +40,7 @@ def install() -> Tools:
             for package in Path(downloads).glob("*.deb"):
                 subprocess.run(["dpkg", "--extract", package, f"{downloads}/files"], check=True, timeout=120)
             Path(downloads, "files").rename(unpacked)
-    return Tools(path, unpacked, _agent("opencode"))
+    return Tools(path, unpacked, _agent("codex"))
 
 
 def _agent(kind: str) -> Path:
