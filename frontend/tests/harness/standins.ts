@@ -66,15 +66,13 @@ export function transcript({ messages }: Pick<ModelRequest, "messages">): string
 }
 
 export class Model {
-  private constructor(
-    private readonly url: string,
-    private readonly earlier: number,
-  ) {}
+  private constructor(private readonly url: string) {}
 
-  /** A view of the model that leaves out the requests of earlier tests, and the replies that they left unused. */
+  /** The model, once it has forgotten the requests of earlier tests, and the replies that they left unused. */
   static async fromNow(url: string): Promise<Model> {
     await control(url, "model/script", undefined, "DELETE");
-    return new Model(url, (await new Model(url, 0).requests()).length);
+    await control(url, "model/requests", undefined, "DELETE");
+    return new Model(url);
   }
 
   /** Queues replies, for requests that contain `when`. */
@@ -88,7 +86,7 @@ export class Model {
 
   async requests(role?: Role): Promise<ModelRequest[]> {
     const all = await control<ModelRequest[]>(this.url, "model/requests");
-    return all.slice(this.earlier).filter((request) => !role || request.role === role);
+    return all.filter((request) => !role || request.role === role);
   }
 
   async lastRequest(role: Role = "chat"): Promise<ModelRequest> {
