@@ -23,9 +23,7 @@ export function CostBars({ tallies }: { tallies: Tally[] }) {
         {tallies.map((tally) => (
           <li key={tally.name}>
             <p>
-              <span className="truncate" title={tally.name}>
-                {tally.name}
-              </span>
+              <span>{tally.name}</span>
               {tally.cost_per_merge === lowest && lowest < highest && <b className="mark tone-good">Lowest</b>}
               <Amount tally={tally} />
             </p>

@@ -14,9 +14,7 @@ export function EndingBars({ tallies, endings }: { tallies: Tally[]; endings: En
         {tallies.map((tally) => (
           <li key={tally.name}>
             <p>
-              <span className="truncate" title={tally.name}>
-                {tally.name}
-              </span>
+              <span>{tally.name}</span>
               <span>
                 <b>{tally.merged.toLocaleString()} merged</b>{" "}
                 <span className="muted">of {count(tally.tasks, "task")}</span>
