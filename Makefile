@@ -11,7 +11,7 @@ export PLANLOOP_STATIC_RUNNER = $(TARGET)/$(HOST)/debug/planloop-runner
 
 .NOTPARALLEL:
 .PHONY: run build prepare release test test-rust test-browser test-interop test-upgrade test-gitea test-projects \
-	test-chaos test-kubernetes static-runner chaos bench lint dist types sqlx packages-run packages-test packages-lint
+	test-agents test-chaos test-kubernetes static-runner chaos bench lint dist types sqlx packages-run packages-test packages-lint
 
 run: build ## Install what is missing, build, and start; ARGS go to `planloop up`
 	@exec scripts/run $(PLANLOOP_BIN_DIR)/planloop $(ARGS)
@@ -44,6 +44,9 @@ test-gitea: packages-test build $(PYTHON)
 
 test-projects: build $(PYTHON) ## Real Python, npm and Cargo projects; needs their registries
 	$(PYTHON) -m pytest tests/projects
+
+test-agents: build $(PYTHON) ## Real Claude Code, Codex and opencode; needs npm and its registry
+	$(PYTHON) -m pytest tests/agents
 
 test-chaos: build $(PYTHON) ## A short seeded run of `make chaos`
 	$(PYTHON) -m pytest tests/chaos

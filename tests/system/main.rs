@@ -4,6 +4,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod access;
+mod agents;
 mod approval;
 mod cache;
 mod compaction;

@@ -16,7 +16,7 @@ use crate::{harness::*, planning::plan, runs::bash};
 
 impl World {
     /// Commits `.planloop.toml` to `main`.
-    async fn describe(&self, settings: &str) {
+    pub async fn describe(&self, settings: &str) {
         self.push("main", json!({ ".planloop.toml": settings }))
             .await;
     }
@@ -64,7 +64,7 @@ impl World {
     }
 
     /// What the task's branch changes, as git's letter and the path of each file.
-    async fn changes(&self, task: &Task) -> Vec<String> {
+    pub async fn changes(&self, task: &Task) -> Vec<String> {
         let range = format!("main...{}", task.branch().await);
         let changes = self.git(REPO, &["diff", "--name-status", "--no-renames", &range]);
         changes
@@ -76,7 +76,7 @@ impl World {
 
 impl Task {
     /// Waits until the proof is in this state, and returns it.
-    async fn proof(&self, state: &str) -> Value {
+    pub async fn proof(&self, state: &str) -> Value {
         let proof = async || {
             Some(self.progress().await["conformance"]["proof"].clone())
                 .filter(|proof| proof["state"] == state)

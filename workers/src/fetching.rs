@@ -106,7 +106,11 @@ impl Workers {
 
     /// The `.planloop.toml` of a commit that the cache holds.
     pub(crate) async fn repo_file(&self, repo: &RepoName, commit: &str) -> Result<RepoFile> {
-        let allowed = self.allowed_in(repo);
+        // An agent that is not offered here stops nothing: another can do the work.
+        let allowed = Allowed {
+            agents: None,
+            ..self.allowed_in(repo)
+        };
         let repo = repo.clone();
         let commit = commit.to_owned();
         self.with_cache(move |cache| {

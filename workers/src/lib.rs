@@ -10,6 +10,7 @@ mod jobs;
 mod lfs;
 mod metrics;
 mod outside;
+mod proof_status;
 mod queue;
 mod renames;
 mod replies;

@@ -65,8 +65,7 @@ enum Message<'a> {
     },
 }
 
-/// OpenAI's newer models refuse the old name for the limit on output, and Ollama knows no other.
-pub(crate) fn has_new_limit_name(settings: &ModelSettings) -> bool {
+pub(crate) fn is_openais_own(settings: &ModelSettings) -> bool {
     let host = settings.base_url.host_str();
     host.is_some_and(|host| host.ends_with("openai.com") || host.ends_with("azure.com"))
 }
@@ -111,7 +110,8 @@ pub(crate) fn body<'a>(settings: &'a ModelSettings, request: &'a Request) -> Bod
             }
         }
     }
-    let new_name = has_new_limit_name(settings);
+    // OpenAI's newer models refuse the old name for the limit, and Ollama knows no other.
+    let new_name = is_openais_own(settings);
     let tools = request.tools.iter().map(|tool| Tool::Function {
         name: &tool.name,
         description: &tool.description,

@@ -239,17 +239,24 @@ impl Provider {
         limit: Duration,
     ) -> Result<Response, Rejection> {
         let silent = |_| {
-            ModelError::transient(format!(
-                "The model did not answer within {} seconds.",
-                limit.as_secs()
-            ))
+            Rejection::unanswered(
+                format!(
+                    "The model did not answer within {} seconds.",
+                    limit.as_secs()
+                ),
+                true,
+            )
         };
         let response = tokio::time::timeout(limit, request.send())
             .await
             .map_err(silent)?
             .map_err(|error| {
+                let has_connected = !error.is_connect();
                 let cause = text::error_chain(&error.without_url());
-                ModelError::transient(format!("The model could not be reached: {cause}."))
+                Rejection::unanswered(
+                    format!("The model could not be reached: {cause}."),
+                    has_connected,
+                )
             })?;
         if response.status().is_success() {
             Ok(response)

@@ -35,6 +35,9 @@ pub const HEADERS: [&str; 5] = [
 const REMOVED: &str =
     "[Removed by planloop: a run may not have the provider fetch or run anything.]";
 
+/// Each value takes far more memory than its text, so their number has a limit of its own.
+const MOST_VALUES: usize = 500_000;
+
 type Object = Map<String, Value>;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -122,18 +125,22 @@ impl Provider {
                 route.api()
             ));
         }
+        let is_before_value = |byte: &&u8| matches!(byte, b',' | b'[' | b'{');
+        if body.len() > MOST_VALUES && body.iter().filter(is_before_value).count() > MOST_VALUES {
+            return Err(format!(
+                "The prompt is too long: it has more than {MOST_VALUES} commas and opening brackets."
+            ));
+        }
         let mut body: Object = serde_json::from_slice(body)
             .map_err(|error| format!("The body is not a JSON object: {error}."))?;
 
         match route.api() {
             Api::Anthropic => messages::vet(&mut body),
             Api::Responses => responses::vet(&mut body)?,
-            Api::OpenAi => chat::vet(&mut body),
+            Api::OpenAi => chat::vet(&mut body, settings),
         }
         if route != Route::CountTokens {
-            for (name, value) in &settings.options {
-                body.entry(name).or_insert_with(|| value.clone());
-            }
+            impose(&mut body, &settings.options);
         }
         body.insert("model".into(), settings.id.clone().into());
         let limit = settings.relayed_output_tokens().into();
@@ -171,15 +178,21 @@ impl Provider {
             CALL_LIMIT
         };
         let mut pauses = Patience::LONG.pauses();
+        let sent = self.complete(Usage::default(), call.estimated_tokens());
+        let mut earlier = Usage::default();
         loop {
-            let sent = self.complete(Usage::default(), call.estimated_tokens());
-            on_progress(Progress::Used(sent));
+            on_progress(Progress::Used(earlier + sent));
             let request = self.request(call.route, call.headers.clone());
             let rejection = match self.send(request.body(call.body.clone()), wait).await {
-                Ok(response) => return Ok(Answer::new(self, call, response)),
+                Ok(response) => return Ok(Answer::new(self, call, response, earlier)),
                 Err(rejection) => rejection,
             };
-            on_progress(Progress::Used(Usage::default()));
+            // Where nothing is streamed, all the work is done before the answer begins.
+            let is_paid = !call.is_streamed && rejection.may_have_worked;
+            if is_paid {
+                earlier = earlier + sent;
+            }
+            on_progress(Progress::Used(earlier));
 
             let ModelError::Transient {
                 message,
@@ -188,7 +201,7 @@ impl Provider {
             else {
                 return Err(rejection);
             };
-            let Some(pause) = pauses.next(*retry_after, false) else {
+            let Some(pause) = pauses.next(*retry_after, is_paid) else {
                 return Err(rejection);
             };
             on_progress(Progress::Waiting {
@@ -203,7 +216,19 @@ impl Provider {
     pub async fn count_tokens(&self, call: &Call) -> Result<Answer<'_>, Rejection> {
         let request = self.request(call.route, call.headers.clone());
         let sent = self.send(request.body(call.body.clone()), Duration::from_secs(60));
-        Ok(Answer::new(self, call, sent.await?))
+        Ok(Answer::new(self, call, sent.await?, Usage::default()))
+    }
+}
+
+/// The operator's fields win. An object keeps the agent's other keys, unless the operator gives it a type of its own.
+fn impose(body: &mut Object, options: &Object) {
+    for (name, option) in options {
+        match (body.get_mut(name), option) {
+            (Some(Value::Object(asked)), Value::Object(option)) if !option.contains_key("type") => {
+                asked.extend(option.clone())
+            }
+            _ => _ = body.insert(name.clone(), option.clone()),
+        }
     }
 }
 

@@ -67,7 +67,7 @@ pub async fn summarise(
 }
 
 /// Tool traffic is most of a history and can be fetched again, so it is cut. What people said is not.
-pub fn transcript<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> String {
+pub fn transcript(entries: &[Entry]) -> String {
     let mut transcript = String::new();
     for entry in entries {
         let _ = match entry {

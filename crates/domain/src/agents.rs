@@ -1,6 +1,6 @@
 //! The coding agents that an operator offers, and which of them did a run.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, path::Path};
 
 use globset::{GlobBuilder, GlobSet};
 use serde::{Deserialize, Serialize};
@@ -137,8 +137,11 @@ impl Launch {
             let glob = glob.trim().trim_start_matches("./").trim_matches('/');
             [glob.to_owned(), format!("{glob}/**")]
         });
+        // opencode adds a `$schema` to each of these that it reads.
+        let of_kind = (self.kind == AgentKind::Opencode).then(|| "**/opencode.{json,jsonc}".into());
         let globs = listed
             .chain([USUAL_OWN_FILES.into()])
+            .chain(of_kind)
             .map(|glob| GlobBuilder::new(&glob).literal_separator(true).build());
         GlobSet::new(globs.collect::<Result<Vec<_>, _>>()?)
     }
@@ -166,6 +169,17 @@ impl Agent {
             model_id: self.model_id.clone(),
         }
     }
+}
+
+/// All the files that belong to an agent's `program`, whose path holds no link. One from npm may need any package.
+pub fn installation(program: &Path) -> &Path {
+    let holds_it =
+        |folder: &&Path| folder.ends_with("node_modules") || *folder == Path::new(FOLDER);
+    program
+        .ancestors()
+        .filter(holds_it)
+        .last()
+        .unwrap_or(program)
 }
 
 /// The form in which the name of an agent or a model is compared and stored.

@@ -20,12 +20,25 @@ pub struct Stint {
     /// When the first and the last of its runs started.
     pub first_start: DateTime<Utc>,
     pub last_start: DateTime<Utc>,
+    /// When the last of those that pushed something started.
+    pub last_delivery: Option<DateTime<Utc>>,
     pub runs: i64,
     pub repairs: i64,
     pub follow_ups: i64,
     pub run_seconds: i64,
     pub tokens: i64,
     pub cost: Option<f64>,
+}
+
+impl Stint {
+    /// A merge goes to whoever pushed last, and any other state to whoever ran last.
+    fn claim_to_end(&self) -> impl Ord + use<> {
+        (
+            self.last_delivery
+                .filter(|_| self.status == TaskStatus::Completed),
+            self.last_start,
+        )
+    }
 }
 
 /// `tasks` is the sum of `merged`, `abandoned`, `failed`, `open` and `replaced`.
@@ -39,7 +52,7 @@ pub struct Tally {
     /// Failed, and neither retried nor cancelled yet.
     pub failed: i64,
     pub open: i64,
-    /// Another agent or model made the task's last run.
+    /// Another agent or model pushed last to a merged task, or made any other task's last run.
     pub replaced: i64,
     pub runs: i64,
     pub repairs: i64,
@@ -70,7 +83,7 @@ pub struct Tallies {
 struct Share<'a> {
     stint: &'a Stint,
     task_start: DateTime<Utc>,
-    is_last: bool,
+    bears_end: bool,
 }
 
 impl Tallies {
@@ -78,11 +91,11 @@ impl Tallies {
         let mut shares = Vec::new();
         for of_task in group(stints, |stint| stint.task.0).into_values() {
             let task_start = of_task.iter().map(|stint| stint.first_start).min();
-            let last_start = of_task.iter().map(|stint| stint.last_start).max();
+            let strongest = of_task.iter().map(|stint| stint.claim_to_end()).max();
             shares.extend(of_task.into_iter().map(|stint| Share {
                 stint,
                 task_start: task_start.unwrap_or(stint.first_start),
-                is_last: Some(stint.last_start) == last_start,
+                bears_end: Some(stint.claim_to_end()) == strongest,
             }));
         }
 
@@ -137,7 +150,7 @@ fn tally(name: String, shares: Vec<Share>) -> Tally {
     let mut waits = Vec::new();
     for of_task in group(shares, |share| share.stint.task.0).into_values() {
         tally.tasks += 1;
-        let Some(last) = of_task.iter().find(|share| share.is_last) else {
+        let Some(last) = of_task.iter().find(|share| share.bears_end) else {
             tally.replaced += 1;
             continue;
         };

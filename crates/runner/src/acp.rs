@@ -5,13 +5,14 @@
 
 mod bridge;
 mod connection;
+mod leftovers;
 mod presets;
+mod program;
 mod pulse;
 mod tool_server;
 mod transcript;
 
 use std::{
-    path::{Path, PathBuf},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
@@ -20,18 +21,20 @@ use agent_client_protocol::v1::schema::StopReason;
 use anyhow::{Context, anyhow};
 use futures::future::BoxFuture;
 use planloop_agent::{model::ModelError, tool_loop::Ending};
-use planloop_domain::{
-    agents::{self, Launch},
-    text,
-};
+use planloop_domain::{agents::Launch, text};
 
-pub(crate) use self::tool_server::{PendingCall, act_as_pipe};
 use self::{
     bridge::Bridge,
     connection::{Connection, Session, Trouble},
+    leftovers::Leftovers,
     pulse::Pulse,
     tool_server::ToolServer,
     transcript::Transcript,
+};
+pub(crate) use self::{
+    program::locate,
+    tool_server::{PendingCall, act_as_pipe},
+    transcript::append_within,
 };
 use crate::{
     gateway::Gateway,
@@ -51,6 +54,7 @@ pub(crate) struct Outside {
     name: String,
     silence_limit: Duration,
     process: Process,
+    leftovers: Leftovers,
     connection: Connection,
     session: Session,
     /// To the prompt that it is working on.
@@ -66,24 +70,6 @@ pub(crate) enum Event {
     /// It is still at work.
     Working,
     Ended(Ending),
-}
-
-/// The agent's program: from its own folder if it is there, and else from the runner's `PATH`.
-pub(crate) fn locate(launch: &Launch) -> anyhow::Result<PathBuf> {
-    let program = launch.command.first().context("the agent has no command")?;
-    let found =
-        which::which_in(program, Some(own_programs()), "/").or_else(|_| which::which(program));
-    found.map_err(|_| {
-        anyhow!(
-            "The agent `{}` is not installed where runs can find it: there is no program `{program}`. An operator \
-             can install it as docs/agents.md says.",
-            launch.name
-        )
-    })
-}
-
-fn own_programs() -> PathBuf {
-    Path::new(agents::FOLDER).join("bin")
 }
 
 /// Starts the agent and opens a session, with no model call. Returns what it calls itself.
@@ -112,12 +98,14 @@ impl Outside {
     ) -> anyhow::Result<Self> {
         let name = &launch.name;
         let pulse = Pulse::new();
-        let bridge = Bridge::start(gateway.clone(), pulse.clone()).await?;
+        let bridge = Bridge::start(gateway.clone(), pulse.clone(), launch).await?;
         let tools = ToolServer::start()?;
         let transcript = Arc::new(Mutex::new(Transcript::new(log.clone(), &bridge.access.key)));
 
-        let mut command = shell.command(locate(launch)?);
+        let program = locate(launch)?;
+        let mut command = program::command(&program, shell);
         command.args(&launch.command[1..]);
+        let mut leftovers = Leftovers::of(&program, folders, &mut command);
         presets::apply(
             launch,
             &bridge.access,
@@ -132,7 +120,13 @@ impl Outside {
         let opening = async {
             let connection =
                 Connection::open(input, output, transcript.clone(), pulse.clone()).await?;
-            let session = connection.begin(&folders.repo, tools.entry.clone()).await?;
+            let session = connection
+                .begin(
+                    &folders.repo,
+                    tools.entry.clone(),
+                    presets::mode(launch.kind),
+                )
+                .await?;
             Ok((connection, session))
         };
         let opened = tokio::select! {
@@ -147,6 +141,7 @@ impl Outside {
             Err(trouble) => return Err(anyhow!(explain(name, trouble, &mut process).await)),
         };
 
+        leftovers.spare_present();
         log.line(format!(
             "The agent `{name}` takes over: {}.",
             session.program
@@ -155,6 +150,7 @@ impl Outside {
             name: name.clone(),
             silence_limit,
             process,
+            leftovers,
             connection,
             session,
             answer: None,
@@ -230,6 +226,11 @@ impl Outside {
         }
         self.process.kill();
         self.transcript().end_message();
+    }
+
+    /// Between turns, so that no server of its commands stands in the way of `verify`, or stands in for it.
+    pub fn end_leftovers(&self) {
+        self.leftovers.end();
     }
 
     pub fn transcript(&self) -> MutexGuard<'_, Transcript> {

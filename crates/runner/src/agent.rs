@@ -30,6 +30,7 @@ use crate::{
 };
 
 const PROMPT: &str = include_str!("../prompts/runner.md");
+const SUMMARISED: &str = "Your work so far, summarised:";
 const RESUMING: &str = "You were paused, and go on in a new sandbox. Your changes to the repository are restored; nothing else is.";
 
 struct Agent<'a> {

@@ -34,6 +34,11 @@ fn install(target: &Path) -> anyhow::Result<()> {
 
 /// Copies an agent out of its own image, so that a run can have it in any other.
 fn copy_agent(target: &Path) -> anyhow::Result<()> {
+    anyhow::ensure!(
+        Path::new(agents::FOLDER).is_dir(),
+        "The agent's image has no {}.",
+        agents::FOLDER
+    );
     let copy = || {
         for entry in walkdir::WalkDir::new(agents::FOLDER).min_depth(1) {
             let entry = entry?;

@@ -86,6 +86,12 @@ impl Journal {
         }
     }
 
+    fn clear(&self) {
+        self.entries
+            .iter()
+            .for_each(|entries| lock(entries).clear());
+    }
+
     fn list(&self) -> web::Json<Vec<serde_json::Value>> {
         web::Json(
             self.entries

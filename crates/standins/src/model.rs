@@ -154,6 +154,14 @@ pub(crate) fn control(app: &mut web::ServiceConfig) {
         lock(&model.scripts).clear();
         HttpResponse::NoContent().finish()
     };
+    let forget_requests = async |model: web::Data<Model>| {
+        model.journal.clear();
+        HttpResponse::NoContent().finish()
+    };
+    app.route(
+        "/_control/model/requests",
+        web::delete().to(forget_requests),
+    );
     app.route("/_control/model/script", web::post().to(script))
         .route("/_control/model/script", web::delete().to(forget_scripts))
         .route("/_control/model/release", web::post().to(release));

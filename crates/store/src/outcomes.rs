@@ -33,10 +33,10 @@ impl Outcomes<'_> {
                    min(r.started_at) AS "first_start!", max(r.started_at) AS "last_start!", count(*) AS "runs!",
                    count(*) FILTER (WHERE r.kind = 'repair' AND is_first) AS "repairs!",
                    count(*) FILTER (WHERE r.kind = 'follow_up' AND is_first) AS "follow_ups!",
-                   extract(epoch FROM sum(coalesce(r.ended_at, now()) - r.started_at))::bigint AS "run_seconds!",
-                   sum(r.tokens)::bigint AS "tokens!", sum(spent.cost) AS cost
+                   extract(epoch FROM sum(coalesce(r.stopped_at, now()) - r.started_at))::bigint AS "run_seconds!",
+                   sum(r.tokens)::bigint AS "tokens!", sum(r.cost) AS cost,
+                   max(r.started_at) FILTER (WHERE r.outcome = 'delivered') AS last_delivery
                FROM chosen t JOIN runs r ON r.task_id = t.id AND r.kind <> 'prove' AND r.started_at IS NOT NULL,
-                   LATERAL (SELECT sum(cost) AS cost FROM usage WHERE task_id = t.id AND run_id = r.id) spent,
                    -- A run that goes on from unfinished work of its own kind is no further repair or follow-up.
                    LATERAL (SELECT NOT EXISTS (SELECT FROM runs WHERE id = r.resumes AND kind = r.kind) AS is_first) run
                GROUP BY 1, 2, 3, 4, 5, 6, 7"#,
@@ -59,6 +59,7 @@ impl Outcomes<'_> {
                 model_id: row.model_id,
                 first_start: row.first_start,
                 last_start: row.last_start,
+                last_delivery: row.last_delivery,
                 runs: row.runs,
                 repairs: row.repairs,
                 follow_ups: row.follow_ups,

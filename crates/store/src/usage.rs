@@ -44,10 +44,10 @@ impl Ledger<'_> {
             Purpose::Run(task, run) => (None, None, Some(task.0), Some(run.0)),
         };
         sqlx::query!(
-            "WITH spent AS (UPDATE runs SET tokens = tokens + $11 WHERE id = $10)
+            "WITH spent AS (UPDATE runs SET tokens = tokens + $11, cost = coalesce(cost + $9, cost, $9) WHERE id = $10)
              INSERT INTO usage (user_id, conversation_id, turn_seq, task_id,
-                 input_tokens, cache_read_tokens, cache_write_tokens, output_tokens, cost, run_id)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
+                 input_tokens, cache_read_tokens, cache_write_tokens, output_tokens, cost)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
             user.0,
             conversation,
             turn,

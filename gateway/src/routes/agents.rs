@@ -1,6 +1,6 @@
 use actix_web::{
     get,
-    web::{self, Data, Query},
+    web::{self, Data, Payload, Query},
 };
 use chrono::{DateTime, TimeDelta, Utc};
 use planloop_domain::{agents::AgentKind, outcomes::Tallies, refusal::Refusal, user::Role};
@@ -12,7 +12,7 @@ use utoipa_actix_web::service_config::ServiceConfig;
 use crate::{
     Gateway,
     access::Caller,
-    extract::List,
+    extract::{List, parse_json, read_body},
     problem::{Problem, Result},
 };
 
@@ -26,7 +26,18 @@ pub(super) fn configure(app: &mut ServiceConfig) {
 #[derive(Deserialize, ToSchema)]
 pub(super) struct AgentChoice {
     /// The name of the agent that is to implement the plan from now on.
-    pub agent: Option<String>,
+    agent: Option<String>,
+}
+
+impl AgentChoice {
+    /// Release 1 ignored the body of the routes that take this, so one that is no object is still no error.
+    pub async fn read(gateway: &Gateway, payload: Payload) -> Result<Option<String>> {
+        let body = read_body(payload.into_inner(), gateway.settings.max_body_bytes).await?;
+        if !body.contains(&b'{') {
+            return Ok(None);
+        }
+        Ok(gateway.chosen_agent(parse_json::<Self>(&body)?.agent)?)
+    }
 }
 
 impl Gateway {

@@ -232,9 +232,9 @@ async fn start_task(
     caller: Caller,
     id: Path<Uuid>,
     plan_text: Query<PlanText>,
-    Json(choice): Json<AgentChoice>,
+    payload: web::Payload,
 ) -> Result<HttpResponse> {
-    let agent = gateway.chosen_agent(choice.agent)?;
+    let agent = AgentChoice::read(&gateway, payload).await?;
     caller
         .command(
             &caller.task(id).await?,
@@ -265,9 +265,9 @@ async fn retry_task(
     caller: Caller,
     id: Path<Uuid>,
     plan_text: Query<PlanText>,
-    Json(choice): Json<AgentChoice>,
+    payload: web::Payload,
 ) -> Result<HttpResponse> {
-    let agent = gateway.chosen_agent(choice.agent)?;
+    let agent = AgentChoice::read(&gateway, payload).await?;
     caller
         .command(
             &caller.task(id).await?,

@@ -28,7 +28,18 @@ pub(super) async fn call(
 ) -> Result<Json<Reply>> {
     let turns = gateway.model_turns.get(pass.run.id);
     let counted = actix_web::rt::spawn(async move {
-        let (_, model) = gateway.chat.roster.agent(pass.run.agent())?;
+        let (agent, model) = gateway.chat.roster.agent(pass.run.agent())?;
+        if agent.launch.is_some() {
+            let message = format!(
+                "This run is for the agent `{}`, which this runner is too old to start. Update PLANLOOP_RUNNER_IMAGE.",
+                agent.name
+            );
+            return Err(Problem::new(
+                StatusCode::FORBIDDEN,
+                "only_for_builtin",
+                message,
+            ));
+        }
         let _turn = turns.lock().await;
         metered(&gateway, &Arc::new(pass), async |on_progress| {
             let request: Request =

@@ -195,7 +195,11 @@ async fn whole(answer: &mut Answer<'_>) -> Result<HttpResponse> {
 }
 
 /// Agents read a provider's own words to learn that a request is too long, or has a field that the model lacks.
-fn rejected(Rejection { error, of_request }: Rejection) -> HttpResponse {
+fn rejected(
+    Rejection {
+        error, of_request, ..
+    }: Rejection,
+) -> HttpResponse {
     match of_request {
         Some((status, body)) => {
             let status = StatusCode::from_u16(status).unwrap_or(StatusCode::BAD_REQUEST);

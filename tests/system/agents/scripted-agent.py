@@ -24,25 +24,27 @@ import time
 import urllib.request
 import uuid
 from pathlib import Path
+from typing import IO, Any
 
 SESSION = "scripted"
+Stream = IO[str] | None
 
 
-def send(stream, **message):
+def send(stream: Stream, **message: object) -> None:
     print(json.dumps({"jsonrpc": "2.0", **message}), file=stream, flush=True)
 
 
-def ask(stream, answers, method, **params):
+def ask(stream: Stream, answers: Any, method: str, **params: object) -> Any:
     send(stream, id=method, method=method, params=params)
     return next(line for line in map(json.loads, answers) if line.get("id") == method)["result"]
 
 
-def report(kind, **update):
+def report(kind: str, /, **update: object) -> None:
     params = {"sessionId": SESSION, "update": {"sessionUpdate": kind, **update}}
     send(sys.stdout, method="session/update", params=params)
 
 
-def run_command(command, prompt):
+def run_command(command: str, prompt: str) -> None:
     call = {"toolCallId": uuid.uuid4().hex}
     report("tool_call", **call, title=command, kind="execute", status="in_progress")
     options = [{"optionId": kind, "name": kind, "kind": kind} for kind in ("allow_always", "allow_once")]
@@ -56,14 +58,14 @@ def run_command(command, prompt):
     report("tool_call_update", **call, status=status, rawOutput=ran.stdout + ran.stderr)
 
 
-def write(path, text):
+def write(path: Path, text: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text)
     call = {"toolCallId": uuid.uuid4().hex, "title": f"Write {path}", "kind": "edit", "status": "completed"}
     report("tool_call", **call, locations=[{"path": str(path.resolve())}])
 
 
-def call_tool(server, name, arguments):
+def call_tool(server: Any, name: str, arguments: object) -> None:
     variables = {variable["name"]: variable["value"] for variable in server["env"]}
     command = [server["command"], *server["args"]]
     with subprocess.Popen(command, env=variables, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as pipe:
@@ -78,7 +80,7 @@ def call_tool(server, name, arguments):
             ask(pipe.stdin, pipe.stdout, "tools/call", name=name, arguments=arguments)
 
 
-def call_model(text):
+def call_model(text: str) -> None:
     body = {"model": "any", "max_tokens": 100, "stream": True, "messages": [{"role": "user", "content": text}]}
     url = os.environ["ANTHROPIC_BASE_URL"] + "/v1/messages"
     request = urllib.request.Request(url, json.dumps(body).encode(), {"x-api-key": os.environ["ANTHROPIC_API_KEY"]})
@@ -86,10 +88,11 @@ def call_model(text):
         urllib.request.urlopen(request, timeout=300).read()
 
 
-def carry_out(prompt, server):
+def carry_out(prompt: str, server: Any) -> Any:
     """Returns the answer, if the script has one of its own."""
     entries = json.loads(os.environ.get("SCRIPT", "[]"))
-    for step in next((entry["do"] for entry in entries if entry["when"] in prompt), []):
+    steps: list[Any] = next((entry["do"] for entry in entries if entry["when"] in prompt), [])
+    for step in steps:
         match step:
             case {"say": text}:
                 report("agent_message_chunk", content={"type": "text", "text": text})
@@ -118,8 +121,9 @@ def carry_out(prompt, server):
     return None
 
 
-def main():
+def main() -> None:
     server = None
+    answer: Any
     while line := sys.stdin.readline():
         message = json.loads(line)
         match message.get("method"):

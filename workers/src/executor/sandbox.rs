@@ -4,7 +4,7 @@
 //! capabilities, a seccomp filter, and namespaces of its own for users, processes and the network.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     ffi::OsString,
     path::{Path, PathBuf},
     time::Duration,
@@ -119,14 +119,12 @@ fn toolchains() -> BTreeSet<PathBuf> {
         .collect()
 }
 
-/// An agent's program. One that npm has installed brings all the packages that it may need.
-fn installation(program: &str) -> Option<PathBuf> {
-    let file = which::which(program).ok()?.canonicalize().ok()?;
-    let packages = file
-        .ancestors()
-        .filter(|folder| folder.ends_with("node_modules"))
-        .last();
-    Some(packages.unwrap_or(&file).into())
+/// Each installed agent's program where it is found, and where that leads.
+fn agent_programs(settings: &SandboxSettings) -> BTreeMap<PathBuf, PathBuf> {
+    let found = settings.agents.iter().flat_map(which::which);
+    found
+        .filter_map(|path| Some((path.clone(), path.canonicalize().ok()?)))
+        .collect()
 }
 
 /// Runs `program` in the sandbox. `folder` is a run's, made ready by [`prepare`]; the command must then be given its
@@ -163,14 +161,14 @@ pub(super) fn command(
     }
     let mut read_only = vec![PathBuf::from("/dev")];
 
+    let programs = agent_programs(settings);
     let mut shown: BTreeSet<_> = toolchains()
         .into_iter()
         .chain(settings.shown.iter().cloned())
         .chain(
-            settings
-                .agents
-                .iter()
-                .filter_map(|program| installation(program)),
+            programs
+                .values()
+                .map(|file| agents::installation(file).into()),
         )
         .chain([agents::FOLDER.into()])
         .collect();
@@ -185,6 +183,11 @@ pub(super) fn command(
         if !bound.iter().any(|parent| path.starts_with(parent)) {
             command.arg("--ro-bind-try").args([path, path]);
             bound.push(path);
+        }
+    }
+    for (link, file) in &programs {
+        if !bound.iter().any(|parent| link.starts_with(parent)) {
+            command.arg("--symlink").args([file, link]);
         }
     }
     let hidden: BTreeSet<_> = settings

@@ -11,6 +11,7 @@ use planloop_domain::{
     forge_text,
     ids::RunId,
     job::{Job, Queue},
+    proof::ProofState,
     run::{Run, RunKind, RunState},
     task::{Task, branch},
     workflow::task::{Change, Delivery, DeliveryFault},
@@ -136,6 +137,14 @@ impl Courier<'_> {
             })
             .await?;
             self.upload_lfs(&scratch, &parent, &commit).await?;
+            // A quick repair can come before the job that shows the verdict on the head which it replaces.
+            if self
+                .task
+                .proof()
+                .is_some_and(|proof| proof.state != ProofState::Pending)
+            {
+                self.context.workers.show_proof(&self.task).await?;
+            }
             self.push(&scratch, &commit).await?;
         }
 

@@ -2,7 +2,6 @@
 
 use async_trait::async_trait;
 use planloop_domain::{
-    agents::normal_name,
     ids::SessionId,
     job::Queue,
     repo_name::RepoName,
@@ -69,16 +68,23 @@ impl Handler for FetchRepo {
             move |cache| Ok(briefing(&cache.commit(&repo, &commit)?))
         });
         let repo_file = workers.repo_file(&repo, &commit).await?;
+        let agents = &workers.roster.agents;
         let preferred = workers
             .settings
             .environments
             .of(&repo)
             .over(repo_file.environment())
             .agent;
+        let (agent, unknown_agent) = match preferred.map(|name| agents.get(&name).map_err(|_| name))
+        {
+            Some(Ok(agent)) => (agent.name.clone(), None),
+            other => (agents.default.clone(), other.and_then(|found| found.err())),
+        };
         let fetched = News::Fetched {
             briefing: briefing.await?,
             repo_file,
-            agent: normal_name(preferred.as_ref().unwrap_or(&workers.roster.agents.default)),
+            agent,
+            unknown_agent,
             repo,
             branch,
             commit,

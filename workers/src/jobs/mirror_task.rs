@@ -11,7 +11,7 @@ use planloop_domain::{
         question::{Question, QuestionKind},
     },
 };
-use planloop_forge::{Described, ForgeError, unless_gone};
+use planloop_forge::{Described, unless_gone};
 
 use super::{Context, Handler, Next, Policy, TimeLimit};
 use crate::{failure::Result, replies};
@@ -36,20 +36,7 @@ impl Handler for MirrorTask {
             .sessions()
             .revision(task.session_id, task.revision)
             .await?;
-        if let Some(pull) = &task.pull {
-            match context
-                .workers
-                .forge
-                .show_proof(&task.repo, &pull.head, task.proof(), &link)
-                .await
-            {
-                // The description shows the proof too, and `planloop doctor --repo` names the missing permission.
-                Err(refusal @ ForgeError::Rejected { .. }) => {
-                    tracing::warn!(%refusal, "the proof's commit status was refused")
-                }
-                shown => shown?,
-            }
-        }
+        context.workers.show_proof(&task).await?;
         let issue = forge_text::Issue {
             session: task.session_id,
             revision: task.revision,

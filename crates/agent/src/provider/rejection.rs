@@ -15,13 +15,16 @@ pub struct Rejection {
     pub error: ModelError,
     /// The provider's own status and words, without any secret, where the fault lies with this one request.
     pub of_request: Option<(u16, String)>,
+    /// The request arrived, and its answer was lost or late.
+    pub may_have_worked: bool,
 }
 
-impl From<ModelError> for Rejection {
-    fn from(error: ModelError) -> Self {
+impl Rejection {
+    pub(super) fn unanswered(message: String, may_have_worked: bool) -> Self {
         Self {
-            error,
+            error: ModelError::transient(message),
             of_request: None,
+            may_have_worked,
         }
     }
 }
@@ -67,6 +70,7 @@ impl Provider {
         Rejection {
             error,
             of_request: is_of_request.then_some((status.as_u16(), body)),
+            may_have_worked: matches!(status.as_u16(), 504 | 524),
         }
     }
 

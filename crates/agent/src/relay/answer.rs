@@ -18,6 +18,8 @@ pub struct Answer<'a> {
     provider: &'a Provider,
     api: Api,
     estimated_input: i64,
+    /// What the attempts before this one have used.
+    earlier: Usage,
     is_streamed: bool,
     /// An answer that is not streamed is one event, whose data is all of it.
     events: BoxStream<'static, Result<Sse, ModelError>>,
@@ -26,7 +28,12 @@ pub struct Answer<'a> {
 }
 
 impl<'a> Answer<'a> {
-    pub(super) fn new(provider: &'a Provider, call: &Call, response: Response) -> Self {
+    pub(super) fn new(
+        provider: &'a Provider,
+        call: &Call,
+        response: Response,
+        earlier: Usage,
+    ) -> Self {
         let content_type = response.headers().get(CONTENT_TYPE);
         let is_json =
             content_type.is_some_and(|kind| kind.as_bytes().starts_with(b"application/json"));
@@ -46,6 +53,7 @@ impl<'a> Answer<'a> {
             provider,
             api: call.route.api(),
             estimated_input: call.estimated_tokens(),
+            earlier,
             is_streamed,
             events,
             draft: Draft::default(),
@@ -69,7 +77,7 @@ impl<'a> Answer<'a> {
         } else {
             self.draft.usage_so_far()
         };
-        self.provider.complete(usage, self.estimated_input)
+        self.earlier + self.provider.complete(usage, self.estimated_input)
     }
 
     /// All of an answer that is not streamed.

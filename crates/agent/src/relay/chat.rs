@@ -39,8 +39,12 @@ const MESSAGE_FIELDS: [&str; 10] = [
     "tool_calls",
 ];
 
-pub(super) fn vet(body: &mut Object) {
+pub(super) fn vet(body: &mut Object, settings: &ModelSettings) {
     keep_only(body, &FIELDS);
+    // A project there can store by default. Other servers may refuse the field.
+    if openai::is_openais_own(settings) {
+        body.insert("store".into(), false.into());
+    }
     keep_own_tools(body, |tool| matches!(kind(tool), "function" | "custom"));
     if body.get("stream") == Some(&Value::Bool(true)) {
         body.insert("stream_options".into(), json!({ "include_usage": true }));
@@ -60,7 +64,7 @@ pub(super) fn vet(body: &mut Object) {
 /// The limit has two names, and the server is sent the one that it knows.
 pub(super) fn cap(body: &mut Object, settings: &ModelSettings, limit: u64) {
     let asked = ["max_tokens", "max_completion_tokens"].map(|field| body.shift_remove(field));
-    let field = match openai::has_new_limit_name(settings) {
+    let field = match openai::is_openais_own(settings) {
         true => "max_completion_tokens",
         false => "max_tokens",
     };

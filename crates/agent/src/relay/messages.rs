@@ -73,7 +73,10 @@ fn vet_blocks(blocks: Option<&mut Value>) {
 fn may_stay(block: &mut Value) -> bool {
     match kind(block) {
         "text" | "thinking" | "redacted_thinking" | "tool_use" | "tool_reference"
-        | "tool_removal" | "compaction" => true,
+        | "tool_removal" => true,
+        "compaction" => items(block.get_mut("tool_changes"))
+            .iter_mut()
+            .all(may_stay),
         "tool_result" | "search_result" => {
             vet_blocks(block.get_mut("content"));
             true

@@ -41,6 +41,10 @@ pub(super) fn vet(body: &mut Object) -> Result<(), String> {
     if body.get("tool_choice").is_some_and(is_hosted) {
         body.shift_remove("tool_choice");
     }
+    // A dearer way to reason, which is the operator's to choose.
+    if let Some(Value::Object(reasoning)) = body.get_mut("reasoning") {
+        reasoning.shift_remove("mode");
+    }
     if let Some(Value::Array(wanted)) = body.get_mut("include") {
         wanted.retain(|part| part == "reasoning.encrypted_content");
     }
@@ -75,12 +79,19 @@ fn may_stay(item: &mut Value) -> bool {
             retain(item, "tools", is_own);
             true
         }
-        "message"
-        | "agent_message"
-        | "compaction"
-        | "compaction_trigger"
-        | "configuration_update"
-        | "tool_search_call" => true,
+        "configuration_update" => {
+            for changes in items(item.get_mut("tools")) {
+                for list in ["add", "replace"] {
+                    retain(changes, list, |entry| {
+                        entry.get_mut("definition").is_some_and(is_own)
+                    });
+                }
+            }
+            true
+        }
+        "message" | "agent_message" | "compaction" | "compaction_trigger" | "tool_search_call" => {
+            true
+        }
         "shell_call" | "shell_call_output" => return true,
         other => matches!(
             other.trim_end_matches("_output"),

@@ -59,6 +59,7 @@ pub fn fetched() -> Input {
     let repo = "a/b".parse().unwrap();
     Input::News(News::Fetched {
         agent: "builtin".into(),
+        unknown_agent: None,
         repo,
         branch: "main".into(),
         commit: "base".into(),

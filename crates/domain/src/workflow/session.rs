@@ -9,7 +9,7 @@ use super::{Decision, Effect, Moment, task};
 use crate::{
     agents::BUILTIN,
     checklist::Checklist,
-    environment::repo_file::RepoFile,
+    environment::repo_file::{self, RepoFile},
     event::{EventBody, Level, SessionSnapshot},
     ids::{ConversationId, TaskId, UserId},
     inbox,
@@ -81,6 +81,8 @@ pub enum News {
         repo_file: RepoFile,
         /// The repository's default.
         agent: String,
+        /// The one that its file asks for, if the installation has none of that name.
+        unknown_agent: Option<String>,
     },
     FetchFailed(String),
     /// A request for this revision's issue is about to be sent.
@@ -298,11 +300,20 @@ impl Draft {
                 briefing,
                 repo_file,
                 agent,
+                unknown_agent,
             } => {
                 self.require(Phase::Cloning)?;
                 self.session.repo = repo.clone();
                 self.session.base_branch = Some(branch);
                 self.session.commit = Some(commit);
+                if let Some(name) = unknown_agent {
+                    let text = format!(
+                        "The {} of {repo} names the agent `{}`, which is not offered here. Unless you choose another, `{agent}` implements the plan.",
+                        repo_file::NAME,
+                        text::one_line(&name, 80)
+                    );
+                    self.effects.push(Effect::notice(Level::Warning, text));
+                }
                 self.session.agent = agent;
                 if let Some(fault) = repo_file.fault() {
                     let text = format!(

@@ -18,6 +18,7 @@ use planloop_agent::{
     relay::{self, Route},
 };
 use planloop_domain::{
+    agents::{AgentKind, Launch},
     limits,
     run::{RELAY_FAILURE, RelayVerdict},
     text,
@@ -55,10 +56,13 @@ struct Calls {
     final_failure: Option<ModelError>,
 }
 
-/// One call's place among [`Calls`]. Counting tokens has none, since an agent can do without it.
+/// One call's place among [`Calls`].
 struct Ticket {
     calls: Arc<Mutex<Calls>>,
+    /// `None` for a call that the agent's work does not rest on.
     number: Option<u64>,
+    /// Some servers lack the route that counts tokens, and an agent can do without it.
+    can_end_run: bool,
 }
 
 struct Service {
@@ -66,10 +70,12 @@ struct Service {
     key: String,
     calls: Arc<Mutex<Calls>>,
     pulse: Pulse,
+    /// Set for an agent whose calls to any other model are side calls, such as for a title.
+    main_model: Option<String>,
 }
 
 impl Bridge {
-    pub async fn start(gateway: Gateway, pulse: Pulse) -> io::Result<Self> {
+    pub async fn start(gateway: Gateway, pulse: Pulse, launch: &Launch) -> io::Result<Self> {
         let listener = TcpListener::bind("127.0.0.1:0").await?;
         let access = Access {
             url: format!("http://{}", listener.local_addr()?),
@@ -81,6 +87,7 @@ impl Bridge {
             key: access.key.clone(),
             calls: calls.clone(),
             pulse,
+            main_model: (launch.kind == AgentKind::Codex).then(|| launch.model.id.clone()),
         };
         let serving = tokio::spawn(serve(listener, service.into()));
         Ok(Self {
@@ -141,7 +148,7 @@ impl Service {
         };
 
         let wait = self.pulse.wait();
-        let ticket = self.ticket(route);
+
         let (head, body) = request.into_parts();
         let body = Limited::new(body, limits::RELAYED_BYTES).collect();
         let Ok(Ok(body)) = tokio::time::timeout(BODY_TIME, body).await else {
@@ -149,13 +156,15 @@ impl Service {
                 "The request broke off, or has more than {} MB.",
                 limits::RELAYED_BYTES >> 20
             );
-            ticket.fail(&why);
+            self.ticket(route, &[]).fail(&why);
             return error(StatusCode::PAYLOAD_TOO_LARGE, &why);
         };
 
+        let body = body.to_bytes();
+        let ticket = self.ticket(route, &body);
         let answer = match self
             .gateway
-            .relay(route, passed_headers(&head.headers), body.to_bytes())
+            .relay(route, passed_headers(&head.headers), body)
             .await
         {
             Ok(answer) => answer,
@@ -191,16 +200,26 @@ impl Service {
             .any(|word| word == self.key)
     }
 
-    fn ticket(&self, route: Route) -> Ticket {
-        let number = (route != Route::CountTokens).then(|| {
-            let mut calls = lock(&self.calls);
-            calls.latest_failure = None;
-            calls.started += 1;
-            calls.started
-        });
+    fn ticket(&self, route: Route, body: &[u8]) -> Ticket {
+        #[derive(serde::Deserialize)]
+        struct Named {
+            model: String,
+        }
+        let names_another = |main: &String| {
+            serde_json::from_slice(body).is_ok_and(|Named { model }| model != *main)
+        };
+        let can_end_run = route != Route::CountTokens;
+        let number =
+            (can_end_run && !self.main_model.as_ref().is_some_and(names_another)).then(|| {
+                let mut calls = lock(&self.calls);
+                calls.latest_failure = None;
+                calls.started += 1;
+                calls.started
+            });
         Ticket {
             calls: self.calls.clone(),
             number,
+            can_end_run,
         }
     }
 }
@@ -214,7 +233,7 @@ impl Ticket {
     }
 
     fn end_run(&self, failure: ModelError) {
-        if self.number.is_some() {
+        if self.can_end_run {
             lock(&self.calls).final_failure.get_or_insert(failure);
         }
     }

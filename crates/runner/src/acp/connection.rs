@@ -17,7 +17,7 @@ use agent_client_protocol::{
             CancelNotification, Implementation, InitializeRequest, McpServer, NewSessionRequest,
             PermissionOption, PermissionOptionKind, PromptRequest, RequestPermissionOutcome,
             RequestPermissionRequest, RequestPermissionResponse, SelectedPermissionOutcome,
-            SessionId, SessionNotification,
+            SessionId, SessionNotification, SetSessionModeRequest,
         },
     },
 };
@@ -125,7 +125,12 @@ impl Connection {
     }
 
     /// planloop offers no files and no terminal: the agent is inside the sandbox, and uses its own.
-    pub async fn begin(&self, folder: &Path, tools: McpServer) -> Result<Session, Trouble> {
+    pub async fn begin(
+        &self,
+        folder: &Path,
+        tools: McpServer,
+        mode: Option<&'static str>,
+    ) -> Result<Session, Trouble> {
         let planloop = Implementation::new("planloop", env!("CARGO_PKG_VERSION"));
         let greeting = InitializeRequest::new(ProtocolVersion::V1).client_info(planloop);
         let greeted = self.agent.send_request(greeting).block_task().await?;
@@ -147,6 +152,12 @@ impl Connection {
 
         let request = NewSessionRequest::new(folder).mcp_servers(vec![tools]);
         let opened = self.agent.send_request(request).block_task().await?;
+        if let Some(mode) = mode {
+            self.agent
+                .send_request(SetSessionModeRequest::new(opened.session_id.clone(), mode))
+                .block_task()
+                .await?;
+        }
         Ok(Session {
             id: opened.session_id,
             program,

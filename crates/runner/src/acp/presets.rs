@@ -9,7 +9,7 @@ use planloop_domain::{
 use serde_json::json;
 use tokio::process::Command;
 
-use super::{bridge::Access, own_programs};
+use super::{bridge::Access, program::own_programs};
 
 /// Longer than the relay waits for a provider that is overloaded.
 const CALL_MS: u64 = 3_600_000;
@@ -52,6 +52,11 @@ pub(super) fn apply(
             .map(|(name, value)| (name, text::fill(value, &slots))),
     );
     Ok(())
+}
+
+/// The mode to put a new session in, where a repository's settings could choose one that changes no file.
+pub(super) fn mode(kind: AgentKind) -> Option<&'static str> {
+    (kind == AgentKind::ClaudeCode).then_some("default")
 }
 
 /// Adds to a list in one of the command's variables.
@@ -128,6 +133,11 @@ fn claude_code(model: &ModelCard, access: &Access, folder: &Path) -> io::Result<
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
         "CLAUDE_CODE_DISABLE_AUTO_MEMORY",
         "CLAUDE_CODE_DISABLE_CRON",
+        // It would end its turn while these still work.
+        "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS",
+        "CLAUDE_CODE_DISABLE_WORKFLOWS",
+        // A repository's own settings must not send it to another provider.
+        "CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST",
     ];
     variables.extend(switches.map(|name| (name, "1".into())));
     Ok(variables)
@@ -184,6 +194,12 @@ fn opencode(model: &ModelCard, access: &Access) -> Variables {
             "options": { "baseURL": format!("{}/v1", access.url), "apiKey": access.key },
             "models": { &model.id: { "limit": limit } },
         } },
+        "default_agent": "build",
+        // A subagent's request for leave is never passed on, and it would wait for good.
+        "permission": {
+            "bash": "allow", "doom_loop": "allow", "edit": "allow", "external_directory": "allow", "read": "allow",
+            "webfetch": "allow",
+        },
         "agent": { "title": { "disable": true } },
         "experimental": { "mcp_timeout": TOOL_MS },
         "share": "disabled",

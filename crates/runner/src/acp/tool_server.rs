@@ -28,7 +28,7 @@ use crate::tools;
 
 pub(super) const NAME: &str = "planloop";
 /// Set to the socket's path, it makes the runner that pipe.
-const SOCKET: &str = "PLANLOOP_RUN_TOOL_SOCKET";
+pub(super) const SOCKET: &str = "PLANLOOP_RUN_TOOL_SOCKET";
 /// An agent may open one for each of its helpers.
 const CONNECTIONS: usize = 64;
 

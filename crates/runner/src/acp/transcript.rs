@@ -3,8 +3,8 @@
 use std::{collections::HashMap, path::PathBuf};
 
 use agent_client_protocol::v1::schema::{
-    ContentBlock, ContentChunk, MessageId, SessionUpdate, ToolCall, ToolCallContent, ToolCallId,
-    ToolCallStatus, ToolCallUpdate, ToolKind,
+    ContentBlock, ContentChunk, MessageId, Meta, SessionUpdate, ToolCall, ToolCallContent,
+    ToolCallId, ToolCallStatus, ToolCallUpdate, ToolKind,
 };
 use planloop_domain::text;
 
@@ -35,6 +35,23 @@ pub(crate) struct Transcript {
 struct OpenCall {
     call: ToolCall,
     is_logged: bool,
+    /// Codex streams a command's output in a field of its own.
+    streamed: String,
+}
+
+impl OpenCall {
+    fn add_output(&mut self, meta: Option<&Meta>) {
+        let piece = meta.and_then(|meta| meta.get("terminal_output_delta")?["data"].as_str());
+        append_within(&mut self.streamed, piece.unwrap_or_default(), OUTPUT_BYTES);
+    }
+}
+
+/// Keeps both ends of `whole`, and between one and two times `bytes` of it.
+pub(crate) fn append_within(whole: &mut String, piece: &str, bytes: usize) {
+    whole.push_str(piece);
+    if whole.len() > 2 * bytes {
+        *whole = text::cut_middle(whole, bytes).into();
+    }
 }
 
 impl Transcript {
@@ -75,10 +92,7 @@ impl Transcript {
     }
 
     pub fn note(&mut self, line: &str) {
-        self.account.extend([line, "\n"]);
-        if self.account.len() > 2 * ACCOUNT_BYTES {
-            self.account = text::cut_middle(&self.account, ACCOUNT_BYTES).into();
-        }
+        append_within(&mut self.account, &format!("{line}\n"), ACCOUNT_BYTES);
     }
 
     pub(super) fn add(&mut self, update: SessionUpdate) {
@@ -90,6 +104,7 @@ impl Transcript {
                     OpenCall {
                         call,
                         is_logged: false,
+                        streamed: String::new(),
                     },
                     false,
                 );
@@ -97,11 +112,13 @@ impl Transcript {
             SessionUpdate::ToolCallUpdate(ToolCallUpdate {
                 tool_call_id,
                 fields,
+                meta,
                 ..
             }) => {
                 if let Some(mut open) = self.calls.remove(&tool_call_id) {
                     let is_retitled = fields.title.is_some();
                     open.call.update(fields);
+                    open.add_output(meta.as_ref());
                     self.follow(open, is_retitled);
                 }
             }
@@ -165,7 +182,7 @@ impl Transcript {
             call.status,
             ToolCallStatus::Completed | ToolCallStatus::Failed
         ) {
-            self.finish(call);
+            self.finish(&open);
         } else if self.calls.len() < OPEN_CALLS {
             self.calls.insert(call.tool_call_id.clone(), open);
         }
@@ -180,7 +197,7 @@ impl Transcript {
         tool.is_some_and(|tool| self.planloops_tools.iter().any(|name| name == tool))
     }
 
-    fn finish(&mut self, call: &ToolCall) {
+    fn finish(&mut self, OpenCall { call, streamed, .. }: &OpenCall) {
         let has_failed = call.status == ToolCallStatus::Failed;
         if call.kind == ToolKind::Edit && !has_failed && self.written.len() < WRITTEN_FILES {
             let diffs = call.content.iter().filter_map(|content| match content {
@@ -192,7 +209,7 @@ impl Transcript {
         }
 
         if call.kind == ToolKind::Execute || has_failed {
-            let output = self.clean(&output_of(call));
+            let output = self.clean(&output_of(call).unwrap_or_else(|| streamed.clone()));
             if !output.trim().is_empty() {
                 self.log.line(text::cut_middle(&output, OUTPUT_BYTES));
             }
@@ -210,12 +227,11 @@ impl Transcript {
     }
 }
 
-fn output_of(call: &ToolCall) -> String {
-    let raw = call.raw_output.as_ref().and_then(|raw| {
-        [raw, &raw["formatted_output"], &raw["output"]]
-            .into_iter()
-            .find_map(|output| output.as_str())
-    });
+fn output_of(call: &ToolCall) -> Option<String> {
+    let raw = call
+        .raw_output
+        .as_ref()
+        .and_then(|raw| raw.as_str().or(raw["output"].as_str()));
     let shown = call.content.iter().filter_map(|content| match content {
         ToolCallContent::Content(content) => match &content.content {
             ContentBlock::Text(words) => Some(&*words.text),
@@ -223,5 +239,6 @@ fn output_of(call: &ToolCall) -> String {
         },
         _ => None,
     });
-    raw.map_or_else(|| shown.collect::<Vec<_>>().join("\n"), Into::into)
+    let output = raw.map_or_else(|| shown.collect::<Vec<_>>().join("\n"), Into::into);
+    (!output.is_empty()).then_some(output)
 }

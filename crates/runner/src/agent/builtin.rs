@@ -16,7 +16,7 @@ use planloop_domain::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{Agent, PROMPT};
+use super::{Agent, PROMPT, SUMMARISED};
 use crate::{
     assignment::{self, Assignment},
     tools,
@@ -152,7 +152,7 @@ impl Host for Turn<'_, '_> {
             .line("The run's history was summarised to fit the model.");
 
         let Assignment { setting, purpose } = &self.agent.assignment;
-        let text = format!("{setting}\n\n{purpose}\n\nYour work so far, summarised:\n\n{summary}");
+        let text = format!("{setting}\n\n{purpose}\n\n{SUMMARISED}\n\n{summary}");
         self.agent.history.splice(..seen, [Entry::User { text }]);
         self.agent
             .history

@@ -7,8 +7,8 @@ use planloop_domain::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{Agent, PROMPT, RESUMING};
-use crate::acp::{Event, Outside, PendingCall};
+use super::{Agent, PROMPT, RESUMING, SUMMARISED};
+use crate::acp::{Event, Outside, PendingCall, append_within};
 
 const FOR_OUTSIDE: &str = include_str!("../../prompts/outside.md");
 const EARLIER_BYTES: usize = 48 * 1024;
@@ -16,11 +16,14 @@ const EARLIER_BYTES: usize = 48 * 1024;
 impl Agent<'_> {
     /// An agent's own sessions end with its sandbox, so each run opens a new one and tells it what has been done.
     pub(super) fn opening_prompt(&self) -> String {
-        let own_doings = self
-            .history
-            .iter()
-            .filter(|entry| !matches!(entry, Entry::User { .. }));
-        let earlier = match summary::transcript(own_doings).trim() {
+        // Of what it was told, only a summary is not in the assignment again.
+        let own_doings = self.history.iter().filter_map(|entry| match entry {
+            Entry::User { text } => Some(Entry::User {
+                text: text.rsplit_once(SUMMARISED)?.1.into(),
+            }),
+            other => Some(other.clone()),
+        });
+        let earlier = match summary::transcript(&own_doings.collect::<Vec<_>>()).trim() {
             "" => String::new(),
             earlier => format!(
                 "{RESUMING} This is what you said and did before:\n<earlier>\n{}\n</earlier>\n\n",
@@ -66,6 +69,7 @@ impl Agent<'_> {
         if ending != Ending::Done {
             outside.stop().await;
         }
+        outside.end_leftovers();
         self.take_news(outside);
         ending
     }
@@ -96,10 +100,8 @@ impl Agent<'_> {
         let so_far = self
             .history
             .pop_if(|last| matches!(last, Entry::Assistant { .. }));
-        let mut account = so_far.map(|entry| entry.spoken()).unwrap_or_default() + &news;
-        if account.len() > 2 * EARLIER_BYTES {
-            account = text::cut_middle(&account, EARLIER_BYTES).into();
-        }
+        let mut account = so_far.map(|entry| entry.spoken()).unwrap_or_default();
+        append_within(&mut account, &news, EARLIER_BYTES);
         self.history.push(Entry::Assistant {
             blocks: vec![Block::Text { text: account }],
         });

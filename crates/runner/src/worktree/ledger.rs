@@ -133,9 +133,10 @@ impl Ledger {
         ))
     }
 
-    /// Returns whether there is such a file.
+    /// Returns whether there is such a file. Among an agent's own, it may also be one that is to be deleted.
     pub fn claim(&mut self, path: &str) -> bool {
-        let exists = self.repo.has_file(path.as_ref());
+        let exists = self.repo.has_file(path.as_ref())
+            || self.agents_own.is_match(path) && !self.repo.root.join(path).exists();
         if exists {
             self.claimed.insert(path.into());
             self.planned.insert(path.into());

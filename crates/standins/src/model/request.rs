@@ -139,9 +139,11 @@ impl Request {
         match api {
             Api::Anthropic => {
                 request.system = text(&body["system"]);
-                request
-                    .messages
-                    .extend(items(&body["messages"]).iter().map(anthropic::message));
+                // A beta allows further system messages among the others.
+                let turns = items(&body["messages"])
+                    .iter()
+                    .filter(|message| message["role"] != "system");
+                request.messages.extend(turns.map(anthropic::message));
             }
             Api::OpenAi => chat::read(&mut request, body),
             Api::Responses => responses::read(&mut request, body),

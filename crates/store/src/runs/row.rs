@@ -99,7 +99,7 @@ impl TryFrom<RunRow> for Run {
     }
 }
 
-/// Leaves out `rounds` and `tokens`, which the relay counts without the conversation's lock.
+/// Leaves out `rounds`, `tokens` and `cost`, which the relay counts without the conversation's lock.
 pub(crate) async fn save(db: &mut PgConnection, run: &Run) -> Result<()> {
     sqlx::query!(
         "INSERT INTO runs (id, task_id, number, kind, resumes, trace_id, created_at, reason, state, outcome, error,
@@ -109,7 +109,8 @@ pub(crate) async fn save(db: &mut PgConnection, run: &Run) -> Result<()> {
          ON CONFLICT (id) DO UPDATE SET reason = $8, state = $9, outcome = $10, error = $11, base_commit = $12,
              commit = $13, budget = $14, summary = $15, verify = $16, waiting_for = $17, runner_starts = $18,
              launched = $19, steps_done_before = $20, started_at = $21, ended_at = $22, discarded = $23,
-             restarts = $24, checkpoint_steps = $25, implementer = $26",
+             restarts = $24, checkpoint_steps = $25, implementer = $26,
+             stopped_at = CASE WHEN $9 IN ('delivering', 'ended') THEN coalesce(runs.stopped_at, now()) END",
         run.id.0,
         run.task_id.0,
         run.number,

@@ -203,7 +203,12 @@ impl Writer<'_> {
                 ("function_call", "arguments", "function_call_arguments")
             }
         };
-        let mut item = json!({ "type": kind, "call_id": call.id, "name": call.name, "status": "in_progress", field: "" });
+        let mut item = json!({ "type": kind, "call_id": call.id, "name": call.name, field: "" });
+        let mut finished = json!({ field: arguments });
+        if !matches!(call.form, Form::Custom) {
+            item["status"] = json!("in_progress");
+            finished["status"] = json!("completed");
+        }
         if let Form::InNamespace(namespace) = &call.form {
             item["namespace"] = json!(namespace);
         }
@@ -213,7 +218,7 @@ impl Writer<'_> {
             self.send_within_item(&format!("{events}.delta"), json!({ "delta": half }));
         }
         self.send_within_item(&format!("{events}.done"), json!({ field: arguments }));
-        self.close_item(json!({ "status": "completed", field: arguments }));
+        self.close_item(finished);
     }
 
     fn response(&self, status: &str) -> Value {
