@@ -53,6 +53,7 @@ def test_it_asks_goes_on_and_never_has_a_credential(agent, work, planloop, tmp_p
 
     # The run is held, so the log grows as the agent works.
     shown = ["Starting with the option itself.", "git add --all", "complete_step", "Trying what", "--shout Grace"]
+    shown += ["Committed by Agent", "HELLO, GRACE!"]
     wait_for(f"the log to show {shown}", lambda: all(text in work.log() for text in shown))
 
     found = values_in_run(work.run_folder(), work.sandboxed_processes())

@@ -39,6 +39,10 @@ impl Caller {
         self.request(path, &body).send().await.unwrap()
     }
 
+    pub async fn rounds(&self) -> Value {
+        self.task.progress().await["runs"][0]["rounds"].clone()
+    }
+
     pub async fn usage(&self) -> Value {
         self.task.progress().await["usage"].clone()
     }
@@ -110,7 +114,7 @@ async fn each_api_is_streamed_and_counted_in_parallel_and_when_it_is_broken_off(
             "{path}"
         );
         assert_eq!(usage["cost"], (3 * input + 2 * output) as f64);
-        assert_eq!(caller.task.runs(1).await[0]["rounds"], 3);
+        assert_eq!(caller.rounds().await, 3);
     }
 }
 
@@ -180,7 +184,7 @@ async fn only_an_outside_agents_run_gets_through_and_only_to_its_models_routes()
             .status(),
         401
     );
-    assert_eq!(caller.task.runs(1).await[0]["rounds"], 0);
+    assert_eq!(caller.rounds().await, 0);
 
     read_through(
         &mut caller.post("messages", hello("messages")).await,

@@ -156,7 +156,7 @@ async fn anthropic_gets_nothing_to_fetch_run_or_store() {
         .await;
     assert_eq!(body(&counting)["model"], "own");
     assert_eq!(scene.counted().await, [1_010, 20, 103]);
-    assert_eq!(scene.caller.task.runs(1).await[0]["rounds"], 1);
+    assert_eq!(scene.caller.rounds().await, 1);
 }
 
 #[tokio::test]
