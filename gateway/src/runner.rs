@@ -21,7 +21,7 @@ use planloop_domain::{
     plan::FileAction,
     proof::Proof,
     record,
-    refusal::{Refusal, RefusalKind},
+    refusal::Refusal,
     run::{Brief, RunKind},
 };
 use planloop_store::runs::RunPass;
@@ -86,12 +86,7 @@ impl FromRequest for Implementing {
         let running = Running::from_request(request, payload);
         Box::pin(async move {
             let Running(pass) = running.await?;
-            if pass.run.kind == RunKind::Prove {
-                let message = "A proof has no model, and changes nothing.";
-                return Err(
-                    Refusal::new(RefusalKind::Forbidden, "not_for_a_proof", message).into(),
-                );
-            }
+            pass.run.require_implementing()?;
             Ok(Self(pass))
         })
     }

@@ -37,6 +37,8 @@ const REMOVED: &str =
 
 /// Each value takes far more memory than its text, so their number has a limit of its own.
 const MOST_VALUES: usize = 500_000;
+/// A larger request is not held twice for as long as its call lasts.
+const KEPT_BYTES: usize = 1024 * 1024;
 
 type Object = Map<String, Value>;
 
@@ -87,12 +89,44 @@ impl Route {
     }
 }
 
+/// A request as an agent has sent it.
+pub struct Asked {
+    route: Route,
+    headers: HeaderMap,
+    body: Object,
+    bytes: usize,
+}
+
+impl Asked {
+    /// `headers` are those of [`HEADERS`] that it has.
+    pub fn read(route: Route, headers: HeaderMap, body: &[u8]) -> Result<Self, String> {
+        let is_before_value = |byte: &&u8| matches!(byte, b',' | b'[' | b'{');
+        if body.len() > MOST_VALUES && body.iter().filter(is_before_value).count() > MOST_VALUES {
+            return Err(format!(
+                "The prompt is too long: it has more than {MOST_VALUES} commas and opening brackets."
+            ));
+        }
+        let bytes = body.len();
+        let body = serde_json::from_slice(body)
+            .map_err(|error| format!("The body is not a JSON object: {error}."))?;
+
+        Ok(Self {
+            route,
+            headers,
+            body,
+            bytes,
+        })
+    }
+}
+
 /// A request that may go to the provider.
 pub struct Call {
     route: Route,
     body: Bytes,
     headers: HeaderMap,
     is_streamed: bool,
+    /// Freeing this takes time, which is better spent once the answer is under way.
+    _parsed: Option<Object>,
 }
 
 impl Call {
@@ -113,8 +147,14 @@ pub fn error_body(code: &str, message: &str) -> Value {
 }
 
 impl Provider {
-    /// What may be passed on of an agent's request, or why none of it. `headers` are those of [`HEADERS`] that it has.
-    pub fn vet(&self, route: Route, mut headers: HeaderMap, body: &[u8]) -> Result<Call, String> {
+    /// What may be passed on of an agent's request, or why none of it.
+    pub fn vet(&self, asked: Asked) -> Result<Call, String> {
+        let Asked {
+            route,
+            mut headers,
+            mut body,
+            bytes,
+        } = asked;
         let settings = &self.settings;
         // A server that has one of OpenAI's two APIs often has the other.
         if (route.api() == Api::Anthropic) != (settings.api == Api::Anthropic) {
@@ -125,15 +165,6 @@ impl Provider {
                 route.api()
             ));
         }
-        let is_before_value = |byte: &&u8| matches!(byte, b',' | b'[' | b'{');
-        if body.len() > MOST_VALUES && body.iter().filter(is_before_value).count() > MOST_VALUES {
-            return Err(format!(
-                "The prompt is too long: it has more than {MOST_VALUES} commas and opening brackets."
-            ));
-        }
-        let mut body: Object = serde_json::from_slice(body)
-            .map_err(|error| format!("The body is not a JSON object: {error}."))?;
-
         match route.api() {
             Api::Anthropic => messages::vet(&mut body),
             Api::Responses => responses::vet(&mut body)?,
@@ -156,13 +187,14 @@ impl Provider {
             headers.entry("anthropic-version").or_insert(ours);
         }
         headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        let mut written = Vec::with_capacity(bytes + 1024);
+        serde_json::to_writer(&mut written, &body).map_err(|error| error.to_string())?;
         Ok(Call {
             route,
             headers,
             is_streamed: body.get("stream") == Some(&Value::Bool(true)),
-            body: serde_json::to_vec(&body)
-                .map_err(|error| error.to_string())?
-                .into(),
+            body: written.into(),
+            _parsed: (bytes <= KEPT_BYTES).then_some(body),
         })
     }
 

@@ -13,7 +13,7 @@ pub use self::protocol::{
 use crate::{
     agents::{BUILTIN, Implementer},
     ids::{RunId, TaskId},
-    refusal::Refusal,
+    refusal::{Refusal, RefusalKind},
     task::Task,
     text,
     usage::Budget,
@@ -199,16 +199,16 @@ impl Run {
         self.budget.map_or(0, |budget| budget.seconds) - elapsed
     }
 
-    /// Refuses a model call once the run's time is up, or the `tokens` that it has used are too many.
-    pub fn require_budget(&self, tokens: i64, now: DateTime<Utc>) -> Result<(), Refusal> {
-        match self.budget {
-            Some(budget) if tokens >= budget.tokens => Err(Refusal::over_budget(format!(
-                "The run used up its budget of {} tokens (PLANLOOP_RUN_TOKENS).",
-                budget.tokens
-            ))),
-            _ if self.seconds_left(now) <= 0 => Err(Refusal::over_budget(OUT_OF_TIME)),
-            _ => Ok(()),
+    pub fn require_implementing(&self) -> Result<(), Refusal> {
+        if self.kind == RunKind::Prove {
+            let message = "A proof has no model, and changes nothing.";
+            return Err(Refusal::new(
+                RefusalKind::Forbidden,
+                "not_for_a_proof",
+                message,
+            ));
         }
+        Ok(())
     }
 
     pub fn out_of_rounds(&self) -> Refusal {

@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::{refusal::Refusal, run::OUT_OF_TIME};
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Usage {
     /// Input that was neither read from the provider's cache nor written to it.
@@ -98,4 +100,30 @@ pub struct Budget {
     pub tokens: i64,
     pub rounds: i32,
     pub seconds: i64,
+}
+
+impl Budget {
+    /// Refuses a model call once a run's tokens or time are spent.
+    pub fn require(self, tokens: i64, elapsed: chrono::TimeDelta) -> Result<(), Refusal> {
+        if tokens >= self.tokens {
+            return Err(Refusal::over_budget(format!(
+                "The run used up its budget of {} tokens (PLANLOOP_RUN_TOKENS).",
+                self.tokens
+            )));
+        }
+        if elapsed.num_seconds() >= self.seconds {
+            return Err(Refusal::over_budget(OUT_OF_TIME));
+        }
+        Ok(())
+    }
+}
+
+/// Refuses a model call once a user has had `limit` tokens today.
+pub fn require_daily_budget(tokens_today: i64, limit: Option<i64>) -> Result<(), Refusal> {
+    match limit {
+        Some(limit) if tokens_today >= limit => Err(Refusal::over_budget(format!(
+            "Today's budget of {limit} tokens is used up (PLANLOOP_DAILY_TOKENS). It is renewed at midnight, UTC."
+        ))),
+        _ => Ok(()),
+    }
 }

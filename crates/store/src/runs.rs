@@ -1,5 +1,6 @@
 //! Runs, and the work that they save. They change as part of their task.
 
+mod calls;
 mod lfs;
 mod pass;
 mod row;
@@ -12,8 +13,11 @@ use planloop_domain::{
 };
 use sqlx::{PgConnection, PgExecutor};
 
-pub use self::pass::{Payer, RunPass};
 use self::row::select_runs;
+pub use self::{
+    calls::CallPass,
+    pass::{RunPass, run_of},
+};
 pub(crate) use self::{lfs::drop_lfs, row::save};
 use crate::{Entity, Error, Result, Store, jobs::Claim, tasks, tx::Writer};
 

@@ -2,8 +2,7 @@
 
 use planloop_domain::{
     ids::{ConversationId, RunId, TaskId, UserId},
-    refusal::Refusal,
-    usage::Usage,
+    usage::{Usage, require_daily_budget},
 };
 
 use crate::{Result, Store};
@@ -76,13 +75,17 @@ impl Ledger<'_> {
 
     /// Refused once the user has had `limit` tokens today.
     pub async fn require_daily_budget(self, user: UserId, limit: Option<i64>) -> Result<()> {
-        match limit {
-            Some(limit) if self.today(user).await?.total() >= limit => Err(Refusal::over_budget(format!(
-                "Today's budget of {limit} tokens is used up (PLANLOOP_DAILY_TOKENS). It is renewed at midnight, UTC."
-            ))
-            .into()),
-            _ => Ok(()),
+        if limit.is_none() {
+            return Ok(());
         }
+        let tokens = sqlx::query_scalar!(
+            "SELECT tokens FROM daily_usage WHERE user_id = $1 AND day = (now() AT TIME ZONE 'UTC')::date",
+            user.0
+        );
+        Ok(require_daily_budget(
+            tokens.fetch_optional(&self.0.pool).await?.unwrap_or(0),
+            limit,
+        )?)
     }
 
     pub async fn of_task(self, task: TaskId) -> Result<Usage> {

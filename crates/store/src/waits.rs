@@ -11,7 +11,7 @@ use planloop_domain::{
 use strum::VariantNames;
 use uuid::Uuid;
 
-use crate::{Result, Store, runs::RunPass, turns::Lease};
+use crate::{Result, Store, runs::CallPass, turns::Lease};
 
 #[derive(Clone, Copy)]
 pub struct Waits<'a>(pub(crate) &'a Store);
@@ -83,10 +83,10 @@ impl Waits<'_> {
     }
 
     /// The same for a run.
-    pub async fn run_waits(self, pass: &RunPass, error: &str, until: DateTime<Utc>) -> Result<()> {
+    pub async fn run_waits(self, pass: &CallPass, error: &str, until: DateTime<Utc>) -> Result<()> {
         sqlx::query!(
             "UPDATE runs SET model_wait = $2, model_wait_until = $3 WHERE id = $1",
-            pass.run.id.0,
+            pass.run.0,
             text::error_text(error),
             until
         )

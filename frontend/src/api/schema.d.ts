@@ -1899,7 +1899,7 @@ export interface components {
             repairs: number;
             /**
              * Format: int64
-             * @description Another agent or model made the task's last run.
+             * @description Another agent or model pushed last to a merged task, or made any other task's last run.
              */
             replaced: number;
             /** Format: int64 */

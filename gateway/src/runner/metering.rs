@@ -1,13 +1,13 @@
-//! What every model call of a run goes through: it is within the budget, counted however it ends, and over when the run is.
+//! What every model call of a run goes through: it is counted however it ends, and over when the run is.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use actix_web::http::StatusCode;
 use backon::{ConstantBuilder, Retryable};
 use chrono::Utc;
 use planloop_agent::model::{OnProgress, Progress};
-use planloop_domain::{ids::ConversationId, usage::Usage};
-use planloop_store::{Store, runs::RunPass, usage::Purpose};
+use planloop_domain::usage::Usage;
+use planloop_store::{Store, runs::CallPass, usage::Purpose};
 
 use crate::{
     Gateway,
@@ -22,16 +22,10 @@ const HEAD_START: Duration = Duration::from_millis(100);
 /// Must run in a task of its own, so that a run cannot escape the count by hanging up.
 pub(super) async fn metered<T>(
     gateway: &Gateway,
-    pass: &Arc<RunPass>,
+    pass: &CallPass,
     call: impl AsyncFnOnce(OnProgress<'_>) -> Result<T>,
 ) -> Result<T> {
     let store = &gateway.store;
-    let payer = store.runs().spend_round(pass).await?;
-    store
-        .usage()
-        .require_daily_budget(payer.user, gateway.chat.daily_tokens)
-        .await?;
-
     let mut used = Usage::default();
     let mut on_progress = |progress: Progress| match progress {
         Progress::Used(so_far) => used = so_far,
@@ -50,13 +44,13 @@ pub(super) async fn metered<T>(
     };
     let answer = tokio::select! {
         answer = call(&mut on_progress) => answer,
-        problem = run_is_over(store, pass, payer.conversation) => Err(problem),
+        problem = run_is_over(store, pass) => Err(problem),
     };
 
     if used.total() > 0 {
         // The answer is paid for, so it waits for a Postgres that is away.
-        let purpose = Purpose::Run(pass.run.task_id, pass.run.id);
-        (|| store.usage().record(payer.user, purpose, used))
+        let purpose = Purpose::Run(pass.task, pass.run);
+        (|| store.usage().record(pass.user, purpose, used))
             .retry(ConstantBuilder::new().with_max_times(600))
             .when(planloop_store::Error::is_transient)
             .await?;
@@ -73,7 +67,7 @@ pub(super) fn model_failed(why: impl ToString) -> Problem {
 }
 
 /// Returns once the run has ended, or another runner has taken it over.
-async fn run_is_over(store: &Store, pass: &RunPass, conversation: ConversationId) -> Problem {
+async fn run_is_over(store: &Store, pass: &CallPass) -> Problem {
     tokio::time::sleep(HEAD_START).await;
     let check = || async {
         Ok(store
@@ -85,7 +79,7 @@ async fn run_is_over(store: &Store, pass: &RunPass, conversation: ConversationId
     };
     match store
         .events()
-        .wait_for(conversation, CALL_LIMIT, check)
+        .wait_for(pass.conversation, CALL_LIMIT, check)
         .await
     {
         Ok(Some(error)) | Err(error) => error.into(),

@@ -1,8 +1,7 @@
 //! The model calls of planloop's own implementer, in planloop's own format and one at a time.
 
-use std::sync::Arc;
-
 use actix_web::{
+    HttpRequest,
     http::StatusCode,
     web::{Data, Json, Payload},
 };
@@ -17,6 +16,7 @@ use super::{
 };
 use crate::{
     Gateway,
+    access::bearer,
     extract::{parse_json, read_body},
     problem::{Problem, Result},
 };
@@ -24,8 +24,10 @@ use crate::{
 pub(super) async fn call(
     gateway: Data<Gateway>,
     Implementing(pass): Implementing,
+    request: HttpRequest,
     payload: Payload,
 ) -> Result<Json<Reply>> {
+    let token = bearer(&request)?;
     let turns = gateway.model_turns.get(pass.run.id);
     let counted = actix_web::rt::spawn(async move {
         let (agent, model) = gateway.chat.roster.agent(pass.run.agent())?;
@@ -41,7 +43,12 @@ pub(super) async fn call(
             ));
         }
         let _turn = turns.lock().await;
-        metered(&gateway, &Arc::new(pass), async |on_progress| {
+        let call = gateway
+            .store
+            .runs()
+            .admit_call(&token, gateway.chat.daily_tokens)
+            .await?;
+        metered(&gateway, &call, async |on_progress| {
             let request: Request =
                 parse_json(&read_body(payload.into_inner(), HISTORY_BYTES).await?)?;
             let reply = model.reply_with(Patience::LONG, &request, on_progress);

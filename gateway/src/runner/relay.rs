@@ -1,6 +1,6 @@
 //! The model calls of outside agents, in the provider's format, streamed and several at a time.
 
-use std::{convert::Infallible, sync::Arc, time::Duration};
+use std::{convert::Infallible, time::Duration};
 
 use actix_web::{
     HttpRequest, HttpResponse, ResponseError,
@@ -10,23 +10,21 @@ use actix_web::{
 use http::{HeaderMap, HeaderName, HeaderValue};
 use planloop_agent::{
     model::{OnProgress, Progress},
-    provider::Rejection,
-    relay::{self, Answer, Route},
+    provider::{Provider, Rejection},
+    relay::{self, Answer, Asked, Route},
 };
 use planloop_domain::{
     limits,
     refusal::{Refusal, RefusalKind},
     run::{RELAY_VERDICT, RelayVerdict},
 };
-use planloop_store::runs::RunPass;
+use planloop_store::runs::run_of;
 use tokio::sync::{Semaphore, mpsc, oneshot};
 
-use super::{
-    Implementing,
-    metering::{metered, model_failed},
-};
+use super::metering::{metered, model_failed};
 use crate::{
     Gateway,
+    access::bearer,
     extract::read_body,
     problem::{Problem, Result},
 };
@@ -68,7 +66,7 @@ enum Rest<'a> {
 
 pub(super) async fn call(
     gateway: Data<Gateway>,
-    pass: Result<Implementing>,
+
     path: Path<String>,
     request: HttpRequest,
     payload: Payload,
@@ -76,9 +74,7 @@ pub(super) async fn call(
     let (sender, response) = oneshot::channel();
     actix_web::rt::spawn(async move {
         let mut responder = Responder(Some(sender));
-        let served =
-            async { serve(&gateway, pass?.0, &path, &request, payload, &mut responder).await };
-        if let Err(problem) = served.await {
+        if let Err(problem) = serve(&gateway, &path, &request, payload, &mut responder).await {
             responder.send(refusal(&problem));
         }
     });
@@ -89,41 +85,42 @@ pub(super) async fn call(
 
 async fn serve(
     gateway: &Gateway,
-    pass: RunPass,
     path: &str,
     request: &HttpRequest,
     payload: Payload,
     responder: &mut Responder,
 ) -> Result<()> {
-    let (agent, model) = gateway
-        .chat
-        .roster
-        .agent(pass.run.agent())
-        .map_err(model_failed)?;
-    if agent.launch.is_none() {
-        let message = "This route is for outside agents.";
-        return Err(Refusal::new(RefusalKind::Forbidden, "not_for_builtin", message).into());
-    }
     let route = Route::at(path).ok_or_else(|| Refusal::not_found("route in the relay"))?;
-
-    let slots = gateway.relay_slots.get(pass.run.id);
+    let token = bearer(request)?;
+    let runs = gateway.store.runs();
+    // First, so that a call which has had to wait meets the budget as it is then.
+    let slots = run_of(&token)
+        .map(|run| gateway.relay_slots.get(run))
+        .unwrap_or_default();
     let _slot = slots.0.acquire().await.map_err(Problem::internal)?;
-    let body = read_body(payload.into_inner(), limits::RELAYED_BYTES).await?;
-    let call = model
-        .vet(route, passed_headers(request), &body)
-        .map_err(|why| Problem::new(StatusCode::BAD_REQUEST, "invalid_request_error", why))?;
-    drop(body);
 
     if route == Route::CountTokens {
-        let response = match model.count_tokens(&call).await {
+        let run = runs.authenticate(&token).await?.run;
+        let model = model_of(gateway, run.agent())?;
+        let call = model
+            .vet(read(route, request, payload).await?)
+            .map_err(invalid)?;
+        responder.send(match model.count_tokens(&call).await {
             Ok(mut answer) => whole(&mut answer).await?,
             Err(rejection) => rejected(rejection),
-        };
-        responder.send(response);
+        });
         return Ok(());
     }
 
-    let pass = Arc::new(pass);
+    // The body is read while Postgres works, and no further once the token is refused.
+    let (pass, asked) = tokio::try_join!(
+        biased;
+        runs.admit_call(&token, gateway.chat.daily_tokens),
+        async { Ok(read(route, request, payload).await) },
+    )?;
+    let model = model_of(gateway, &pass.agent)?;
+    let call = model.vet(asked?).map_err(invalid)?;
+
     let rest = metered(gateway, &pass, async |on_progress| {
         match model.open(&call, on_progress).await {
             Ok(answer) => pass_on(answer, responder, on_progress).await,
@@ -140,6 +137,24 @@ async fn serve(
         Rest::Nothing => {}
     }
     Ok(())
+}
+
+fn model_of<'a>(gateway: &'a Gateway, agent: &str) -> Result<&'a Provider> {
+    let (agent, model) = gateway.chat.roster.agent(agent).map_err(model_failed)?;
+    if agent.launch.is_none() {
+        let message = "This route is for outside agents.";
+        return Err(Refusal::new(RefusalKind::Forbidden, "not_for_builtin", message).into());
+    }
+    Ok(model)
+}
+
+async fn read(route: Route, request: &HttpRequest, payload: Payload) -> Result<Asked> {
+    let body = read_body(payload.into_inner(), limits::RELAYED_BYTES).await?;
+    Asked::read(route, passed_headers(request), &body).map_err(invalid)
+}
+
+fn invalid(why: String) -> Problem {
+    Problem::new(StatusCode::BAD_REQUEST, "invalid_request_error", why)
 }
 
 fn passed_headers(request: &HttpRequest) -> HeaderMap {

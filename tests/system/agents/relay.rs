@@ -184,7 +184,11 @@ async fn only_an_outside_agents_run_gets_through_and_only_to_its_models_routes()
             .status(),
         401
     );
-    assert_eq!(caller.rounds().await, 0);
+    assert_eq!(
+        caller.rounds().await,
+        2,
+        "a request that is refused counts too"
+    );
 
     read_through(
         &mut caller.post("messages", hello("messages")).await,

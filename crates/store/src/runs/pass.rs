@@ -2,7 +2,7 @@
 
 use planloop_domain::{
     history::Entry,
-    ids::{ConversationId, RunId, UserId},
+    ids::RunId,
     refusal::{Refusal, RefusalKind},
     run::{Checkpoint, Run, RunEnding, RunKind, RunResult},
     workflow::task::{Input, RunNews},
@@ -25,13 +25,6 @@ pub struct RunPass {
     token_hash: Vec<u8>,
 }
 
-/// Whose run it is.
-#[derive(Clone, Copy)]
-pub struct Payer {
-    pub user: UserId,
-    pub conversation: ConversationId,
-}
-
 fn invalid_token() -> Refusal {
     Refusal::new(
         RefusalKind::Unauthenticated,
@@ -40,18 +33,31 @@ fn invalid_token() -> Refusal {
     )
 }
 
+/// The run that a token claims to be for.
+pub fn run_of(token: &SecretString) -> Option<RunId> {
+    token.expose_secret().split('_').nth(1)?.parse().ok()
+}
+
+pub(super) async fn prove_token(
+    db: impl PgExecutor<'_>,
+    run: RunId,
+    token_hash: &[u8],
+) -> Result<()> {
+    let valid = sqlx::query!(
+        "SELECT id FROM runs WHERE id = $1 AND state = 'running' AND $2 = ANY(token_hashes)",
+        run.0,
+        token_hash
+    );
+    Ok(valid
+        .fetch_optional(db)
+        .await?
+        .map(drop)
+        .ok_or_else(invalid_token)?)
+}
+
 impl RunPass {
     pub(crate) async fn prove(&self, db: impl PgExecutor<'_>) -> Result<()> {
-        let valid = sqlx::query!(
-            "SELECT id FROM runs WHERE id = $1 AND state = 'running' AND $2 = ANY(token_hashes)",
-            self.run.id.0,
-            self.token_hash
-        );
-        Ok(valid
-            .fetch_optional(db)
-            .await?
-            .map(drop)
-            .ok_or_else(invalid_token)?)
+        prove_token(db, self.run.id, &self.token_hash).await
     }
 }
 
@@ -111,15 +117,10 @@ impl Runs<'_> {
     }
 
     pub async fn authenticate(self, token: &SecretString) -> Result<RunPass> {
-        let id = token
-            .expose_secret()
-            .split('_')
-            .nth(1)
-            .and_then(|id| id.parse::<RunId>().ok());
         let token_hash = hash(token);
         let row = select_runs!(
             "WHERE id = $1 AND state = 'running' AND $2 = ANY(token_hashes)",
-            id.map(|id| id.0),
+            run_of(token).map(|id| id.0),
             token_hash
         );
         let run = row
@@ -128,30 +129,6 @@ impl Runs<'_> {
             .ok_or_else(invalid_token)?
             .try_into()?;
         Ok(RunPass { run, token_hash })
-    }
-
-    /// Refused once the run has ended, or another runner has taken it over.
-    pub async fn confirm(self, pass: &RunPass) -> Result<()> {
-        pass.prove(&self.0.pool).await
-    }
-
-    /// Counts one model call against the run's budget, or refuses it.
-    pub async fn spend_round(self, pass: &RunPass) -> Result<Payer> {
-        // The call waits for this, so this does not wait for the disk. Recording the call's usage flushes both.
-        let counted = sqlx::query!(
-            r#"UPDATE runs r SET rounds = rounds + 1 FROM tasks t
-               WHERE r.id = $1 AND t.id = r.task_id AND rounds < (budget ->> 'rounds')::int
-               RETURNING r.tokens, t.user_id, t.conversation_id, set_config('synchronous_commit', 'off', true)"#,
-            pass.run.id.0
-        );
-        let Some(row) = counted.fetch_optional(&self.0.pool).await? else {
-            return Err(self.get(pass.run.id).await?.out_of_rounds().into());
-        };
-        pass.run.require_budget(row.tokens, chrono::Utc::now())?;
-        Ok(Payer {
-            user: row.user_id.into(),
-            conversation: row.conversation_id.into(),
-        })
     }
 
     pub async fn save_checkpoint(self, pass: &RunPass, work: &Checkpoint) -> Result<()> {
