@@ -149,7 +149,7 @@ async fn a_call_outwaits_an_overload_and_ends_with_its_run() {
 }
 
 #[tokio::test]
-async fn only_an_outside_agents_run_gets_through_and_only_to_its_models_routes() {
+async fn a_run_gets_only_to_its_models_routes_and_only_within_its_budget() {
     let mut world = World::new().await;
     world.configure(&idle_agent("idle", "default"));
     world.set("PLANLOOP_RUN_TOKENS", "5");
@@ -198,7 +198,11 @@ async fn only_an_outside_agents_run_gets_through_and_only_to_its_models_routes()
     let over = caller.post("messages", hello("messages")).await;
     assert_eq!(over.status(), 402);
     over.json::<Value>().await.unwrap()["error"]["message"].holds("PLANLOOP_RUN_TOKENS");
+}
 
+#[tokio::test]
+async fn the_run_of_planloops_own_implementer_does_not_get_through() {
+    let (world, app) = World::up().await;
     let task = app.api.planned().await.approve().await;
     let own = Caller {
         run: crate::isolation::impersonate(&world, &task, "start").await,
