@@ -140,9 +140,18 @@ test("the set-up page waits two minutes for its checks", async ({ page, signedIn
   await expect(page.getByRole("status")).toContainText("checks pass");
 });
 
-test("the job that fetches a task's branch for the chat is listed", async ({ page, planned: chat, api, model }) => {
+test("the job that fetches a task's branch for the chat is listed", async ({
+  page,
+  planned: chat,
+  api,
+  model,
+  server,
+}) => {
   await model.script("runner", IMPLEMENTATION);
   const task = await api.approve(chat.id, "under_review");
+  // The proof fetches the same commit, and the chat would then have no need to.
+  await expect.poll(async () => (await api.task()).proof).toMatch(/passed|fail/);
+  server.evict(task.repo);
   await chat.say("Show me the store", call("Read", { file_path: "app/sessions.py" }), { text: "There it is." });
 
   await page.goto("/queues");

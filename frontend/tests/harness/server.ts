@@ -42,6 +42,11 @@ export class Server {
     return this;
   }
 
+  /** Removes a repository from the cache, as an eviction would. */
+  evict(repo: string) {
+    rmSync(path.join(this.home, "data", "repos", `${repo}.git`), { recursive: true });
+  }
+
   /** The first start picks a free port. Later ones take the same, so that open pages find the server again. */
   async start() {
     const args = ["up", "--listen", this.url.replace("http://", ""), ...this.dataDir, ...this.flags];
