@@ -43,7 +43,12 @@ async fn dispatch(command: Command, settings: Settings, stores: &mut Stores) -> 
                 }
                 None => store.users().ensure(ADMIN_NAME, Some(Role::Admin)).await?,
             };
-            planloop_gateway::mcp::serve_stdio(store, user.id).await
+            let toolbox = planloop_gateway::Toolbox {
+                store,
+                site: settings.site(),
+                public_url: settings.public_url()?,
+            };
+            planloop_gateway::mcp::serve_stdio(toolbox, user.id).await
         }
         Command::Migrate => stores
             .open(&settings, Need::Postgres)

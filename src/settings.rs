@@ -13,6 +13,7 @@ use planloop_domain::user::Author;
 use planloop_domain::{
     egress::{Egress, Mirror},
     input::one_of,
+    notification::PrivateHost,
     repo_name::ForgeKind,
     usage::Price,
 };
@@ -108,6 +109,9 @@ pub struct Access {
     pub rate_limit: u32,
     #[arg(long, env = "PLANLOOP_MAX_REQUEST_KB", default_value_t = 2048, value_parser = value_parser!(u32).range(1..))]
     pub max_request_kb: u32,
+    /// Hosts at private addresses that notifications may go to, as host or host:port
+    #[arg(long, env = "PLANLOOP_NOTIFY_HOSTS", value_delimiter = ',')]
+    pub notify_hosts: Vec<PrivateHost>,
     /// Text to show on every page
     #[arg(long, env = "PLANLOOP_BANNER")]
     pub banner: Option<String>,
@@ -139,6 +143,9 @@ pub struct Model {
     /// The model's context window [default: 200000 for anthropic, 128000 for openai]
     #[arg(long, env = "PLANLOOP_CONTEXT_TOKENS", value_parser = value_parser!(u32).range(2048..))]
     pub context_tokens: Option<u32>,
+    /// Whether the model can see images [default: true]
+    #[arg(long, env = "PLANLOOP_MODEL_VISION", value_parser = BoolishValueParser::new())]
+    pub model_vision: Option<bool>,
     /// The longest reply [default: 32000 for anthropic, the server's own for openai]
     #[arg(long, env = "PLANLOOP_MAX_OUTPUT_TOKENS", value_parser = value_parser!(u32).range(1..))]
     pub max_output_tokens: Option<u32>,

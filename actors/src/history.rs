@@ -68,12 +68,7 @@ impl Turn {
             .iter_mut()
             .take((head.fresh_from - head.starts_at) as usize)
             .for_each(Entry::forget_thinking);
-        let entries = head
-            .opening
-            .iter()
-            .map(|text| Entry::User { text: text.clone() })
-            .chain(stored)
-            .collect();
+        let entries = head.opening.iter().map(Entry::user).chain(stored).collect();
         self.history = History {
             head,
             entries,

@@ -7,6 +7,7 @@ use planloop_domain::{
     ids::SessionId,
     plan::{Author, room_in_context},
     session::{Phase, SessionStatus},
+    task::landing::BranchState,
     text,
 };
 use planloop_store::Result;
@@ -42,7 +43,7 @@ pub(crate) async fn opening_of_turn(
             } => {
                 edits.insert(
                     session_id,
-                    (*author == Author::User).then_some((revision, plan)),
+                    (*author != Author::Model).then_some((revision, plan, *author)),
                 );
             }
             EventBody::UserMessage {
@@ -62,9 +63,7 @@ pub(crate) async fn opening_of_turn(
     let mut parts = Vec::new();
     let mut briefed = None;
     for session in sessions.into_values() {
-        if matches!(session.phase, Some(Phase::Cloning | Phase::Planning))
-            && session.revision.is_none()
-        {
+        if matches!(session.phase, Some(Phase::Cloning | Phase::Planning)) {
             let session = planning::fetched(turn, session.id).await?;
             let briefing = turn.store.sessions().briefing(session.id).await?;
             if session.phase == Some(Phase::Planning)
@@ -80,9 +79,13 @@ pub(crate) async fn opening_of_turn(
             parts.extend(session_news(session).as_deref().map(note));
         }
     }
-    for (revision, plan) in edits.into_values().flatten() {
+    for (revision, plan, author) in edits.into_values().flatten() {
+        let what = match author {
+            Author::Agent => "The user's own agent submitted a plan",
+            Author::User | Author::Model => "The user edited the plan",
+        };
         parts.push(note(&format!(
-            "The user edited the plan. Revision {revision} is now:\n\n{}",
+            "{what}. Revision {revision} is now:\n\n{}",
             turn.fit_plan(&plan.to_text())
         )));
     }
@@ -146,6 +149,15 @@ pub(crate) fn describe_task(task: &TaskSnapshot) -> String {
                 .as_ref()
                 .map(|question| question.text.as_str()),
         ),
+        (
+            "Branch",
+            task.branch_state.and_then(|state| match state {
+                BranchState::Current => None,
+                BranchState::Behind => Some("behind its base"),
+                BranchState::Conflict => Some("in conflict with its base"),
+            }),
+        ),
+        ("Refusal", task.forge_refusal.as_deref()),
         ("Activity", task.activity.as_deref()),
         ("Note", task.note.as_deref()),
         ("Error", task.error.as_deref()),

@@ -7,6 +7,7 @@ use std::{
 };
 
 use planloop_domain::{
+    history::ToolCall,
     ids::{ConversationId, UserId},
     job::Job,
     plan::Plan,
@@ -28,13 +29,14 @@ const READS_AT_ONCE: usize = 3;
 #[derive(Default)]
 pub struct ReadSlots(Mutex<HashMap<UserId, Arc<Semaphore>>>);
 
-/// A commit, whose it is, and the job that would fetch it.
+/// A commit, whose it is, and the jobs that would fetch it and its history.
 pub struct Snapshot {
     user: UserId,
     conversation: ConversationId,
     repo: RepoName,
     pub commit: String,
     fetch: Job,
+    fetch_history: Job,
 }
 
 impl Snapshot {
@@ -45,6 +47,7 @@ impl Snapshot {
             repo: session.repo.clone(),
             commit: session.pinned()?.into(),
             fetch: Job::FetchRepo(session.id),
+            fetch_history: Job::FetchHistory(session.id),
         })
     }
 
@@ -55,6 +58,7 @@ impl Snapshot {
             repo: task.repo.clone(),
             commit: task.newest_commit().into(),
             fetch: Job::FetchBranch(task.id),
+            fetch_history: Job::GatherBranch(task.id),
         }
     }
 }
@@ -72,6 +76,7 @@ impl Chat {
             repo,
             commit,
             fetch,
+            ..
         } = snapshot;
         if !self.cache.holds(&repo, &commit) {
             // It was evicted, or lost with the cache's volume. If fetching it fails, the read says what is wrong.
@@ -97,6 +102,56 @@ impl Chat {
             ))
         };
         reading.await.unwrap_or_else(failed)
+    }
+
+    /// Runs one of the history tools, once the history has arrived.
+    pub(crate) async fn read_history(
+        &self,
+        snapshot: Snapshot,
+        call: &ToolCall,
+    ) -> planloop_store::Result<String> {
+        let Snapshot {
+            user,
+            conversation,
+            repo,
+            commit,
+            fetch,
+            fetch_history,
+        } = snapshot;
+        let jobs = self.store.jobs();
+        let whole = self.cache.whole(&repo);
+        if !whole.holds_history(&commit) {
+            if !self.cache.holds(&repo, &commit) {
+                jobs.enqueue_and_wait(conversation, fetch, FETCH_WAIT)
+                    .await?;
+            }
+            jobs.enqueue(conversation, fetch_history).await?;
+            // That job goes on to submodules and LFS content, which are not needed here.
+            let has_come = || async {
+                Ok(
+                    (whole.holds_history(&commit) || jobs.is_over(fetch_history).await?)
+                        .then_some(()),
+                )
+            };
+            self.store
+                .events()
+                .wait_for(conversation, FETCH_WAIT, has_come)
+                .await?;
+        }
+
+        let Some(history) = whole.history_of(&commit) else {
+            let why = match jobs.is_over(fetch_history).await? {
+                true => {
+                    "could not be fetched, or is larger than PLANLOOP_MAX_HISTORY_MB. Go on without it"
+                }
+                false => "is still being fetched. Try again later",
+            };
+            return Err(
+                Refusal::conflict("code_unavailable", format!("The history {why}.")).into(),
+            );
+        };
+        let _slot = self.readers.of(user).acquire_owned().await;
+        Ok(history.run(call).await?)
     }
 
     /// The check that every revision passes, whether the model or the user wrote it.

@@ -1,13 +1,14 @@
 //! The tools that the model has in a chat.
 
 mod approval;
+mod issues;
 pub(crate) mod planning;
 mod reading;
 mod tasks;
 
 use planloop_domain::{
     checklist::PlanTool,
-    history::{ToolCall, ToolSpec},
+    history::{ToolCall, ToolOutput, ToolSpec},
     input::one_of,
     refusal::Refusal,
 };
@@ -20,14 +21,17 @@ pub(crate) fn specs() -> Vec<ToolSpec> {
     let mut specs = Vec::from(planning::specs());
     specs.push(approval::spec());
     specs.extend(reading::specs());
+    specs.push(issues::spec());
     specs.extend(tasks::specs());
     specs.extend(PlanTool::VARIANTS.iter().map(|tool| tool.spec()));
     specs
 }
 
 /// A refusal is the model's to hear; any other error ends the turn. Every tool is safe to run twice.
-pub(crate) async fn call(turn: &Turn, call: &ToolCall) -> Result<String> {
-    match call.name.as_str() {
+pub(crate) async fn call(turn: &Turn, call: &ToolCall) -> Result<ToolOutput> {
+    let text = match call.name.as_str() {
+        name if reading::is_tool(name) => return reading::read(turn, call).await,
+        "read_issue" => issues::read(turn, call.arguments()?).await,
         "start_planning" => planning::start(turn, call).await,
         "propose_plan" => planning::propose(turn, call).await,
         "cancel_planning" => planning::cancel(turn).await,
@@ -35,7 +39,7 @@ pub(crate) async fn call(turn: &Turn, call: &ToolCall) -> Result<String> {
         "list_tasks" => tasks::list(turn).await,
         "read_task" => tasks::read(turn, call.arguments()?).await,
         "offer_task_action" => tasks::offer(turn, call.arguments()?).await,
-        name if planloop_repo::tools::is_read_tool(name) => reading::read(turn, call).await,
+
         name => {
             let tool: PlanTool = one_of(name).map_err(Refusal::invalid)?;
             let command = tool.command(call.input.clone())?;
@@ -46,5 +50,6 @@ pub(crate) async fn call(turn: &Turn, call: &ToolCall) -> Result<String> {
                 .await?
                 .to_answer(tool))
         }
-    }
+    };
+    text.map(ToolOutput::ok)
 }

@@ -1,8 +1,14 @@
 //! One turn: from a user's message to `turn_ended`, under the conversation's lease.
 
+mod attachments;
 mod controls;
 
-use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
+use std::{
+    collections::BTreeSet,
+    panic::AssertUnwindSafe,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
 
 use async_trait::async_trait;
 use chrono::Utc;
@@ -27,6 +33,7 @@ use planloop_store::{
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
+use self::attachments::Blindness;
 pub(crate) use self::controls::Controls;
 use crate::{Assistant, history::History, notes, tools};
 
@@ -38,6 +45,9 @@ pub(crate) struct Turn {
     pub store: Store,
     pub state: TurnState,
     pub history: History,
+    /// The instruction files that this round's results bring, so that parallel reads bring each once.
+    pub given_instructions: Mutex<BTreeSet<String>>,
+    blindness: Blindness,
     controls: Arc<Controls>,
 }
 
@@ -68,6 +78,8 @@ pub(crate) async fn run(
         store: store.clone(),
         state,
         history,
+        given_instructions: Mutex::default(),
+        blindness: Blindness::default(),
         controls: controls.clone(),
     };
     let finished = tokio::select! {
@@ -187,6 +199,7 @@ impl Turn {
             self.begin(unread).await?;
         }
         self.renew_history().await?;
+        self.load_images().await?;
         self.store
             .usage()
             .require_daily_budget(self.state.user, self.assistant.chat.daily_tokens)
@@ -217,7 +230,7 @@ impl Turn {
             self.state.turn_seq = trigger.seq;
         }
         let (text, briefed) = notes::opening_of_turn(self, &unread.events).await?;
-        let entry = Entry::User { text };
+        let entry = self.with_attachments(text, &trigger.body).await?;
         let step = Step {
             begins: Some(trigger.seq),
             entry: Some(&entry),
@@ -260,7 +273,12 @@ impl Turn {
     }
 
     async fn append(&mut self, entry: Option<Entry>, usage: Option<Usage>) -> Result<()> {
-        let events = entry.as_ref().map(events_of).unwrap_or_default();
+        let notice = self.blindness.take_notice(&self.history.entries);
+        let events: Vec<_> = notice
+            .into_iter()
+            .chain(entry.iter().flat_map(events_of))
+            .collect();
+        self.given_instructions = Mutex::default();
         self.store
             .turns()
             .record_step(
@@ -348,7 +366,7 @@ impl Host for Turn {
     }
 
     fn is_parallel(&self, tool: &str) -> bool {
-        planloop_repo::tools::is_read_tool(tool)
+        planloop_repo::tools::is_read_tool(tool) || planloop_repo::history::is_history_tool(tool)
     }
 
     fn on_progress(&self, progress: Progress) {
@@ -366,13 +384,14 @@ impl Host for Turn {
                         .await
                 });
             }
+            Progress::Blind(why) => self.blindness.note(why),
             Progress::Used(_) => {}
         }
     }
 
     async fn call(&self, call: &ToolCall) -> Result<ToolOutput> {
         match tools::call(self, call).await {
-            Ok(text) => Ok(ToolOutput::ok(text)),
+            Ok(output) => Ok(output),
             Err(error) => Ok(ToolOutput::error(error.into_refusal()?.message)),
         }
     }
@@ -388,6 +407,8 @@ impl Host for Turn {
     }
 
     async fn make_room(&mut self) -> Result<bool> {
-        self.compact().await
+        let is_shorter = self.compact().await?;
+        self.load_images().await?;
+        Ok(is_shorter)
     }
 }

@@ -98,9 +98,7 @@ async fn use_a_tool(model: &Provider) -> Result<bool, ModelError> {
         "report_ready",
         "Report that you are ready.",
     )];
-    let mut entries = vec![Entry::User {
-        text: "Call report_ready with the word \"ready\".".into(),
-    }];
+    let mut entries = vec![Entry::user("Call report_ready with the word \"ready\".")];
     let reply = model
         .attempt(&Request::new(system, &tools, &entries), &mut |_| {})
         .await?;

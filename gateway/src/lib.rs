@@ -10,6 +10,7 @@ mod problem;
 mod routes;
 mod runner;
 mod socket;
+mod tools;
 mod ui;
 mod views;
 mod weak_map;
@@ -20,7 +21,10 @@ use std::{net::TcpListener, num::NonZeroU32, sync::Arc, time::Duration};
 use actix_web::{App, HttpServer, middleware, web};
 use governor::{DefaultKeyedRateLimiter, Quota};
 use planloop_actors::{Chat, Registry};
-use planloop_domain::ids::{RunId, TokenId, UserId};
+use planloop_domain::{
+    ids::{RunId, TokenId, UserId},
+    notification::Destinations,
+};
 use planloop_store::Store;
 use secrecy::SecretString;
 use tokio_util::sync::CancellationToken;
@@ -28,7 +32,7 @@ use url::Url;
 use utoipa_actix_web::AppExt;
 
 use crate::weak_map::WeakMap;
-pub use crate::{health::render_metrics, openapi::document};
+pub use crate::{health::render_metrics, openapi::document, tools::Toolbox};
 
 /// How often open sockets are checked for events that they missed, and for tokens that were revoked.
 const SOCKET_SWEEP: Duration = Duration::from_secs(2);
@@ -40,6 +44,7 @@ pub struct GatewaySettings {
     pub max_body_bytes: usize,
     pub webhook_secret: Option<SecretString>,
 
+    pub notify_hosts: Destinations,
     /// Shown on every page.
     pub banner: Option<String>,
     /// Offered as a first message.
@@ -59,6 +64,16 @@ struct Gateway {
     model_turns: WeakMap<RunId, tokio::sync::Mutex<()>>,
     relay_slots: WeakMap<RunId, runner::Slots>,
     closing: CancellationToken,
+}
+
+impl Gateway {
+    fn toolbox(&self) -> Toolbox {
+        Toolbox {
+            store: self.store.clone(),
+            site: self.chat.site.clone(),
+            public_url: self.settings.public_url.clone(),
+        }
+    }
 }
 
 /// Serves until `shutdown`, and then hands its conversations over. Must run inside an actix system.

@@ -1,4 +1,4 @@
-//! The five plan tools over MCP: at `/mcp`, and on standard input and output.
+//! The tools over MCP: at `/mcp`, and on standard input and output.
 
 use std::sync::Arc;
 
@@ -11,12 +11,7 @@ use actix_web::{
     web,
     web::Data,
 };
-use planloop_domain::{
-    checklist::{self, PlanTool, PlanToolResult},
-    ids::UserId,
-    input,
-};
-use planloop_store::Store;
+use planloop_domain::{checklist::PlanTool, ids::UserId};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{
@@ -30,21 +25,22 @@ use rmcp_actix_web::transport::{
     LocalSessionManager, StreamableHttpService, on_request_extensions,
 };
 use serde_json::Value;
-use strum::VariantArray;
 
 use crate::{
     Gateway,
     access::{Caller, bearer, foreign_origin, require_user},
     problem::Problem,
+    tools::{self, Toolbox},
 };
 
 const INSTRUCTIONS: &str = "Keeps step-by-step plans that outlive your context. Choose one conversation_id for a piece of \
-    work, write the steps with update_plan, and tick them with start_step and complete_step as you go.";
+    work, write the steps with update_plan, and tick them with start_step and complete_step as you go. To have planloop \
+    implement a change, send its plan with submit_plan, and follow it with get_task.";
 const TOOL_LIST_MS: u64 = 3_600_000;
 
 #[derive(Clone)]
 struct PlanServer {
-    store: Store,
+    toolbox: Toolbox,
     /// Over HTTP each request names its own.
     user: Option<UserId>,
 }
@@ -53,13 +49,15 @@ fn object(schema: Value) -> Arc<JsonObject> {
     Arc::new(schema.as_object().cloned().unwrap_or_default())
 }
 
-fn describe(tool: PlanTool) -> Tool {
-    let spec = tool.public_spec();
+fn describe(tool: tools::Tool) -> Tool {
+    use tools::Tool::{GetTask, ListTasks, Plan};
+
+    let spec = tool.spec();
     let hints = ToolAnnotations::new()
-        .read_only(tool == PlanTool::Status)
-        .destructive(matches!(tool, PlanTool::Update | PlanTool::Delete));
+        .read_only(matches!(tool, Plan(PlanTool::Status) | ListTasks | GetTask))
+        .destructive(matches!(tool, Plan(PlanTool::Update | PlanTool::Delete)));
     Tool::new(spec.name, spec.description, object(spec.schema))
-        .with_raw_output_schema(object(input::schema::<PlanToolResult>()))
+        .with_raw_output_schema(object(tool.output_schema()))
         .with_annotations(hints.idempotent(true).open_world(false))
 }
 
@@ -75,9 +73,7 @@ impl ServerHandler for PlanServer {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let mut tools = ListToolsResult::with_all_items(
-            PlanTool::VARIANTS.iter().copied().map(describe).collect(),
-        );
+        let mut tools = ListToolsResult::with_all_items(tools::Tool::all().map(describe).collect());
         tools.ttl_ms = Some(TOOL_LIST_MS);
         tools.cache_scope = Some(CacheScope::Public);
         Ok(tools)
@@ -88,7 +84,7 @@ impl ServerHandler for PlanServer {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let tool: PlanTool = input::one_of(&request.name).map_err(|choices| {
+        let tool = tools::Tool::named(&request.name).map_err(|choices| {
             ErrorData::invalid_params(format!("Unknown tool; {choices}."), None)
         })?;
         let user = self
@@ -97,22 +93,11 @@ impl ServerHandler for PlanServer {
         let user =
             user.ok_or_else(|| ErrorData::internal_error("The request has no user.", None))?;
         let arguments = Value::Object(request.arguments.unwrap_or_default());
-        let store = self.store.traced(uuid::Uuid::new_v4());
-        let done = async {
-            store
-                .checklists()
-                .command(
-                    user,
-                    &checklist::key_of(&arguments)?,
-                    tool.command(arguments)?,
-                )
-                .await
-        };
-        let result = match done.await {
-            Ok(result) => {
-                let mut answer =
-                    CallToolResult::success(vec![ContentBlock::text(result.to_text())]);
-                answer.structured_content = Some(serde_json::json!(result));
+        let toolbox = self.toolbox.traced(uuid::Uuid::new_v4());
+        let result = match toolbox.call(user, tool, arguments).await {
+            Ok(tools::Answer { value, text }) => {
+                let mut answer = CallToolResult::success(vec![ContentBlock::text(text)]);
+                answer.structured_content = Some(value);
                 answer
             }
             Err(error) => {
@@ -124,9 +109,9 @@ impl ServerHandler for PlanServer {
 }
 
 /// Serves `user` until standard input closes.
-pub async fn serve_stdio(store: Store, user: UserId) -> anyhow::Result<()> {
+pub async fn serve_stdio(toolbox: Toolbox, user: UserId) -> anyhow::Result<()> {
     PlanServer {
-        store,
+        toolbox,
         user: Some(user),
     }
     .serve(rmcp::transport::stdio())
@@ -138,7 +123,7 @@ pub async fn serve_stdio(store: Store, user: UserId) -> anyhow::Result<()> {
 
 pub(crate) fn configure(app: &mut web::ServiceConfig, gateway: &Data<Gateway>) {
     let server = PlanServer {
-        store: gateway.store.clone(),
+        toolbox: gateway.toolbox(),
         user: None,
     };
     // Stateless, so that any gateway can answer. Any `Host` will do, since a token is needed whatever the name.

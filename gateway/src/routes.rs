@@ -3,8 +3,10 @@
 mod account;
 mod admin;
 mod agents;
+mod attachments;
 mod caches;
 mod conversations;
+mod notifications;
 mod sessions;
 mod tasks;
 mod tools;
@@ -29,7 +31,9 @@ pub(crate) fn configure(app: &mut ServiceConfig) {
         .configure(sessions::configure)
         .configure(tasks::configure)
         .configure(agents::configure)
-        .service(tools::call_tool)
+        .configure(tools::configure)
+        .configure(attachments::configure)
+        .configure(notifications::configure)
         .service(openapi::get_openapi)
         .service(
             scope("/admin")

@@ -16,13 +16,16 @@ use actix_web::{
 };
 use futures::future::LocalBoxFuture;
 use planloop_domain::{
+    attachment::Attachment,
     checklist::{PlanTool, PlanToolResult},
+    ids::{AttachmentId, ConversationId},
     limits,
     plan::FileAction,
     proof::Proof,
     record,
     refusal::Refusal,
     run::{Brief, RunKind},
+    task::reason::Steer,
 };
 use planloop_store::runs::RunPass;
 use serde::Deserialize;
@@ -54,6 +57,8 @@ pub(crate) fn configure(app: &mut web::ServiceConfig) {
         .route("/relay/v1/{path:.*}", web::post().to(relay::call))
         .route("/tools/{name}", web::post().to(plan_tool))
         .route("/log", web::post().to(log))
+        .route("/steering", web::post().to(steering))
+        .route("/attachments/{id}", web::get().to(attachment))
         .route("/result", web::put().to(result));
     app.service(routes.default_service(web::to(no_route)));
 }
@@ -108,6 +113,10 @@ async fn brief(gateway: Data<Gateway>, Running(pass): Running) -> Result<Json<Br
     let commit = run.base_commit.clone().unwrap_or_default();
     let cached = files::cached_name(&gateway, &task, &commit).await?;
     let warm = warm::Entry::of(&gateway, &task, &run).await?;
+    let attachments = store
+        .attachments()
+        .cited(task.conversation_id, &approved.text)
+        .await?;
     let written = approved
         .plan
         .files()
@@ -133,12 +142,52 @@ async fn brief(gateway: Data<Gateway>, Running(pass): Running) -> Result<Json<Br
         seconds_left: run.seconds_left(chrono::Utc::now()).max(0).unsigned_abs(),
         context_tokens,
         agent: agent.launch.clone(),
+        attachments,
+        is_before_pull: task.pull.is_none(),
         kind: run.kind,
         reason: run.reason,
         base_commit: commit,
         repo: task.repo,
         plan_text: approved.text,
     }))
+}
+
+/// All that has been said to the run, which thereby counts as heard.
+async fn steering(
+    gateway: Data<Gateway>,
+    Implementing(pass): Implementing,
+) -> Result<Json<Vec<Steer>>> {
+    let store = gateway.store.traced(pass.run.trace_id);
+    Ok(Json(store.runs().hear_steering(&pass).await?))
+}
+
+/// The attachments that the run's plan cites, and their conversation. It may have no others.
+async fn cited(gateway: &Gateway, pass: &RunPass) -> Result<(ConversationId, Vec<Attachment>)> {
+    let store = &gateway.store;
+    let task = store.tasks().get(pass.run.task_id).await?;
+    let approved = store
+        .sessions()
+        .revision(task.session_id, task.revision)
+        .await?;
+    Ok((
+        task.conversation_id,
+        store
+            .attachments()
+            .cited(task.conversation_id, &approved.text)
+            .await?,
+    ))
+}
+
+async fn attachment(
+    gateway: Data<Gateway>,
+    Implementing(pass): Implementing,
+    id: Path<AttachmentId>,
+) -> Result<Vec<u8>> {
+    let (conversation, cited) = cited(&gateway, &pass).await?;
+    if !cited.iter().any(|attachment| attachment.id == *id) {
+        return Err(Refusal::not_found("attachment").into());
+    }
+    Ok(gateway.store.attachments().get(conversation, *id).await?.1)
 }
 
 async fn plan_tool(

@@ -3,6 +3,7 @@
 use actix_web::{HttpRequest, HttpResponse, post, web, web::Data};
 use hmac::{Hmac, KeyInit, Mac};
 use planloop_domain::{
+    feedback,
     job::Job,
     refusal::{Refusal, RefusalKind},
 };
@@ -51,6 +52,15 @@ pub(crate) async fn receive(
             .as_i64()
             .or(event["issue"]["number"].as_i64());
         let store = gateway.store.traced(uuid::Uuid::new_v4());
+        if event["comment"]["body"]
+            .as_str()
+            .and_then(feedback::after_command)
+            .is_some()
+            && let Ok(repo) = repo.parse()
+            && gateway.chat.site.allow(&repo).is_ok()
+        {
+            store.mentions().look_now(&repo).await?;
+        }
         for task in store.tasks().with_open_pull(repo, number).await? {
             store
                 .jobs()

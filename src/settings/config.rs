@@ -38,6 +38,7 @@ pub(super) struct ModelTable {
     pub key_env: Option<Spanned<String>>,
     pub headers_env: Option<Spanned<String>>,
     pub context_tokens: Option<Spanned<u32>>,
+    pub vision: Option<bool>,
     pub max_output_tokens: Option<std::num::NonZeroU32>,
     pub timeout_seconds: Option<std::num::NonZeroU32>,
     pub price: Option<Spanned<PriceList>>,

@@ -15,6 +15,7 @@ use planloop_domain::{
     egress::Network,
     environment::Environments,
     job::Queue,
+    notification::Destinations,
     repo_name::{ForgeKind, ForgeSite},
     usage::Budget,
 };
@@ -286,6 +287,7 @@ impl Settings {
                 .map(|image| image.trim().into())
                 .collect(),
             network: self.network(),
+            notify_hosts: self.notify_hosts(),
             max_runs: runs.max_runs.into(),
             budget: Budget {
                 tokens: runs.run_tokens,
@@ -298,12 +300,17 @@ impl Settings {
         })
     }
 
+    fn notify_hosts(&self) -> Destinations {
+        Destinations(self.access.notify_hosts.clone())
+    }
+
     pub fn for_gateway(&self) -> Result<GatewaySettings> {
         Ok(GatewaySettings {
             public_url: self.public_url()?,
             rate_limit: self.access.rate_limit.try_into().ok(),
             max_body_bytes: self.access.max_request_kb as usize * 1024,
             webhook_secret: self.forge.webhook_secret.clone(),
+            notify_hosts: self.notify_hosts(),
             banner: self.access.banner.clone(),
             suggestion: self.access.suggestion.clone(),
         })

@@ -32,7 +32,18 @@ pub async fn diagnose_git() -> Diagnosis {
         .text()
         .await
         .map_err(|error| error.to_string());
-    Diagnosis::new("git", version, "Install git 2.32 or later.")
+    let version = version.map(|version| {
+        let mut numbers = version
+            .split([' ', '.'])
+            .filter_map(|part| part.parse::<u32>().ok());
+        match (numbers.next(), numbers.next()) {
+            (Some(2), Some(..38)) => {
+                format!("{version}. Finding conflicts and updating a branch need 2.38.")
+            }
+            _ => version,
+        }
+    });
+    Diagnosis::new("git", version, "Install git 2.38 or later.")
 }
 
 pub async fn diagnose_agents(executor: &dyn Executor, agents: &Agents) -> Vec<Diagnosis> {

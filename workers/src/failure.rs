@@ -85,7 +85,10 @@ impl From<std::io::Error> for Failure {
 
 impl From<GitError> for Failure {
     fn from(error: GitError) -> Self {
-        Self::of_git(error.to_string())
+        match error {
+            GitError::TooOld => Self::Permanent(format!("{error}.")),
+            error => Self::of_git(error.to_string()),
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! The jobs. Each reads the present state and does what that calls for, so running one twice does no harm.
 
+mod answer_mention;
 mod close_task;
 mod compact;
 mod deliver_run;
@@ -9,8 +10,13 @@ mod fetch_history;
 mod fetch_repo;
 mod file_issue;
 mod follow_pull;
+mod gather_branch;
+mod merge_pull;
 mod mirror_task;
+mod notify;
 mod prepare_run;
+mod read_issue;
+mod update_branch;
 
 use std::time::Duration;
 
@@ -38,6 +44,12 @@ pub(crate) fn handler(job: Job) -> Box<dyn Handler> {
         Job::FollowPull(task) => Box::new(follow_pull::FollowPull(task)),
         Job::MirrorTask(task) => Box::new(mirror_task::MirrorTask(task)),
         Job::CloseTask(task) => Box::new(close_task::CloseTask(task)),
+        Job::GatherBranch(task) => Box::new(gather_branch::GatherBranch(task)),
+        Job::UpdateBranch(task) => Box::new(update_branch::UpdateBranch(task)),
+        Job::MergePull(task) => Box::new(merge_pull::MergePull(task)),
+        Job::ReadIssue(request) => Box::new(read_issue::ReadIssue(request)),
+        Job::AnswerMention(mention) => Box::new(answer_mention::AnswerMention(mention)),
+        Job::Notify(notification) => Box::new(notify::Notify(notification)),
     }
 }
 

@@ -8,7 +8,10 @@ mod gathering;
 mod heartbeat;
 mod jobs;
 mod lfs;
+mod mentions;
+mod merging;
 mod metrics;
+mod notifying;
 mod outside;
 mod proof_status;
 mod queue;
@@ -23,6 +26,7 @@ use planloop_domain::{
     egress::Network,
     environment::{Environments, Sandbox},
     job::Queue,
+    notification::Destinations,
     repo_name::ForgeSite,
     usage::Budget,
     user::Author,
@@ -68,6 +72,7 @@ pub struct WorkerSettings {
     pub run_images: Vec<String>,
     /// Where runs may connect to, and so where submodules may be fetched from.
     pub network: Network,
+    pub notify_hosts: Destinations,
     /// Runs at a time, across all workers.
     pub max_runs: i64,
     pub budget: Budget,
@@ -95,7 +100,8 @@ impl Workers {
             });
         tokio::join!(
             join_all(queues),
-            shutdown.run_until_cancelled(heartbeat::run(&self, id))
+            shutdown.run_until_cancelled(heartbeat::run(&self, id)),
+            shutdown.run_until_cancelled(mentions::watch(&self))
         );
         let _ = tokio::time::timeout(Duration::from_secs(2), self.store.workers().leave(id)).await;
     }

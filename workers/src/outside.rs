@@ -1,6 +1,9 @@
 //! Reaching a host that a run or a repository names: whether it may be, and by which way.
 
-use std::{io, net::SocketAddr};
+use std::{
+    io,
+    net::{IpAddr, SocketAddr},
+};
 
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use planloop_domain::egress::{Network, is_public};
@@ -26,6 +29,20 @@ pub(crate) async fn route(network: &Network, proxies: &Matcher, url: &Url) -> io
         return refuse("it is not in PLANLOOP_RUN_NETWORK");
     }
 
+    let (route, addresses) = look_up(proxies, url).await?;
+    if !is_mirror && !addresses.iter().all(|address| is_public(*address)) {
+        return refuse("it is not a public address, nor in PLANLOOP_RUN_PRIVATE_HOSTS");
+    }
+    if !is_mirror && ![80, 443].contains(&port) {
+        return refuse("only ports 80 and 443 are open");
+    }
+    Ok(route)
+}
+
+/// The way to the URL's host, and the addresses that the caller must judge before it takes that way.
+pub(crate) async fn look_up(proxies: &Matcher, url: &Url) -> io::Result<(Route, Vec<IpAddr>)> {
+    let host = url.host_str().unwrap_or_default();
+    let port = url.port_or_known_default().unwrap_or_default();
     let origin = format!("{}://{host}:{port}", url.scheme());
     let proxy = proxies.intercept(&origin.parse().map_err(io::Error::other)?);
     let addresses: Vec<_> = match tokio::net::lookup_host(format!("{host}:{port}")).await {
@@ -33,11 +50,8 @@ pub(crate) async fn route(network: &Network, proxies: &Matcher, url: &Url) -> io
         Err(_) if proxy.is_some() => Vec::new(),
         found => found?.collect(),
     };
-    if !is_mirror && !addresses.iter().all(|address| is_public(address.ip())) {
-        return refuse("it is not a public address, nor in PLANLOOP_RUN_PRIVATE_HOSTS");
-    }
-    if !is_mirror && ![80, 443].contains(&port) {
-        return refuse("only ports 80 and 443 are open");
-    }
-    Ok(proxy.map_or(Route::Direct(addresses), |proxy| Route::Proxy(proxy.into())))
+
+    let found = addresses.iter().map(SocketAddr::ip).collect();
+    let route = proxy.map_or(Route::Direct(addresses), |proxy| Route::Proxy(proxy.into()));
+    Ok((route, found))
 }

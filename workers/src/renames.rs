@@ -15,7 +15,12 @@ use crate::{
 pub(crate) async fn follow(context: &Context<'_>, job: Job) -> Result<bool> {
     let Context { store, claim, .. } = context;
     let task = match job {
-        Job::Compact(_) | Job::ExecuteRun(_) | Job::FetchHistory(_) => return Ok(false),
+        Job::Compact(_)
+        | Job::ExecuteRun(_)
+        | Job::FetchHistory(_)
+        | Job::ReadIssue(_)
+        | Job::AnswerMention(_)
+        | Job::Notify(_) => return Ok(false),
         Job::FetchRepo(id) | Job::FileIssue(id) => {
             let Some(repo) = new_name(context, &store.sessions().get(id).await?.repo).await? else {
                 return Ok(false);
@@ -30,7 +35,10 @@ pub(crate) async fn follow(context: &Context<'_>, job: Job) -> Result<bool> {
         Job::FetchBranch(task)
         | Job::FollowPull(task)
         | Job::MirrorTask(task)
-        | Job::CloseTask(task) => task,
+        | Job::CloseTask(task)
+        | Job::GatherBranch(task)
+        | Job::UpdateBranch(task)
+        | Job::MergePull(task) => task,
     };
     let Some(repo) = new_name(context, &store.tasks().get(task).await?.repo).await? else {
         return Ok(false);

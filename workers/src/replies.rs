@@ -1,11 +1,16 @@
-//! What planloop says on a pull request: once below it, and once in each thread that asked.
+//! What planloop says on the forge: once below an issue or a pull request, and once in each thread that asked.
 
 use planloop_domain::{
-    feedback::{self, Thread},
+    feedback::{self, Comment, Thread},
+    repo_name::RepoName,
     task::Task,
+    user::Author,
 };
 
+use planloop_forge::ForgeError;
+
 use crate::{
+    Workers,
     failure::{Failure, Result},
     jobs::Context,
 };
@@ -86,4 +91,31 @@ async fn unanswered_threads<'a>(
                 .any(|line| line.comment.body.starts_with(marker))
     });
     Ok(threads)
+}
+
+impl Workers {
+    /// The credential's own account. Not every token may ask whose it is.
+    pub(crate) async fn own_account(&self, repo: &RepoName) -> Result<Option<Author>> {
+        match self.forge.author(repo).await {
+            Err(ForgeError::Rejected { .. }) => Ok(None),
+            own => Ok(own?),
+        }
+    }
+
+    /// Those that start with `marker`, oldest first. Anyone can copy a marker to an issue, so the author counts too.
+    pub(crate) async fn own_comments(
+        &self,
+        repo: &RepoName,
+        number: i64,
+        marker: &str,
+    ) -> Result<Vec<Comment>> {
+        let mut comments = self.forge.comments(repo, number).await?;
+        comments.retain(|comment| comment.body.starts_with(marker));
+        if !comments.is_empty()
+            && let Some(own) = self.own_account(repo).await?
+        {
+            comments.retain(|comment| comment.author.eq_ignore_ascii_case(&own.name));
+        }
+        Ok(comments)
+    }
 }

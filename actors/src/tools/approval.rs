@@ -167,7 +167,7 @@ async fn ask_judge(turn: &Turn, seq: i64, text: String) -> Result<Option<Reply>>
             JUDGE_TOOL,
             "Say whether the message approves the plan.",
         )];
-        let entries = [Entry::User { text }];
+        let entries = [Entry::user(text)];
         // The call is not forced, because the newest models refuse `tool_choice`. No call counts as no.
         let request = Request::new(PROMPT, &tools, &entries);
         let mut used = Usage::default();

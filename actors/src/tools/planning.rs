@@ -16,19 +16,20 @@ use planloop_domain::{
     text,
     workflow::session::{Command, NewSession},
 };
+use planloop_repo::briefing::Nearby;
 use planloop_store::{Error, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::tasks;
-use crate::{notes::describe_task, turn::Turn};
+use super::{reading, tasks};
+use crate::{Snapshot, notes::describe_task, turn::Turn};
 
 /// How long a tool waits for its job before it says that the job goes on.
-const JOB_WAIT: Duration = Duration::from_secs(60);
+pub(super) const JOB_WAIT: Duration = Duration::from_secs(60);
 
 #[derive(Deserialize, JsonSchema)]
 struct StartPlanning {
-    /// The repository as the user gave it: a URL or owner/name.
+    /// The repository as the user gave it: a URL, the link of an issue, or owner/name.
     repo_url: String,
     /// What the user wants, in a sentence or two.
     task_description: String,
@@ -42,7 +43,7 @@ pub(super) fn specs() -> [ToolSpec; 3] {
     [
         ToolSpec::new::<StartPlanning>(
             "start_planning",
-            "Start a planning session: fetch the repository, so that Read, Glob and Grep work on it. Returns its outline.",
+            "Start a planning session: fetch the repository, so that Read, Glob and Grep work on it. Returns its outline and, for the link of an issue, that issue and its comments.",
         ),
         ToolSpec::new::<Plan>(
             "propose_plan",
@@ -112,6 +113,11 @@ pub(crate) async fn introduction(turn: &Turn, session: &Session) -> Result<(Stri
         briefing.text,
         environment::describe(sandbox.as_ref(), &environment)
     );
+    if let Some(number) = session.issue_number {
+        text += &format!(
+            "\n\nThe approved plan will be a comment on issue #{number}, and no other issue is filed."
+        );
+    }
     text.extend(
         briefing
             .repo_file
@@ -189,13 +195,27 @@ async fn begin(turn: &Turn, call: &ToolCall, arguments: StartPlanning) -> Result
         target.branch = BranchChoice::Named(branch.trim().into());
     }
     let replace = arguments.replace.unwrap_or(false);
+    // A `/planloop` comment has started its session before the model is asked.
+    let is_for_it = |active: &Session| {
+        active.status == SessionStatus::Active
+            && active.repo.key() == target.repo.key()
+            && active.issue_number.is_some()
+            && active.issue_number == target.issue
+    };
+    let latest = turn.store.sessions().latest(turn.conversation()).await?;
+    let started = latest.filter(|latest| !replace && is_for_it(latest));
+
     let new = NewSession {
         target,
         description: arguments.task_description,
         replace,
         call_key: Some(turn.call_key(call)),
     };
-    let session = fetched(turn, turn.store.sessions().start(turn.lease(), new).await?).await?;
+    let id = match started {
+        Some(session) => session.id,
+        None => turn.store.sessions().start(turn.lease(), new).await?,
+    };
+    let session = fetched(turn, id).await?;
     if session.status == SessionStatus::Cancelled {
         let cause = session.error.as_deref().unwrap_or("The user cancelled it.");
         return Err(Refusal::conflict(
@@ -223,6 +243,14 @@ pub(super) async fn propose(turn: &Turn, call: &ToolCall) -> Result<String> {
         .check_plan(&session, call.arguments()?)
         .await?;
 
+    let files: Vec<_> = plan.files().map(|file| file.path.clone()).collect();
+    let nearby = turn
+        .assistant
+        .chat
+        .read_code(Snapshot::of_session(&session)?, move |commit, _| {
+            Ok(Nearby::of(commit, &files))
+        });
+    let nearby = nearby.await?;
     let proposed = turn.store.sessions().propose(
         turn.lease(),
         session.id,
@@ -235,10 +263,17 @@ pub(super) async fn propose(turn: &Turn, call: &ToolCall) -> Result<String> {
         // The user may have saved an edit while the plan was being checked.
         refuse_unseen_edit(turn, &turn.store.sessions().get(session.id).await?).await?;
     }
-    Ok(format!(
+    let mut answer = format!(
         "Revision {} passed its checks and is shown to the user. Wait for their answer.",
         revision?.revision
-    ))
+    );
+    if let Some(unread) = reading::conventions(turn, nearby) {
+        answer.extend([
+            " If it goes against what follows, propose it again first.",
+            &unread,
+        ]);
+    }
+    Ok(answer)
 }
 
 /// A plan that the model wrote before it saw the user's edit would undo that edit. The refusal shows it the edit.

@@ -18,10 +18,10 @@ use crate::{notes::describe_task, turn::Turn};
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Offer {
     task_id: String,
-    // `verify` has no button.
-    #[schemars(extend("enum" = ["start", "answer", "follow_up", "retry", "cancel", "discard", "prove"]))]
+    // `verify` and `merge` have no button.
+    #[schemars(extend("enum" = ["start", "answer", "follow_up", "retry", "cancel", "discard", "prove", "steer", "update"]))]
     action: TaskAction,
-    /// The answer or the follow-up, in the user's sense. Required for those two actions.
+    /// The answer, the follow-up or the steering, in the user's sense. Required for those three actions.
     text: Option<String>,
 }
 
@@ -52,7 +52,7 @@ pub(super) fn specs() -> [ToolSpec; 3] {
         ),
         ToolSpec::new::<Offer>(
             "offer_task_action",
-            "Show the user a button that starts, answers, follows up, retries or cancels a task, discards its kept work, or runs its failed proof again. Nothing happens until they press it.",
+            "Show the user a button that starts, answers, follows up, retries or cancels a task, discards its kept work, runs its failed proof again, steers its run, or updates its branch with the base. Nothing happens until they press it.",
         ),
     ]
 }
@@ -169,8 +169,14 @@ pub(super) async fn offer(
         )
         .into());
     }
+    if action == TaskAction::Merge {
+        return Err(Refusal::invalid("There is no button for that. The user merges on the task's page, where they see the commit.").into());
+    }
     task.standing().allow(action)?;
-    let takes_text = matches!(action, TaskAction::Answer | TaskAction::FollowUp);
+    let takes_text = matches!(
+        action,
+        TaskAction::Answer | TaskAction::FollowUp | TaskAction::Steer
+    );
     if takes_text {
         require_text("text", text.as_deref().unwrap_or_default(), limits::MESSAGE)?;
     }

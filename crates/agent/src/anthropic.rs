@@ -62,6 +62,9 @@ enum Content<'a> {
     Text {
         text: &'a str,
     },
+    Image {
+        source: ImageSource<'a>,
+    },
     Thinking {
         thinking: &'a str,
         signature: &'a str,
@@ -81,9 +84,25 @@ enum Content<'a> {
     },
 }
 
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "base64")]
+struct ImageSource<'a> {
+    media_type: &'a str,
+    data: &'a str,
+}
+
 fn content(entry: &Entry) -> (&'static str, Vec<Content<'_>>) {
     match entry {
-        Entry::User { text } => ("user", vec![Content::Text { text }]),
+        Entry::User { text, images } => {
+            let images = images.iter().filter_map(|image| {
+                let source = ImageSource {
+                    media_type: &image.media_type,
+                    data: image.base64.as_ref()?,
+                };
+                Some(Content::Image { source })
+            });
+            ("user", images.chain([Content::Text { text }]).collect())
+        }
         Entry::Assistant { blocks } => {
             let content = blocks.iter().filter_map(|block| match block {
                 Block::Text { text } => Some(Content::Text { text }),

@@ -11,3 +11,4 @@ pub mod roster;
 mod stream;
 pub mod summary;
 pub mod tool_loop;
+mod vision;

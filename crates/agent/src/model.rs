@@ -85,6 +85,8 @@ pub enum Progress<'a> {
     Text(&'a str),
     /// What the call has used so far, over all its attempts. The last of these counts, however the call ends.
     Used(Usage),
+    /// The request goes without its images, for this reason.
+    Blind(&'a str),
     /// An attempt has failed, and the next follows after a pause.
     Waiting {
         error: &'a str,

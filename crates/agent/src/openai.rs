@@ -1,6 +1,9 @@
 //! OpenAI's Chat Completions API, as OpenAI, Ollama, vLLM, llama.cpp and others speak it.
 
-use planloop_domain::history::{Entry, Native};
+use planloop_domain::{
+    history::Image,
+    history::{Entry, Native},
+};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -41,6 +44,23 @@ enum Tool<'a> {
     },
 }
 
+struct UserContent<'a> {
+    text: String,
+    images: Vec<&'a Image>,
+}
+
+/// Some servers take only a string, so a list of parts is sent only where there are images.
+impl Serialize for UserContent<'_> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if self.images.is_empty() {
+            return serializer.serialize_str(&self.text);
+        }
+        let urls = self.images.iter().filter_map(|image| image.data_url());
+        let images = urls.map(|url| json!({ "type": "image_url", "image_url": { "url": url } }));
+        serializer.collect_seq(images.chain([json!({ "type": "text", "text": self.text })]))
+    }
+}
+
 #[derive(Serialize)]
 #[serde(tag = "role", rename_all = "snake_case")]
 enum Message<'a> {
@@ -48,7 +68,7 @@ enum Message<'a> {
         content: &'a str,
     },
     User {
-        content: String,
+        content: UserContent<'a>,
     },
     Assistant {
         content: Option<String>,
@@ -77,11 +97,15 @@ pub(crate) fn body<'a>(settings: &'a ModelSettings, request: &'a Request) -> Bod
     for entry in request.entries.iter() {
         match (entry, messages.last_mut()) {
             // Many chat templates refuse two user messages in a row.
-            (Entry::User { text }, Some(Message::User { content })) => {
-                content.extend(["\n\n", text])
+            (Entry::User { text, images }, Some(Message::User { content })) => {
+                content.text.extend(["\n\n", text]);
+                content.images.extend(images);
             }
-            (Entry::User { text }, _) => messages.push(Message::User {
-                content: text.clone(),
+            (Entry::User { text, images }, _) => messages.push(Message::User {
+                content: UserContent {
+                    text: text.clone(),
+                    images: images.iter().collect(),
+                },
             }),
             (Entry::Assistant { .. }, _) => {
                 let calls = entry.calls().map(|call| {

@@ -42,6 +42,7 @@ pub struct ModelSettings {
     /// Sent with each request. Their values are marked as sensitive.
     pub headers: HeaderMap,
     pub context_tokens: usize,
+    pub has_vision: bool,
     pub max_output_tokens: Option<u32>,
     /// More fields for each request's body, such as `thinking`.
     pub options: serde_json::Map<String, Value>,
@@ -67,6 +68,7 @@ impl ModelSettings {
             id: self.id.clone(),
             context_tokens: self.context_tokens,
             output_tokens: self.relayed_output_tokens(),
+            has_vision: self.has_vision,
         }
     }
 }
@@ -101,6 +103,12 @@ impl Provider {
         request: &Request<'_>,
         on_progress: OnProgress<'_>,
     ) -> Result<Reply, ModelError> {
+        let mut blind = None;
+        if !self.settings.has_vision && request.has_images() {
+            on_progress(Progress::Blind("It is set up as a model without vision."));
+            blind = Some(request.without_images());
+        }
+
         let mut pauses = patience.pauses();
         let mut used = Usage::default();
         loop {
@@ -113,7 +121,17 @@ impl Provider {
                 }
                 other => on_progress(other),
             };
+            let request = blind.as_ref().unwrap_or(request);
             let result = self.attempt(request, &mut add_up).await;
+            if let Err(error) = &result
+                && request.has_images()
+                && error.is_about_images()
+            {
+                on_progress(Progress::Blind(&error.to_string()));
+                blind = Some(request.without_images());
+                continue;
+            }
+
             let Err(ModelError::Transient {
                 message,
                 retry_after,

@@ -43,7 +43,20 @@ pub(crate) fn body(settings: &ModelSettings, request: &Request) -> Value {
 
 fn items(entry: &Entry) -> Vec<Value> {
     match entry {
-        Entry::User { text } => vec![json!({ "type": "message", "role": "user", "content": text })],
+        Entry::User { text, images } => {
+            let content = if images.is_empty() {
+                json!(text)
+            } else {
+                let urls = images.iter().filter_map(|image| image.data_url());
+                let images = urls.map(
+                    |url| json!({ "type": "input_image", "image_url": url, "detail": "auto" }),
+                );
+                images
+                    .chain([json!({ "type": "input_text", "text": text })])
+                    .collect()
+            };
+            vec![json!({ "type": "message", "role": "user", "content": content })]
+        }
         Entry::Assistant { blocks } => reply_items(blocks),
         Entry::Results { results } => {
             let output = |result: &planloop_domain::history::ToolResult| json!({ "type": "function_call_output", "call_id": result.call_id, "output": result.output.text });

@@ -40,7 +40,7 @@ pub async fn summarise(
         let mut used = Usage::default();
         let reply = model
             .reply(
-                &Request::new(PROMPT, &[], &[Entry::User { text }]),
+                &Request::new(PROMPT, &[], &[Entry::user(text)]),
                 &mut meter(&mut used),
             )
             .await;
@@ -71,7 +71,7 @@ pub fn transcript(entries: &[Entry]) -> String {
     let mut transcript = String::new();
     for entry in entries {
         let _ = match entry {
-            Entry::User { text } => writeln!(transcript, "[user]\n{text}\n"),
+            Entry::User { text, .. } => writeln!(transcript, "[user]\n{text}\n"),
             Entry::Assistant { .. } => {
                 let calls = entry.calls().map(|call| {
                     format!(

@@ -41,6 +41,9 @@ pub trait Host: Send + Sync {
 
     fn on_progress(&self, _progress: Progress) {}
 
+    /// The last chance to add to the history before the model is called.
+    async fn before_call(&mut self) {}
+
     async fn call(&self, call: &ToolCall) -> Result<ToolOutput, Self::Error>;
 
     /// Appends to the history. A call that gave nothing has usage, but no entry.
@@ -107,6 +110,7 @@ pub async fn run<H: Host>(
             }
         }
 
+        host.before_call().await;
         let mut shown = String::new();
         let mut used = None;
         let mut on_progress = |progress: Progress| {
@@ -114,7 +118,7 @@ pub async fn run<H: Host>(
                 Progress::Begin => shown.clear(),
                 Progress::Text(piece) => shown.push_str(piece),
                 Progress::Used(so_far) => used = Some(so_far).filter(|usage| usage.total() > 0),
-                Progress::Waiting { .. } => {}
+                Progress::Blind(_) | Progress::Waiting { .. } => {}
             }
             host.on_progress(progress);
         };

@@ -128,6 +128,8 @@ pub struct ModelCard {
     pub id: String,
     pub context_tokens: usize,
     pub output_tokens: u32,
+    #[serde(default)]
+    pub has_vision: bool,
 }
 
 impl Launch {

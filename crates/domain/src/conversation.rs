@@ -3,8 +3,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    ids::{ConversationId, SessionId},
-    input::require_text,
+    ids::{AttachmentId, ConversationId, SessionId},
+    input::{require_at_most, require_text},
     limits,
     refusal::Refusal,
 };
@@ -30,11 +30,21 @@ pub struct NewMessage {
     pub client_id: String,
     /// The newest event that the author had been shown. Without it, all earlier events count as shown.
     pub seen_seq: Option<i64>,
+    /// Uploaded to this conversation. With any, the text may be empty.
+    #[serde(default)]
+    pub attachments: Vec<AttachmentId>,
 }
 
 impl NewMessage {
     pub fn validate(&self) -> Result<(), Refusal> {
-        require_text("text", &self.text, limits::MESSAGE)?;
+        require_at_most(
+            "attachments in the message",
+            self.attachments.len(),
+            limits::ATTACHMENTS_PER_MESSAGE,
+        )?;
+        if self.attachments.is_empty() || !self.text.is_empty() {
+            require_text("text", &self.text, limits::MESSAGE)?;
+        }
         require_text("client_id", &self.client_id, limits::CLIENT_ID)?;
         if self.seen_seq.is_some_and(|seq| seq < 0) {
             return Err(Refusal::invalid("`seen_seq` must not be negative."));

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::sandbox::{KNOWN_TOOLS, Sandbox, describe, search_script};
 use crate::{
-    agents, limits,
+    agents, house_rules, limits,
     repo_name::{ForgeSite, RepoName},
     task::Task,
     text,
@@ -40,6 +40,11 @@ pub struct Environment {
     /// The name of the agent that implements, unless a person chooses another.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub agent: Option<String>,
+    /// Templates, as [`crate::house_rules`] fills them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit_message: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pull_title: Option<String>,
 }
 
 /// What happens to changed files that the plan does not name.
@@ -81,6 +86,8 @@ impl Environment {
             cache_key: self.cache_key.or(other.cache_key),
             scope: self.scope.or(other.scope),
             agent: self.agent.or(other.agent),
+            commit_message: self.commit_message.or(other.commit_message),
+            pull_title: self.pull_title.or(other.pull_title),
         }
     }
 
@@ -141,6 +148,17 @@ impl Environment {
                 format!("`{name}` cannot be a variable's name"),
             )?;
             require("env", !value.contains('\0'), no_nul())?;
+        }
+
+        for (key, template) in [
+            ("commit_message", &self.commit_message),
+            ("pull_title", &self.pull_title),
+        ] {
+            template
+                .as_deref()
+                .map(house_rules::check)
+                .transpose()
+                .map_err(|cause| (key, cause))?;
         }
 
         let commands = self.required_verify();

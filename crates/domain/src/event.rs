@@ -9,6 +9,7 @@ use utoipa::{ToSchema, openapi::Ref};
 
 pub use self::snapshots::{QuestionSnapshot, SessionSnapshot, TaskSnapshot};
 use crate::{
+    attachment::Attachment,
     conversation::StepRef,
     ids::{QuestionId, SessionId, TaskId},
     plan::{Author, Plan},
@@ -74,6 +75,8 @@ pub enum EventBody {
         seen_seq: Option<i64>,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         about: Option<StepRef>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        attachments: Vec<Attachment>,
     },
     /// The user asked for a turn that did not finish to be taken up again.
     RetryRequested,
@@ -146,4 +149,17 @@ pub struct Delta {
     /// How many Unicode code points of this stream come before `text`.
     pub offset: usize,
     pub text: String,
+}
+
+impl EventBody {
+    /// A message that planloop writes in the user's name, and that must therefore never pass for an approval.
+    pub fn message_for_user(text: String, client_id: String) -> Self {
+        Self::UserMessage {
+            text,
+            client_id,
+            seen_seq: Some(0),
+            about: None,
+            attachments: Vec::new(),
+        }
+    }
 }

@@ -80,6 +80,14 @@ pub struct Feedback {
 }
 
 impl Feedback {
+    /// `/planloop update`, which needs no run unless there is a conflict.
+    pub fn asks_for_update(&self) -> bool {
+        let words = self.text.trim_matches(|c: char| !c.is_alphanumeric());
+        ["update", "update branch"]
+            .iter()
+            .any(|phrase| words.eq_ignore_ascii_case(phrase))
+    }
+
     fn new(kind: &str, comment: &Comment, words: &str) -> Self {
         Self {
             key: format!("{kind}:{}", comment.id),
@@ -97,12 +105,14 @@ fn words(body: &str) -> Option<&str> {
         .filter(|body| body.contains(char::is_alphanumeric) && !forge_text::is_ours(body))
 }
 
-/// What follows `/planloop`, if the text starts with that.
+/// What follows `/planloop`, if the text starts with that. It may be nothing.
+pub fn after_command(body: &str) -> Option<&str> {
+    let rest = body.trim_start().strip_prefix(COMMAND);
+    rest.filter(|rest| !rest.starts_with(char::is_alphanumeric))
+}
+
 fn command(body: &str) -> Option<&str> {
-    body.trim_start()
-        .strip_prefix(COMMAND)
-        .filter(|rest| !rest.starts_with(char::is_alphanumeric))
-        .and_then(words)
+    after_command(body).and_then(words)
 }
 
 impl Comment {

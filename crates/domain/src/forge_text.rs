@@ -12,7 +12,7 @@ use minijinja::{
     Environment, UndefinedBehavior, Value, context, syntax::SyntaxConfig, value::Serde,
 };
 
-use self::inert::inert_within;
+pub(crate) use self::inert::inert_within;
 pub use self::{
     description::Description,
     inert::{inert, inert_markdown},
@@ -39,6 +39,17 @@ pub fn session_marker(session: SessionId) -> String {
 
 pub fn issue_marker(session: SessionId, revision: i32) -> String {
     format!("{}{revision} -->", session_marker(session))
+}
+
+/// The answer to a `/planloop` comment on an issue: where its conversation is, or else how to become known.
+pub fn mention_reply(comment: u64, conversation: Option<&str>, account: &str) -> String {
+    let words = match conversation {
+        Some(link) => format!("Planning has begun. [Go on in planloop]({link})."),
+        None => format!(
+            "planloop does not know who you are there. Give your login on [your account's page]({account}), and comment again."
+        ),
+    };
+    format!("{MARKER}mention:{comment} -->\n{words}")
 }
 
 /// With a personal token we post under the user's own login, so only the marker tells our comments from theirs.
@@ -119,6 +130,7 @@ pub struct Issue<'a> {
     pub checklist: &'a Checklist,
     /// Where the whole plan can be read.
     pub link: &'a str,
+    pub is_cancelled: bool,
 }
 
 impl Issue<'_> {
@@ -130,10 +142,10 @@ impl Issue<'_> {
                 commit,
                 link,
                 checklist,
+                is_cancelled,
                 ..
             } = *self;
-            let values =
-                context! { revision, commit, link, plan, is_cut, checklist => Serde(checklist) };
+            let values = context! { revision, commit, link, plan, is_cut, is_cancelled, checklist => Serde(checklist) };
             render(include_str!("../templates/issue.md"), values)
         };
         let room = BODY_BYTES.saturating_sub(with("", true)?.len());
@@ -239,12 +251,12 @@ fn taken_requests(task: &Task) -> Vec<String> {
         .collect()
 }
 
-/// What a finished run says to the requests that it took, or of the checks that it repaired.
+/// What a finished run says to the requests that it took, or of the checks or the conflict that it mended.
 pub fn reply(task: &Task, run: &Run, commit: Option<&str>) -> Result<String, TemplateError> {
     let values = context! {
         commit,
         requests => taken_requests(task),
-        is_repair => run.kind == RunKind::Repair,
+        is_repair => run.kind == RunKind::Repair,is_resolve => run.kind == RunKind::Resolve,
         summary => run.summary.as_deref().unwrap_or_default().trim(),
     };
     let text = render(include_str!("../templates/reply.md"), values)?;

@@ -1,15 +1,19 @@
 //! What a model has been told and has said, in a form that fits every provider.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{input, limits, refusal::Refusal, text};
+use crate::{ids::AttachmentId, input, limits, refusal::Refusal, text};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "role", rename_all = "snake_case")]
 pub enum Entry {
     User {
         text: String,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        images: Vec<Image>,
     },
     Assistant {
         blocks: Vec<Block>,
@@ -20,7 +24,54 @@ pub enum Entry {
     },
 }
 
+/// An attached image. A history holds only its id, and a gateway adds its content before a model call.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Image {
+    pub id: AttachmentId,
+    pub media_type: String,
+    #[serde(skip)]
+    pub base64: Option<Arc<str>>,
+}
+
+impl Image {
+    pub fn data_url(&self) -> Option<String> {
+        Some(format!(
+            "data:{};base64,{}",
+            self.media_type,
+            self.base64.as_ref()?
+        ))
+    }
+}
+
+/// Providers scale an image down to about 1,600 tokens.
+const IMAGE_WEIGHT: usize = 3 * 1_600;
+
 impl Entry {
+    pub fn user(text: impl Into<String>) -> Self {
+        Self::User {
+            text: text.into(),
+            images: Vec::new(),
+        }
+    }
+
+    pub fn images(&self) -> &[Image] {
+        match self {
+            Self::User { images, .. } => images,
+            Self::Assistant { .. } | Self::Results { .. } => &[],
+        }
+    }
+
+    /// Whether the model has been given these words, in a message or by a tool.
+    pub fn tells(&self, words: &str) -> bool {
+        match self {
+            Self::User { text, .. } => text.contains(words),
+            other => other
+                .results()
+                .iter()
+                .any(|result| result.output.text.contains(words)),
+        }
+    }
+
     pub fn calls(&self) -> impl Iterator<Item = &ToolCall> {
         self.blocks().iter().filter_map(|block| match block {
             Block::Call(call) => Some(call),
@@ -78,7 +129,7 @@ impl Entry {
             Block::Call(call) => 60 + call.input.to_string().len(),
         };
         16 + match self {
-            Self::User { text } => text.len(),
+            Self::User { text, images } => text.len() + images.len() * IMAGE_WEIGHT,
             Self::Assistant { blocks } => blocks.iter().map(block_weight).sum(),
             Self::Results { results } => results
                 .iter()
@@ -133,9 +184,7 @@ pub fn fill_gaps(stored: Vec<Option<Entry>>) -> Vec<Entry> {
             output: ToolOutput::error(LOST),
         };
         entries.push(match entry {
-            None | Some(Entry::Results { .. }) if calls.is_empty() => {
-                Entry::User { text: LOST.into() }
-            }
+            None | Some(Entry::Results { .. }) if calls.is_empty() => Entry::user(LOST),
             None => Entry::Results {
                 results: calls.iter().map(lost).collect(),
             },

@@ -53,5 +53,11 @@ ids!(
     TaskId,
     RunId,
     QuestionId,
-    JobId
+    JobId,
+    AttachmentId,
+    SteerId,
+    IssueReadId,
+    MentionId,
+    TargetId,
+    NotificationId
 );

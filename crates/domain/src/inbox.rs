@@ -12,7 +12,7 @@ use crate::{
     proof::ProofState,
     repo_name::RepoName,
     session::{Phase, Session},
-    task::{PullRequest, Stage, Task},
+    task::{PullRequest, Stage, Task, landing::BranchState},
     text,
 };
 
@@ -90,14 +90,7 @@ pub fn for_task(task: &Task) -> Option<InboxEntry> {
     let (kind, detail) = match &task.stage {
         Stage::Asking(question) => (InboxKind::Question, question.text.clone()),
         Stage::Failed { error } => (InboxKind::Failure, error.clone()),
-        Stage::UnderReview => {
-            let note = task
-                .note
-                .as_ref()
-                .map(|note| format!(" {note}"))
-                .unwrap_or_default();
-            (InboxKind::Review, review(task.pull.as_ref()?)? + &note)
-        }
+        Stage::UnderReview => (InboxKind::Review, under_review(task, task.pull.as_ref()?)?),
         Stage::Ready | Stage::Implementing | Stage::Completed | Stage::Cancelled { .. } => {
             return None;
         }
@@ -110,6 +103,40 @@ pub fn for_task(task: &Task) -> Option<InboxEntry> {
         session_id: task.session_id,
         task_id: Some(task.id),
     })
+}
+
+/// `None` while the next step is planloop's or the forge's.
+fn under_review(task: &Task, pull: &PullRequest) -> Option<String> {
+    let landing = &pull.landing;
+    if landing.action().is_some() {
+        return None;
+    }
+    let base = &task.base_branch;
+    let standing = match landing.state() {
+        Some(BranchState::Behind) => Some(format!("It is behind {base}.")),
+        Some(BranchState::Conflict) => {
+            let files = text::list(landing.conflicts().iter().map(|path| code_span(path)), 3);
+            Some(format!("It conflicts with {base} in {files}."))
+        }
+        Some(BranchState::Current) | None => None,
+    };
+    let is_stuck = !landing.conflicts().is_empty() || landing.refusal.is_some();
+    let opening = review(pull)
+        .or_else(|| is_stuck.then(|| format!("Pull request #{} needs you.", pull.link.number)))?;
+
+    let sentences = [
+        Some(opening),
+        standing,
+        landing.refusal.clone(),
+        task.note.clone(),
+    ];
+    Some(
+        sentences
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>()
+            .join(" "),
+    )
 }
 
 /// `None` while there is nothing to do but wait for its checks.

@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use crate::ids::{ConversationId, JobId, RunId, SessionId, TaskId};
+use crate::ids::{
+    ConversationId, IssueReadId, JobId, MentionId, NotificationId, RunId, SessionId, TaskId,
+};
 
 #[derive(
     Debug,
@@ -29,7 +31,7 @@ use crate::ids::{ConversationId, JobId, RunId, SessionId, TaskId};
 pub enum Queue {
     /// Fetches into the repository cache.
     Repos,
-    /// Issues, pushes, pull requests and polling.
+    /// Issues, pushes, pull requests, polling and notifications.
     Forge,
     /// Local sandboxes and Kubernetes Jobs.
     Runs,
@@ -55,6 +57,12 @@ pub enum Job {
     FollowPull(TaskId),
     MirrorTask(TaskId),
     CloseTask(TaskId),
+    GatherBranch(TaskId),
+    UpdateBranch(TaskId),
+    MergePull(TaskId),
+    ReadIssue(IssueReadId),
+    AnswerMention(MentionId),
+    Notify(NotificationId),
 }
 
 impl Job {
@@ -71,7 +79,13 @@ impl Job {
             Self::FetchBranch(id)
             | Self::FollowPull(id)
             | Self::MirrorTask(id)
-            | Self::CloseTask(id) => id.0,
+            | Self::CloseTask(id)
+            | Self::GatherBranch(id)
+            | Self::UpdateBranch(id)
+            | Self::MergePull(id) => id.0,
+            Self::ReadIssue(id) => id.0,
+            Self::AnswerMention(id) => id.0,
+            Self::Notify(id) => id.0,
         }
     }
 
@@ -117,7 +131,7 @@ pub struct JobRecord {
     pub id: JobId,
     pub queue: Queue,
     pub kind: String,
-    /// The id of the session, conversation, run or task that it works on.
+    /// The id of what it works on, such as a session, a run or a task.
     pub subject: Uuid,
     pub state: JobState,
     pub attempts: i32,

@@ -1,6 +1,7 @@
 //! planloop's types, workflow and plan checks. Nothing here does I/O.
 
 pub mod agents;
+pub mod attachment;
 pub mod check_log;
 pub mod checklist;
 pub mod checkout;
@@ -13,12 +14,15 @@ pub mod event;
 pub mod feedback;
 pub mod forge_text;
 pub mod history;
+pub mod house_rules;
 pub mod ids;
 pub mod inbox;
 pub mod input;
+pub mod issue;
 pub mod job;
 pub mod lfs;
 pub mod limits;
+pub mod notification;
 pub mod outcomes;
 pub mod plan;
 pub mod plan_check;

@@ -44,3 +44,17 @@ pub const OPEN_REQUESTS: usize = 100;
 pub const OPEN_REQUEST_TEXT: usize = 4 * MESSAGE;
 
 pub const ERROR_BYTES: usize = 2_000;
+
+/// In base64, this stays within the 5 MB that Anthropic takes.
+pub const IMAGE_BYTES: usize = 3_500_000;
+pub const IMAGE_PIXELS_A_SIDE: usize = 8_000;
+pub const TEXT_ATTACHMENT_BYTES: usize = 100_000;
+pub const ATTACHMENTS_PER_MESSAGE: usize = 5;
+/// Of one conversation. Every model call may carry all of its images.
+pub const ATTACHMENTS: usize = 100;
+pub const IMAGES: usize = 20;
+pub const ATTACHED_BYTES: usize = 20_000_000;
+
+pub const NOTIFICATION_TARGETS: usize = 5;
+/// `commit_message` and `pull_title`.
+pub const TEMPLATE_BYTES: usize = 2_000;

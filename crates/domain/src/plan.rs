@@ -104,6 +104,8 @@ pub struct Evidence {
 pub enum Author {
     Model,
     User,
+    /// An agent of the user's own, over MCP.
+    Agent,
 }
 
 /// One version of a session's plan. It never changes once stored.

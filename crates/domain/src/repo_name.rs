@@ -130,6 +130,8 @@ impl BranchChoice {
 pub struct RepoRef {
     pub repo: RepoName,
     pub branch: BranchChoice,
+    /// The issue that the link leads to.
+    pub issue: Option<i64>,
 }
 
 /// The one forge that this installation works with, as people see it.
@@ -200,11 +202,8 @@ impl ForgeSite {
             .map_or(pasted, |(_, address)| address);
         let wrapping =
             |c: char| c.is_whitespace() || "<>()[]{}\"'`,;“”‘’\u{200B}\u{FEFF}".contains(c);
-        let address = pasted
-            .trim_matches(wrapping)
-            .split(['?', '#'])
-            .next()
-            .unwrap_or_default();
+        let pasted = pasted.trim_matches(wrapping);
+        let address = pasted.split(['?', '#']).next().unwrap_or_default();
         let mut parts = self
             .path_of(address)?
             .split('/')
@@ -228,9 +227,16 @@ impl ForgeSite {
             }
             _ => BranchChoice::Default,
         };
+        let issue = match rest.as_slice() {
+            ["issues", number, ..] => Some(*number),
+            [] => pasted[address.len()..].strip_prefix('#'),
+            _ => None,
+        };
+        let issue = issue.and_then(|number| number.trim_end_matches(['.', ':']).parse().ok());
         Ok(RepoRef {
             repo: RepoName::new(owner, name)?,
             branch,
+            issue: issue.filter(|number| *number > 0),
         })
     }
 

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 pub use self::protocol::{
-    Brief, Checkpoint, RELAY_FAILURE, RELAY_VERDICT, RelayVerdict, Rlimits, RunEnding, RunResult,
-    Warmth, variables,
+    Brief, Checkpoint, RELAY_FAILURE, RELAY_STEERABLE, RELAY_VERDICT, RelayVerdict, Rlimits,
+    RunEnding, RunResult, Warmth, variables,
 };
 use crate::{
     agents::{BUILTIN, Implementer},
@@ -38,6 +38,8 @@ pub enum RunKind {
     Implement,
     Repair,
     FollowUp,
+    /// Merges the base in. It works on the base's head, with the task's changes and their conflicts on top.
+    Resolve,
     /// Has no model and changes nothing. It is not listed among its task's runs.
     Prove,
 }
@@ -109,6 +111,8 @@ pub struct Run {
     pub outcome: Option<RunOutcome>,
     pub error: Option<String>,
     pub base_commit: Option<String>,
+    /// In a `resolve` run: the head of the task's branch that it merges with `base_commit`.
+    pub merges: Option<String>,
     /// The earlier run whose work this one goes on from.
     pub resumes: Option<RunId>,
     /// The commit made from its result.
@@ -157,6 +161,7 @@ impl Run {
             (RunState::Running, RunKind::Implement) => "Implementing the plan",
             (RunState::Running, RunKind::Repair) => "Repairing failed checks",
             (RunState::Running, RunKind::FollowUp) => "Addressing feedback",
+            (RunState::Running, RunKind::Resolve) => "Resolving conflicts",
             (RunState::Running, RunKind::Prove) => "Proving the result",
             (RunState::Delivering, _) => "Pushing the result",
             (RunState::Ended, _) => return None,

@@ -8,6 +8,7 @@ use crate::{
     ids::{ConversationId, SessionId, TaskId, UserId},
     refusal::Refusal,
     repo_name::{BranchChoice, RepoName},
+    task::Link,
 };
 
 #[derive(
@@ -62,6 +63,9 @@ pub struct Session {
     pub branch_choice: BranchChoice,
     /// What the user wants done.
     pub description: String,
+    /// The issue that it starts from, which gets the plan as a comment. Its link is known once it is fetched.
+    pub issue_number: Option<i64>,
+    pub issue_url: Option<String>,
     /// Known once the repository is fetched, like `commit`.
     pub base_branch: Option<String>,
     pub commit: Option<String>,
@@ -98,6 +102,14 @@ impl Session {
                 "No plan has been proposed in this session yet.",
             )),
         }
+    }
+
+    /// The issue that it starts from, once that is fetched.
+    pub fn given_issue(&self) -> Option<Link> {
+        Some(Link {
+            number: self.issue_number?,
+            url: self.issue_url.clone()?,
+        })
     }
 
     /// The commit that the session reads.

@@ -1,6 +1,7 @@
 //! A task: an approved plan on its way to a merge. [`crate::workflow::task`] decides how it changes.
 
 pub mod branch;
+pub mod landing;
 pub mod question;
 pub mod reason;
 pub mod scope;
@@ -11,7 +12,12 @@ use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 use utoipa::ToSchema;
 
-use self::{question::Question, reason::Backlog, scope::ScopeAnswers};
+use self::{
+    landing::{BranchAction, BranchState, Landing},
+    question::Question,
+    reason::Backlog,
+    scope::ScopeAnswers,
+};
 use crate::{
     checks::{ChecksState, Failures},
     environment::Environment,
@@ -40,6 +46,10 @@ pub struct Task {
     /// The commit of the base branch that the work rests on. With a pull request, that is its merge base.
     pub base_commit: String,
     pub issue: Link,
+    /// Where the issue is someone else's: planloop's comment on it, which holds the plan.
+    pub plan_comment: Option<u64>,
+    /// The repository's pull request template, as the implementer filled it in.
+    pub pull_text: Option<String>,
     pub branch: String,
     /// The name of the agent that does its next run.
     pub agent: String,
@@ -121,6 +131,9 @@ pub enum TaskAction {
     Discard,
     Verify,
     Prove,
+    Steer,
+    Update,
+    Merge,
 }
 
 /// An issue or a pull request on the forge.
@@ -153,6 +166,7 @@ pub struct PullRequest {
     pub is_marked_ready: bool,
     /// `None` if there is nothing to run, or the head is older than proofs.
     pub proof: Option<Proof>,
+    pub landing: Landing,
 }
 
 impl PullRequest {
@@ -233,11 +247,19 @@ impl Task {
         self.pull.as_ref()?.proof.as_ref()
     }
 
+    /// `None` unless it has an open pull request.
+    pub fn landing(&self) -> Option<&Landing> {
+        let pull = self.pull.as_ref().filter(|_| !self.is_finished())?;
+        Some(&pull.landing)
+    }
+
     pub fn standing(&self) -> Standing {
         Standing {
             status: self.stage.status(),
             has_pull: self.pull.is_some(),
             proof: self.proof().map(|proof| proof.state),
+            branch_state: self.landing().and_then(Landing::state),
+            branch_action: self.landing().and_then(Landing::action),
             has_leftovers: self.kept_work.is_some() || self.backlog.requests().next().is_some(),
         }
     }
@@ -249,6 +271,8 @@ pub struct Standing {
     pub status: TaskStatus,
     pub has_pull: bool,
     pub proof: Option<ProofState>,
+    pub branch_state: Option<BranchState>,
+    pub branch_action: Option<BranchAction>,
     /// It has kept work or unanswered requests.
     pub has_leftovers: bool,
 }
@@ -258,8 +282,26 @@ impl Standing {
         TaskAction::VARIANTS
             .iter()
             .copied()
-            .filter(|action| self.allow(*action).is_ok())
+            .filter(|action| self.allow(*action).is_ok() && self.is_worth_offering(*action))
             .collect()
+    }
+
+    /// More is accepted than offered: a run can end, and a base can move, before a page shows it.
+    fn is_worth_offering(self, action: TaskAction) -> bool {
+        match action {
+            TaskAction::Steer => self.status == TaskStatus::Implementing,
+            TaskAction::Update => {
+                self.branch_action.is_none()
+                    && matches!(
+                        self.branch_state,
+                        Some(BranchState::Behind | BranchState::Conflict)
+                    )
+            }
+            TaskAction::Merge => {
+                self.branch_action.is_none() && self.branch_state != Some(BranchState::Conflict)
+            }
+            _ => true,
+        }
     }
 
     /// Refuses an action that is ruled out, naming the status.
@@ -289,6 +331,18 @@ impl Standing {
                         Some(ProofState::Failed | ProofState::FailsOnBase)
                     ),
                 "only a proof that has failed can be run again, with no run pending",
+            ),
+            TaskAction::Steer => (
+                is_at_rest || matches!(self.status, Implementing | WaitingInput),
+                "there is no run to steer",
+            ),
+            TaskAction::Update => (
+                self.status == UnderReview && self.branch_action != Some(BranchAction::Merge),
+                "only one that is under_review, and not being merged, can be updated",
+            ),
+            TaskAction::Merge => (
+                self.status == UnderReview && self.branch_action != Some(BranchAction::Update),
+                "only one that is under_review, and not being updated, can be merged",
             ),
             TaskAction::Cancel => (
                 !self.status.is_finished(),

@@ -1,6 +1,8 @@
 mod description;
 mod egress;
 mod fixtures;
+mod house_rules;
+mod markers;
 mod plan_check;
 mod repo_file;
 mod repo_name;

@@ -109,3 +109,10 @@ pub fn fill(template: &str, values: &[(&str, &str)]) -> String {
     }
     filled
 }
+
+/// Outside text that cannot end the `tag` that it stands in, nor pass for a note of planloop's.
+pub fn fenced_in(tag: &str, outside: &str) -> String {
+    outside
+        .replace(&format!("</{tag}"), &format!("<\\/{tag}"))
+        .replace("planloop_note", "planloop note")
+}

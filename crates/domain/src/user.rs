@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::ids::UserId;
+use crate::{ids::UserId, refusal::Refusal};
 
 #[derive(
     Debug,
@@ -36,4 +36,16 @@ pub struct User {
 pub struct Author {
     pub name: String,
     pub email: String,
+}
+
+/// A login on the forge as someone typed it, or `None` if they typed nothing.
+pub fn forge_login(typed: &str) -> Result<Option<&str>, Refusal> {
+    let login = typed.trim().trim_start_matches('@');
+    let is_of_login = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
+    if login.len() > 100 || !login.chars().all(is_of_login) {
+        return Err(Refusal::invalid(
+            "A login has up to 100 letters, digits, hyphens, dots and underscores.",
+        ));
+    }
+    Ok(Some(login).filter(|login| !login.is_empty()))
 }

@@ -33,6 +33,18 @@ impl ForgeError {
         }
     }
 
+    /// A refusal with one of these phrases is about a state that passes.
+    pub(crate) fn passing_if(self, phrases: &[&str]) -> Self {
+        match self {
+            Self::Rejected { message, .. }
+                if phrases.iter().any(|phrase| message.contains(phrase)) =>
+            {
+                Self::Passing(message)
+            }
+            other => other,
+        }
+    }
+
     pub(crate) fn of_answer(status: StatusCode, headers: &HeaderMap, message: &str) -> Self {
         if let Some(location) = headers
             .get(header::LOCATION)

@@ -6,6 +6,7 @@ use planloop_domain::{
     checks::{Check, Checks},
     feedback::{CommentId, LineComment, Review, Thread},
     repo_name::{RepoName, percent_encode},
+    task::landing::MergeMethod,
     user::Author,
 };
 use serde_json::{Value, json};
@@ -264,6 +265,28 @@ impl Forge for Gitea {
                 Ok(false)
             }
         }
+    }
+
+    /// Gitea's own page asks for the branch to be deleted. Its API does so only when told.
+    async fn merge(
+        &self,
+        repo: &RepoName,
+        number: i64,
+        commit: &str,
+        method: MergeMethod,
+    ) -> Result<()> {
+        let settings: wire::MergeSettings = self.0.get(repo, "").await?;
+        let body = json!({
+            "Do": wire::method_name(method),
+            "head_commit_id": commit,
+            "delete_branch_after_merge": settings.default_delete_branch_after_merge,
+        });
+        let merged = self
+            .0
+            .change(Method::POST, repo, &format!("/pulls/{number}/merge"), body)
+            .await;
+        // That is its answer while it is still comparing the branches.
+        merged.map_err(|error| error.passing_if(&["try again later"]))
     }
 
     async fn close_issue(&self, repo: &RepoName, number: i64, _completed: bool) -> Result<()> {

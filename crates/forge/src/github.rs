@@ -6,6 +6,7 @@ use planloop_domain::{
     checks::{Check, Checks},
     feedback::{CommentId, LineComment, Review, Thread},
     repo_name::{RepoName, percent_encode},
+    task::landing::MergeMethod,
     user::Author,
 };
 
@@ -188,6 +189,23 @@ impl Forge for GitHub {
             .into_iter()
             .filter_map(|review| review.with_comments(&comments, line_comment))
             .collect())
+    }
+
+    async fn merge(
+        &self,
+        repo: &RepoName,
+        number: i64,
+        commit: &str,
+        method: MergeMethod,
+    ) -> Result<()> {
+        let body = json!({ "sha": commit, "merge_method": wire::method_name(method) });
+        let merged = self
+            .0
+            .change(Method::PUT, repo, &format!("/pulls/{number}/merge"), body)
+            .await;
+        merged.map_err(|error| {
+            error.passing_if(&["Base branch was modified", "Merge already in progress"])
+        })
     }
 
     async fn close_issue(&self, repo: &RepoName, number: i64, completed: bool) -> Result<()> {

@@ -17,10 +17,11 @@ use http::Method;
 use planloop_domain::{
     checks::{Check, Checks},
     feedback::{Comment, CommentId, Review, Thread},
+    issue::Issue,
     job::Diagnosis,
     proof::Proof,
-    repo_name::{ForgeKind, RepoName},
-    task::Link,
+    repo_name::{ForgeKind, RepoName, percent_encode},
+    task::{Link, landing::MergeMethod},
     user::Author,
 };
 use secrecy::SecretString;
@@ -54,9 +55,12 @@ pub struct Repository {
     pub size_kb: u64,
 }
 
-pub struct Issue {
-    pub link: Link,
-    pub body: String,
+pub struct RecentComment {
+    /// `None` for a comment on a pull request.
+    pub issue: Option<Link>,
+    pub comment: Comment,
+    pub created_at: DateTime<Utc>,
+    pub updated_at: DateTime<Utc>,
 }
 
 pub struct NewPull<'a> {
@@ -80,6 +84,11 @@ pub struct Pull {
 }
 
 impl Pull {
+    /// Gitea also says this of every draft, and for a moment after a push.
+    pub fn is_called_unmergeable(&self) -> bool {
+        self.mergeable == Some(false)
+    }
+
     /// Changes whenever the merge base can have, other than by a push to the branch.
     pub fn base_state(&self) -> String {
         format!("{} {}", self.base_branch, self.base)
@@ -93,11 +102,12 @@ pub enum PullState {
     Closed,
 }
 
-/// Something with a description, by its number.
+/// Something with a text of its own, by its number.
 #[derive(Clone, Copy)]
 pub enum Described {
     Issue(i64),
     Pull(i64),
+    Comment(u64),
 }
 
 impl Described {
@@ -105,6 +115,7 @@ impl Described {
         match self {
             Self::Issue(number) => format!("/issues/{number}"),
             Self::Pull(number) => format!("/pulls/{number}"),
+            Self::Comment(id) => format!("/issues/comments/{id}"),
         }
     }
 }
@@ -151,6 +162,51 @@ pub trait Forge: SpeaksRest + Send + Sync {
 
     async fn close_issue(&self, repo: &RepoName, number: i64, completed: bool) -> Result<()>;
 
+    /// Only if `commit` is still its head. The branch is deleted where the repository is set to do that.
+    async fn merge(
+        &self,
+        repo: &RepoName,
+        number: i64,
+        commit: &str,
+        method: MergeMethod,
+    ) -> Result<()>;
+
+    /// Those that the repository allows, its default first.
+    async fn merge_methods(&self, repo: &RepoName) -> Result<Vec<MergeMethod>> {
+        Ok(self
+            .rest()
+            .get::<wire::MergeSettings>(repo, "")
+            .await?
+            .methods())
+    }
+
+    /// `None` if there is no such branch. On GitHub, a pull request goes on naming an older commit of its base.
+    async fn branch_head(&self, repo: &RepoName, branch: &str) -> Result<Option<String>> {
+        let path = format!("/branches/{}", percent_encode(branch));
+        let found = unless_gone(self.rest().get::<wire::Branch>(repo, &path).await)?;
+        Ok(found.map(|branch| branch.commit.sha))
+    }
+
+    /// A pull request is one too.
+    async fn issue(&self, repo: &RepoName, number: i64) -> Result<Issue> {
+        self.rest()
+            .get::<wire::Issue>(repo, &format!("/issues/{number}"))
+            .await
+            .map(Into::into)
+    }
+
+    /// All of the repository's comments that were written or changed since `since`.
+    async fn recent_comments(
+        &self,
+        repo: &RepoName,
+        since: DateTime<Utc>,
+    ) -> Result<Vec<RecentComment>> {
+        let since = since.to_rfc3339_opts(SecondsFormat::Secs, true);
+        let path = format!("/issues/comments?since={since}&sort=updated&direction=asc");
+        let posts: Vec<wire::ListedPost> = self.rest().list(repo, &path, None).await?;
+        Ok(posts.into_iter().map(Into::into).collect())
+    }
+
     /// The token for git.
     async fn token(&self, repo: &RepoName) -> Result<Option<SecretString>> {
         self.rest().credentials.token(repo).await.map(Some)
@@ -196,8 +252,8 @@ pub trait Forge: SpeaksRest + Send + Sync {
         let issues: Vec<wire::Issue> = self.rest().list(repo, &path, None).await?;
         Ok(issues
             .into_iter()
-            .filter(|issue| issue.pull_request.is_none())
-            .map(Into::into)
+            .map(Issue::from)
+            .filter(|issue| !issue.is_pull)
             .collect())
     }
 
@@ -249,6 +305,15 @@ pub trait Forge: SpeaksRest + Send + Sync {
                 json!({ "body": body }),
             )
             .await
+    }
+
+    /// The same, where its id is needed.
+    async fn create_comment(&self, repo: &RepoName, number: i64, body: &str) -> Result<Comment> {
+        let path = format!("/issues/{number}/comments");
+        self.rest()
+            .send::<wire::Post>(Method::POST, repo, &path, json!({ "body": body }))
+            .await
+            .map(Into::into)
     }
 
     async fn delete_comment(&self, repo: &RepoName, id: u64) -> Result<()> {

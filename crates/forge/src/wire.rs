@@ -1,9 +1,11 @@
 //! What the forges send. The types hold only the fields that are used, because the forges do not all send the rest.
 
+use chrono::{DateTime, Utc};
 use planloop_domain::{
     checks::{Check, CheckResult},
     feedback::{self, Verdict},
-    task::Link,
+    issue,
+    task::{Link, landing::MergeMethod},
 };
 use serde::Deserialize;
 use serde_json::Value;
@@ -14,18 +16,25 @@ use crate::PullState;
 pub(crate) struct Issue {
     number: i64,
     html_url: String,
+    title: Option<String>,
+    user: Option<Account>,
+    state: Option<String>,
     body: Option<String>,
-    pub pull_request: Option<Value>,
+    pull_request: Option<Value>,
 }
 
-impl From<Issue> for crate::Issue {
+impl From<Issue> for issue::Issue {
     fn from(issue: Issue) -> Self {
         Self {
             link: Link {
                 number: issue.number,
                 url: issue.html_url,
             },
+            title: issue.title.unwrap_or_default(),
+            author: issue.user.map(|user| user.login).unwrap_or_default(),
             body: issue.body.unwrap_or_default(),
+            is_open: issue.state.as_deref() != Some("closed"),
+            is_pull: issue.pull_request.is_some(),
         }
     }
 }
@@ -183,5 +192,95 @@ impl From<Status> for Check {
                 .join("\n"),
             job: None,
         }
+    }
+}
+
+/// A comment in the listing of a whole repository's.
+#[derive(Deserialize)]
+pub(crate) struct ListedPost {
+    #[serde(flatten)]
+    post: Post,
+    html_url: String,
+    created_at: DateTime<Utc>,
+    updated_at: DateTime<Utc>,
+}
+
+impl From<ListedPost> for crate::RecentComment {
+    fn from(listed: ListedPost) -> Self {
+        // Only the page's address tells an issue from a pull request on both forges.
+        let page = listed.html_url.split('#').next().unwrap_or_default();
+        let number = page
+            .rsplit_once('/')
+            .filter(|(list, _)| list.ends_with("/issues"))
+            .and_then(|(_, number)| number.parse().ok());
+        Self {
+            issue: number.map(|number| Link {
+                number,
+                url: page.into(),
+            }),
+            comment: listed.post.into(),
+            created_at: listed.created_at,
+            updated_at: listed.updated_at,
+        }
+    }
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Branch {
+    pub commit: BranchHead,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct BranchHead {
+    #[serde(alias = "id")]
+    pub sha: String,
+}
+
+/// The part of a repository that says how it merges. GitHub leaves it out for some tokens.
+#[derive(Deserialize)]
+pub(crate) struct MergeSettings {
+    #[serde(alias = "allow_merge_commits")]
+    allow_merge_commit: Option<bool>,
+    allow_squash_merge: Option<bool>,
+    #[serde(alias = "allow_rebase")]
+    allow_rebase_merge: Option<bool>,
+    // The rest is Gitea's.
+    #[serde(default)]
+    allow_rebase_explicit: bool,
+    #[serde(default)]
+    allow_fast_forward_only_merge: bool,
+    default_merge_style: Option<String>,
+    #[serde(default)]
+    pub default_delete_branch_after_merge: bool,
+}
+
+impl MergeSettings {
+    /// The default first.
+    pub fn methods(&self) -> Vec<MergeMethod> {
+        let all = [
+            (MergeMethod::Merge, self.allow_merge_commit != Some(false)),
+            (MergeMethod::Squash, self.allow_squash_merge != Some(false)),
+            (MergeMethod::Rebase, self.allow_rebase_merge != Some(false)),
+            (MergeMethod::RebaseMerge, self.allow_rebase_explicit),
+            (MergeMethod::FastForward, self.allow_fast_forward_only_merge),
+        ];
+        let mut allowed: Vec<_> = all
+            .into_iter()
+            .filter_map(|(method, is_allowed)| is_allowed.then_some(method))
+            .collect();
+        allowed.sort_by_key(|method| {
+            self.default_merge_style.as_deref() != Some(method_name(*method))
+        });
+        allowed
+    }
+}
+
+pub(crate) fn method_name(method: MergeMethod) -> &'static str {
+    match method {
+        MergeMethod::Merge => "merge",
+        MergeMethod::Squash => "squash",
+        MergeMethod::Rebase => "rebase",
+        MergeMethod::RebaseMerge => "rebase-merge",
+        MergeMethod::FastForward => "fast-forward-only",
     }
 }

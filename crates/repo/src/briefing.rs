@@ -1,14 +1,16 @@
 //! What a model is told of a repository before it reads anything: an outline, and the project's instructions.
 
 mod instructions;
+mod nearby;
 
 use std::collections::BTreeMap;
 
 use planloop_domain::{
     environment::repo_file::{self, Allowed, RepoFile},
-    text,
+    house_rules, text,
 };
 
+pub use self::{instructions::INSTRUCTION_FILES, nearby::Nearby};
 use crate::source::Source;
 
 const OUTLINE_LINES: usize = 200;
@@ -20,16 +22,31 @@ pub fn briefing(source: &dyn Source) -> String {
         text::count(source.paths().len(), "file"),
         text::cut(&outline(source.paths()), OUTLINE_BYTES)
     );
-    let instructions = instructions::instructions(source);
+    let instructions = instructions::instructions(source, "");
     if !instructions.is_empty() {
         briefing += "\n\nIts conventions:";
     }
     for (path, words) in instructions {
-        let path = text::one_line(&path, 200).replace(['"', '<', '>'], "_");
-        let words = words.replace("</repository_file", "<\\/repository_file");
-        briefing += &format!("\n<repository_file path=\"{path}\">\n{words}\n</repository_file>");
+        briefing += &quoted(&path, &words);
     }
     briefing
+}
+
+fn opening_tag(path: &str) -> String {
+    let path = text::one_line(path, 200).replace(['"', '<', '>'], "_");
+    format!("<repository_file path=\"{path}\">")
+}
+
+fn quoted(path: &str, words: &str) -> String {
+    let words = words.replace("</repository_file", "<\\/repository_file");
+    format!("\n{}\n{words}\n</repository_file>", opening_tag(path))
+}
+
+/// The repository's template for pull requests, if it has one with anything in it.
+pub fn pull_template(source: &dyn Source) -> Option<String> {
+    let (_, template) =
+        instructions::read(source, house_rules::pull_template_path(source.paths())?)?;
+    Some(template).filter(|template| !template.trim().is_empty())
 }
 
 /// What the `.planloop.toml` among these files says.

@@ -64,6 +64,8 @@ pub enum GitError {
     Failed { code: Option<i32>, message: String },
     #[error("a scratch repository could not be made ({0})")]
     Scratch(#[source] std::io::Error),
+    #[error("merging needs git 2.38 or later, which the worker does not have")]
+    TooOld,
     #[error("git took longer than {} seconds", TIME_LIMIT.as_secs())]
     TimedOut,
     #[error("git's output is larger than {} MB", OUTPUT_BYTES >> 20)]
@@ -71,6 +73,13 @@ pub enum GitError {
 }
 
 impl GitError {
+    fn failed(status: std::process::ExitStatus, errors: &[u8]) -> Self {
+        Self::Failed {
+            code: status.code(),
+            message: String::from_utf8_lossy(errors).trim().into(),
+        }
+    }
+
     /// The server answered a fetch, and will not give what was asked for.
     pub fn is_refusal(&self) -> bool {
         let signs = [
@@ -192,8 +201,37 @@ impl Git {
             .collect())
     }
 
+    /// The first `bytes` of the output. git is ended once it has printed more, which is then said too.
+    pub async fn start_of_output(self, bytes: usize) -> Result<(String, bool), GitError> {
+        let mut child = self.spawn()?;
+        let mut output =
+            read_bounded(child.stdout.take().map(|pipe| pipe.take(bytes as u64 + 1))).await;
+        let is_cut = output.len() > bytes;
+        output.truncate(bytes);
+        if !is_cut {
+            let ended = child.wait_with_output().await.map_err(GitError::Spawn)?;
+            if !ended.status.success() {
+                return Err(GitError::failed(ended.status, &ended.stderr));
+            }
+        }
+        Ok((String::from_utf8_lossy(&output).into(), is_cut))
+    }
+
     /// Runs git on `input`, and returns its output.
-    pub async fn feed(self, mut input: impl AsyncRead + Unpin) -> Result<Vec<u8>, GitError> {
+    pub async fn feed(self, input: impl AsyncRead + Unpin) -> Result<Vec<u8>, GitError> {
+        self.run(input, &[0]).await
+    }
+
+    /// For a command whose exit status 1 is an answer, and no failure.
+    pub async fn verdict(self) -> Result<Vec<u8>, GitError> {
+        self.run(&b""[..], &[0, 1]).await
+    }
+
+    async fn run(
+        self,
+        mut input: impl AsyncRead + Unpin,
+        good_codes: &[i32],
+    ) -> Result<Vec<u8>, GitError> {
         let mut child = self.spawn()?;
         let stdin = child.stdin.take();
         let stdout = child.stdout.take();
@@ -210,14 +248,10 @@ impl Git {
                 tokio::join!(write, read_bounded(stdout), read_bounded(stderr));
             match child.wait().await.map_err(GitError::Spawn)? {
                 _ if output.len() as u64 > OUTPUT_BYTES => Err(GitError::TooMuchOutput),
-                status if status.success() => Ok(output),
-                status => {
-                    let message = String::from_utf8_lossy(&errors).trim().into();
-                    Err(GitError::Failed {
-                        code: status.code(),
-                        message,
-                    })
+                status if status.code().is_some_and(|code| good_codes.contains(&code)) => {
+                    Ok(output)
                 }
+                status => Err(GitError::failed(status, &errors)),
             }
         };
         tokio::time::timeout(TIME_LIMIT, run)

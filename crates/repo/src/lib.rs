@@ -14,6 +14,8 @@ pub mod fetch;
 pub mod git;
 mod grep;
 #[cfg(feature = "cache")]
+pub mod history;
+#[cfg(feature = "cache")]
 pub mod merge_base;
 pub mod pointers;
 mod scope;

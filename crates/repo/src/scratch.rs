@@ -3,6 +3,7 @@
 //! It has no working tree, so none of the repository's hooks, filters or code can run, and the cache is not written.
 
 mod carry;
+mod merging;
 
 use std::{collections::BTreeSet, fs, path::Path};
 
@@ -10,7 +11,7 @@ use chrono::{DateTime, Utc};
 use planloop_domain::{lfs::Oid, user::Author, workflow::task::Change};
 use tempfile::TempDir;
 
-pub use self::carry::Moved;
+pub use self::{carry::Moved, merging::Merged};
 use crate::{
     content::Content,
     git::{Git, GitError, Remote, shown},
@@ -167,13 +168,17 @@ impl Scratch {
 
     /// `None` if `tree` has no file at `path`.
     pub async fn read(&self, tree: &str, path: &str) -> Result<Option<Content>, GitError> {
+        Ok(self.bytes(tree, path).await?.map(Content::decode))
+    }
+
+    async fn bytes(&self, tree: &str, path: &str) -> Result<Option<Vec<u8>>, GitError> {
         match self
             .git(["cat-file", "blob", &format!("{tree}:{path}")])
             .feed(&b""[..])
             .await
         {
             Err(GitError::Failed { code: Some(_), .. }) => Ok(None),
-            bytes => Ok(Some(Content::decode(bytes?))),
+            bytes => bytes.map(Some),
         }
     }
 

@@ -46,6 +46,15 @@ impl dyn Source + '_ {
         Ok((path, content))
     }
 
+    /// The same, without the cost of explaining why there is none.
+    pub(crate) fn open_if_there(&self, path: &str) -> Option<Arc<Content>> {
+        let path = tidy_path(path).ok()?;
+        match self.paths().binary_search(&path) {
+            Ok(index) => self.reader()(index).ok(),
+            Err(_) => self.unlisted(&path),
+        }
+    }
+
     /// The indices of the file at `path`, or of all files in that folder.
     pub(crate) fn under(&self, path: &str) -> std::ops::Range<usize> {
         let paths = self.paths();

@@ -70,7 +70,11 @@ impl Cache {
 }
 
 impl Whole {
-    fn history(&self) -> PathBuf {
+    pub fn holds_history(&self, commit: &str) -> bool {
+        mirror::holds(&self.history(), commit)
+    }
+
+    pub(crate) fn history(&self) -> PathBuf {
         self.folder.join(checkout::HISTORY)
     }
 
@@ -108,7 +112,7 @@ impl Whole {
             },
             json => serde_json::from_slice(&json?)?,
         };
-        if checkout.has_history && !mirror::holds(&self.history(), commit) {
+        if checkout.has_history && !self.holds_history(commit) {
             checkout.has_history = false;
             checkout.tags.clear();
             checkout.gaps.push("The checkout is shallow, as the history has just outgrown PLANLOOP_MAX_HISTORY_MB.".into());

@@ -21,7 +21,7 @@ use agent_client_protocol::v1::schema::StopReason;
 use anyhow::{Context, anyhow};
 use futures::future::BoxFuture;
 use planloop_agent::{model::ModelError, tool_loop::Ending};
-use planloop_domain::{agents::Launch, text};
+use planloop_domain::{agents::Launch, history::Image, text};
 
 use self::{
     bridge::Bridge,
@@ -57,6 +57,7 @@ pub(crate) struct Outside {
     leftovers: Leftovers,
     connection: Connection,
     session: Session,
+    sees_images: bool,
     /// To the prompt that it is working on.
     answer: Option<Answer>,
     bridge: Bridge,
@@ -67,6 +68,8 @@ pub(crate) struct Outside {
 
 pub(crate) enum Event {
     Call(PendingCall),
+    /// Its next model call is held back, because the user has something to say.
+    Steered,
     /// It is still at work.
     Working,
     Ended(Ending),
@@ -152,6 +155,7 @@ impl Outside {
             process,
             leftovers,
             connection,
+            sees_images: session.takes_images && launch.model.has_vision,
             session,
             answer: None,
             bridge,
@@ -163,9 +167,16 @@ impl Outside {
 
     /// Begins a turn, which [`Self::next`] then follows.
     pub fn prompt(&mut self, text: String) {
+        self.prompt_with(text, &[]);
+    }
+
+    /// An agent that cannot be shown images has them as files.
+    pub fn prompt_with(&mut self, text: String, images: &[Image]) {
+        let images = if self.sees_images { images } else { &[] };
+        self.bridge.forget_held_calls();
         self.pulse.beat();
         self.transcript().forget_last_words();
-        self.answer = Some(self.connection.prompt(&self.session, text));
+        self.answer = Some(self.connection.prompt(&self.session, text, images));
     }
 
     /// Safe to cancel.
@@ -174,21 +185,25 @@ impl Outside {
             return Event::Ended(Ending::Done);
         };
         let answer = tokio::select! {
-            biased;
-            Some(call) = self.tools.calls.recv() => {
-                self.pulse.beat();
-                self.transcript().end_message();
-                return Event::Call(call);
-            }
-            answer = answer => answer,
-            ended = self.process.wait(LOOK_EVERY) => match (ended, self.bridge.final_failure()) {
-                (_, Some(failure)) => return Event::Ended(Ending::Failed(failure)),
-                (Ok(Some(_)) | Err(_), _) => Err(Trouble::Gone),
-                _ if self.pulse.silence() > self.silence_limit => Err(Trouble::Silent(self.silence_limit)),
-                _ => return Event::Working,
-            },
-        };
+                    biased;
+                    Some(call) = self.tools.calls.recv() => {
+                        self.pulse.beat();
+                        self.transcript().end_message();
+                        return Event::Call(call);
+                    }
+                    answer = answer => answer,
+                    ended = self.process.wait(LOOK_EVERY) => match (ended, self.bridge.final_failure()) {
+                        (_, Some(failure)) => return Event::Ended(Ending::Failed(failure)),
+                        (Ok(Some(_)) | Err(_), _) => Err(Trouble::Gone),
+        _ if self.bridge.holds_a_call() => return Event::Steered,
+                        _ if self.pulse.silence() > self.silence_limit => Err(Trouble::Silent(self.silence_limit)),
+                        _ => return Event::Working,
+                    },
+                };
         self.answer = None;
+        if answer.is_ok() && self.bridge.holds_a_call() {
+            return Event::Steered;
+        }
         Event::Ended(self.ending(answer).await)
     }
 
@@ -216,6 +231,20 @@ impl Outside {
             (Err(trouble), _) => explain(name, trouble, &mut self.process).await,
         };
         Ending::Failed(ModelError::Permanent(why))
+    }
+
+    /// Ends its turn, and returns whether that worked. If not, its calls are no longer held back.
+    pub async fn interrupt(&mut self) -> bool {
+        if let Some(answer) = &mut self.answer {
+            self.connection.cancel(&self.session);
+            if tokio::time::timeout(2 * GRACE, answer).await.is_err() {
+                self.bridge.stop_holding_calls();
+                return false;
+            }
+        }
+        self.answer = None;
+        self.transcript().end_message();
+        true
     }
 
     /// Asks it to stop first, so that no file is left half written.

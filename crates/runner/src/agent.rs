@@ -3,25 +3,35 @@
 mod builtin;
 mod hand_in;
 mod outside;
+mod steering;
 
-use std::sync::{OnceLock, atomic::Ordering};
+use std::{
+    collections::BTreeSet,
+    sync::{OnceLock, atomic::Ordering},
+};
 
 use anyhow::bail;
 use planloop_agent::tool_loop::Ending;
 use planloop_domain::{
     environment::{KNOWN_TOOLS, repo_file},
-    history::Entry,
+    history::{Entry, Image},
+    house_rules,
     plan::code_block,
     run::{Brief, Checkpoint, RunEnding, RunKind, RunResult},
+    task::reason::Steer,
     text,
 };
-use planloop_repo::briefing;
+use planloop_repo::{
+    briefing::{self, Nearby},
+    source::Source,
+};
 use tokio_util::sync::CancellationToken;
 
 use self::builtin::Builtin;
 use crate::{
     acp::{self, Outside},
     assignment::Assignment,
+    attachments::Attachments,
     saving::Saving,
     tools::Tools,
     verify,
@@ -39,6 +49,10 @@ struct Agent<'a> {
 
     /// It survives every summary.
     assignment: Assignment,
+    /// Those that the plan cites. They go with the assignment.
+    images: Vec<Image>,
+    /// All that the user has said to this run.
+    heard: Vec<Steer>,
     history: Vec<Entry>,
     saving: Saving,
 }
@@ -137,7 +151,8 @@ pub(crate) async fn work(
         )
     });
     let of_setup: Vec<_> = failure.into_iter().chain(ledger.setup_notice()).collect();
-    let outline = briefing::briefing(&tree.files(None).await?);
+    let attachments = Attachments::fetch(gateway, &brief, &site.folders.home).await?;
+    let outline = outline(&tree.files(None).await?, &brief) + &attachments.text;
     let mut agent = Agent {
         brief: &brief,
         saving: Saving::new(tree.lfs.clone(), brief.checkout.own_lfs.clone()),
@@ -149,25 +164,45 @@ pub(crate) async fn work(
             tree,
             shell,
             step_is_done: false.into(),
+            given_instructions: Default::default(),
             question: OnceLock::new(),
         },
 
         assignment: Assignment::new(&brief, &outline, &site.folders.home, &of_setup)?,
+        images: attachments.images,
+        heard: Vec::new(),
         history,
     };
-    let implementer = match &brief.agent {
+    let mut implementer = match &brief.agent {
         None => Implementer::Builtin(Builtin::new()),
         Some(launch) => {
-            let mut outside =
+            let outside =
                 Outside::start(launch, gateway, log, &agent.tools.shell, site.folders).await?;
-            outside.prompt(agent.opening_prompt());
             Implementer::Outside(outside.into())
         }
     };
+    let opening = agent.opening_prompt();
     agent.open();
+    if let Implementer::Outside(outside) = &mut implementer {
+        let steering = agent.hear_all().await;
+        outside.prompt_with(
+            format!("{opening}\n\n{steering}").trim_end().into(),
+            &agent.images,
+        );
+    }
     let (ending, work) = agent.implement(implementer, out_of_time).await?;
     let work = agent.saving.pack(gateway, work, agent.history).await?;
     Ok(RunResult { ending, work })
+}
+
+/// The repository's briefing, the conventions near the plan's files, and its template if a pull request is to follow.
+fn outline(files: &dyn Source, brief: &Brief) -> String {
+    let mut outline = briefing::briefing(files);
+    outline.extend(Nearby::of(files, &brief.planned_files).news(&[], &mut BTreeSet::new()));
+    if let Some(template) = briefing::pull_template(files).filter(|_| brief.is_before_pull) {
+        outline.extend(["\n\n", &house_rules::pull_template_request(&template)]);
+    }
+    outline
 }
 
 fn plans_repo_file(brief: &Brief) -> bool {
@@ -181,16 +216,18 @@ impl Agent<'_> {
     fn open(&mut self) {
         // An earlier run's thinking may have been signed under another release's prompt.
         self.history.iter_mut().for_each(Entry::forget_thinking);
-        let lead = if self.history.is_empty() {
-            &self.assignment.setting
-        } else {
-            RESUMING
-        };
-        self.tell(format!("{lead}\n\n{}", self.assignment.purpose));
+        let Assignment { setting, purpose } = &self.assignment;
+        self.history.push(match self.history.is_empty() {
+            true => Entry::User {
+                text: format!("{setting}\n\n{purpose}"),
+                images: self.images.clone(),
+            },
+            false => Entry::user(format!("{RESUMING}\n\n{purpose}")),
+        });
     }
 
     fn tell(&mut self, text: String) {
-        self.history.push(Entry::User { text });
+        self.history.push(Entry::user(text));
     }
 
     /// `None` if it is over a limit.

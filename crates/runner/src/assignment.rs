@@ -20,7 +20,7 @@ pub(crate) struct Assignment {
 }
 
 impl Assignment {
-    /// `outline` is the repository's briefing. `of_setup` is what the model must know of how the set-up went.
+    /// `outline` is what the model is told of the repository and of the attachments. `of_setup` is what the model must know of how the set-up went.
     pub fn new(
         brief: &Brief,
         outline: &str,
@@ -39,6 +39,11 @@ impl Assignment {
             RunKind::Implement | RunKind::Prove => "Implement the plan.",
             RunKind::Repair => {
                 "The plan is implemented on this branch, and its checks fail. Repair that."
+            }
+            RunKind::Resolve => {
+                "The base branch has moved on, and is being merged into this task's branch. Resolve the conflicts: keep what \
+                each side means to do, remove every marker, and change nothing else. HEAD is the base, and the task's own \
+                changes stand on top of it, uncommitted."
             }
             RunKind::FollowUp => {
                 "The plan is implemented on this branch. Address the feedback below."

@@ -13,8 +13,10 @@ use planloop_agent::{
 };
 use planloop_domain::{
     checklist::{PlanTool, PlanToolResult},
+    ids::AttachmentId,
     lfs::Oid,
     run::{Brief, Checkpoint, RELAY_VERDICT, RelayVerdict, RunResult},
+    task::reason::Steer,
     text,
 };
 use reqwest::{Method, RequestBuilder, Response, header::HeaderMap};
@@ -195,6 +197,28 @@ impl Gateway {
                 .map(Some)
                 .map_err(Problem::unreachable),
         }
+    }
+
+    pub async fn attachment(&self, id: AttachmentId) -> Result<Bytes, Problem> {
+        let response = self
+            .send(|| self.request(Method::GET, &format!("attachments/{id}"), 120))
+            .await?;
+        response.bytes().await.map_err(Problem::unreachable)
+    }
+
+    /// All that the user has said to this run.
+    pub async fn steering(&self) -> Result<Vec<Steer>, Problem> {
+        // The gateway now takes it as heard, so an answer that breaks off must be asked for again.
+        let fetch = || async {
+            let response = self
+                .send(|| self.request(Method::POST, "steering", 60))
+                .await?;
+            response.json().await.map_err(Problem::unreachable)
+        };
+        fetch
+            .retry(RETRIES.with_max_times(3))
+            .when(|problem| !problem.is_refusal)
+            .await
     }
 
     pub async fn save_lfs(&self, oid: &Oid, content: Bytes) -> Result<(), Problem> {

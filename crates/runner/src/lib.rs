@@ -5,6 +5,7 @@
 mod acp;
 mod agent;
 mod assignment;
+mod attachments;
 mod confinement;
 mod gateway;
 mod lfs;

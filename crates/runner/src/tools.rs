@@ -4,6 +4,7 @@ mod bash;
 mod edit;
 
 use std::{
+    collections::BTreeSet,
     path::Path,
     sync::{
         OnceLock,
@@ -13,13 +14,14 @@ use std::{
 
 use planloop_domain::{
     checklist::PlanTool,
-    history::{ToolCall, ToolOutput, ToolSpec},
+    history::{Entry, ToolCall, ToolOutput, ToolSpec},
     input::{one_of, require_text},
     limits,
     refusal::Refusal,
     run::RunEnding,
     text,
 };
+use planloop_repo::briefing::{INSTRUCTION_FILES, Nearby};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::sync::Mutex;
@@ -83,6 +85,8 @@ pub(crate) struct Tools<'a> {
     pub submodules: Mutex<SubmoduleWatch>,
     /// A step has been completed since the last checkpoint.
     pub step_is_done: AtomicBool,
+    /// The instruction files that this round's results bring, so that parallel calls bring each once.
+    pub given_instructions: Mutex<BTreeSet<String>>,
     /// Set by `ask_user`.
     pub question: OnceLock<RunEnding>,
 }
@@ -101,6 +105,24 @@ impl Tools<'_> {
             output.text = format!("{}\n\n{warning}", output.text);
         }
         output
+    }
+
+    /// The instructions near the file of a call, unless `history` has them.
+    pub async fn conventions_for(&self, call: &ToolCall, history: &[Entry]) -> Option<String> {
+        let call = self.with_relative_paths(call);
+        let (path, _) = self.tree.locate(call.input["file_path"].as_str()?).ok()?;
+        // Listing the files takes a call of git, which most repositories can be spared.
+        let mut folders = path
+            .match_indices('/')
+            .map(|(slash, _)| self.tree.root.join(&path[..slash]));
+        folders.find(|folder| {
+            INSTRUCTION_FILES
+                .iter()
+                .any(|name| folder.join(name).exists())
+        })?;
+
+        let nearby = Nearby::of(&self.tree.files(None).await.ok()?, &[path]);
+        nearby.news(history, &mut *self.given_instructions.lock().await)
     }
 
     async fn call_other(&self, call: &ToolCall) -> ToolOutput {

@@ -158,14 +158,22 @@ impl Conversations<'_> {
             text,
             client_id,
             seen_seq,
+            attachments,
         } = message;
-        let title = text::one_line(&text, AUTOMATIC_TITLE);
+        if !attachments.is_empty() {
+            self.get_own(user, id).await?;
+        }
+        let attachments = self.0.attachments().send(id, &attachments).await?;
+
+        let unworded = attachments.first().filter(|_| text.is_empty());
+        let title = text::one_line(unworded.map_or(&text, |first| &first.name), AUTOMATIC_TITLE);
         let mut batch = Batch::new();
         batch.push(&EventBody::UserMessage {
             text,
             client_id: client_id.clone(),
             seen_seq,
             about,
+            attachments,
         })?;
         let stored = sqlx::query_scalar!(
             "WITH asked AS (

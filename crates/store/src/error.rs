@@ -38,6 +38,10 @@ pub enum Entity {
     Run,
     Job,
     User,
+    Attachment,
+    Notification,
+    #[strum(to_string = "notification target")]
+    Target,
 }
 
 impl Error {

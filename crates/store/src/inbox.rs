@@ -3,12 +3,14 @@
 use planloop_domain::{
     ids::UserId,
     inbox::{InboxEntry, InboxItem},
+    notification::Notice,
 };
 use uuid::Uuid;
 
 use crate::{
     Result, Store,
     error::decode,
+    notifications,
     paging::{Cursor, PAGE, Paged},
     tx::Tx,
 };
@@ -70,9 +72,9 @@ impl Inbox<'_> {
     }
 }
 
-/// An item that says something new counts as unread again.
+/// An item that says something new counts as unread again, and its user is called back.
 pub(crate) async fn set(tx: &mut Tx<'_>, id: Uuid, entry: Option<InboxEntry>) -> Result<()> {
-    let change = match entry {
+    let change = match &entry {
         None => sqlx::query!("DELETE FROM inbox WHERE id = $1", id),
         Some(entry) => sqlx::query!(
             "INSERT INTO inbox (id, user_id, conversation_id, session_id, task_id, kind, title, detail, repo)
@@ -90,6 +92,9 @@ pub(crate) async fn set(tx: &mut Tx<'_>, id: Uuid, entry: Option<InboxEntry>) ->
             entry.repo.as_str()
         ),
     };
-    change.execute(tx.db()).await?;
-    Ok(())
+    let is_news = change.execute(tx.db()).await?.rows_affected() > 0;
+    match entry.filter(|_| is_news) {
+        Some(entry) => notifications::send(tx, &Notice::of(&entry, tx.conversation)).await,
+        None => Ok(()),
+    }
 }

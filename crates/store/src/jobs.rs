@@ -204,23 +204,21 @@ impl Jobs<'_> {
         limit: Duration,
     ) -> Result<()> {
         self.enqueue(conversation, job).await?;
-        let is_over = || async {
-            let unfinished = sqlx::query!(
-                "SELECT id FROM jobs WHERE kind = $1 AND subject = $2 AND state IN ('queued', 'running')",
-                job.kind(),
-                job.subject()
-            );
-            Ok(unfinished
-                .fetch_optional(&self.0.pool)
-                .await?
-                .is_none()
-                .then_some(()))
-        };
+        let is_over = || async { Ok(self.is_over(job).await?.then_some(())) };
         self.0
             .events()
             .wait_for(conversation, limit, is_over)
             .await
             .map(drop)
+    }
+
+    pub async fn is_over(self, job: Job) -> Result<bool> {
+        let unfinished = sqlx::query!(
+            "SELECT id FROM jobs WHERE kind = $1 AND subject = $2 AND state IN ('queued', 'running')",
+            job.kind(),
+            job.subject()
+        );
+        Ok(unfinished.fetch_optional(&self.0.pool).await?.is_none())
     }
 
     /// Makes the jobs of the first `count` runs that wait for a slot due now.
@@ -237,5 +235,35 @@ impl Jobs<'_> {
             self.0.bus.signal(Signal::Due(Queue::Runs));
         }
         Ok(())
+    }
+}
+
+impl Store {
+    /// A job that is already queued is brought forward, and one that is running will run once more. Returns its queue,
+    /// which the caller signals once it has committed.
+    pub(crate) async fn queue_job(
+        &self,
+        db: &mut PgConnection,
+        job: Job,
+        delay: Duration,
+    ) -> Result<Queue> {
+        let queue = (self.queue_of)(job);
+        sqlx::query!(
+            "INSERT INTO jobs (id, queue, kind, subject, trace_id, run_at)
+             VALUES ($1, $2, $3, $4, $5, now() + make_interval(secs => $6))
+             ON CONFLICT (kind, subject) WHERE state IN ('queued', 'running') DO UPDATE SET
+                 run_at = least(jobs.run_at, excluded.run_at),
+                 attempts = CASE jobs.state WHEN 'queued' THEN 0 ELSE jobs.attempts END,
+                 again_at = CASE jobs.state WHEN 'running' THEN least(jobs.again_at, excluded.run_at) END",
+            JobId::generate().0,
+            queue.to_string(),
+            job.kind(),
+            job.subject(),
+            self.trace,
+            delay.as_secs_f64()
+        )
+        .execute(db)
+        .await?;
+        Ok(queue)
     }
 }

@@ -4,6 +4,7 @@
 //! that needs a lease takes it as an argument: a turn's [`turns::Lease`], a job's [`jobs::Claim`] or a run's
 //! [`runs::RunPass`].
 
+pub mod attachments;
 pub mod bus;
 pub mod checklists;
 pub mod conversations;
@@ -12,9 +13,12 @@ mod error;
 pub mod events;
 pub mod histories;
 pub mod inbox;
+pub mod issue_reads;
 pub mod jobs;
 pub mod lease;
 pub mod logs;
+pub mod mentions;
+pub mod notifications;
 pub mod outcomes;
 pub mod paging;
 pub mod queues;
@@ -138,7 +142,11 @@ impl Store {
                      LIMIT 20000 FOR UPDATE SKIP LOCKED
                  ))
              ), old_samples AS (DELETE FROM queue_samples WHERE minute < now() - interval '7 days'),
-             old_tokens AS (DELETE FROM tokens WHERE expires_at < now())
+             old_tokens AS (DELETE FROM tokens WHERE expires_at < now()),
+            old_reads AS (DELETE FROM issue_reads WHERE created_at < now() - interval '1 hour'),
+            old_watches AS (DELETE FROM watches WHERE wanted_at < now() - interval '30 days'),
+            old_notifications AS (DELETE FROM notifications WHERE created_at < now() - interval '7 days'),
+            unsent AS (DELETE FROM attachments WHERE NOT sent AND created_at < now() - interval '7 days')
              DELETE FROM workers WHERE seen_at < now() - interval '1 hour'"
         )
         .execute(&self.pool)
@@ -149,6 +157,10 @@ impl Store {
 
 /// The aggregates.
 impl Store {
+    pub fn attachments(&self) -> attachments::Attachments<'_> {
+        attachments::Attachments(self)
+    }
+
     pub fn checklists(&self) -> checklists::Checklists<'_> {
         checklists::Checklists(self)
     }
@@ -169,12 +181,24 @@ impl Store {
         inbox::Inbox(self)
     }
 
+    pub fn issue_reads(&self) -> issue_reads::IssueReads<'_> {
+        issue_reads::IssueReads(self)
+    }
+
     pub fn jobs(&self) -> jobs::Jobs<'_> {
         jobs::Jobs(self)
     }
 
     pub fn logs(&self) -> logs::Logs<'_> {
         logs::Logs(self)
+    }
+
+    pub fn mentions(&self) -> mentions::Mentions<'_> {
+        mentions::Mentions(self)
+    }
+
+    pub fn notifications(&self) -> notifications::Notifications<'_> {
+        notifications::Notifications(self)
     }
 
     pub fn outcomes(&self) -> outcomes::Outcomes<'_> {

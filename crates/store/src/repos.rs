@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use planloop_domain::{ids::UserId, repo_name::RepoName};
 
-use crate::{Result, Store, error::decode, tx::Tx};
+use crate::{Result, Store, error::decode, mentions, tx::Tx};
 
 #[derive(Clone, Copy)]
 pub struct Repos<'a>(pub(crate) &'a Store);
@@ -51,5 +51,5 @@ pub(crate) async fn remember(tx: &mut Tx<'_>, repo: &RepoName) -> Result<()> {
     )
     .execute(tx.db())
     .await?;
-    Ok(())
+    mentions::watch(tx.db(), repo).await
 }

@@ -15,7 +15,7 @@ use sqlx::{PgConnection, PgExecutor};
 
 use self::row::select_runs;
 pub use self::{
-    calls::CallPass,
+    calls::{CallPass, STEERED},
     pass::{RunPass, run_of},
 };
 pub(crate) use self::{lfs::drop_lfs, row::save};
@@ -52,20 +52,24 @@ impl Runs<'_> {
             .unwrap_or_default())
     }
 
-    /// A run's own last checkpoint, or else the kept work that it goes on from. The patch is against its own base.
+    /// A run's own last checkpoint, or else the kept work or the merge that it goes on from. The patch is against its own base.
     pub async fn starting_point(self, run: &Run) -> Result<Option<Checkpoint>> {
         let row = sqlx::query!(
-            r#"SELECT coalesce(s.patch, w.patch) AS "patch!", history
-               FROM run_work w LEFT JOIN starting_patches s ON s.run_id = $1 AND w.run_id <> $1
-               WHERE w.run_id IN ($1, $2) ORDER BY w.run_id = $1 DESC LIMIT 1"#,
+            r#"SELECT coalesce(own.patch, s.patch, kept.patch) AS patch,
+                coalesce(own.history, kept.history, '[]') AS "history!"
+            FROM (SELECT) one_row
+            LEFT JOIN run_work own ON own.run_id = $1
+            LEFT JOIN starting_patches s ON s.run_id = $1
+            LEFT JOIN run_work kept ON kept.run_id = $2"#,
             run.id.0,
             run.resumes.map(|id| id.0)
         );
-        let Some(row) = row.fetch_optional(&self.0.pool).await? else {
+        let row = row.fetch_one(&self.0.pool).await?;
+        let Some(patch) = row.patch else {
             return Ok(None);
         };
         Ok(Some(Checkpoint {
-            patch: row.patch,
+            patch,
             history: serde_json::from_str(&row.history)?,
             lfs: Default::default(),
         }))

@@ -2,6 +2,7 @@
 
 mod revisions;
 mod row;
+mod submissions;
 
 use std::time::Duration;
 
@@ -23,6 +24,7 @@ use self::row::select_sessions;
 use crate::{
     Entity, Error, Result, Store,
     jobs::Claim,
+    paging::PAGE,
     turns::Lease,
     tx::{Tx, Writer},
 };
@@ -59,6 +61,20 @@ impl<'a> Sessions<'a> {
         let rows = select_sessions!(
             "WHERE conversation_id = $1 ORDER BY created_at",
             conversation.0
+        );
+        rows.fetch_all(&self.0.pool)
+            .await?
+            .into_iter()
+            .map(Session::try_from)
+            .collect()
+    }
+
+    /// The user's sessions whose plans wait for approval, newest first.
+    pub async fn awaiting_approval(self, user: UserId) -> Result<Vec<Session>> {
+        let rows = select_sessions!(
+            "WHERE user_id = $1 AND status = 'active' AND revision IS NOT NULL ORDER BY id DESC LIMIT $2",
+            user.0,
+            PAGE
         );
         rows.fetch_all(&self.0.pool)
             .await?

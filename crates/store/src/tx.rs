@@ -5,7 +5,7 @@ use std::time::Duration;
 use chrono::{SubsecRound, Utc};
 use planloop_domain::{
     event::EventBody,
-    ids::{ConversationId, JobId, UserId},
+    ids::{ConversationId, UserId},
     job::{Job, Queue},
     workflow::Moment,
 };
@@ -46,7 +46,35 @@ impl Store {
         conversation: ConversationId,
         writer: Writer<'_>,
     ) -> Result<Tx<'_>> {
-        let mut inner = self.pool.begin().await?;
+        self.lock(self.pool.begin().await?, conversation, writer)
+            .await
+    }
+
+    /// Creates a conversation as part of the transaction `inner`, which then changes it like any other.
+    pub(crate) async fn begin_new(
+        &self,
+        mut inner: Transaction<'static, Postgres>,
+        user: UserId,
+        title: &str,
+    ) -> Result<Tx<'_>> {
+        let id = ConversationId::generate();
+        sqlx::query!(
+            "INSERT INTO conversations (id, user_id, title) VALUES ($1, $2, $3)",
+            id.0,
+            user.0,
+            title
+        )
+        .execute(&mut *inner)
+        .await?;
+        self.lock(inner, id, Writer::Request).await
+    }
+
+    async fn lock(
+        &self,
+        mut inner: Transaction<'static, Postgres>,
+        conversation: ConversationId,
+        writer: Writer<'_>,
+    ) -> Result<Tx<'_>> {
         let row = sqlx::query!(
             "SELECT user_id, last_seq, turn_seq, lease_holder, lease_epoch FROM conversations
              WHERE id = $1 FOR NO KEY UPDATE",
@@ -99,25 +127,8 @@ impl Tx<'_> {
         self.events.push(event)
     }
 
-    /// A job that is already queued is brought forward, and one that is running will run once more.
     pub async fn enqueue(&mut self, job: Job, delay: Duration) -> Result<()> {
-        let queue = (self.store.queue_of)(job);
-        sqlx::query!(
-            "INSERT INTO jobs (id, queue, kind, subject, trace_id, run_at)
-             VALUES ($1, $2, $3, $4, $5, now() + make_interval(secs => $6))
-             ON CONFLICT (kind, subject) WHERE state IN ('queued', 'running') DO UPDATE SET
-                 run_at = least(jobs.run_at, excluded.run_at),
-                 attempts = CASE jobs.state WHEN 'queued' THEN 0 ELSE jobs.attempts END,
-                 again_at = CASE jobs.state WHEN 'running' THEN least(jobs.again_at, excluded.run_at) END",
-            JobId::generate().0,
-            queue.to_string(),
-            job.kind(),
-            job.subject(),
-            self.store.trace,
-            delay.as_secs_f64()
-        )
-        .execute(&mut *self.inner)
-        .await?;
+        let queue = self.store.queue_job(&mut self.inner, job, delay).await?;
         if delay.is_zero() && !self.due.contains(&queue) {
             self.due.push(queue);
         }

@@ -81,6 +81,48 @@ impl Users<'_> {
         user(row.id, row.name, &row.role)
     }
 
+    pub async fn forge_login(self, user: UserId) -> Result<Option<String>> {
+        let login = sqlx::query_scalar!("SELECT forge_login FROM users WHERE id = $1", user.0);
+        Ok(login.fetch_one(&self.0.pool).await?)
+    }
+
+    /// Refused if that login stands for another user.
+    pub async fn set_forge_login(self, user: UserId, login: Option<&str>) -> Result<()> {
+        let taken = || {
+            Refusal::conflict(
+                "login_taken",
+                "That login belongs to another user of planloop.",
+            )
+        };
+        if let Some(login) = login
+            && self
+                .on_forge(login)
+                .await?
+                .is_some_and(|other| other != user)
+        {
+            return Err(taken().into());
+        }
+        let set = sqlx::query!(
+            "UPDATE users SET forge_login = $2 WHERE id = $1",
+            user.0,
+            login
+        );
+        match set.execute(&self.0.pool).await {
+            Err(sqlx::Error::Database(error)) if error.is_unique_violation() => Err(taken().into()),
+            set => Ok(set.map(drop)?),
+        }
+    }
+
+    /// The user who has given this login as theirs, or who has given none and has it as their name.
+    pub async fn on_forge(self, login: &str) -> Result<Option<UserId>> {
+        let user = sqlx::query_scalar!(
+            "SELECT id FROM users WHERE lower(coalesce(forge_login, name)) = lower($1)
+            ORDER BY forge_login IS NULL, id LIMIT 1",
+            login
+        );
+        Ok(user.fetch_optional(&self.0.pool).await?.map(Into::into))
+    }
+
     /// Makes `token` the first user's token. With `replace`, the one that the setting held before stops working.
     pub async fn set_admin_token(self, token: &SecretString, replace: bool) -> Result<User> {
         let admin = self.ensure(ADMIN_NAME, Some(Role::Admin)).await?;

@@ -240,6 +240,41 @@ export interface paths {
         patch: operations["rename_conversation"];
         trace?: never;
     };
+    "/api/v1/conversations/{id}/attachments": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Stores an image or a text file, for a message to name. */
+        post: operations["upload_attachment"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/conversations/{id}/attachments/{attachment}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The file, as an image or as plain text. A browser saves it, and never shows it as a page. */
+        get: operations["get_attachment"];
+        put?: never;
+        post?: never;
+        /** Removes one that no message names. */
+        delete: operations["delete_attachment"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/conversations/{id}/compact": {
         parameters: {
             query?: never;
@@ -421,6 +456,58 @@ export interface paths {
         get: operations["get_me"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/me/forge-login": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /** Says whose `/planloop` comments on issues open the caller's conversations. */
+        put: operations["set_forge_login"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/me/notifications": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The user's targets, and how the latest attempt at each went. */
+        get: operations["get_notifications"];
+        /** Replaces the user's targets. One with the same kind and URL keeps its secret. */
+        put: operations["set_notifications"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/me/notifications/test": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Queues a test. Its target is `pending` until that has been tried, once. */
+        post: operations["test_notifications"];
         delete?: never;
         options?: never;
         head?: never;
@@ -705,7 +792,7 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Stops the task's run, and closes its issue and pull request. */
+        /** Stops the task's run, and closes its pull request and the issue that planloop filed. */
         post: operations["cancel_task"];
         delete?: never;
         options?: never;
@@ -781,6 +868,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/tasks/{id}/merge": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Queues the merge of the pull request, if `commit` is still its head. The task is then completed, or has a `forge_refusal`. */
+        post: operations["merge_task"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/tasks/{id}/progress": {
         parameters: {
             query?: never;
@@ -849,6 +953,40 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/tasks/{id}/steer": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Tells the running implementer something before its next model call. If no run hears it, it is a follow-up. */
+        post: operations["steer_task"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/tasks/{id}/update": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Merges the base into the task's branch. A conflict starts a run of the kind `resolve`. */
+        post: operations["update_task"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/tasks/{id}/verify": {
         parameters: {
             query?: never;
@@ -860,6 +998,57 @@ export interface paths {
         /** Replaces the plan's `verify` commands, from the next run on, and proves the pull request again. The pull request says that this was done. */
         put: operations["change_verify"];
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/tools/get_task": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** One task in brief. */
+        post: operations["get_task_tool"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/tools/list_tasks": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** The user's newest tasks in brief, and the plans that wait for approval. */
+        post: operations["list_tasks_tool"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/tools/submit_plan": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Checks an agent's plan, and opens a conversation in which it waits for approval. */
+        post: operations["submit_plan"];
         delete?: never;
         options?: never;
         head?: never;
@@ -935,8 +1124,23 @@ export interface components {
             /** @description Start the task as soon as it exists. */
             start?: boolean | null;
         };
+        Attachment: {
+            /** Format: int32 */
+            bytes: number;
+            id: components["schemas"]["AttachmentId"];
+            /** @description `image/png`, `image/jpeg`, `image/gif`, `image/webp` or `text/plain`, as its content shows. */
+            media_type: string;
+            /** @description Unique in its conversation, and safe as a file's name. */
+            name: string;
+        };
+        /** Format: uuid */
+        AttachmentId: string;
         /** @enum {string} */
-        Author: "model" | "user";
+        Author: "model" | "user" | "agent";
+        /** @enum {string} */
+        BranchAction: "update" | "merge";
+        /** @enum {string} */
+        BranchState: "current" | "behind" | "conflict";
         /** @description What one run may spend. */
         Budget: {
             /** Format: int32 */
@@ -1026,6 +1230,7 @@ export interface components {
         };
         EventBody: {
             about?: components["schemas"]["StepRef"] | null;
+            attachments?: components["schemas"]["Attachment"][];
             client_id: string;
             /** Format: int64 */
             seen_seq?: number | null;
@@ -1117,6 +1322,9 @@ export interface components {
             text: string;
             url: string;
         };
+        ForgeLogin: {
+            login?: string | null;
+        };
         /** @description What a socket carries besides events. */
         Frame: (components["schemas"]["Delta"] & {
             /** @enum {string} */
@@ -1127,6 +1335,10 @@ export interface components {
             detail: string;
             /** @enum {string} */
             type: "error";
+        };
+        GetTask: {
+            /** @description Or the `session_id` that submit_plan gave. */
+            task_id: string;
         };
         /** @description Who did a run. It is stored with the run, since the operator's file can change. */
         Implementer: {
@@ -1188,7 +1400,7 @@ export interface components {
             state: components["schemas"]["JobState"];
             /**
              * Format: uuid
-             * @description The id of the session, conversation, run or task that it works on.
+             * @description The id of what it works on, such as a session, a run or a task.
              */
             subject: string;
             /**
@@ -1272,7 +1484,7 @@ export interface components {
                 state: components["schemas"]["JobState"];
                 /**
                  * Format: uuid
-                 * @description The id of the session, conversation, run or task that it works on.
+                 * @description The id of what it works on, such as a session, a run or a task.
                  */
                 subject: string;
                 /**
@@ -1364,6 +1576,12 @@ export interface components {
                  */
                 first_seq: number;
                 id: components["schemas"]["SessionId"];
+                /**
+                 * Format: int64
+                 * @description The issue that it starts from, which gets the plan as a comment. Its link is null until it is fetched.
+                 */
+                issue_number?: number | null;
+                issue_url?: string | null;
                 /** Format: int64 */
                 last_seq?: number | null;
                 phase?: components["schemas"]["Phase"] | null;
@@ -1392,15 +1610,23 @@ export interface components {
                 /** @description The commit of the base branch that the work rests on, and that its diff is measured from. */
                 base_commit: string;
                 branch: string;
+                branch_action?: components["schemas"]["BranchAction"] | null;
+                branch_state?: components["schemas"]["BranchState"] | null;
                 checks?: components["schemas"]["ChecksState"] | null;
                 /** @description The commit that the plan was checked against. */
                 commit: string;
+                /** @description The files that conflict with the base. */
+                conflicts: string[];
                 conversation_id: components["schemas"]["ConversationId"];
                 /** Format: date-time */
                 created_at: string;
                 error?: string | null;
                 /** @description The plan's `verify` commands that fail on that commit. With any, the pull request is not marked ready. */
                 failed_verify: string[];
+                /** @description Why the last update or merge did not happen. */
+                forge_refusal?: string | null;
+                /** @description The issue is someone else's: the plan is a comment on it, and a cancel leaves it open. */
+                from_issue: boolean;
                 /** @description The newest commit of its pull request. */
                 head_commit?: string | null;
                 id: components["schemas"]["TaskId"];
@@ -1409,6 +1635,8 @@ export interface components {
                 issue_url: string;
                 /** @description A run has saved work that is not on the branch yet. The next run goes on from it. */
                 kept_work: boolean;
+                /** @description Those that the repository allows, its default first. */
+                merge_methods: components["schemas"]["MergeMethod"][];
                 /** @description Something to know of the latest run, such as that it changed nothing. */
                 note?: string | null;
                 /** @description Follow-ups and reviews that no run has finished with yet. */
@@ -1479,14 +1707,27 @@ export interface components {
         Me: {
             auto_start: boolean;
             banner?: string | null;
+            /** @description Whose `/planloop` comments are the caller's. Without it, those of the login that is the caller's name. */
+            forge_login?: string | null;
             forge_url: string;
             model: string;
             suggestion?: string | null;
             user: components["schemas"]["User"];
             version: string;
+            /** @description The chat model is set up to see images. */
+            vision: boolean;
         };
+        Merge: {
+            /** @description The head that the person has seen. */
+            commit: string;
+            method?: components["schemas"]["MergeMethod"] | null;
+        };
+        /** @enum {string} */
+        MergeMethod: "merge" | "squash" | "rebase" | "rebase_merge" | "fast_forward";
         NewConversation: Record<string, never>;
         NewMessage: {
+            /** @description Uploaded to this conversation. With any, the text may be empty. */
+            attachments?: components["schemas"]["AttachmentId"][];
             /** @description Chosen by the client. Sending the same one again stores nothing. */
             client_id: string;
             /**
@@ -1495,6 +1736,25 @@ export interface components {
              */
             seen_seq?: number | null;
             text: string;
+        };
+        /** @description It has no `Debug`, since its URL is often a secret. */
+        NotificationTarget: {
+            id: components["schemas"]["TargetId"];
+            kind: components["schemas"]["TargetKind"];
+            /** @description Why the latest attempt failed. Null if it worked. */
+            last_error?: string | null;
+            /** Format: date-time */
+            last_error_at?: string | null;
+            /** Format: date-time */
+            last_sent_at?: string | null;
+            /** @description A first attempt at something is still to end. */
+            pending: boolean;
+            /** @description Signs the requests of a webhook. Null for the other kinds. */
+            secret?: string | null;
+            url: string;
+        };
+        Notifications: {
+            targets: components["schemas"]["NotificationTarget"][];
         };
         Outcomes: components["schemas"]["Tallies"] & {
             /** @description Only the newest 20,000 tasks count. */
@@ -1726,7 +1986,7 @@ export interface components {
         /** Format: uuid */
         RunId: string;
         /** @enum {string} */
-        RunKind: "implement" | "repair" | "follow_up" | "prove";
+        RunKind: "implement" | "repair" | "follow_up" | "resolve" | "prove";
         /** @enum {string} */
         RunOutcome: "delivered" | "no_change" | "question" | "budget" | "undelivered" | "failed" | "cancelled";
         /** @enum {string} */
@@ -1793,6 +2053,12 @@ export interface components {
              */
             first_seq: number;
             id: components["schemas"]["SessionId"];
+            /**
+             * Format: int64
+             * @description The issue that it starts from, which gets the plan as a comment. Its link is null until it is fetched.
+             */
+            issue_number?: number | null;
+            issue_url?: string | null;
             /** Format: int64 */
             last_seq?: number | null;
             phase?: components["schemas"]["Phase"] | null;
@@ -1852,6 +2118,21 @@ export interface components {
         };
         /** @enum {string} */
         StepStatus: "pending" | "in_progress" | "completed";
+        SubmitPlan: {
+            /** @description The repository's default branch unless given. */
+            base_branch?: string | null;
+            plan: components["schemas"]["Plan"];
+            /** @description A URL, a git remote or owner/name. With the link of an issue, the approved plan goes on that issue. */
+            repo_url: string;
+        };
+        Submitted: {
+            conversation_id: string;
+            /** Format: int32 */
+            revision: number;
+            session_id: string;
+            /** @description Where the user approves it. */
+            url: string;
+        };
         Tallies: {
             by_agent: components["schemas"]["Tally"][];
             by_model: components["schemas"]["Tally"][];
@@ -1911,6 +2192,13 @@ export interface components {
             /** Format: int64 */
             tokens: number;
         };
+        /** Format: uuid */
+        TargetId: string;
+        /** @enum {string} */
+        TargetKind: "webhook" | "slack" | "ntfy";
+        TargetTest: {
+            id?: components["schemas"]["TargetId"] | null;
+        };
         Task: {
             /** @description What the caller may do now. */
             actions: components["schemas"]["TaskAction"][];
@@ -1922,15 +2210,23 @@ export interface components {
             /** @description The commit of the base branch that the work rests on, and that its diff is measured from. */
             base_commit: string;
             branch: string;
+            branch_action?: components["schemas"]["BranchAction"] | null;
+            branch_state?: components["schemas"]["BranchState"] | null;
             checks?: components["schemas"]["ChecksState"] | null;
             /** @description The commit that the plan was checked against. */
             commit: string;
+            /** @description The files that conflict with the base. */
+            conflicts: string[];
             conversation_id: components["schemas"]["ConversationId"];
             /** Format: date-time */
             created_at: string;
             error?: string | null;
             /** @description The plan's `verify` commands that fail on that commit. With any, the pull request is not marked ready. */
             failed_verify: string[];
+            /** @description Why the last update or merge did not happen. */
+            forge_refusal?: string | null;
+            /** @description The issue is someone else's: the plan is a comment on it, and a cancel leaves it open. */
+            from_issue: boolean;
             /** @description The newest commit of its pull request. */
             head_commit?: string | null;
             id: components["schemas"]["TaskId"];
@@ -1939,6 +2235,8 @@ export interface components {
             issue_url: string;
             /** @description A run has saved work that is not on the branch yet. The next run goes on from it. */
             kept_work: boolean;
+            /** @description Those that the repository allows, its default first. */
+            merge_methods: components["schemas"]["MergeMethod"][];
             /** @description Something to know of the latest run, such as that it changed nothing. */
             note?: string | null;
             /** @description Follow-ups and reviews that no run has finished with yet. */
@@ -1980,7 +2278,7 @@ export interface components {
          * @description What a user can ask of a task.
          * @enum {string}
          */
-        TaskAction: "start" | "answer" | "follow_up" | "retry" | "cancel" | "discard" | "verify" | "prove";
+        TaskAction: "start" | "answer" | "follow_up" | "retry" | "cancel" | "discard" | "verify" | "prove" | "steer" | "update" | "merge";
         TaskAnswer: {
             /** @description The question that was shown. Without it, the answer goes to whichever is open. */
             question_id?: string | null;
@@ -1998,6 +2296,10 @@ export interface components {
         };
         /** Format: uuid */
         TaskId: string;
+        TaskList: {
+            tasks: components["schemas"]["TaskSummary"][];
+            waiting_plans: components["schemas"]["WaitingPlan"][];
+        };
         TaskProgress: {
             checklist: components["schemas"]["Checklist"];
             conformance?: components["schemas"]["Conformance"] | null;
@@ -2012,6 +2314,27 @@ export interface components {
         };
         /** @enum {string} */
         TaskStatus: "ready_to_implement" | "implementing" | "waiting_input" | "under_review" | "completed" | "failed" | "cancelled";
+        TaskSummary: {
+            activity?: string | null;
+            checks?: string | null;
+            error?: string | null;
+            issue_url: string;
+            pr_url?: string | null;
+            /** @description What it asks the user. */
+            question?: string | null;
+            repo: string;
+            session_id: string;
+            /** @description ready_to_implement, implementing, waiting_input, under_review, completed, failed or cancelled. */
+            status: string;
+            /** Format: int32 */
+            steps_completed: number;
+            /** Format: int32 */
+            steps_total: number;
+            task_id: string;
+            title: string;
+            /** @description The task's page, where the user acts on it. */
+            url: string;
+        };
         TaskText: {
             text: string;
         };
@@ -2088,6 +2411,21 @@ export interface components {
              * @description When it is tried again. Null where nobody knows.
              */
             until: string | null;
+        };
+        WaitingPlan: {
+            repo: string;
+            /** Format: int32 */
+            revision: number;
+            session_id: string;
+            title: string;
+            url: string;
+        };
+        WantedTarget: {
+            kind: components["schemas"]["TargetKind"];
+            url: string;
+        };
+        WantedTargets: {
+            targets: components["schemas"]["WantedTarget"][];
         };
         WarmCache: {
             /** Format: int64 */
@@ -2663,6 +3001,103 @@ export interface operations {
             };
         };
     };
+    upload_attachment: {
+        parameters: {
+            query?: {
+                /** @description The file's name, by which a plan can cite it. */
+                name?: string | null;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/octet-stream": string;
+            };
+        };
+        responses: {
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Attachment"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_attachment: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                attachment: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/octet-stream": string;
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    delete_attachment: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                attachment: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     compact: {
         parameters: {
             query?: never;
@@ -2992,6 +3427,128 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Me"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    set_forge_login: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ForgeLogin"];
+            };
+        };
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_notifications: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Notifications"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    set_notifications: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["WantedTargets"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Notifications"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    test_notifications: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["TargetTest"];
+            };
+        };
+        responses: {
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Notifications"];
                 };
             };
             /** @description A refusal or failure */
@@ -3683,6 +4240,43 @@ export interface operations {
             };
         };
     };
+    merge_task: {
+        parameters: {
+            query?: {
+                /** @description `false` leaves `plan_text` out of every task. */
+                plan_text?: boolean;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Merge"];
+            };
+        };
+        responses: {
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Task"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     get_progress: {
         parameters: {
             query?: never;
@@ -3820,6 +4414,76 @@ export interface operations {
             };
         };
     };
+    steer_task: {
+        parameters: {
+            query?: {
+                /** @description `false` leaves `plan_text` out of every task. */
+                plan_text?: boolean;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["TaskText"];
+            };
+        };
+        responses: {
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Task"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    update_task: {
+        parameters: {
+            query?: {
+                /** @description `false` leaves `plan_text` out of every task. */
+                plan_text?: boolean;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Task"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     change_verify: {
         parameters: {
             query?: {
@@ -3844,6 +4508,102 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Task"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_task_tool: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["GetTask"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TaskSummary"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_tasks_tool: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": Record<string, never>;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TaskList"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    submit_plan: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["SubmitPlan"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Submitted"];
                 };
             };
             /** @description A refusal or failure */

@@ -3,12 +3,17 @@
 use actix_web::{
     HttpRequest, HttpResponse,
     cookie::{Cookie, SameSite, time::Duration},
-    get, post,
+    get, post, put,
     web::Data,
     web::{self, Query},
 };
 use chrono::{DateTime, Utc};
-use planloop_domain::{inbox::InboxItem, repo_name::RepoName, usage::Usage, user::User};
+use planloop_domain::{
+    inbox::InboxItem,
+    repo_name::RepoName,
+    usage::Usage,
+    user::{self, User},
+};
 use planloop_store::{paging::PAGE, users::BROWSER_SESSION};
 use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};
@@ -26,6 +31,7 @@ use crate::{
 pub(super) fn configure(app: &mut ServiceConfig) {
     app.service(sign_out)
         .service(get_me)
+        .service(set_forge_login)
         .service(list_repos)
         .service(get_inbox)
         .service(mark_read)
@@ -91,13 +97,19 @@ struct Me {
     banner: Option<String>,
     suggestion: Option<String>,
     auto_start: bool,
+    /// The chat model is set up to see images.
+    vision: bool,
+    /// Whose `/planloop` comments are the caller's. Without it, those of the login that is the caller's name.
+    forge_login: Option<String>,
 }
 
 /// The caller, and how this installation is set up.
 #[utoipa::path(responses((status = 200, body = Me)))]
 #[get("/me")]
-async fn get_me(gateway: Data<Gateway>, caller: Caller) -> web::Json<Me> {
-    web::Json(Me {
+async fn get_me(gateway: Data<Gateway>, caller: Caller) -> Result<web::Json<Me>> {
+    Ok(web::Json(Me {
+        forge_login: caller.store.users().forge_login(caller.user.id).await?,
+        vision: gateway.chat.roster.chat.settings.has_vision,
         user: caller.user,
         version: env!("CARGO_PKG_VERSION"),
         model: gateway.chat.roster.chat.name(),
@@ -105,7 +117,25 @@ async fn get_me(gateway: Data<Gateway>, caller: Caller) -> web::Json<Me> {
         banner: gateway.settings.banner.clone(),
         suggestion: gateway.settings.suggestion.clone(),
         auto_start: gateway.chat.auto_start,
-    })
+    }))
+}
+
+#[derive(Deserialize, ToSchema)]
+struct ForgeLogin {
+    login: Option<String>,
+}
+
+/// Says whose `/planloop` comments on issues open the caller's conversations.
+#[utoipa::path(request_body = ForgeLogin, responses((status = 204)))]
+#[put("/me/forge-login")]
+async fn set_forge_login(caller: Caller, body: Json<ForgeLogin>) -> Result<HttpResponse> {
+    let login = user::forge_login(body.0.login.as_deref().unwrap_or_default())?;
+    caller
+        .store
+        .users()
+        .set_forge_login(caller.user.id, login)
+        .await?;
+    Ok(HttpResponse::NoContent().finish())
 }
 
 #[derive(Serialize, ToSchema)]

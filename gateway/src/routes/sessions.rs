@@ -222,6 +222,7 @@ async fn comment_on_step(
         text,
         client_id,
         seen_seq: None,
+        attachments: Vec::new(),
     };
     let about = StepRef {
         session_id: session.id,

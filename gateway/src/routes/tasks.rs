@@ -7,7 +7,7 @@ use planloop_domain::{
     conformance::Conformance,
     ids::{ConversationId, TaskId},
     run::LogChunk,
-    task::{self, TaskAction, TaskStatus, question},
+    task::{self, TaskAction, TaskStatus, landing::MergeMethod, question},
     usage::Usage,
     workflow::task::Command,
 };
@@ -38,7 +38,11 @@ pub(super) fn configure(app: &mut ServiceConfig) {
         .service(prove_task)
         .service(answer_task)
         .service(follow_up);
-    app.service(discard_leftovers).service(change_verify);
+    app.service(discard_leftovers)
+        .service(change_verify)
+        .service(steer_task)
+        .service(update_task)
+        .service(merge_task);
 }
 
 impl Caller {
@@ -244,7 +248,7 @@ async fn start_task(
         .await
 }
 
-/// Stops the task's run, and closes its issue and pull request.
+/// Stops the task's run, and closes its pull request and the issue that planloop filed.
 #[utoipa::path(params(PlanText), responses((status = 202, body = Task)))]
 #[post("/tasks/{id}/cancel")]
 async fn cancel_task(
@@ -359,6 +363,63 @@ async fn follow_up(
         .command(
             &caller.task(id).await?,
             Command::FollowUp(body.0.text),
+            *plan_text,
+        )
+        .await
+}
+
+/// Tells the running implementer something before its next model call. If no run hears it, it is a follow-up.
+#[utoipa::path(request_body = TaskText, params(PlanText), responses((status = 202, body = Task)))]
+#[post("/tasks/{id}/steer")]
+async fn steer_task(
+    caller: Caller,
+    id: Path<Uuid>,
+    plan_text: Query<PlanText>,
+    body: Json<TaskText>,
+) -> Result<HttpResponse> {
+    caller
+        .command(
+            &caller.task(id).await?,
+            Command::Steer(body.0.text),
+            *plan_text,
+        )
+        .await
+}
+
+/// Merges the base into the task's branch. A conflict starts a run of the kind `resolve`.
+#[utoipa::path(params(PlanText), responses((status = 202, body = Task)))]
+#[post("/tasks/{id}/update")]
+async fn update_task(
+    caller: Caller,
+    id: Path<Uuid>,
+    plan_text: Query<PlanText>,
+) -> Result<HttpResponse> {
+    caller
+        .command(&caller.task(id).await?, Command::Update, *plan_text)
+        .await
+}
+
+#[derive(Deserialize, ToSchema)]
+struct Merge {
+    /// The head that the person has seen.
+    commit: String,
+    /// The repository's default unless given.
+    method: Option<MergeMethod>,
+}
+
+/// Queues the merge of the pull request, if `commit` is still its head. The task is then completed, or has a `forge_refusal`.
+#[utoipa::path(request_body = Merge, params(PlanText), responses((status = 202, body = Task)))]
+#[post("/tasks/{id}/merge")]
+async fn merge_task(
+    caller: Caller,
+    id: Path<Uuid>,
+    plan_text: Query<PlanText>,
+    Json(Merge { commit, method }): Json<Merge>,
+) -> Result<HttpResponse> {
+    caller
+        .command(
+            &caller.task(id).await?,
+            Command::Merge { commit, method },
             *plan_text,
         )
         .await

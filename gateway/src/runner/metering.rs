@@ -40,7 +40,7 @@ pub(super) async fn metered<T>(
                     .await
             });
         }
-        Progress::Begin | Progress::Text(_) => {}
+        Progress::Begin | Progress::Text(_) | Progress::Blind(_) => {}
     };
     let answer = tokio::select! {
         answer = call(&mut on_progress) => answer,

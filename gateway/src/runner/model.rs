@@ -10,8 +10,11 @@ use planloop_agent::{
     patience::Patience,
 };
 
+use planloop_domain::history::Entry;
+use planloop_store::runs::RunPass;
+
 use super::{
-    HISTORY_BYTES, Implementing,
+    HISTORY_BYTES, Implementing, cited,
     metering::{metered, model_failed},
 };
 use crate::{
@@ -46,11 +49,12 @@ pub(super) async fn call(
         let call = gateway
             .store
             .runs()
-            .admit_call(&token, gateway.chat.daily_tokens)
+            .admit_call(&token, gateway.chat.daily_tokens, false)
             .await?;
         metered(&gateway, &call, async |on_progress| {
-            let request: Request =
+            let mut request: Request =
                 parse_json(&read_body(payload.into_inner(), HISTORY_BYTES).await?)?;
+            load_images(&gateway, &pass, &mut request).await?;
             let reply = model.reply_with(Patience::LONG, &request, on_progress);
             reply.await.map_err(|error| match error {
                 ModelError::ContextTooLong => Problem::new(
@@ -64,4 +68,33 @@ pub(super) async fn call(
         .await
     });
     counted.await.map_err(Problem::internal)?.map(Json)
+}
+
+/// A run names images by their ids. It gets each one that its plan cites once, and no other.
+async fn load_images(gateway: &Gateway, pass: &RunPass, request: &mut Request<'_>) -> Result<()> {
+    if request
+        .entries
+        .iter()
+        .all(|entry| entry.images().is_empty())
+    {
+        return Ok(());
+    }
+    let (conversation, mut unused) = cited(gateway, pass).await?;
+    let entries = request.entries.to_mut();
+    for entry in entries.iter_mut() {
+        let Entry::User { images, .. } = entry else {
+            continue;
+        };
+        images.retain(|image| {
+            let found = unused
+                .iter()
+                .position(|attachment| attachment.id == image.id && attachment.is_image());
+            found.map(|index| unused.swap_remove(index)).is_some()
+        });
+    }
+    Ok(gateway
+        .store
+        .attachments()
+        .load_images(conversation, entries)
+        .await?)
 }

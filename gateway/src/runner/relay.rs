@@ -16,9 +16,9 @@ use planloop_agent::{
 use planloop_domain::{
     limits,
     refusal::{Refusal, RefusalKind},
-    run::{RELAY_VERDICT, RelayVerdict},
+    run::{RELAY_STEERABLE, RELAY_VERDICT, RelayVerdict},
 };
-use planloop_store::runs::run_of;
+use planloop_store::runs::{STEERED, run_of};
 use tokio::sync::{Semaphore, mpsc, oneshot};
 
 use super::metering::{metered, model_failed};
@@ -115,7 +115,7 @@ async fn serve(
     // The body is read while Postgres works, and no further once the token is refused.
     let (pass, asked) = tokio::try_join!(
         biased;
-        runs.admit_call(&token, gateway.chat.daily_tokens),
+        runs.admit_call(&token, gateway.chat.daily_tokens, request.headers().contains_key(RELAY_STEERABLE)),
         async { Ok(read(route, request, payload).await) },
     )?;
     let model = model_of(gateway, &pass.agent)?;
@@ -227,6 +227,7 @@ fn rejected(
 fn refusal(problem: &Problem) -> HttpResponse {
     let status = problem.status_code();
     let verdict = match status {
+        _ if problem.code == STEERED => RelayVerdict::Steered,
         StatusCode::PAYMENT_REQUIRED => RelayVerdict::OverBudget,
         StatusCode::FAILED_DEPENDENCY | StatusCode::UNAUTHORIZED => RelayVerdict::Failed,
         StatusCode::SERVICE_UNAVAILABLE | StatusCode::REQUEST_TIMEOUT => RelayVerdict::Unavailable,

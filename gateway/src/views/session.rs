@@ -21,6 +21,9 @@ pub(crate) struct Session {
     repo: RepoName,
     /// What the user wants done.
     description: String,
+    /// The issue that it starts from, which gets the plan as a comment. Its link is null until it is fetched.
+    issue_number: Option<i64>,
+    issue_url: Option<String>,
     /// Null until the repository is fetched, like `commit`.
     base_branch: Option<String>,
     commit: Option<String>,
@@ -56,6 +59,8 @@ pub(crate) async fn sessions(store: &Store, all: Vec<session::Session>) -> Resul
         phase: one.phase,
         repo: one.repo,
         description: one.description,
+        issue_number: one.issue_number,
+        issue_url: one.issue_url,
         base_branch: one.base_branch,
         commit: one.commit,
         revision: one.revision,

@@ -7,7 +7,11 @@ use planloop_domain::{
     ids::{ConversationId, QuestionId, SessionId, TaskId},
     proof::ProofState,
     repo_name::RepoName,
-    task::{self, TaskAction, TaskStatus, question::QuestionKind},
+    task::{
+        self, TaskAction, TaskStatus,
+        landing::{BranchAction, BranchState, MergeMethod},
+        question::QuestionKind,
+    },
 };
 use planloop_store::Store;
 use serde::{Deserialize, Serialize};
@@ -43,6 +47,8 @@ pub(crate) struct Task {
     skip_plan: bool,
     issue_url: String,
     issue_number: i64,
+    /// The issue is someone else's: the plan is a comment on it, and a cancel leaves it open.
+    from_issue: bool,
     branch: String,
     /// The name of the agent that does its runs. A start or a retry can choose another.
     agent: String,
@@ -52,6 +58,16 @@ pub(crate) struct Task {
     checks: Option<ChecksState>,
     /// What a second sandbox finds on that commit; null if there is nothing to run. It counts among `checks`.
     proof: Option<ProofState>,
+    /// How its open pull request stands to the base; null until that has been looked at.
+    branch_state: Option<BranchState>,
+    /// The files that conflict with the base.
+    conflicts: Vec<String>,
+    /// Those that the repository allows, its default first.
+    merge_methods: Vec<MergeMethod>,
+    /// What has been asked for, and is under way.
+    branch_action: Option<BranchAction>,
+    /// Why the last update or merge did not happen.
+    forge_refusal: Option<String>,
     /// The plan's `verify` commands that fail on that commit. With any, the pull request is not marked ready.
     failed_verify: Vec<String>,
     /// The kinds of check that the forge's token may not read.
@@ -133,12 +149,18 @@ impl Task {
             skip_plan: true,
             issue_url: task.issue_url,
             issue_number: task.issue_number,
+            from_issue: task.from_issue,
             branch: task.branch,
             agent: task.agent,
             pr_url: task.pr_url,
             pr_number: task.pr_number,
             checks: task.checks,
             proof: task.proof,
+            branch_state: task.branch_state,
+            conflicts: task.conflicts,
+            merge_methods: task.merge_methods,
+            branch_action: task.branch_action,
+            forge_refusal: task.forge_refusal,
             failed_verify: task.failed_verify,
             unread_checks: task.unread_checks,
             repairs: task.repairs,

@@ -1,4 +1,4 @@
-//! Leaves nothing of a finished task open on the forge.
+//! Leaves nothing of a finished task open on the forge, but for someone else's issue that it has not solved.
 
 use std::time::Duration;
 
@@ -55,13 +55,7 @@ impl Handler for CloseTask {
                     .await;
             }
         }
-        // A merge closes the issue by itself only on the default branch.
-        let closing = context.workers.forge.close_issue(
-            &task.repo,
-            task.issue.number,
-            task.stage == Stage::Completed,
-        );
-        if let Err(error) = unless_gone(closing.await) {
+        if let Err(error) = close_issue(context, &task).await {
             return self.outwait(context, false, error).await;
         }
         if task.activity.is_some() {
@@ -124,6 +118,20 @@ impl CloseTask {
             },
         })
     }
+}
+
+/// A merge closes the issue by itself only on the default branch.
+async fn close_issue(context: &Context<'_>, task: &Task) -> Result<(), ForgeError> {
+    let is_solved = task.stage == Stage::Completed;
+    if is_solved || task.plan_comment.is_none() {
+        let forge = &context.workers.forge;
+        unless_gone(
+            forge
+                .close_issue(&task.repo, task.issue.number, is_solved)
+                .await,
+        )?;
+    }
+    Ok(())
 }
 
 /// Returns how the task's pull request has ended, if it has one.

@@ -1,6 +1,8 @@
 //! Commits a run's result, pushes it to the task's own branch, and makes sure that there is one pull request.
 
 mod commit;
+mod guards;
+mod merge;
 
 use std::time::Duration;
 
@@ -8,7 +10,7 @@ use async_trait::async_trait;
 
 use planloop_domain::{
     conformance::Conformance,
-    forge_text,
+    forge_text, house_rules,
     ids::RunId,
     job::{Job, Queue},
     proof::ProofState,
@@ -17,18 +19,11 @@ use planloop_domain::{
     workflow::task::{Change, Delivery, DeliveryFault},
 };
 use planloop_forge::{NewPull, Pull};
-use planloop_repo::scratch::{PushError, Scratch};
+use planloop_repo::{briefing, scratch::Scratch};
 use planloop_store::Store;
 
 use super::{Context, Handler, Next, Policy, TimeLimit, follow_pull::ending};
-use crate::{
-    failure::{Failure, Result},
-    lfs::Lfs,
-    renames, replies,
-};
-
-/// A token that has just expired is renewed by the next attempt. A push that is refused this often will not work.
-const ATTEMPTS_WHEN_REFUSED: i32 = 3;
+use crate::{failure::Result, lfs::Lfs, merging, renames, replies};
 
 pub(super) struct DeliverRun(pub RunId);
 
@@ -112,16 +107,21 @@ struct Courier<'a> {
 impl Courier<'_> {
     async fn deliver(&mut self) -> Result<()> {
         let patch = self.context.store.runs().patch(self.run.id).await?;
-        if patch.is_empty() {
+        // A merge that leaves nothing of the task's changes is still a merge.
+        if patch.is_empty() && self.run.merges.is_none() {
             return self.changed_nothing().await;
         }
 
         let parent = self.claim_branch().await?;
         let merge_base = self.merge_base(&parent).await?;
+        let mut commits = vec![merge_base.as_str(), &self.base, &parent];
+        if let Some(merged) = &self.run.merges {
+            commits.extend([merged.as_str(), &self.task.base_commit]);
+        }
         let scratch = self
             .context
             .workers
-            .scratch(&self.task.repo, &[&merge_base, &self.base, &parent])
+            .scratch(&self.task.repo, &commits)
             .await?;
         let commit = match self
             .build_commit(&scratch, &patch, &parent, &merge_base)
@@ -145,7 +145,7 @@ impl Courier<'_> {
             {
                 self.context.workers.show_proof(&self.task).await?;
             }
-            self.push(&scratch, &commit).await?;
+            merging::push(self.context, &self.task, &scratch, &commit).await?;
         }
 
         let mut change = scratch.change(String::new(), merge_base, commit).await?;
@@ -171,7 +171,10 @@ impl Courier<'_> {
                 .await
                 .map(drop)?);
         }
-        change.against = self.pull.as_ref().unwrap_or(&pull).base_state();
+        // After a merge, the next poll measures the branch afresh.
+        if self.run.merges.is_none() {
+            change.against = self.pull.as_ref().unwrap_or(&pull).base_state();
+        }
         self.reply(Some(&change.head)).await?;
         self.report(Delivery::Delivered {
             pull: pull.link,
@@ -232,6 +235,9 @@ impl Courier<'_> {
 
     /// The forge is asked only if someone else has moved the branch or its base since the task last measured it.
     async fn merge_base(&self, parent: &str) -> Result<String> {
+        if self.run.merges.is_some() {
+            return Ok(self.base.clone());
+        }
         let is_ours = parent == self.base
             || self.run.commit.as_deref() == Some(parent)
             || self.superseded_run(parent).await?.is_some();
@@ -254,32 +260,6 @@ impl Courier<'_> {
                     .await
             }
         }
-    }
-
-    async fn push(&self, scratch: &Scratch, commit: &str) -> Result<()> {
-        let workers = self.context.workers;
-        let Err(error) = scratch
-            .push(
-                &workers.remote(&self.task.repo).await?,
-                commit,
-                &self.task.branch,
-            )
-            .await
-        else {
-            return Ok(());
-        };
-        let advice = match error {
-            PushError::Failed(_) => return Err(Failure::of_git(error.to_string())),
-            PushError::Rejected(_) => "",
-            PushError::Denied(_) => {
-                workers.forge.renew_token(&self.task.repo);
-                " Check that the token can write to the repository."
-            }
-        };
-        Err(match self.context.claim.attempt >= ATTEMPTS_WHEN_REFUSED {
-            true => Failure::Permanent(format!("{error}.{advice}")),
-            false => Failure::Passing(error.to_string()),
-        })
     }
 
     async fn open_pull(&self, change: &Change) -> Result<Pull> {
@@ -319,9 +299,13 @@ impl Courier<'_> {
             runs: &store.runs().of_task(task.id).await?,
             link: &link,
         };
-        let body = text.description()?.body();
+        let template = self.pull_template().await?.unwrap_or_default();
+        let body = text
+            .description()?
+            .body_above(&house_rules::template_for_forge(&template));
+        let title = house_rules::pull_title(task, &workers.commit_author(&task.repo).await?);
         let new = NewPull {
-            title: &forge_text::title(&task.title),
+            title: &title,
             body: &body,
             base: &task.base_branch,
             head: &task.branch,
@@ -338,10 +322,21 @@ impl Courier<'_> {
         Ok(pull?)
     }
 
-    /// Answers the requests that the run took, or explains its repair.
+    /// As the implementer filled it in, or else as the repository has it.
+    async fn pull_template(&self) -> Result<Option<String>> {
+        let repo = self.task.repo.clone();
+        let base = self.base.clone();
+        let bare = self
+            .context
+            .workers
+            .with_cache(move |cache| Ok(briefing::pull_template(&cache.commit(&repo, &base)?)));
+        Ok(self.task.pull_text.clone().or(bare.await?))
+    }
+
+    /// Answers the requests that the run took, or explains its repair or its merge.
     async fn reply(&self, commit: Option<&str>) -> Result<()> {
-        let is_owed =
-            self.run.kind == RunKind::Repair || self.task.backlog.taken_requests().next().is_some();
+        let is_owed = matches!(self.run.kind, RunKind::Repair | RunKind::Resolve)
+            || self.task.backlog.taken_requests().next().is_some();
         let Some(pull) = self.pull.as_ref().filter(|_| is_owed) else {
             return Ok(());
         };

@@ -1,8 +1,10 @@
 //! Pins a new session to the head of its branch, or brings back the commit of one that is pinned.
+//! Also checks the plan that an agent has submitted with the session.
 
 use async_trait::async_trait;
 use planloop_domain::{
     ids::SessionId,
+    issue,
     job::Queue,
     repo_name::RepoName,
     session::{Phase, Session},
@@ -14,7 +16,7 @@ use planloop_repo::{
     fetch::{Branch, FetchError},
 };
 
-use super::{Context, Handler, Next, Policy, TimeLimit};
+use super::{Context, Handler, Next, Policy, TimeLimit, read_issue};
 use crate::{
     Workers,
     failure::{Failure, Result},
@@ -43,7 +45,7 @@ impl Handler for FetchRepo {
             if let Some(commit) = &session.commit {
                 workers.fetch(&session.repo, commit).await?;
             }
-            return Ok(Next::Done);
+            return check_submission(context, &session).await;
         }
 
         let found = usable_repository(workers, &session.repo).await?;
@@ -60,6 +62,12 @@ impl Handler for FetchRepo {
                 .report(claim, self.0, News::Renamed(repo.clone()))
                 .await?;
         }
+        let issue = match session.issue_number {
+            Some(number) => Some(
+                read_issue::with_comments(workers, &repo, number, issue::BRIEFING_BYTES).await?,
+            ),
+            None => None,
+        };
         workers.fetch(&repo, &commit).await?;
 
         let briefing = workers.with_cache({
@@ -80,27 +88,58 @@ impl Handler for FetchRepo {
             Some(Ok(agent)) => (agent.name.clone(), None),
             other => (agents.default.clone(), other.and_then(|found| found.err())),
         };
+        let mut briefing = briefing.await?;
+        briefing.extend(issue.iter().flat_map(|(_, text)| ["\n\n", text]));
+        let issue_url = issue
+            .filter(|(issue, _)| !issue.is_pull)
+            .map(|(issue, _)| issue.link.url);
+
         let fetched = News::Fetched {
-            briefing: briefing.await?,
-            repo_file,
+            briefing,
+            issue_url,
+            repo_file: repo_file.into(),
             agent,
             unknown_agent,
             repo,
             branch,
             commit,
         };
-        store.sessions().report(claim, self.0, fetched).await?;
-        Ok(Next::Done)
+        let session = store.sessions().report(claim, self.0, fetched).await?;
+        check_submission(context, &session).await
     }
 
     async fn last_words(&self, context: &Context<'_>, error: &str) -> planloop_store::Result<()> {
-        context
-            .store
-            .sessions()
-            .report(&context.claim, self.0, News::FetchFailed(error.into()))
+        let sessions = context.store.sessions();
+        let news = match sessions.unchecked_submission(self.0).await? {
+            Some(_) => News::SubmissionRefused(error.into()),
+            None => News::FetchFailed(error.into()),
+        };
+        sessions
+            .report(&context.claim, self.0, news)
             .await
             .map(drop)
     }
+}
+
+async fn check_submission(context: &Context<'_>, session: &Session) -> Result<Next> {
+    let sessions = context.store.sessions();
+    let (Some(plan), Some(commit)) = (
+        sessions.unchecked_submission(session.id).await?,
+        session.commit.clone(),
+    ) else {
+        return Ok(Next::Done);
+    };
+    let repo = session.repo.clone();
+    let site = context.workers.settings.site.clone();
+    let checking = context
+        .workers
+        .with_cache(move |cache| Ok(cache.commit(&repo, &commit)?.check(plan, &site)));
+    let news = match checking.await? {
+        Ok(plan) => News::Submitted(plan.into()),
+        Err(refusal) => News::SubmissionRefused(refusal.message),
+    };
+    sessions.report(&context.claim, session.id, news).await?;
+    Ok(Next::Done)
 }
 
 pub(crate) async fn usable_repository(workers: &Workers, asked: &RepoName) -> Result<Repository> {

@@ -1,6 +1,9 @@
 //! Gives an approved plan exactly one issue, and leaves a session that was not approved with none open.
 //!
+//! A session that starts from an issue gets one comment on that instead.
 //! One job does both, so that adopting an issue and closing a stray one never race each other.
+
+mod comment;
 
 use std::time::Duration;
 
@@ -10,11 +13,14 @@ use planloop_domain::{
     checklist::Checklist,
     forge_text,
     ids::SessionId,
+    issue::Issue,
     job::Queue,
+    plan::Revision,
     session::{Phase, Session},
+    task::Link,
     workflow::session::News,
 };
-use planloop_forge::{ForgeError, Issue, unless_gone};
+use planloop_forge::{ForgeError, unless_gone};
 use planloop_store::Store;
 
 use super::{Context, Handler, Next, Policy, TimeLimit};
@@ -78,64 +84,86 @@ impl Handler for FileIssue {
 }
 
 async fn file(context: &Context<'_>, session: &Session, revision: i32) -> Result<()> {
-    let Context {
-        workers,
-        store,
-        claim,
-    } = context;
-    let approved = store.sessions().revision(session.id, revision).await?;
-    let earlier = match session.issue_requests {
-        0 => Vec::new(),
-        _ => {
-            open_issues(
-                context,
-                session,
-                &forge_text::issue_marker(session.id, revision),
-            )
-            .await?
+    let sessions = context.store.sessions();
+    let approved = sessions.revision(session.id, revision).await?;
+    let (issue, comment) = match session.given_issue() {
+        Some(issue) => {
+            let comment = comment::post_once(context, session, &approved, issue.number).await?;
+            (issue, Some(comment))
         }
+        None => (create_once(context, session, &approved).await?, None),
     };
-    let issue = match earlier.into_iter().min_by_key(|issue| issue.link.number) {
-        Some(issue) => issue,
-        None => {
-            let text = forge_text::Issue {
-                session: session.id,
-                revision,
-                commit: session.commit.as_deref().unwrap_or_default(),
-                plan_text: &approved.text,
-                checklist: &Checklist::of_plan(&approved.plan),
-                link: &workers.link(&format!("conversations/{}", session.conversation_id)),
-            };
-            let body = text.description()?.body();
-            store
-                .sessions()
-                .report(claim, session.id, News::RequestingIssue { revision })
-                .await?;
-            workers
-                .forge
-                .create_issue(
-                    &session.repo,
-                    &forge_text::title(&approved.plan.title),
-                    &body,
-                )
-                .await?
-        }
-    };
-    store
-        .sessions()
+    sessions
         .report(
-            claim,
+            &context.claim,
             session.id,
             News::IssueFiled {
                 approved,
-                issue: issue.link,
+                issue,
+                comment,
             },
         )
         .await?;
     Ok(())
 }
 
+async fn create_once(
+    context: &Context<'_>,
+    session: &Session,
+    approved: &Revision,
+) -> Result<Link> {
+    if session.issue_requests > 0 {
+        let marker = forge_text::issue_marker(session.id, approved.revision);
+        let earlier = open_issues(context, session, &marker).await?;
+        if let Some(issue) = earlier.into_iter().min_by_key(|issue| issue.link.number) {
+            return Ok(issue.link);
+        }
+    }
+    let body = begin_request(context, session, approved).await?;
+    let title = forge_text::title(&approved.plan.title);
+    Ok(context
+        .workers
+        .forge
+        .create_issue(&session.repo, &title, &body)
+        .await?
+        .link)
+}
+
+/// Counts a request that is about to be sent, and returns its text.
+async fn begin_request(
+    context: &Context<'_>,
+    session: &Session,
+    approved: &Revision,
+) -> Result<String> {
+    let revision = approved.revision;
+    let text = forge_text::Issue {
+        session: session.id,
+        revision,
+        commit: session.commit.as_deref().unwrap_or_default(),
+        plan_text: &approved.text,
+        checklist: &Checklist::of_plan(&approved.plan),
+        link: &context
+            .workers
+            .link(&format!("conversations/{}", session.conversation_id)),
+        is_cancelled: false,
+    };
+    let body = text.description()?.body();
+    context
+        .store
+        .sessions()
+        .report(
+            &context.claim,
+            session.id,
+            News::RequestingIssue { revision },
+        )
+        .await?;
+    Ok(body)
+}
+
 async fn close_strays(context: &Context<'_>, session: &Session) -> Result<()> {
+    if let Some(issue) = session.given_issue() {
+        return comment::delete_strays(context, session, issue.number).await;
+    }
     let kept = match session.task_id {
         Some(task) => Some(context.store.tasks().get(task).await?.issue.number),
         None => None,

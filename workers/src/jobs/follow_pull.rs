@@ -1,5 +1,6 @@
 //! Polls a task's pull request until it is merged or closed, and reports what it finds to the workflow.
 
+mod base;
 mod checks;
 mod feedback;
 
@@ -89,6 +90,10 @@ impl Poll<'_> {
         }
         if self.at_rest().is_some() {
             self.follow_feedback().await?;
+        }
+        // Before the checks, so that a conflict is resolved before anything is repaired, and the inbox tells of both at once.
+        if let Some(known) = self.at_rest().filter(|known| known.head == self.pull.head) {
+            self.follow_base(&known).await?;
         }
         // For a moment after a push, the forge may still report the head from before it.
         if let Some(known) = self.at_rest().filter(|known| known.head == self.pull.head) {

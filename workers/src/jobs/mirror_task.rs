@@ -7,7 +7,7 @@ use planloop_domain::{
     job::Queue,
     run::RunOutcome,
     task::{
-        Task,
+        Stage, Task,
         question::{Question, QuestionKind},
     },
 };
@@ -44,11 +44,14 @@ impl Handler for MirrorTask {
             plan_text: &approved.text,
             checklist: &store.checklists().of_task(task.id).await?,
             link: &format!("{link}?tab=plan"),
+            is_cancelled: task.plan_comment.is_some()
+                && matches!(task.stage, Stage::Cancelled { .. }),
         };
         rewrite(
             context,
             &task,
-            Described::Issue(task.issue.number),
+            task.plan_comment
+                .map_or(Described::Issue(task.issue.number), Described::Comment),
             &issue.description()?,
         )
         .await?;

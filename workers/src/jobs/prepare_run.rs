@@ -1,6 +1,8 @@
 //! Fetches all that a run starts from, settles its environment, and carries kept work over. Stops to ask if the plan's
 //! files have changed.
 
+mod merge;
+
 use async_trait::async_trait;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use planloop_domain::{
@@ -86,9 +88,19 @@ impl Handler for PrepareRun {
                 task.repo
             ))
         };
-        let head = match run.kind {
-            RunKind::Prove => run.base_commit.clone(),
-            _ => head_of(branch),
+        let (head, merging) = match run.kind {
+            RunKind::Prove => (run.base_commit.clone(), None),
+            RunKind::Resolve => match merge::starting_point(context, &task, &run).await? {
+                Some((base, merging)) => (Some(base), Some(merging.into())),
+                None => {
+                    store
+                        .runs()
+                        .report(claim, &run, RunNews::NothingToResolve)
+                        .await?;
+                    return Ok(Next::Done);
+                }
+            },
+            _ => (head_of(branch), None),
         };
         let head = head.ok_or_else(gone)?;
         workers.fetch(&task.repo, &head).await?;
@@ -133,6 +145,7 @@ impl Handler for PrepareRun {
         workers.gather(&task.repo, &head, on_trouble).await?;
         let prepared = RunNews::Prepared {
             carried: carry(context, &task, &run, &head).await?,
+            merging,
             base: head,
             environment: environment.into(),
             implementer,

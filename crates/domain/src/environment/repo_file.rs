@@ -69,7 +69,8 @@ impl RepoFile {
     pub fn advice(&self) -> String {
         let keys = "Its keys, all optional, are setup (a shell script that installs the dependencies), verify (a list \
             of commands that every task must pass), env (a table of strings), cache_key (a list of globs of the files \
-            that setup depends on), scope (\"report\" or \"ask\") and image and agent (only ones that the operator offers). It applies once it is on the base branch.";
+            that setup depends on), scope (\"report\" or \"ask\"), commit_message and pull_title (templates with {title}, {subject}, \
+                    {issue}, {issue_url}, {branch} and {author}), and image and agent (only ones that the operator offers). It applies once it is on the base branch.";
         match self {
             Self::Valid(_) => format!("The repository describes its runs in {NAME}."),
             Self::Absent => format!(

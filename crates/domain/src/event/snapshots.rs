@@ -13,6 +13,7 @@ use crate::{
     session::{Phase, Session, SessionStatus},
     task::{
         Standing, Task, TaskStatus,
+        landing::{BranchAction, BranchState, MergeMethod},
         question::{Question, QuestionKind, Topic},
     },
 };
@@ -29,6 +30,10 @@ pub struct SessionSnapshot {
     pub phase: Option<Phase>,
     pub repo: RepoName,
     pub description: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub issue_number: Option<i64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub issue_url: Option<String>,
     pub base_branch: Option<String>,
     pub commit: Option<String>,
     pub revision: Option<i32>,
@@ -50,6 +55,8 @@ impl From<&Session> for SessionSnapshot {
             phase: session.phase,
             repo: session.repo.clone(),
             description: session.description.clone(),
+            issue_number: session.issue_number,
+            issue_url: session.issue_url.clone(),
             base_branch: session.base_branch.clone(),
             commit: session.commit.clone(),
             revision: session.revision,
@@ -79,6 +86,8 @@ pub struct TaskSnapshot {
     pub revision: i32,
     pub issue_url: String,
     pub issue_number: i64,
+    #[serde(default)]
+    pub from_issue: bool,
     pub branch: String,
     #[serde(default = "builtin")]
     pub agent: String,
@@ -86,6 +95,13 @@ pub struct TaskSnapshot {
     pub pr_number: Option<i64>,
     pub checks: Option<ChecksState>,
     pub proof: Option<ProofState>,
+    pub branch_state: Option<BranchState>,
+    #[serde(default)]
+    pub conflicts: Vec<String>,
+    #[serde(default)]
+    pub merge_methods: Vec<MergeMethod>,
+    pub branch_action: Option<BranchAction>,
+    pub forge_refusal: Option<String>,
     #[serde(default)]
     pub failed_verify: Vec<String>,
     #[serde(default)]
@@ -122,6 +138,8 @@ impl TaskSnapshot {
             status: self.status,
             has_pull: self.pr_number.is_some(),
             proof: self.proof,
+            branch_state: self.branch_state,
+            branch_action: self.branch_action,
             has_leftovers: self.kept_work || self.open_requests > 0,
         }
     }
@@ -130,6 +148,7 @@ impl TaskSnapshot {
 impl From<&Task> for TaskSnapshot {
     fn from(task: &Task) -> Self {
         let pull = task.pull.as_ref();
+        let landing = task.landing().cloned().unwrap_or_default();
         Self {
             id: task.id,
             conversation_id: task.conversation_id,
@@ -144,12 +163,18 @@ impl From<&Task> for TaskSnapshot {
             revision: task.revision,
             issue_url: task.issue.url.clone(),
             issue_number: task.issue.number,
+            from_issue: task.plan_comment.is_some(),
             branch: task.branch.clone(),
             agent: task.agent.clone(),
             pr_url: pull.map(|pull| pull.link.url.clone()),
             pr_number: pull.map(|pull| pull.link.number),
             checks: pull.map(|pull| pull.checks),
             proof: task.proof().map(|proof| proof.state),
+            branch_state: landing.state(),
+            conflicts: landing.conflicts().into(),
+            branch_action: landing.action(),
+            merge_methods: landing.methods,
+            forge_refusal: landing.refusal,
             failed_verify: pull
                 .map(|pull| pull.failed_verify.clone())
                 .unwrap_or_default(),

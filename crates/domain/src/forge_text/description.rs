@@ -22,6 +22,11 @@ impl Description {
         self.between("", "")
     }
 
+    /// The same, with words below our part that people may then change.
+    pub fn body_above(&self, theirs: &str) -> String {
+        self.between("", format!("\n\n{theirs}").trim_end())
+    }
+
     /// `current` with our part replaced, or `None` if it is up to date.
     pub fn rewrite(&self, current: &str) -> Option<String> {
         // A browser saves a description with CRLF.

@@ -89,7 +89,7 @@ fn is_live(so_far: &str, last: char, next: char) -> bool {
 }
 
 /// [`inert_markdown`] in about `bytes`. A cut can open a code span, so what is left is read again.
-pub(super) fn inert_within(document: &str, bytes: usize) -> String {
+pub(crate) fn inert_within(document: &str, bytes: usize) -> String {
     let whole = inert_markdown(document);
     if whole.len() <= bytes {
         return whole;

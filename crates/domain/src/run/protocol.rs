@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{RunKind, Verification, short_command};
 use crate::{
     agents::Launch,
+    attachment::Attachment,
     checkout::Checkout,
     environment::{Environment, Sandbox},
     history::Entry,
@@ -53,6 +54,12 @@ pub struct Brief {
     /// `None` if the runner itself implements, or proves.
     #[serde(default)]
     pub agent: Option<Launch>,
+    /// Those that the plan cites.
+    #[serde(default)]
+    pub attachments: Vec<Attachment>,
+    /// The run opens the pull request.
+    #[serde(default)]
+    pub is_before_pull: bool,
 }
 
 impl Brief {
@@ -197,6 +204,8 @@ pub struct Rlimits {
 
 /// On an error from the relay, this header says what it means for the run. The body is in the provider's own form.
 pub const RELAY_VERDICT: &str = "planloop-verdict";
+/// A runner sends this header with a model call that it wants refused while there is steering to hear.
+pub const RELAY_STEERABLE: &str = "planloop-steerable";
 /// In a relayed stream, a comment that starts so comes before an error event, and has its cause.
 pub const RELAY_FAILURE: &str = ": planloop-failure ";
 
@@ -210,6 +219,8 @@ pub enum RelayVerdict {
     /// No further call will work.
     Failed,
     OverBudget,
+    /// The user has said something that the agent must hear first.
+    Steered,
 }
 
 /// The environment variables through which an executor sets up a runner.

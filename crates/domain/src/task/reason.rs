@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{feedback::Thread, limits, text};
+use crate::{feedback::Thread, ids::SteerId, limits, text};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -17,6 +17,8 @@ pub enum Reason {
         #[serde(default)]
         threads: Vec<Thread>,
     },
+    /// The owner's word to a run under way. Once that run has heard it, it is no longer a request.
+    Steer(Steer),
     Answer {
         question: String,
         text: String,
@@ -37,6 +39,31 @@ pub enum Reason {
     Earlier {
         text: String,
     },
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Steer {
+    pub id: SteerId,
+    pub text: String,
+}
+
+impl Steer {
+    /// Shows that a history has this one.
+    pub fn opening(&self) -> String {
+        format!("<steering id=\"{}\">", self.id)
+    }
+}
+
+/// As the model reads it.
+impl fmt::Display for Steer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "{}\nThe user, who is watching, says:\n\n{}\n</steering>",
+            self.opening(),
+            self.text
+        )
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -61,8 +88,12 @@ impl Requester {
 }
 
 impl Reason {
-    pub fn is_request(&self) -> bool {
-        matches!(self, Self::Request { .. })
+    pub(crate) fn follow_up(text: String) -> Self {
+        Self::Request {
+            from: Requester::Owner,
+            text,
+            threads: Vec::new(),
+        }
     }
 }
 
@@ -88,6 +119,7 @@ impl fmt::Display for Reason {
                 ..
             }
             | Self::Earlier { text } => f.write_str(text),
+            Self::Steer(steer) => steer.fmt(f),
             Self::Answer { question, text } => {
                 write!(f, "You asked: {question}\n\nThe user answers: {text}")
             }
@@ -140,7 +172,7 @@ impl Backlog {
     pub(crate) fn has_new_request(&self) -> bool {
         self.0
             .iter()
-            .any(|entry| !entry.taken && entry.reason.is_request())
+            .any(|entry| !entry.taken && entry.request().is_some())
     }
 
     /// Whether one run could still be given all the requests, with this one.
@@ -157,9 +189,34 @@ impl Backlog {
         });
     }
 
-    /// Gives every reason to a run.
+    /// What has been said to the latest run, heard or not.
+    pub fn steering(&self) -> impl Iterator<Item = &Steer> {
+        self.0.iter().filter_map(|entry| match &entry.reason {
+            Reason::Steer(steer) => Some(steer),
+            _ => None,
+        })
+    }
+
+    pub fn has_unheard_steering(&self) -> bool {
+        self.0
+            .iter()
+            .any(|entry| !entry.taken && matches!(entry.reason, Reason::Steer(_)))
+    }
+
+    pub(crate) fn hear_steering(&mut self) {
+        for entry in &mut self.0 {
+            entry.taken |= matches!(entry.reason, Reason::Steer(_));
+        }
+    }
+
+    /// Gives every reason to a run. What was said to the run before it becomes a follow-up.
     pub(crate) fn take_all(&mut self) -> Vec<String> {
-        self.0.iter_mut().for_each(|entry| entry.taken = true);
+        for entry in &mut self.0 {
+            entry.taken = true;
+            if let Reason::Steer(steer) = &entry.reason {
+                entry.reason = Reason::follow_up(steer.text.clone());
+            }
+        }
         self.0
             .iter()
             .map(|entry| entry.reason.to_string())
@@ -174,7 +231,7 @@ impl Backlog {
     /// Drops what a saved history already tells the next run. Requests are repeated until they are answered.
     pub(crate) fn close_remembered(&mut self) {
         self.0
-            .retain(|entry| !entry.taken || entry.reason.is_request());
+            .retain(|entry| !entry.taken || entry.request().is_some());
     }
 
     pub(crate) fn forget(&mut self, is_outdated: impl Fn(&Reason) -> bool) {
@@ -186,6 +243,7 @@ impl Entry {
     fn request(&self) -> Option<(&Requester, &str)> {
         match &self.reason {
             Reason::Request { from, text, .. } => Some((from, text)),
+            Reason::Steer(steer) if !self.taken => Some((&Requester::Owner, &steer.text)),
             _ => None,
         }
     }

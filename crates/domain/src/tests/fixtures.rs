@@ -45,6 +45,7 @@ pub fn new_session() -> Session {
     let target = RepoRef {
         repo: "a/b".parse().unwrap(),
         branch: BranchChoice::Default,
+        issue: None,
     };
     let new = NewSession {
         target,
@@ -60,11 +61,12 @@ pub fn fetched() -> Input {
     Input::News(News::Fetched {
         agent: "builtin".into(),
         unknown_agent: None,
+        issue_url: None,
         repo,
         branch: "main".into(),
         commit: "base".into(),
         briefing: String::new(),
-        repo_file: crate::environment::repo_file::RepoFile::Absent,
+        repo_file: crate::environment::repo_file::RepoFile::Absent.into(),
     })
 }
 
@@ -90,6 +92,7 @@ pub fn issue_filed(revision: i32) -> Input {
     Input::News(News::IssueFiled {
         approved,
         issue: link(1),
+        comment: None,
     })
 }
 

@@ -124,3 +124,27 @@ fn a_link_selects_the_longest_branch_that_it_starts_with() {
             .is_err()
     );
 }
+
+#[test]
+fn only_a_link_to_an_issue_names_one() {
+    let issue_in = |pasted| site("https://github.com").parse(pasted).unwrap().issue;
+    for pasted in [
+        "a/b#12",
+        "https://github.com/a/b/issues/12",
+        "<https://github.com/a/b/issues/12/>",
+        "github.com/a/b/issues/12.",
+        "https://github.com/a/b/issues/12?x=1#issuecomment-5",
+    ] {
+        assert_eq!(issue_in(pasted), Some(12), "{pasted}");
+    }
+    for pasted in [
+        "a/b",
+        "a/b#readme",
+        "a/b#0",
+        "https://github.com/a/b/issues",
+        "https://github.com/a/b/issues/new",
+        "https://github.com/a/b/pull/12",
+    ] {
+        assert_eq!(issue_in(pasted), None, "{pasted}");
+    }
+}

@@ -17,6 +17,7 @@ use crate::{
     run::{Run, RunOutcome, RunState},
     task::{
         Stage, TaskAction,
+        landing::BranchAction,
         question::{Answer, Choice},
     },
     workflow::{
@@ -32,6 +33,8 @@ struct Life {
     jobs: Vec<Job>,
     /// Requests that were accepted, and neither carried out nor thrown away.
     owed: Vec<String>,
+    /// Steering that a run has fetched.
+    heard: Vec<String>,
     /// The states and questions that it has been through.
     seen: BTreeSet<String>,
 }
@@ -41,6 +44,7 @@ fn live(moves: &[Move]) -> Life {
         state: new_task(),
         jobs: Vec::new(),
         owed: Vec::new(),
+        heard: Vec::new(),
         seen: BTreeSet::new(),
     };
     for (number, next) in (1..).zip(moves) {
@@ -102,7 +106,19 @@ impl Life {
             }));
 
         match input {
-            Input::Command(Command::FollowUp(text)) => self.owed.push(text.clone()),
+            Input::Command(Command::FollowUp(text) | Command::Steer(text)) => {
+                self.owed.push(text.clone())
+            }
+            Input::Heard(_) => {
+                self.heard.extend(
+                    before
+                        .task
+                        .backlog
+                        .steering()
+                        .map(|steer| steer.text.clone()),
+                );
+                self.owed.retain(|request| !self.heard.contains(request));
+            }
             Input::Forge(ForgeNews::Feedback { accepted, .. }) => {
                 self.owed.push(accepted[0].text.clone())
             }
@@ -126,6 +142,8 @@ impl Life {
 
         let task = &self.state.task;
         self.seen.insert(task.stage.status().to_string());
+        self.seen
+            .extend(runs.last().map(|run| run.kind.to_string()));
         self.seen
             .extend(task.proof().map(|proof| format!("proof {:?}", proof.state)));
         self.seen.extend(
@@ -199,7 +217,12 @@ impl Life {
                         })
                     })
             }
-            Stage::UnderReview => task.pull.is_some() && task.backlog.requests().next().is_none(),
+            Stage::UnderReview => match task.landing().unwrap().action() {
+                Some(BranchAction::Merge) => self.jobs.contains(&Job::MergePull(task.id)),
+                Some(BranchAction::Update) if !self.jobs.contains(&Job::UpdateBranch(task.id)) =>
+                    false,
+                _ => task.backlog.requests().next().is_none(),
+            },
             Stage::Failed { .. } => accepts(Command::Retry {
                 run: None,
                 agent: None
@@ -230,13 +253,15 @@ impl Life {
     }
 
     fn keeps_requests(&self, before: &State) {
-        let held: Vec<_> = self
+        let mut held: Vec<_> = self
             .state
             .task
             .backlog
             .requests()
             .map(|(_, text)| text)
             .collect();
+        // A word that a failed run has heard is asked of the next one again.
+        held.retain(|text| !self.heard.iter().any(|heard| heard == text));
         assert_eq!(held, self.owed);
         for new_run in &self.state.runs[before.runs.len()..] {
             assert!(self.owed.iter().all(|request| was_told(new_run, request)));
@@ -353,6 +378,7 @@ fn the_random_lives_reach_every_state_and_question() {
         "proof Passed",
         "proof Failed",
         "proof FailsOnBase",
+        "resolve",
     ];
     for expected in states.into_iter().chain(rarer) {
         assert!(seen.contains(expected), "{expected}");

@@ -24,6 +24,9 @@ use crate::{
     text,
 };
 
+/// Enough for every problem that a check names.
+const SUBMISSION_ERROR_BYTES: usize = 16 * 1024;
+
 #[derive(Debug, Clone, PartialEq)]
 pub struct NewSession {
     pub target: RepoRef,
@@ -78,13 +81,18 @@ pub enum News {
         branch: String,
         commit: String,
         briefing: String,
-        repo_file: RepoFile,
+        repo_file: Box<RepoFile>,
         /// The repository's default.
         agent: String,
         /// The one that its file asks for, if the installation has none of that name.
         unknown_agent: Option<String>,
+        /// Of the issue that the session starts from. Without one, its link has led to a pull request.
+        issue_url: Option<String>,
     },
     FetchFailed(String),
+    /// The plan that an agent submitted has passed its checks, or fails them.
+    Submitted(Box<Plan>),
+    SubmissionRefused(String),
     /// A request for this revision's issue is about to be sent.
     RequestingIssue {
         revision: i32,
@@ -92,6 +100,8 @@ pub enum News {
     IssueFiled {
         approved: Revision,
         issue: Link,
+        /// Holds the plan, where the issue is not planloop's own.
+        comment: Option<u64>,
     },
     IssueFailed(String),
     /// An issue that no task has was closed.
@@ -115,6 +125,8 @@ pub fn begin(
         repo: new.target.repo,
         branch_choice: new.target.branch,
         description: new.description,
+        issue_number: new.target.issue,
+        issue_url: None,
         base_branch: None,
         commit: None,
         revision: None,
@@ -301,8 +313,11 @@ impl Draft {
                 repo_file,
                 agent,
                 unknown_agent,
+                issue_url,
             } => {
                 self.require(Phase::Cloning)?;
+                self.session.issue_number = issue_url.as_ref().and(self.session.issue_number);
+                self.session.issue_url = issue_url;
                 self.session.repo = repo.clone();
                 self.session.base_branch = Some(branch);
                 self.session.commit = Some(commit);
@@ -324,7 +339,7 @@ impl Draft {
                 self.effects.push(Effect::SaveBriefing(
                     self.session.id,
                     text::storable(&briefing),
-                    repo_file,
+                    *repo_file,
                 ));
                 self.effects
                     .push(Effect::enqueue(Job::FetchHistory(self.session.id)));
@@ -335,15 +350,36 @@ impl Draft {
                 self.require(Phase::Cloning)?;
                 self.end(SessionStatus::Cancelled, Some(text::error_text(&error)));
             }
+            News::Submitted(plan) => self.propose(Proposal {
+                plan: *plan,
+                author: Author::Agent,
+                seen: None,
+                call_key: None,
+            })?,
+            News::SubmissionRefused(error) => {
+                self.require(Phase::Planning)?;
+                self.end(
+                    SessionStatus::Cancelled,
+                    Some(text::cut(&error, SUBMISSION_ERROR_BYTES).into()),
+                );
+            }
             News::RequestingIssue { revision } => {
                 self.require_approving(revision)?;
                 self.session.issue_requests += 1;
                 self.session.issue_requested_at = Some(self.moment.now);
             }
-            News::IssueFiled { approved, issue } => self.create_task(&approved, issue)?,
+            News::IssueFiled {
+                approved,
+                issue,
+                comment,
+            } => self.create_task(&approved, issue, comment)?,
             News::IssueFailed(error) => {
                 self.require(Phase::Approving)?;
-                let error = text::error_text(&format!("The issue could not be created. {error}"));
+                let what = match self.session.issue_number {
+                    Some(number) => format!("The plan could not be posted on issue #{number}."),
+                    None => "The issue could not be created.".into(),
+                };
+                let error = text::error_text(&format!("{what} {error}"));
                 self.enter(Phase::Planning, Some(error.clone()));
                 self.effects.extend([
                     Effect::notice(
@@ -370,7 +406,12 @@ impl Draft {
         Ok(())
     }
 
-    fn create_task(&mut self, approved: &Revision, issue: Link) -> Result<(), Refusal> {
+    fn create_task(
+        &mut self,
+        approved: &Revision,
+        issue: Link,
+        plan_comment: Option<u64>,
+    ) -> Result<(), Refusal> {
         self.require_approving(approved.revision)?;
         let session = &self.session;
         let id = TaskId::from(self.moment.fresh_id);
@@ -393,6 +434,8 @@ impl Draft {
             accepted_commit: commit.into(),
             base_commit: commit.into(),
             issue,
+            plan_comment,
+            pull_text: None,
             branch: branch::name(id, &approved.plan.title),
             agent: session.agent.clone(),
             pull: None,

@@ -5,16 +5,19 @@
 
 mod commands;
 mod delivery;
+mod landing;
 mod proving;
 mod pull;
 mod restarts;
 mod runs;
+mod steering;
 
 use std::time::Duration;
 
 pub use self::{
     commands::Command,
     delivery::{Change, Delivery, DeliveryFault},
+    landing::{BranchNews, Merging},
     pull::{ForgeNews, LeftOpen},
     runs::{Carried, RunNews},
 };
@@ -56,6 +59,8 @@ pub enum Input {
     Run(RunId, RunNews),
     /// A runner has saved its work so far.
     Checkpoint(RunId),
+    /// A runner has fetched all that was said to it.
+    Heard(RunId),
     /// A runner's own word on how it ended.
     Result {
         run: RunId,
@@ -85,6 +90,7 @@ pub fn decide(state: &State, input: Input, moment: Moment) -> Result<Decision<St
         Input::Command(command) => draft.obey(command)?,
         Input::Ticked(checklist) => draft.checklist = checklist,
         Input::Run(run, news) => draft.follow_run(run, news)?,
+        Input::Heard(run) => draft.note_heard(run)?,
         Input::Checkpoint(run) => draft.note_checkpoint(run)?,
         Input::Result { run, ending, .. } if draft.is_proof(run) => {
             draft.take_findings(run, ending)?
@@ -189,6 +195,10 @@ impl Draft {
         self.cancel_run();
         self.enter(stage);
         self.enqueue(Job::CloseTask(self.task.id));
+        // That issue may stay open, so its comment must say how the task has ended.
+        if self.task.plan_comment.is_some() {
+            self.mirror();
+        }
         self.effects.push(Effect::DropLfs(self.task.id));
     }
 

@@ -6,15 +6,18 @@ use planloop_domain::text;
 
 use crate::{content::Content, source::Source};
 
+/// A folder's instructions are in the first of these that it has.
+pub const INSTRUCTION_FILES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
 const BYTES: usize = 24 * 1024;
 const FILES: usize = 20;
 const LINKS: usize = 8;
 
-/// The text of `AGENTS.md` or else `CLAUDE.md`, and of what that imports, by their paths.
-pub(super) fn instructions(source: &dyn Source) -> Vec<(String, String)> {
-    let first = ["AGENTS.md", "CLAUDE.md"]
+/// The text of the folder's `AGENTS.md` or else `CLAUDE.md`, and of what that imports, by their paths. `folder` is empty,
+/// or ends in a slash.
+pub(super) fn instructions(source: &dyn Source, folder: &str) -> Vec<(String, String)> {
+    let first = INSTRUCTION_FILES
         .into_iter()
-        .find_map(|name| read(source, name));
+        .find_map(|name| read(source, &format!("{folder}{name}")));
     let mut found = Vec::from_iter(first);
     let mut tried = HashSet::new();
     let mut room = BYTES;
@@ -39,10 +42,10 @@ pub(super) fn instructions(source: &dyn Source) -> Vec<(String, String)> {
 }
 
 /// The text at `path`, and where links have led.
-fn read(source: &dyn Source, path: &str) -> Option<(String, String)> {
+pub(super) fn read(source: &dyn Source, path: &str) -> Option<(String, String)> {
     let mut path = path.to_owned();
     for _ in 0..LINKS {
-        let (_, content) = source.open(&path).ok()?;
+        let content = source.open_if_there(&path)?;
         match &*content {
             Content::Symlink { target } => path = beside(&path, target)?,
             Content::Text(text, _) => return Some((path, text.clone())),

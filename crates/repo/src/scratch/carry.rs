@@ -75,7 +75,12 @@ impl Scratch {
     }
 
     /// A patch that git can apply.
-    async fn patch(&self, from: &str, to: &str, pathspecs: &[String]) -> Result<Vec<u8>, GitError> {
+    pub async fn patch(
+        &self,
+        from: &str,
+        to: &str,
+        pathspecs: &[String],
+    ) -> Result<Vec<u8>, GitError> {
         let options = ["--binary", "--full-index", "--no-renames"];
         self.diff_tree(&options, from, to, pathspecs)
             .feed(&b""[..])

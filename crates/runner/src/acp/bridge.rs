@@ -20,7 +20,7 @@ use planloop_agent::{
 use planloop_domain::{
     agents::{AgentKind, Launch},
     limits,
-    run::{RELAY_FAILURE, RelayVerdict},
+    run::{RELAY_FAILURE, RELAY_STEERABLE, RelayVerdict},
     text,
 };
 use reqwest::Body;
@@ -32,6 +32,8 @@ use crate::gateway::{Gateway, verdict};
 
 const CONNECTIONS: usize = 64;
 const BODY_TIME: Duration = Duration::from_secs(120);
+/// Long enough for an agent to cancel the call itself. One that only waits is then released by an error.
+const HOLD: Duration = Duration::from_secs(3);
 
 /// Where the agent finds its model.
 pub(super) struct Access {
@@ -52,6 +54,10 @@ struct Calls {
     started: u64,
     /// Of the call that started last.
     latest_failure: Option<String>,
+    /// A call has been held back for steering since the last prompt.
+    is_holding: bool,
+    /// The agent cannot be interrupted, so that would only starve it.
+    never_holds: bool,
     /// After this, no call will work.
     final_failure: Option<ModelError>,
 }
@@ -99,6 +105,20 @@ impl Bridge {
 
     pub fn final_failure(&self) -> Option<ModelError> {
         lock(&self.calls).final_failure.clone()
+    }
+
+    pub fn holds_a_call(&self) -> bool {
+        lock(&self.calls).is_holding
+    }
+
+    pub fn forget_held_calls(&self) {
+        lock(&self.calls).is_holding = false;
+    }
+
+    pub fn stop_holding_calls(&self) {
+        let mut calls = lock(&self.calls);
+        calls.is_holding = false;
+        calls.never_holds = true;
     }
 
     pub fn latest_failure(&self) -> Option<String> {
@@ -162,11 +182,11 @@ impl Service {
 
         let body = body.to_bytes();
         let ticket = self.ticket(route, &body);
-        let answer = match self
-            .gateway
-            .relay(route, passed_headers(&head.headers), body)
-            .await
-        {
+        let mut headers = passed_headers(&head.headers);
+        if ticket.number.is_some() && !lock(&self.calls).never_holds {
+            headers.insert(RELAY_STEERABLE, HeaderValue::from_static("1"));
+        }
+        let answer = match self.gateway.relay(route, headers, body).await {
             Ok(answer) => answer,
             Err(problem) => {
                 ticket.end_run(ModelError::Permanent(problem.detail.clone()));
@@ -245,6 +265,10 @@ impl Ticket {
         let words = || String::from_utf8_lossy(&body).into();
         let why = relay::error_message(&serde_json::from_slice(&body).unwrap_or_else(|_| words()));
         match verdict {
+            RelayVerdict::Steered => {
+                lock(&self.calls).is_holding = true;
+                tokio::time::sleep(HOLD).await;
+            }
             RelayVerdict::OverBudget => self.end_run(ModelError::OverBudget(why)),
             RelayVerdict::Failed => self.end_run(ModelError::Permanent(why)),
             RelayVerdict::Refused | RelayVerdict::Unavailable => {

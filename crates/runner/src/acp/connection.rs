@@ -14,15 +14,15 @@ use agent_client_protocol::{
     v1::{
         ConnectionTo, Responder,
         schema::{
-            CancelNotification, Implementation, InitializeRequest, McpServer, NewSessionRequest,
-            PermissionOption, PermissionOptionKind, PromptRequest, RequestPermissionOutcome,
-            RequestPermissionRequest, RequestPermissionResponse, SelectedPermissionOutcome,
-            SessionId, SessionNotification, SetSessionModeRequest,
+            CancelNotification, ContentBlock, ImageContent, Implementation, InitializeRequest,
+            McpServer, NewSessionRequest, PermissionOption, PermissionOptionKind, PromptRequest,
+            RequestPermissionOutcome, RequestPermissionRequest, RequestPermissionResponse,
+            SelectedPermissionOutcome, SessionId, SessionNotification, SetSessionModeRequest,
         },
     },
 };
 use futures::{FutureExt, SinkExt, TryStreamExt};
-use planloop_domain::text;
+use planloop_domain::{history::Image, text};
 use tokio::{
     process::{ChildStdin, ChildStdout},
     sync::oneshot,
@@ -45,6 +45,7 @@ pub(super) struct Session {
     id: SessionId,
     /// The agent's own name and version.
     pub program: String,
+    pub takes_images: bool,
 }
 
 pub(super) enum Trouble {
@@ -161,13 +162,21 @@ impl Connection {
         Ok(Session {
             id: opened.session_id,
             program,
+            takes_images: greeted.agent_capabilities.prompt_capabilities.image,
         })
     }
 
-    pub fn prompt(&self, session: &Session, text: String) -> Answer {
+    pub fn prompt(&self, session: &Session, text: String, images: &[Image]) -> Answer {
+        let images = images.iter().filter_map(|image| {
+            Some(ContentBlock::Image(ImageContent::new(
+                image.base64.as_deref()?,
+                &image.media_type,
+            )))
+        });
+        let prompt = [text.into()].into_iter().chain(images).collect();
         let sent = self
             .agent
-            .send_request(PromptRequest::new(session.id.clone(), vec![text.into()]));
+            .send_request(PromptRequest::new(session.id.clone(), prompt));
         async { Ok(sent.block_task().await?.stop_reason) }.boxed()
     }
 

@@ -184,6 +184,11 @@ fn opencode(model: &ModelCard, access: &Access) -> Variables {
     };
     let name = format!("{provider}/{}", model.id);
     let limit = json!({ "context": model.context_tokens, "output": model.output_tokens });
+    let input: &[&str] = if model.has_vision {
+        &["text", "image"]
+    } else {
+        &["text"]
+    };
     let config = json!({
         "model": name,
         "small_model": name,
@@ -192,7 +197,7 @@ fn opencode(model: &ModelCard, access: &Access) -> Variables {
         "provider": { provider: {
             "npm": client,
             "options": { "baseURL": format!("{}/v1", access.url), "apiKey": access.key },
-            "models": { &model.id: { "limit": limit } },
+            "models": { &model.id: { "limit": limit, "modalities": { "input": input, "output": ["text"] } } },
         } },
         "default_agent": "build",
         // A subagent's request for leave is never passed on, and it would wait for good.

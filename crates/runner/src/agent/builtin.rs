@@ -12,11 +12,12 @@ use planloop_domain::{
     checklist::PlanTool,
     history::{Entry, ToolCall, ToolOutput, ToolSpec, unseen_tail},
     run::RunKind,
+    task::reason::Steer,
     usage::Usage,
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{Agent, PROMPT, SUMMARISED};
+use super::{Agent, PROMPT, SUMMARISED, steering};
 use crate::{
     assignment::{self, Assignment},
     tools,
@@ -106,7 +107,18 @@ impl Host for Turn<'_, '_> {
     }
 
     async fn call(&self, call: &ToolCall) -> Result<ToolOutput, Infallible> {
-        Ok(self.agent.tools.call(call).await)
+        let tools = &self.agent.tools;
+        let mut output = tools.call(call).await;
+        output
+            .text
+            .extend(tools.conventions_for(call, &self.agent.history).await);
+        Ok(output)
+    }
+
+    async fn before_call(&mut self) {
+        if let Some(words) = self.agent.hear().await {
+            self.agent.tell(words);
+        }
     }
 
     async fn record(&mut self, entry: Option<Entry>, _: Option<Usage>) -> Result<(), Infallible> {
@@ -116,6 +128,7 @@ impl Host for Turn<'_, '_> {
         }
         let ends_round = matches!(entry, Entry::Results { .. });
         self.agent.history.push(entry);
+        self.agent.tools.given_instructions.get_mut().clear();
         self.builtin.rounds += usize::from(ends_round);
         // Only here do the files, the history and the checklist agree.
         if ends_round {
@@ -152,8 +165,24 @@ impl Host for Turn<'_, '_> {
             .line("The run's history was summarised to fit the model.");
 
         let Assignment { setting, purpose } = &self.agent.assignment;
-        let text = format!("{setting}\n\n{purpose}\n\n{SUMMARISED}\n\n{summary}");
-        self.agent.history.splice(..seen, [Entry::User { text }]);
+        let is_summarised = |steer: &&Steer| {
+            !self.agent.history[seen..]
+                .iter()
+                .any(|entry| entry.tells(&steer.opening()))
+        };
+        let said: Vec<_> = self
+            .agent
+            .heard
+            .iter()
+            .filter(is_summarised)
+            .cloned()
+            .collect();
+        let task = format!("{setting}\n\n{purpose}\n\n{}", steering::in_words(&said));
+        let opening = Entry::User {
+            text: format!("{}\n\n{SUMMARISED}\n\n{summary}", task.trim_end()),
+            images: self.agent.images.clone(),
+        };
+        self.agent.history.splice(..seen, [opening]);
         self.agent
             .history
             .iter_mut()

@@ -4,8 +4,9 @@ use anyhow::ensure;
 use planloop_agent::{model::ModelError, tool_loop::Ending};
 use planloop_domain::{
     environment::repo_file::Allowed,
-    limits,
+    limits, record,
     run::{OUT_OF_TIME, RunEnding, Verification},
+    task::landing,
     text,
 };
 use planloop_repo::briefing;
@@ -35,6 +36,15 @@ impl Agent<'_> {
         let mut returns = 0;
         loop {
             let ending = implementer.take_turn(self, out_of_time).await;
+            if ending == Ending::Done
+                && let Some(words) = self.hear().await
+            {
+                implementer.tell(
+                    self,
+                    format!("{words}\n\nAct on that, and then give your whole summary again."),
+                );
+                continue;
+            }
             let Some(work) = self.work_so_far().await? else {
                 let problem = format!(
                     "The change is larger than the limit of {} MB, and {} MB of LFS content.",
@@ -61,7 +71,13 @@ impl Agent<'_> {
             if let Some(unchanged) = earlier.take_if(|earlier| earlier.work == work) {
                 return Ok(self.finished(unchanged));
             }
-            if let Some(fault) = self.repo_file_fault().await?.filter(|_| returns < RETURNS) {
+            let has_markers = landing::adds_own_markers(&record::readable(&work.patch));
+            let markers =
+                has_markers.then(|| "There are still conflict markers in the files.".into());
+            if let Some(fault) = markers
+                .or(self.repo_file_fault().await?)
+                .filter(|_| returns < RETURNS)
+            {
                 returns += 1;
                 implementer.tell(
                     self,

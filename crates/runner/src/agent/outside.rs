@@ -18,9 +18,7 @@ impl Agent<'_> {
     pub(super) fn opening_prompt(&self) -> String {
         // Of what it was told, only a summary is not in the assignment again.
         let own_doings = self.history.iter().filter_map(|entry| match entry {
-            Entry::User { text } => Some(Entry::User {
-                text: text.rsplit_once(SUMMARISED)?.1.into(),
-            }),
+            Entry::User { text, .. } => Some(Entry::user(text.rsplit_once(SUMMARISED)?.1)),
             other => Some(other.clone()),
         });
         let earlier = match summary::transcript(&own_doings.collect::<Vec<_>>()).trim() {
@@ -63,6 +61,7 @@ impl Agent<'_> {
                     self.keep_up_with(outside).await;
                     let _ = answer.send(output);
                 }
+                Event::Steered => self.steer(outside).await,
                 Event::Ended(ending) => break ending,
             }
         };
@@ -72,6 +71,24 @@ impl Agent<'_> {
         outside.end_leftovers();
         self.take_news(outside);
         ending
+    }
+
+    /// ACP takes words only between turns. The agent waits for its model, so ending this one breaks off no command.
+    async fn steer(&mut self, outside: &mut Outside) {
+        if !outside.interrupt().await {
+            let name = self.brief.agent.as_ref().map_or("", |launch| &launch.name);
+            return self.tools.log.line(format!(
+                "The agent `{name}` cannot be interrupted. It gets your message when its turn ends."
+            ));
+        }
+        self.take_news(outside);
+        let words = self.hear().await.unwrap_or_default();
+        let prompt =
+            format!("{words}\n\nYou were interrupted only for that. Go on with your work.")
+                .trim_start()
+                .to_owned();
+        outside.prompt(prompt.clone());
+        self.tell(prompt);
     }
 
     async fn keep_up_with(&mut self, outside: &Outside) {

@@ -5,6 +5,7 @@ use planloop_domain::{
     ids::RunId,
     refusal::{Refusal, RefusalKind},
     run::{Checkpoint, Run, RunEnding, RunKind, RunResult},
+    task::reason::Steer,
     workflow::task::{Input, RunNews},
 };
 use secrecy::{ExposeSecret, SecretString};
@@ -140,6 +141,19 @@ impl Runs<'_> {
         save_work(tx.db(), pass.run.id, work).await?;
         tasks::apply(&mut tx, &state, Input::Checkpoint(pass.run.id)).await?;
         tx.commit().await
+    }
+
+    /// All that has been said to the run, which thereby counts as heard.
+    pub async fn hear_steering(self, pass: &RunPass) -> Result<Vec<Steer>> {
+        let tasks = self.0.tasks();
+        let mut task = tasks.get(pass.run.task_id).await?;
+        if task.backlog.has_unheard_steering() {
+            task = tasks
+                .decide(Writer::Runner(pass), task.id, Input::Heard(pass.run.id))
+                .await?
+                .task;
+        }
+        Ok(task.backlog.steering().cloned().collect())
     }
 
     /// Takes a run's result. The first one counts: it ends the run's token.

@@ -22,6 +22,7 @@ pub(super) struct RunRow {
     pub outcome: Option<String>,
     pub error: Option<String>,
     pub base_commit: Option<String>,
+    pub merges: Option<String>,
     pub resumes: Option<Uuid>,
     pub commit: Option<String>,
     pub budget: Option<Json<Budget>>,
@@ -50,7 +51,7 @@ macro_rules! select_runs {
             r#"SELECT id, task_id, number, kind, reason, state, outcome, error, base_commit, resumes, commit,
                    budget AS "budget: _", rounds, tokens, summary, verify AS "verify: _", waiting_for, runner_starts,
                    launched, steps_done_before, discarded, trace_id, created_at, started_at, ended_at, restarts,
-                   checkpoint_steps, implementer AS "implementer: _"
+                   checkpoint_steps, implementer AS "implementer: _", merges
                FROM runs "# + $rest
             $(, $argument)*
         )
@@ -77,6 +78,7 @@ impl TryFrom<RunRow> for Run {
                 .transpose()?,
             error: row.error,
             base_commit: row.base_commit,
+            merges: row.merges,
             resumes: row.resumes.map(Into::into),
             commit: row.commit,
             budget: row.budget.map(|budget| budget.0),
@@ -109,7 +111,7 @@ pub(crate) async fn save(db: &mut PgConnection, run: &Run) -> Result<()> {
          ON CONFLICT (id) DO UPDATE SET reason = $8, state = $9, outcome = $10, error = $11, base_commit = $12,
              commit = $13, budget = $14, summary = $15, verify = $16, waiting_for = $17, runner_starts = $18,
              launched = $19, steps_done_before = $20, started_at = $21, ended_at = $22, discarded = $23,
-             restarts = $24, checkpoint_steps = $25, implementer = $26,
+             restarts = $24, checkpoint_steps = $25, implementer = $26, merges = $27,
              stopped_at = CASE WHEN $9 IN ('delivering', 'ended') THEN coalesce(runs.stopped_at, now()) END",
         run.id.0,
         run.task_id.0,
@@ -136,7 +138,8 @@ pub(crate) async fn save(db: &mut PgConnection, run: &Run) -> Result<()> {
         run.is_discarded,
         run.restarts,
         run.checkpoint_steps.as_deref(),
-        run.implementer.as_ref().map(Json) as _
+        run.implementer.as_ref().map(Json) as _,
+        run.merges
     )
     .execute(db)
     .await?;

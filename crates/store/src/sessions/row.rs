@@ -16,6 +16,8 @@ pub(super) struct SessionRow {
     pub repo: String,
     pub branch_choice: Json<BranchChoice>,
     pub description: String,
+    pub issue_number: Option<i64>,
+    pub issue_url: Option<String>,
     pub base_branch: Option<String>,
     pub commit: Option<String>,
     pub revision: Option<i32>,
@@ -38,7 +40,7 @@ macro_rules! select_sessions {
             $crate::sessions::row::SessionRow,
             r#"SELECT id, conversation_id, user_id, status, phase, repo, branch_choice AS "branch_choice: _",
                    description, base_branch, commit, revision, task_id, start_when_approved, issue_requests,
-                   issue_requested_at, error, first_seq, last_seq, created_at, agent, (
+                   issue_requested_at, error, first_seq, last_seq, created_at, agent, issue_number, issue_url, (
                        SELECT plan ->> 'title' FROM revisions r
                        WHERE r.session_id = sessions.id AND r.revision = sessions.revision
                    ) AS plan_title
@@ -66,6 +68,8 @@ impl TryFrom<SessionRow> for Session {
             repo: decode("sessions.repo", &row.repo)?,
             branch_choice: row.branch_choice.0,
             description: row.description,
+            issue_number: row.issue_number,
+            issue_url: row.issue_url,
             base_branch: row.base_branch,
             commit: row.commit,
             revision: row.revision,
@@ -90,8 +94,8 @@ pub(super) async fn insert(
 ) -> Result<()> {
     sqlx::query!(
         "INSERT INTO sessions (id, conversation_id, user_id, status, phase, repo, description, branch_choice,
-             call_key, first_seq, created_at)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)",
+             call_key, first_seq, created_at, issue_number)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)",
         session.id.0,
         session.conversation_id.0,
         session.user_id.0,
@@ -102,7 +106,8 @@ pub(super) async fn insert(
         Json(&session.branch_choice) as _,
         call_key,
         session.first_seq,
-        session.created_at
+        session.created_at,
+        session.issue_number
     )
     .execute(db)
     .await?;
@@ -113,7 +118,7 @@ pub(super) async fn update(db: &mut PgConnection, session: &Session) -> Result<(
     sqlx::query!(
         "UPDATE sessions SET status = $2, phase = $3, repo = $4, base_branch = $5, commit = $6, revision = $7,
              task_id = $8, error = $9, last_seq = $10, start_when_approved = $11, issue_requests = $12,
-             issue_requested_at = $13, agent = $14
+             issue_requested_at = $13, agent = $14, issue_number = $15, issue_url = $16
          WHERE id = $1",
         session.id.0,
         session.status.to_string(),
@@ -128,7 +133,9 @@ pub(super) async fn update(db: &mut PgConnection, session: &Session) -> Result<(
         session.start_when_approved,
         session.issue_requests,
         session.issue_requested_at,
-        session.agent
+        session.agent,
+        session.issue_number,
+        session.issue_url
     )
     .execute(db)
     .await?;

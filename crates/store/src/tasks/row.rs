@@ -8,6 +8,7 @@ use planloop_domain::{
     proof::Proof,
     task::{
         Link, PullRequest, Stage, Task, TaskStatus,
+        landing::Landing,
         question::{Question, Topic},
         reason::Backlog,
         scope::ScopeAnswers,
@@ -34,6 +35,9 @@ pub(super) struct TaskRow {
     pub revision: i32,
     pub issue_url: String,
     pub issue_number: i64,
+    pub plan_comment: Option<i64>,
+    pub pull_text: Option<String>,
+    pub landing: Json<Landing>,
     pub branch: String,
     pub agent: String,
     pub pr_url: Option<String>,
@@ -80,7 +84,8 @@ macro_rules! select_tasks {
                    failure_handled, repairs_off, failed_verify, marked_ready, repairs, unattended_runs, kept_work,
                    backlog AS "backlog: _", activity, note, question AS "question: _", error, steps_completed,
                    steps_total, created_at, updated_at, unread_checks, verify, verify_waived,
-                   environment AS "environment: _", scope AS "scope: _", proof AS "proof: _", agent
+                   environment AS "environment: _", scope AS "scope: _", proof AS "proof: _", agent, plan_comment,
+                pull_text, landing AS "landing: _"
                FROM tasks "# + $rest
             $(, $argument)*
         )
@@ -140,6 +145,7 @@ impl TryFrom<TaskRow> for Task {
                 failed_verify: row.failed_verify,
                 is_marked_ready: row.marked_ready,
                 proof: row.proof.map(|proof| proof.0),
+                landing: row.landing.0,
             }),
             _ => None,
         };
@@ -162,6 +168,8 @@ impl TryFrom<TaskRow> for Task {
                 number: row.issue_number,
                 url: row.issue_url,
             },
+            plan_comment: row.plan_comment.map(i64::cast_unsigned),
+            pull_text: row.pull_text,
             branch: row.branch,
             agent: row.agent,
             pull,
@@ -195,8 +203,8 @@ pub(crate) async fn insert(
         "WITH task AS (
              INSERT INTO tasks (id, conversation_id, session_id, user_id, status, title, repo, base_branch, commit,
                  accepted_commit, revision, plan_text, issue_url, issue_number, branch, steps_total, created_at,
-                 updated_at, agent)
-             SELECT $1, $2, session_id, $4, $5, $6, $7, $8, $9, $9, revision, text, $11, $12, $13, $14, $15, $15, $17
+                 updated_at, agent, plan_comment)
+             SELECT $1, $2, session_id, $4, $5, $6, $7, $8, $9, $9, revision, text, $11, $12, $13, $14, $15, $15, $17, $18
              FROM revisions WHERE session_id = $3 AND revision = $10 RETURNING id, user_id
          )
          INSERT INTO checklists SELECT user_id, id::text, id, $16 FROM task",
@@ -216,7 +224,8 @@ pub(crate) async fn insert(
         task.steps_total,
         task.created_at,
         Json(checklist) as _,
-        task.agent
+        task.agent,
+        task.plan_comment.map(u64::cast_signed)
     )
     .execute(db)
     .await?;
@@ -232,7 +241,8 @@ pub(super) async fn update(db: &mut PgConnection, task: &Task) -> Result<()> {
              head_seen_at = $20, changed_files = $21, measured_against = $22, checks = $23, failures = $24,
              failure_handled = $25, repairs_off = $26, failed_verify = $27, marked_ready = $28, unread_checks = $29,
              verify = $30, verify_waived = $31, repo = $32, environment = $33, scope = $34, proof = $35,
-             agent = $36, merged_at = CASE WHEN $2 = 'completed' THEN coalesce(merged_at, $16) END
+             agent = $36, pull_text = $37, landing = $38,
+            merged_at = CASE WHEN $2 = 'completed' THEN coalesce(merged_at, $16) END
          WHERE id = $1",
         task.id.0,
         task.stage.status().to_string(),
@@ -269,7 +279,9 @@ pub(super) async fn update(db: &mut PgConnection, task: &Task) -> Result<()> {
         Json(&task.environment) as _,
         Json(&task.scope) as _,
         task.proof().map(Json) as _,
-        task.agent
+        task.agent,
+        task.pull_text,
+        Json(pull.map(|pull| pull.landing.clone()).unwrap_or_default()) as _
     )
     .execute(db)
     .await?;

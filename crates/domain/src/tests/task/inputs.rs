@@ -9,12 +9,15 @@ use crate::{
     feedback::Feedback,
     proof::Findings,
     run::{RunEnding, RunState, Verification},
-    task::question::{Answer, Choice},
+    task::{
+        landing::Comparison,
+        question::{Answer, Choice},
+    },
     tests::fixtures::link,
     usage::Budget,
     workflow::task::{
-        Carried, Change, Command, Delivery, DeliveryFault, ForgeNews, Input, LeftOpen, RunNews,
-        State,
+        BranchNews, Carried, Change, Command, Delivery, DeliveryFault, ForgeNews, Input, LeftOpen,
+        RunNews, State,
     },
 };
 
@@ -31,6 +34,7 @@ pub enum Move {
     Reviewer,
     Checks(usize),
     Forge(usize),
+    Branch(usize),
     Ending(usize),
 }
 
@@ -44,6 +48,7 @@ pub fn moves() -> impl Strategy<Value = Vec<Move>> {
             15 => Just(Move::Reviewer),
             80 => number().prop_map(Move::Checks),
             10 => number().prop_map(Move::Forge),
+        25 => number().prop_map(Move::Branch),
             2 => number().prop_map(Move::Ending),
         ];
     prop::collection::vec(one, 0..360)
@@ -164,6 +169,7 @@ impl Move {
                     ),
                 ],
             )),
+            Self::Branch(number) => Input::Forge(ForgeNews::Branch(branch(head, number, words))),
             Self::Ending(number) => pick(
                 number,
                 [
@@ -174,6 +180,38 @@ impl Move {
             ),
         }
     }
+}
+
+fn branch(head: String, number: usize, words: &str) -> BranchNews {
+    let comparison = Comparison {
+        base_head: words.into(),
+        is_behind: true,
+        conflicts: pick(number / 97, [(1, vec!["file".into()]), (1, Vec::new())]),
+        is_reported: true,
+        is_handled: false,
+    };
+    pick(
+        number,
+        [
+            (
+                2,
+                BranchNews::Compared {
+                    head: head.clone(),
+                    comparison,
+                },
+            ),
+            (
+                2,
+                BranchNews::Updated {
+                    from: head,
+                    change: change(words),
+                },
+            ),
+            (1, BranchNews::Conflicts),
+            (1, BranchNews::UpdateRefused(words.into())),
+            (4, BranchNews::MergeRefused(words.into())),
+        ],
+    )
 }
 
 fn owner(state: &State, number: usize, words: &str) -> Command {
@@ -215,6 +253,15 @@ fn owner(state: &State, number: usize, words: &str) -> Command {
         (3, Command::FollowUp(words.into())),
         (1, Command::Discard),
         (3, Command::Prove),
+        (3, Command::Steer(words.into())),
+        (2, Command::Update),
+        (
+            1,
+            Command::Merge {
+                commit: state.task.newest_commit().into(),
+                method: None,
+            },
+        ),
         (1, Command::Verify(vec![words.into()])),
         (6, answer(Answer::Words(words.into()))),
         (1, answer(Answer::Choice(Choice::PlanAgain))),
@@ -256,6 +303,7 @@ fn prover(state: &State, number: usize, words: &str) -> Input {
         }
     };
     let prepared = RunNews::Prepared {
+        merging: None,
         implementer: None,
         base: "base".into(),
         carried: None,
@@ -322,6 +370,7 @@ fn worker(state: &State, index: usize, run_state: RunState, number: usize, words
                     (
                         30,
                         news(RunNews::Prepared {
+                            merging: None,
                             implementer: None,
                             base: "base".into(),
                             carried: None,
@@ -331,6 +380,7 @@ fn worker(state: &State, index: usize, run_state: RunState, number: usize, words
                     (
                         3,
                         news(RunNews::Prepared {
+                            merging: None,
                             implementer: None,
                             base: "base".into(),
                             carried: Some(carried),
@@ -432,6 +482,7 @@ fn worker(state: &State, index: usize, run_state: RunState, number: usize, words
                     (4, news(RunNews::RunnerStarting)),
                     (2, news(RunNews::Lost(words.into()))),
                     (3, Input::Checkpoint(run)),
+                    (3, Input::Heard(run)),
                     (
                         1,
                         result(

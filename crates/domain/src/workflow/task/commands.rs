@@ -12,8 +12,9 @@ use crate::{
     run::{self, RunKind, RunOutcome, RunState},
     task::{
         Stage, TaskAction,
+        landing::MergeMethod,
         question::{self, Answer, Choice, Question, Topic},
-        reason::{Backlog, Reason, Requester},
+        reason::{Backlog, Reason},
     },
     text,
     workflow::{Effect, session::NewSession},
@@ -42,6 +43,14 @@ pub enum Command {
     Verify(Vec<String>),
     /// Runs a proof that has failed once more.
     Prove,
+    Steer(String),
+    /// Merges the base into the branch.
+    Update,
+    /// Merges the pull request, if `commit` is its head.
+    Merge {
+        commit: String,
+        method: Option<MergeMethod>,
+    },
 }
 
 impl Command {
@@ -55,6 +64,9 @@ impl Command {
             Self::Discard => TaskAction::Discard,
             Self::Verify(_) => TaskAction::Verify,
             Self::Prove => TaskAction::Prove,
+            Self::Steer(_) => TaskAction::Steer,
+            Self::Update => TaskAction::Update,
+            Self::Merge { .. } => TaskAction::Merge,
         }
     }
 }
@@ -76,28 +88,27 @@ impl Draft {
             Command::Discard => self.discard(),
             Command::Verify(commands) => self.change_verify(commands)?,
             Command::Prove => self.prove_afresh(),
+            Command::Steer(text) => self.steer(text)?,
+            Command::Update => self.ask_for_update()?,
+            Command::Merge { commit, method } => self.ask_for_merge(&commit, method)?,
         }
         Ok(())
     }
 
-    fn follow_up(&mut self, text: String) -> Result<(), Refusal> {
-        require_text("text", &text, limits::MESSAGE)?;
-        if !self.task.backlog.has_room_for(&text) {
+    pub(super) fn follow_up(&mut self, text: String) -> Result<(), Refusal> {
+        self.require_room_for(&text)?;
+        self.task.backlog.push(Reason::follow_up(text));
+        self.queue_run(RunKind::FollowUp);
+        Ok(())
+    }
+
+    pub(super) fn require_room_for(&self, request: &str) -> Result<(), Refusal> {
+        require_text("text", request, limits::MESSAGE)?;
+        if !self.task.backlog.has_room_for(request) {
             return Err(Refusal::too_large(
                 "The task already holds as many unanswered requests as one run can take. Retry it, or discard them.",
             ));
         }
-        self.task.backlog.push(Reason::Request {
-            from: Requester::Owner,
-            text,
-            threads: Vec::new(),
-        });
-        // Without a pull request, the plan itself is still to be finished.
-        self.queue_run(if self.task.pull.is_some() {
-            RunKind::FollowUp
-        } else {
-            RunKind::Implement
-        });
         Ok(())
     }
 
@@ -273,6 +284,7 @@ impl Draft {
         let target = RepoRef {
             repo: task.repo.clone(),
             branch: BranchChoice::Named(task.base_branch.clone()),
+            issue: task.plan_comment.map(|_| task.issue.number),
         };
         let changes = asked.text.split("\n\n").next().unwrap_or_default();
         self.effects.extend([
@@ -282,16 +294,13 @@ impl Draft {
                 replace: false,
                 call_key: None,
             }),
-            Effect::Emit(EventBody::UserMessage {
-                text: format!(
+            Effect::Emit(EventBody::message_for_user(
+                format!(
                     "Plan \"{}\" again, on the code as it is now. {changes}",
                     task.title
                 ),
-                client_id: format!("plan-again:{}", task.id),
-                // The user pressed a button and wrote none of this, so it must never pass for an approval.
-                seen_seq: Some(0),
-                about: None,
-            }),
+                format!("plan-again:{}", task.id),
+            )),
         ]);
     }
 }

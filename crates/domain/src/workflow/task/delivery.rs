@@ -7,7 +7,7 @@ use crate::{
     job::Job,
     refusal::Refusal,
     run::{self, RunKind, RunOutcome, RunState},
-    task::{Link, PullRequest, Stage, question::Topic},
+    task::{Link, PullRequest, Stage, landing::Landing, question::Topic},
     text,
     workflow::Effect,
 };
@@ -211,6 +211,14 @@ impl Draft {
                 .unwrap_or_default(),
             checks: ChecksState::Pending,
             repairs_off: earlier.as_ref().is_some_and(|pull| pull.repairs_off),
+            landing: Landing {
+                comparison: None,
+                refusal: None,
+                ..earlier
+                    .as_ref()
+                    .map(|pull| pull.landing.clone())
+                    .unwrap_or_default()
+            },
             failures: earlier.and_then(|pull| pull.failures),
             failure_handled: false,
             failed_verify,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Change, Draft};
+use super::{BranchNews, Change, Draft};
 use crate::{
     checks::{ChecksState, Failures},
     feedback::Feedback,
@@ -51,6 +51,7 @@ pub enum ForgeNews {
         accepted: Vec<Feedback>,
         ignored: Vec<String>,
     },
+    Branch(BranchNews),
     /// Polling has given up on this error, or with `None`, works again.
     CannotFollow(Option<String>),
     /// What the forge will not close of a finished task, if anything.
@@ -72,8 +73,11 @@ impl Draft {
                 self.end_on_forge(Stage::Completed)
             }
             ForgeNews::LeftOpen(left) if self.task.is_finished() => {
+                let keeps_issue = self.task.plan_comment.is_some();
                 self.task.activity = left.map(|LeftOpen { pull_too, error }| {
-                    let what = if pull_too {
+                    let what = if pull_too && keeps_issue {
+                        "The pull request is"
+                    } else if pull_too {
                         "The issue and the pull request are"
                     } else {
                         "The issue is"
@@ -101,6 +105,7 @@ impl Draft {
             }
             ForgeNews::MarkedReady { head } => self.pull_at(&head)?.is_marked_ready = true,
             ForgeNews::Feedback { accepted, ignored } => self.take_feedback(accepted, ignored)?,
+            ForgeNews::Branch(news) => self.follow_branch(news)?,
             ForgeNews::CannotFollow(error) => {
                 self.open_pull()?;
                 if error.is_some() {
@@ -123,11 +128,23 @@ impl Draft {
             self.stop_repairing();
         }
         let backlog = &self.task.backlog;
+        let is_merging = self
+            .task
+            .landing()
+            .is_some_and(|landing| landing.merge.is_some());
         match self.task.stage {
+            Stage::UnderReview if is_merging => {}
             Stage::UnderReview if backlog.requests().next().is_some() => self.address_requests(),
             Stage::Failed { .. } if backlog.has_new_request() => self.address_requests(),
-            Stage::UnderReview => self.repair(),
+            Stage::UnderReview => self.look_after_pull(),
             _ => {}
+        }
+    }
+
+    /// The branch comes first, since merging the base in has the checks run again.
+    fn look_after_pull(&mut self) {
+        if !self.tend_branch() {
+            self.repair();
         }
     }
 
@@ -204,7 +221,7 @@ impl Draft {
         ));
     }
 
-    fn measured(&mut self, from: &str, change: Change) -> Result<(), Refusal> {
+    pub(super) fn measured(&mut self, from: &str, change: Change) -> Result<(), Refusal> {
         // The new head may be the run's own, which its delivery is about to report.
         if self
             .runs
@@ -240,23 +257,19 @@ impl Draft {
         mut marked: Vec<String>,
     ) -> Result<(), Refusal> {
         self.open_pull()?;
-        for Feedback {
-            key,
-            author,
-            text,
-            threads,
-            ..
-        } in accepted
-        {
-            if !self.task.backlog.has_room_for(&text) {
+        for feedback in accepted {
+            if feedback.asks_for_update() {
+                self.ask_for_update()?;
+            } else if self.task.backlog.has_room_for(&feedback.text) {
+                self.task.backlog.push(Reason::Request {
+                    from: Requester::Reviewer(feedback.author),
+                    text: feedback.text,
+                    threads: feedback.threads,
+                });
+            } else {
                 break;
             }
-            self.task.backlog.push(Reason::Request {
-                from: Requester::Reviewer(author),
-                text,
-                threads,
-            });
-            marked.push(key);
+            marked.push(feedback.key);
         }
         self.effects
             .push(Effect::MarkFeedback(self.task.id, marked));
@@ -277,13 +290,13 @@ impl Draft {
             .then(|| format!("The pull request ended with {}.", left.join(" and ")));
     }
 
-    fn open_pull(&mut self) -> Result<&mut PullRequest, Refusal> {
+    pub(super) fn open_pull(&mut self) -> Result<&mut PullRequest, Refusal> {
         let refusal = self.moved_on();
         let is_open = !self.task.is_finished();
         self.task.pull.as_mut().filter(|_| is_open).ok_or(refusal)
     }
 
-    fn pull_at(&mut self, head: &str) -> Result<&mut PullRequest, Refusal> {
+    pub(super) fn pull_at(&mut self, head: &str) -> Result<&mut PullRequest, Refusal> {
         let pull = Some(self.open_pull()?).filter(|pull| pull.head == head);
         pull.ok_or_else(|| Refusal::conflict("task_state", "The task's branch has moved."))
     }

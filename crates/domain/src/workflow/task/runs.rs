@@ -1,9 +1,10 @@
 //! A run, from its queueing to its result.
 
-use super::Draft;
+use super::{Draft, Merging};
 use crate::{
     agents::Implementer,
     environment::Environment,
+    house_rules,
     ids::RunId,
     job::Job,
     plan::{code_block, code_span},
@@ -27,11 +28,15 @@ pub enum RunNews {
         base: String,
         carried: Option<Carried>,
         environment: Box<Environment>,
+        /// For a `resolve` run, in place of `carried`.
+        merging: Option<Box<Merging>>,
         /// `None` for a proof.
         implementer: Option<Implementer>,
     },
     /// A proof has no set-up and no command to run.
     NothingToProve,
+    /// The base merges into the branch without a conflict.
+    NothingToResolve,
     /// `ahead` runs hold or wait for one of `slots`.
     InLine {
         ahead: i64,
@@ -63,6 +68,21 @@ pub struct Carried {
 impl Draft {
     /// Adds a run, which takes all the kept work and every open reason.
     pub(super) fn queue_run(&mut self, kind: RunKind) {
+        let is_mid_merge = self.task.kept_work.is_some()
+            && self
+                .runs
+                .last()
+                .is_some_and(|last| last.kind == RunKind::Resolve);
+        let kind = match &mut self.task.pull {
+            // Without a pull request, the plan itself is still to be finished.
+            None => RunKind::Implement,
+            Some(pull) => {
+                pull.landing.merge = None;
+                // Half a merge is of use only to a run that finishes it.
+                if is_mid_merge { RunKind::Resolve } else { kind }
+            }
+        };
+
         let failures = self
             .task
             .pull
@@ -99,6 +119,7 @@ impl Draft {
             outcome: None,
             error: None,
             base_commit: None,
+            merges: None,
             resumes: None,
             commit: None,
             budget: None,
@@ -131,6 +152,7 @@ impl Draft {
                 self.run_in(id, &[RunState::Preparing])?;
                 self.drop_proof();
             }
+            RunNews::NothingToResolve if !self.is_proof(id) => self.skip_resolving(id)?,
             RunNews::Drifted { head, paths } if !self.is_proof(id) => {
                 self.run_in(id, &[RunState::Preparing])?.base_commit = Some(head);
                 self.end_run(RunOutcome::Question, None);
@@ -141,7 +163,7 @@ impl Draft {
                 );
                 self.ask(Topic::Drift, text);
             }
-            RunNews::NothingToProve | RunNews::Drifted { .. } => {
+            RunNews::NothingToProve | RunNews::NothingToResolve | RunNews::Drifted { .. } => {
                 return Err(Refusal::conflict(
                     "run_state",
                     "The run is of another kind.",
@@ -151,8 +173,12 @@ impl Draft {
                 base,
                 carried,
                 environment,
+                merging,
                 implementer,
             } => {
+                if let Some(merging) = merging {
+                    self.start_from_merge(id, *merging)?;
+                }
                 self.run_in(id, &[RunState::Preparing])?.implementer = implementer;
                 self.prepared(id, base, carried)?;
                 self.task.environment = *environment;
@@ -273,6 +299,10 @@ impl Draft {
 
         match ending.bounded() {
             RunEnding::Finished { summary, verify } => {
+                let (summary, pull_text) = house_rules::take_filled_template(&summary);
+                if let Some(filled) = pull_text {
+                    self.task.pull_text = Some(text::storable(&filled));
+                }
                 self.leave_sandbox();
                 let run = self.run_in(id, &[RunState::Running])?;
                 run.summary = Some(summary);

@@ -1,0 +1,95 @@
+//! Answers a `/planloop` comment on an issue: opens its author's conversation, and replies with the link.
+
+use async_trait::async_trait;
+use planloop_domain::{
+    forge_text,
+    ids::{ConversationId, MentionId},
+    issue::Mention,
+    job::Queue,
+};
+
+use super::{Context, Handler, Next, Policy, TimeLimit};
+use crate::failure::Result;
+
+pub(super) struct AnswerMention(pub MentionId);
+
+#[async_trait]
+impl Handler for AnswerMention {
+    fn policy(&self) -> Policy {
+        Policy {
+            queue: Queue::Forge,
+            attempts: 12,
+            time_limit: TimeLimit::Minutes(5),
+        }
+    }
+
+    async fn run(&self, context: &Context<'_>) -> Result<Next> {
+        let workers = context.workers;
+        let (mention, conversation) = context.store.mentions().get(self.0).await?;
+        let Mention {
+            repo,
+            issue,
+            author,
+            comment,
+            ..
+        } = &mention;
+        let conversation = match conversation {
+            Some(opened) => Some(opened),
+            None if !author.is_empty() && workers.forge.can_write(repo, author).await? => {
+                self.open_conversation(context, &mention).await?
+            }
+            None => return Ok(Next::Done),
+        };
+
+        let link = conversation.map(|id| workers.link(&format!("conversations/{id}")));
+        let reply = forge_text::mention_reply(*comment, link.as_deref(), &workers.link("account"));
+        let marker = reply.lines().next().unwrap_or_default();
+        if workers
+            .own_comments(repo, issue.number, marker)
+            .await?
+            .is_empty()
+        {
+            workers.forge.comment(repo, issue.number, &reply).await?;
+        }
+        Ok(Next::Done)
+    }
+
+    async fn last_words(&self, context: &Context<'_>, error: &str) -> planloop_store::Result<()> {
+        let (mention, Some(conversation)) = context.store.mentions().get(self.0).await? else {
+            return Ok(());
+        };
+        let warning = format!("planloop could not reply on {}. {error}", mention.issue.url);
+        context
+            .store
+            .events()
+            .warn(&context.claim, conversation, &warning)
+            .await
+    }
+}
+
+impl AnswerMention {
+    /// `None` if its author is no user of planloop.
+    async fn open_conversation(
+        &self,
+        context: &Context<'_>,
+        mention: &Mention,
+    ) -> Result<Option<ConversationId>> {
+        let Context {
+            workers,
+            store,
+            claim,
+        } = context;
+        let Some(user) = store.users().on_forge(&mention.author).await? else {
+            return Ok(None);
+        };
+        let issue = workers
+            .forge
+            .issue(&mention.repo, mention.issue.number)
+            .await?;
+        let opened = store
+            .mentions()
+            .open_conversation(claim, self.0, mention, user, &issue.title)
+            .await?;
+        Ok(Some(opened))
+    }
+}

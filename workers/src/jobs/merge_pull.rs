@@ -1,0 +1,98 @@
+//! Merges a task's pull request at the commit that a person named, or reports why the forge will not.
+
+use async_trait::async_trait;
+use planloop_domain::{
+    ids::TaskId,
+    job::Queue,
+    task::{PullRequest, Task, landing::MergeOrder},
+    text,
+    workflow::task::{BranchNews, ForgeNews},
+};
+use planloop_forge::ForgeError;
+
+use super::{Context, Handler, Next, Policy, TimeLimit, follow_pull::ending};
+use crate::failure::Result;
+
+pub(super) struct MergePull(pub TaskId);
+
+#[async_trait]
+impl Handler for MergePull {
+    fn policy(&self) -> Policy {
+        Policy {
+            queue: Queue::Forge,
+            attempts: 7,
+            time_limit: TimeLimit::Minutes(5),
+        }
+    }
+
+    async fn run(&self, context: &Context<'_>) -> Result<Next> {
+        let task = context.store.tasks().get(self.0).await?;
+        let known = task.pull.as_ref().filter(|_| !task.is_finished());
+        let Some((known, order)) =
+            known.and_then(|known| Some((known, known.landing.merge.as_ref()?)))
+        else {
+            return Ok(Next::Done);
+        };
+        let news = merge(context, &task, known, order).await?;
+        context
+            .store
+            .tasks()
+            .report(&context.claim, self.0, news)
+            .await?;
+        Ok(Next::Done)
+    }
+
+    async fn last_words(&self, context: &Context<'_>, error: &str) -> planloop_store::Result<()> {
+        let news = ForgeNews::Branch(BranchNews::MergeRefused(error.into()));
+        context
+            .store
+            .tasks()
+            .report(&context.claim, self.0, news)
+            .await
+            .map(drop)
+    }
+}
+
+async fn merge(
+    context: &Context<'_>,
+    task: &Task,
+    known: &PullRequest,
+    order: &MergeOrder,
+) -> Result<ForgeNews> {
+    let forge = &context.workers.forge;
+    let number = known.link.number;
+    let refused = |why: String| Ok(ForgeNews::Branch(BranchNews::MergeRefused(why)));
+
+    // An earlier request may have worked, although its answer was lost.
+    if let Some(ended) = ending(&forge.pull(&task.repo, number).await?) {
+        return Ok(ended);
+    }
+    let head = context.workers.head_of(&task.repo, &task.branch).await?;
+    if let Some(head) = head.filter(|head| *head != order.commit) {
+        return refused(format!(
+            "Its branch has moved on to {}. Look at those changes first.",
+            text::head(&head, 12)
+        ));
+    }
+
+    let allowed = forge.merge_methods(&task.repo).await?;
+    let method = match order.method.or(allowed.first().copied()) {
+        Some(method) if allowed.contains(&method) => method,
+        Some(method) => {
+            return refused(format!(
+                "The repository does not allow the method `{method}`."
+            ));
+        }
+        None => return refused("The repository allows no method of merging.".into()),
+    };
+    match forge.merge(&task.repo, number, &order.commit, method).await {
+        Ok(()) => Ok(ForgeNews::Merged),
+        Err(ForgeError::Rejected { message, .. }) => {
+            match ending(&forge.pull(&task.repo, number).await?) {
+                Some(ended) => Ok(ended),
+                None => refused(message),
+            }
+        }
+        Err(error) => Err(error.into()),
+    }
+}

@@ -1,0 +1,51 @@
+//! Sends one notification to one target, at least once.
+
+use async_trait::async_trait;
+use planloop_domain::{ids::NotificationId, job::Queue};
+
+use super::{Context, Handler, Next, Policy, TimeLimit};
+use crate::{failure::Result, notifying};
+
+pub(super) struct Notify(pub NotificationId);
+
+#[async_trait]
+impl Handler for Notify {
+    fn policy(&self) -> Policy {
+        Policy {
+            queue: Queue::Forge,
+            attempts: 10,
+            time_limit: TimeLimit::Minutes(1),
+        }
+    }
+
+    async fn run(&self, context: &Context<'_>) -> Result<Next> {
+        let workers = context.workers;
+        let notifications = context.store.notifications();
+        let outgoing = notifications.outgoing(self.0).await?;
+        let notice = &outgoing.notification.notice;
+
+        let link = workers.link(&notice.page);
+        let Err(failure) = notifying::send(&workers.settings.notify_hosts, &outgoing, &link).await
+        else {
+            notifications.note_sent(self.0).await?;
+            return Ok(Next::Done);
+        };
+        notifications
+            .note_failed(self.0, &failure.to_string())
+            .await?;
+        // Whoever pressed the button is waiting for this verdict.
+        if notice.is_test() {
+            Ok(Next::Done)
+        } else {
+            Err(failure)
+        }
+    }
+
+    async fn last_words(&self, context: &Context<'_>, error: &str) -> planloop_store::Result<()> {
+        context
+            .store
+            .notifications()
+            .note_failed(self.0, error)
+            .await
+    }
+}
