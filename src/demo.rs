@@ -4,13 +4,13 @@ use std::{fs, net::TcpListener, time::Duration};
 
 use anyhow::Result;
 use planloop_domain::repo_name::ForgeKind;
+use planloop_standins::DEMO_REPO;
 use planloop_store::users;
 use secrecy::ExposeSecret;
 use url::Url;
 
 use crate::settings::{Model, Runner, Sandbox, Settings};
 
-const REPO: &str = "demo/greeter";
 const BANNER: &str = "Demo: the model is scripted and the forge is a stand-in. For real ones, set `ANTHROPIC_API_KEY` \
     and `GITHUB_TOKEN`, and restart without `--demo`.";
 
@@ -36,7 +36,7 @@ pub fn prepare(settings: &mut Settings) -> Result<()> {
         forge_token: forge_token.expose_secret().into(),
         pace: Duration::from_millis(30),
         control: false,
-        sample_repo: Some(REPO.into()),
+        sample_repo: Some(DEMO_REPO.into()),
     };
     actix_web::rt::spawn(planloop_standins::start(listener, options)?);
 
@@ -52,7 +52,7 @@ pub fn prepare(settings: &mut Settings) -> Result<()> {
     stores.redis_url = None;
     stores.cache_dir = None;
     access.banner = Some(BANNER.into());
-    access.suggestion = Some(format!("Add a --shout option to {REPO}"));
+    access.suggestion = Some(format!("Add a --shout option to {DEMO_REPO}"));
     *model = Model {
         model: Some("anthropic/scripted".into()),
         anthropic_api_key: Some(model_key),

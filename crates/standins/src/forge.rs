@@ -2,19 +2,21 @@
 
 mod api;
 pub(crate) mod control;
+mod demo;
 mod git;
 mod lfs;
+mod merging;
 mod pages;
 mod records;
 mod views;
 
-use std::{fs, path::PathBuf, sync::Mutex};
+use std::{collections::HashMap, fs, path::PathBuf, sync::Mutex};
 
 use actix_web::web;
 use anyhow::ensure;
 
 use self::{
-    git::Git,
+    git::{Change, Git},
     records::{Repo, Repos},
 };
 use crate::{Journal, Options, lock};
@@ -38,6 +40,8 @@ pub(crate) struct Forge {
     durable: bool,
     repos: Mutex<Repos>,
     faults: Mutex<Vec<control::Fault>>,
+    /// Whether two commits merge without conflict.
+    trials: Mutex<HashMap<(String, String), bool>>,
     journal: Journal,
     /// The repository of each request for a pack of one commit, without its history.
     downloads: Journal,
@@ -57,21 +61,12 @@ impl Forge {
             durable: !options.control,
             repos: Mutex::new(saved.unwrap_or_default()),
             faults: Mutex::default(),
+            trials: Mutex::default(),
             journal: Journal::new(options.control),
             downloads: Journal::new(options.control),
         };
-        if let Some(name) = options
-            .sample_repo
-            .clone()
-            .filter(|name| lock(&forge.repos).named(name).is_none())
-        {
-            forge.create(
-                Repo {
-                    name,
-                    ..Repo::default()
-                },
-                None,
-            )?;
+        if let Some(name) = &options.sample_repo {
+            forge.prepare_demo(name)?;
         }
         Ok(forge)
     }
@@ -82,12 +77,7 @@ impl Forge {
 
     /// Without `files`, the repository gets the sample's.
     fn create(&self, repo: Repo, files: Option<git::Files>) -> anyhow::Result<()> {
-        let files = files.unwrap_or_else(|| {
-            SAMPLE
-                .iter()
-                .map(|(path, text)| (path.to_string(), Some(text.to_string())))
-                .collect()
-        });
+        let files = files.unwrap_or_else(demo::sample_files);
         let is_taken = lock(&self.repos)
             .named(&repo.name)
             .is_some_and(|other| !other.former_names.is_empty());
@@ -95,7 +85,7 @@ impl Forge {
         let git = self.git(&repo);
         git.init(&repo.default_branch)?;
         if !files.is_empty() {
-            git.commit(&repo.default_branch, None, &files)?;
+            git.commit(&repo.default_branch, None, &Change::of(files))?;
         }
         let mut repos = lock(&self.repos);
         repos.insert(repo);

@@ -16,6 +16,9 @@ use actix_web::{App, HttpServer, dev::Server, web};
 
 pub use crate::forge::SAMPLE;
 
+/// In a run for this repository, the scripted model asks a question.
+pub const DEMO_REPO: &str = "demo/greeter";
+
 pub struct Options {
     /// Holds the forge's repositories, issues and pull requests.
     pub folder: PathBuf,
@@ -26,7 +29,7 @@ pub struct Options {
     pub pace: Duration,
     /// Serve the `/_control` routes, and keep the requests that they list.
     pub control: bool,
-    /// Created from the sample if it is missing.
+    /// Created from the sample if it is missing, and given a check that wants a changelog.
     pub sample_repo: Option<String>,
 }
 

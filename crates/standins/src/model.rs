@@ -9,7 +9,10 @@ mod wire;
 use std::{
     collections::{BTreeMap, VecDeque},
     convert::Infallible,
-    sync::Mutex,
+    sync::{
+        Mutex,
+        atomic::{AtomicBool, Ordering},
+    },
     time::Duration,
 };
 
@@ -34,9 +37,15 @@ pub(crate) struct Model {
     key: String,
     pace: Duration,
     scripts: Mutex<Vec<Script>>,
+    has_vision: AtomicBool,
     releases: watch::Sender<()>,
     thoughts: Thoughts,
     journal: Journal,
+}
+
+#[derive(Deserialize)]
+struct Vision {
+    sees: bool,
 }
 
 #[derive(Deserialize)]
@@ -110,6 +119,7 @@ impl Model {
             key,
             pace: options.pace,
             scripts: Mutex::default(),
+            has_vision: AtomicBool::new(true),
             releases: watch::Sender::new(()),
             thoughts: Thoughts::default(),
             journal,
@@ -150,7 +160,12 @@ pub(crate) fn control(app: &mut web::ServiceConfig) {
         model.releases.send_replace(());
         web::Json(json!({}))
     };
+    let vision = async |model: web::Data<Model>, vision: web::Json<Vision>| {
+        model.has_vision.store(vision.sees, Ordering::Relaxed);
+        web::Json(json!({}))
+    };
     let forget_scripts = async |model: web::Data<Model>| {
+        model.has_vision.store(true, Ordering::Relaxed);
         lock(&model.scripts).clear();
         HttpResponse::NoContent().finish()
     };
@@ -164,6 +179,7 @@ pub(crate) fn control(app: &mut web::ServiceConfig) {
     );
     app.route("/_control/model/script", web::post().to(script))
         .route("/_control/model/script", web::delete().to(forget_scripts))
+        .route("/_control/model/vision", web::post().to(vision))
         .route("/_control/model/release", web::post().to(release));
     app.route(
         "/_control/model/requests",
@@ -204,6 +220,7 @@ async fn answer(
     let request = Request::read(api, &body);
     let refused = request
         .check(&body, header("anthropic-version"))
+        .and_then(|()| request.check_images(model.has_vision.load(Ordering::Relaxed)))
         .and_then(|()| model.thoughts.check(&request))
         .err();
     model.journal.record(|| {

@@ -1,5 +1,6 @@
 //! The routes of GitHub's API, with its paging, ETags and refusals.
 
+mod merge;
 mod read;
 mod write;
 
@@ -162,6 +163,9 @@ impl Call<'_> {
     }
 
     fn within(&mut self, repo: &mut Repo, path: &[&str]) -> Option<Answer> {
+        if repo.wants_changelog {
+            self.forge.check_changelogs(repo);
+        }
         match self.method {
             "GET" => self.read(repo, path),
             _ => self.write(repo, path),

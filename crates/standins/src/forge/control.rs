@@ -13,8 +13,9 @@ use serde_json::{Value, json};
 
 use super::{
     Forge,
-    git::Files,
+    git::{Change, Files},
     records::{Check, Comment, Repo, Review},
+    views,
 };
 use crate::lock;
 
@@ -86,6 +87,8 @@ pub(crate) fn configure(app: &mut web::ServiceConfig) {
     let routes = web::scope("/_control/forge")
         .route("/repos", web::post().to(create))
         .route("/repos/{owner}/{name}", web::get().to(state))
+        .route("/settings", web::post().to(settings))
+        .route("/issues", web::post().to(issue))
         .route("/commit", web::post().to(commit))
         .route("/checks", web::post().to(check))
         .route("/reviews", web::post().to(review))
@@ -149,9 +152,55 @@ struct At<T> {
     what: T,
 }
 
+/// What is left out stays as it is.
+#[derive(Deserialize)]
+struct Settings {
+    allow_merge_commit: Option<bool>,
+    allow_squash_merge: Option<bool>,
+    allow_rebase_merge: Option<bool>,
+    delete_branch_on_merge: Option<bool>,
+    merge_refusal: Option<String>,
+}
+
+async fn settings(forge: Data<Forge>, Json(at): Json<At<Settings>>) -> Result<Json<Value>> {
+    let new = at.what;
+    forge.change(&at.repo, |repo| {
+        for (setting, value) in [
+            (&mut repo.allow_merge_commit, new.allow_merge_commit),
+            (&mut repo.allow_squash_merge, new.allow_squash_merge),
+            (&mut repo.allow_rebase_merge, new.allow_rebase_merge),
+            (&mut repo.delete_branch_on_merge, new.delete_branch_on_merge),
+        ] {
+            *setting = value.unwrap_or(*setting);
+        }
+        if let Some(words) = new.merge_refusal {
+            repo.merge_refusal = words;
+        }
+        Some(json!({}))
+    })
+}
+
+#[derive(Deserialize)]
+struct NewIssue {
+    author: String,
+    title: String,
+    #[serde(default)]
+    body: String,
+}
+
+async fn issue(forge: Data<Forge>, Json(at): Json<At<NewIssue>>) -> Result<Json<Value>> {
+    let new = at.what;
+    forge.change(&at.repo, |repo| {
+        let number = repo.open(new.author, new.title, new.body, None);
+        let url = views::page_of(&forge, repo, repo.issue(number)?);
+        Some(json!({ "number": number, "url": url }))
+    })
+}
+
 #[derive(Deserialize)]
 struct NewCommit {
-    files: Files,
+    #[serde(flatten)]
+    change: Change,
     /// Replace the branch's history. Otherwise a new branch starts from the default one.
     #[serde(default)]
     force: bool,
@@ -166,7 +215,7 @@ async fn commit(forge: Data<Forge>, Json(at): Json<At<NewCommit>>) -> Result<Jso
         .head(&at.branch)
         .or_else(|| git.head(&default))
         .filter(|_| !at.what.force);
-    let commit = web::block(move || git.commit(&at.branch, parent, &at.what.files))
+    let commit = web::block(move || git.commit(&at.branch, parent, &at.what.change))
         .await?
         .map_err(ErrorBadRequest)?;
     Ok(Json(json!({ "commit": commit })))
@@ -212,7 +261,7 @@ async fn comment(forge: Data<Forge>, Json(at): Json<At<Comment>>) -> Result<Json
         let id = repo.next_id();
         repo.issue_mut(at.number)?
             .comments
-            .push(Comment { id, ..at.what });
+            .push(Comment { id, ..at.what }.dated());
         Some(json!({ "id": id }))
     })
 }

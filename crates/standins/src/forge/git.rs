@@ -11,6 +11,7 @@ use std::{
 use actix_web::{HttpRequest, HttpResponse, error::ErrorInternalServerError, web};
 use anyhow::ensure;
 use base64::{Engine, prelude::BASE64_STANDARD};
+use serde::Deserialize;
 use serde_json::json;
 
 use super::Forge;
@@ -18,6 +19,30 @@ use crate::lock;
 
 /// New contents by path. `None` deletes the file.
 pub(super) type Files = BTreeMap<String, Option<String>>;
+
+#[derive(Deserialize)]
+#[serde(default)]
+pub(super) struct Change {
+    pub files: Files,
+    pub message: String,
+    pub author: String,
+}
+
+impl Change {
+    pub fn of(files: Files) -> Self {
+        Self {
+            files,
+            message: "Change".into(),
+            author: "Sample".into(),
+        }
+    }
+}
+
+impl Default for Change {
+    fn default() -> Self {
+        Self::of(Files::new())
+    }
+}
 
 pub(super) struct Git(pub PathBuf);
 
@@ -82,6 +107,9 @@ impl Git {
     }
 
     pub fn head(&self, branch: &str) -> Option<String> {
+        if branch.starts_with('/') || branch.contains("..") {
+            return None;
+        }
         Some(
             std::fs::read_to_string(self.0.join("refs/heads").join(branch))
                 .ok()?
@@ -95,10 +123,16 @@ impl Git {
         &self,
         branch: &str,
         parent: Option<String>,
-        files: &Files,
+        change: &Change,
     ) -> anyhow::Result<String> {
+        let Change {
+            files,
+            message,
+            author,
+        } = change;
         let mut script = format!(
-            "commit refs/heads/{branch}\ncommitter Sample <sample@example.com> now\ndata 6\nChange\n"
+            "commit refs/heads/{branch}\ncommitter {author} <sample@example.com> now\ndata {}\n{message}\n",
+            message.len()
         );
         parent
             .iter()

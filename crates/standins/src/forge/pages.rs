@@ -48,15 +48,19 @@ fn render(forge: &Forge, name: &str, path: &str) -> Option<(String, String)> {
         match path.splitn(4, '/').skip(1).collect::<Vec<_>>().as_slice() {
             ["issues" | "pull", number] => {
                 let issue = repo.issue(number.parse().ok()?)?;
-                let mut content = format!("<p>{}</p>{}", escape(&issue.state), prose(&issue.body));
+                let is_merged = issue.pull.as_ref().is_some_and(|pull| pull.merged);
+                let state = if is_merged {
+                    "merged"
+                } else {
+                    issue.state.as_str()
+                };
+                let mut content = format!("<p>{}</p>{}", escape(state), prose(&issue.body));
                 if let Some(pull) = &issue.pull {
-                    let diff = git
-                        .text(&[
-                            "diff",
-                            "--end-of-options",
-                            &format!("{}...{}", pull.base, pull.head),
-                        ])
-                        .ok()?;
+                    let range = match &pull.merge {
+                        Some(merge) => format!("{}...{}", merge.base, merge.head),
+                        None => format!("{}...{}", pull.base, pull.head),
+                    };
+                    let diff = git.text(&["diff", "--end-of-options", &range]).ok()?;
                     content += &format!("<h2>Changes</h2>{}", listing(&diff, true));
                 }
                 content.extend(issue.comments.iter().map(|comment| {

@@ -5,7 +5,10 @@ use std::{
     collections::{BTreeMap, BTreeSet},
 };
 
+use chrono::{DateTime, SubsecRound, Utc};
 use serde::{Deserialize, Serialize};
+
+use super::{LOGIN, merging::Merge};
 
 /// By `Repo::key`.
 #[derive(Default, Serialize, Deserialize)]
@@ -22,6 +25,14 @@ pub(super) struct Repo {
     pub archived: bool,
     pub has_issues: bool,
     pub size_kb: u64,
+    pub allow_merge_commit: bool,
+    pub allow_squash_merge: bool,
+    pub allow_rebase_merge: bool,
+    pub delete_branch_on_merge: bool,
+    /// Unless it is empty, the words with which the base's protection refuses every merge.
+    pub merge_refusal: String,
+    /// A check fails each pull request that leaves the changelog alone.
+    pub wants_changelog: bool,
     /// Pull requests too. An issue's number is its index plus one.
     pub issues: Vec<Issue>,
     pub checks: Vec<Check>,
@@ -38,6 +49,12 @@ impl Default for Repo {
             archived: false,
             has_issues: true,
             size_kb: 1,
+            allow_merge_commit: true,
+            allow_squash_merge: true,
+            allow_rebase_merge: true,
+            delete_branch_on_merge: false,
+            merge_refusal: String::new(),
+            wants_changelog: false,
             issues: Vec::new(),
             checks: Vec::new(),
             last_id: 0,
@@ -48,6 +65,8 @@ impl Default for Repo {
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Issue {
     pub number: usize,
+    #[serde(default = "Issue::author_by_default")]
+    pub author: String,
     pub title: String,
     pub body: String,
     pub state: String,
@@ -61,7 +80,9 @@ pub(super) struct Pull {
     pub base: String,
     pub draft: bool,
     pub merged: bool,
-    /// `None` while GitHub works it out.
+    /// Set if it was merged through the API.
+    pub merge: Option<Merge>,
+    /// `None` while GitHub works it out. With `true`, git has the last word.
     #[serde(default = "Pull::mergeable_by_default")]
     pub mergeable: Option<bool>,
     pub reviews: Vec<Review>,
@@ -73,6 +94,8 @@ pub(super) struct Comment {
     pub id: u64,
     pub author: String,
     pub body: String,
+    pub created_at: DateTime<Utc>,
+    pub updated_at: DateTime<Utc>,
     /// Those of the token's user.
     pub reactions: BTreeSet<String>,
     /// Set on a review's line comments, like the fields below.
@@ -188,6 +211,38 @@ impl Repo {
         self.issues.get_mut(number.checked_sub(1)?)
     }
 
+    /// Opens an issue or a pull request, and returns its number.
+    pub fn open(
+        &mut self,
+        author: String,
+        title: String,
+        body: String,
+        pull: Option<Pull>,
+    ) -> usize {
+        let number = self.issues.len() + 1;
+        self.issues.push(Issue {
+            number,
+            author,
+            title,
+            body,
+            state: "open".into(),
+            pull,
+            comments: Vec::new(),
+        });
+        number
+    }
+
+    /// Those on issues and on pull requests, without the reviews'.
+    pub fn comments(&self) -> impl Iterator<Item = (&Issue, &Comment)> {
+        self.issues
+            .iter()
+            .flat_map(|issue| issue.comments.iter().map(move |comment| (issue, comment)))
+    }
+
+    pub fn comment(&self, id: u64) -> Option<(&Issue, &Comment)> {
+        self.comments().find(|(_, comment)| comment.id == id)
+    }
+
     pub fn comment_mut(&mut self, id: u64) -> Option<&mut Comment> {
         let mut comments = self.issues.iter_mut().flat_map(|issue| &mut issue.comments);
         comments.find(|comment| comment.id == id)
@@ -218,6 +273,17 @@ impl Repo {
     }
 }
 
+/// GitHub's times are in whole seconds.
+pub(super) fn now() -> DateTime<Utc> {
+    Utc::now().trunc_subsecs(0)
+}
+
+impl Issue {
+    fn author_by_default() -> String {
+        LOGIN.into()
+    }
+}
+
 impl Pull {
     fn mergeable_by_default() -> Option<bool> {
         Some(true)
@@ -237,6 +303,15 @@ impl Pull {
 }
 
 impl Comment {
+    /// As just written, unless it says when it was.
+    pub fn dated(mut self) -> Self {
+        if self.created_at == DateTime::<Utc>::default() {
+            self.created_at = now();
+        }
+        self.updated_at = self.updated_at.max(self.created_at);
+        self
+    }
+
     /// `reply` in this comment's thread, and so on the same lines.
     pub fn answered_by(&self, reply: Self) -> Self {
         Self {

@@ -69,19 +69,35 @@ fn with_settings(forge: &Forge, repo: &Repo) -> Value {
 }
 
 pub(super) fn repository(forge: &Forge, repo: &Repo) -> Value {
-    filled("full-repository", with_settings(forge, repo))
+    let merging = json!({
+        "allow_merge_commit": repo.allow_merge_commit, "allow_squash_merge": repo.allow_squash_merge,
+        "allow_rebase_merge": repo.allow_rebase_merge, "delete_branch_on_merge": repo.delete_branch_on_merge,
+    });
+    filled(
+        "full-repository",
+        merged(with_settings(forge, repo), merging),
+    )
 }
 
-fn titled(forge: &Forge, repo: &Repo, issue: &Issue) -> Value {
+pub(super) fn branch(repo: &Repo, name: &str, head: &str) -> Value {
+    let is_protected = name == repo.default_branch && !repo.merge_refusal.is_empty();
+    let values = json!({ "name": name, "commit": { "sha": head }, "protected": is_protected });
+    filled("branch-with-protection", values)
+}
+
+pub(super) fn page_of(forge: &Forge, repo: &Repo, issue: &Issue) -> String {
     let kind = if issue.pull.is_some() {
         "pull"
     } else {
         "issues"
     };
+    format!("{}/{}/{kind}/{}", forge.url, repo.name, issue.number)
+}
+
+fn titled(forge: &Forge, repo: &Repo, issue: &Issue) -> Value {
     json!({
-        "id": issue.number, "number": issue.number,
-        "html_url": format!("{}/{}/{kind}/{}", forge.url, repo.name, issue.number),
-        "title": issue.title, "body": issue.body, "state": issue.state, "user": user(LOGIN),
+        "id": issue.number, "number": issue.number, "html_url": page_of(forge, repo, issue),
+        "title": issue.title, "body": issue.body, "state": issue.state, "user": user(&issue.author),
     })
 }
 
@@ -98,14 +114,18 @@ pub(super) fn issue(forge: &Forge, repo: &Repo, issue: &Issue) -> Value {
 
 /// A list does not say whether its pull requests can be merged.
 pub(super) fn listed_pull(forge: &Forge, repo: &Repo, issue: &Issue, pull: &Pull) -> Value {
-    let tip = |branch: &str| {
+    let tip = |branch: &str, when_merged: Option<String>| {
+        let commit = when_merged.or_else(|| forge.git(repo).head(branch));
         json!({
-            "ref": branch, "sha": forge.git(repo).head(branch).unwrap_or_default(),
+            "ref": branch, "sha": commit.unwrap_or_default(),
             "user": owner(repo), "repo": filled("repository", with_settings(forge, repo)),
         })
     };
+    let merge = pull.merge.as_ref();
     let values = json!({
-        "head": tip(&pull.head), "base": tip(&pull.base), "draft": pull.draft,
+        "head": tip(&pull.head, merge.map(|merge| merge.head.clone())),
+        "base": tip(&pull.base, merge.map(|merge| merge.base.clone())),
+        "draft": pull.draft, "merge_commit_sha": merge.map(|merge| &merge.commit),
         "node_id": format!("{}#{}", repo.name, issue.number),
         "merged_at": pull.merged.then_some("2026-01-01T00:00:00Z"),
     });
@@ -116,13 +136,13 @@ pub(super) fn listed_pull(forge: &Forge, repo: &Repo, issue: &Issue, pull: &Pull
 }
 
 pub(super) fn pull(forge: &Forge, repo: &Repo, issue: &Issue, pull: &Pull) -> Value {
-    let state = match pull.mergeable {
+    let mergeable = forge.mergeable(repo, issue, pull);
+    let state = match mergeable {
         Some(true) => "clean",
         Some(false) => "dirty",
         None => "unknown",
     };
-    let values =
-        json!({ "merged": pull.merged, "mergeable": pull.mergeable, "mergeable_state": state });
+    let values = json!({ "merged": pull.merged, "mergeable": mergeable, "mergeable_state": state });
     filled(
         "pull-request",
         merged(listed_pull(forge, repo, issue, pull), values),
@@ -133,8 +153,13 @@ fn written(comment: &Comment) -> Value {
     json!({ "id": comment.id, "body": comment.body, "user": user(&comment.author) })
 }
 
-pub(super) fn comment(comment: &Comment) -> Value {
-    filled("issue-comment", written(comment))
+pub(super) fn comment(forge: &Forge, repo: &Repo, issue: &Issue, comment: &Comment) -> Value {
+    let values = json!({
+        "html_url": format!("{}#issuecomment-{}", page_of(forge, repo, issue), comment.id),
+        "issue_url": format!("{}/api/v3/repos/{}/issues/{}", forge.url, repo.name, issue.number),
+        "created_at": comment.created_at, "updated_at": comment.updated_at,
+    });
+    filled("issue-comment", merged(written(comment), values))
 }
 
 pub(super) fn review(review: &Review) -> Value {

@@ -1,42 +1,22 @@
 //! What the model says when no reply is scripted. It follows a few rules, and can plan and implement one change:
 //! a `--shout` option for the sample repository. It keeps no state, so a repeated request gets the same reply.
 
+mod implementer;
+
 use serde_json::{Value, json};
 
 use super::{
     Call, Reply,
     request::{Api, Message, Request, Role},
 };
+use crate::DEMO_REPO;
 
-/// The sections of a runner's first message. Its purpose comes after them.
-const SECTION_ENDS: [&str; 5] = [
-    "</plan>",
-    "</sandbox>",
-    "</earlier>",
-    "</task>",
-    "</record>",
-];
 const NOTE_START: &str = "<planloop_note>";
 const NOTE_END: &str = "</planloop_note>";
 const GREETING: &str = "name=${1:-world}\necho \"Hello, $name!\"";
-const SHOUTING: &str = r#"shout=false
-if [ "${1:-}" = --shout ]; then
-    shout=true
-    shift
-fi
-
-greeting="Hello, ${1:-world}!"
-if $shout; then
-    echo "$greeting" | tr '[:lower:]' '[:upper:]'
-else
-    echo "$greeting"
-fi"#;
 const LAST_TEST: &str = r#"expect "Hello, Ada!" Ada"#;
-const LAST_EXAMPLE: &str = "sh greet.sh Ada      # Hello, Ada!";
-const NEW_TEST: &str = r#"expect "HELLO, ADA!" --shout Ada"#;
-const NEW_EXAMPLE: &str = "    sh greet.sh --shout  # HELLO, WORLD!";
-const IMPLEMENT: &str = "Implement the plan.";
-const SUMMARY: &str = "I added `--shout` to `greet.sh`, with a test and an example in the README.";
+const ATTACHMENT_START: &str = "<attachment name=\"";
+const ATTACHMENT_END: &str = "</attachment>";
 
 fn say(text: impl Into<String>) -> Reply {
     Reply {
@@ -82,10 +62,33 @@ fn shorten(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
 }
 
+/// What stands between each `start` and the next `end`.
+fn between<'a>(mut text: &'a str, start: &str, end: &str) -> Vec<&'a str> {
+    let mut found = Vec::new();
+    while let Some((inside, rest)) = text
+        .split_once(start)
+        .and_then(|(_, rest)| rest.split_once(end))
+    {
+        found.push(inside);
+        text = rest;
+    }
+    found
+}
+
+/// `text` without each stretch from `start` to the next `end`.
+fn without(text: &str, start: &str, end: &str) -> String {
+    let stretches = between(text, start, end).into_iter();
+    stretches.fold(text.to_owned(), |text, inside| {
+        text.replace(&format!("{start}{inside}{end}"), "")
+    })
+}
+
 /// The request, split at the user's latest words.
 struct Turn<'a> {
     request: &'a Request,
     words: &'a str,
+    /// The message that has them, and all after it.
+    messages: &'a [Message],
     /// The calls and results since.
     since: Vec<&'a Message>,
 }
@@ -98,12 +101,6 @@ fn is_reminder(messages: &[Message], index: usize) -> bool {
         .any(has_results);
     let mut parts = messages[index].text.split(NOTE_END).map(str::trim);
     follows_results && parts.all(|part| part.is_empty() || part.starts_with(NOTE_START))
-}
-
-/// The record of earlier runs can quote their purposes, so only what follows the sections counts.
-fn purpose(assignment: &str) -> &str {
-    let ends = SECTION_ENDS.map(|end| Some(assignment.rfind(end)? + end.len()));
-    &assignment[ends.into_iter().flatten().max().unwrap_or(0)..]
 }
 
 pub(super) fn reply(request: &Request) -> Reply {
@@ -121,18 +118,21 @@ fn decide(request: &Request) -> Reply {
     let messages = &request.messages;
     let start = (0..messages.len())
         .filter(|&index| messages[index].role == "user" && !messages[index].text.is_empty())
+        .filter(|&index| !implementer::is_aside(&messages[index]))
         .rfind(|&index| !is_reminder(messages, index))
         .unwrap_or(0);
     let whole = messages[start].text.as_str();
+    let written = without(whole, ATTACHMENT_START, ATTACHMENT_END);
     // planloop's notes come first. A message that was never answered stands before the next one.
-    let words = whole
+    let words = written
         .rsplit(NOTE_END)
         .map(str::trim)
         .find(|words| !words.is_empty())
-        .unwrap_or(whole);
+        .unwrap_or(written.as_str());
     let turn = Turn {
         request,
         words,
+        messages: &messages[start..],
         since: messages[start + 1..]
             .iter()
             .filter(|message| message.role == "assistant" || !message.results.is_empty())
@@ -140,8 +140,7 @@ fn decide(request: &Request) -> Reply {
     };
     match request.role {
         Role::Chat => turn.chat(),
-        Role::Runner => turn.implement(purpose(whole)),
-        Role::Agent => turn.implement_in_shell(purpose(whole)),
+        Role::Runner | Role::Agent => turn.work(),
         Role::Doctor => turn.report_ready(),
         Role::Judge => act(
             "",
@@ -168,8 +167,8 @@ impl Turn<'_> {
         self.since.len() / 2
     }
 
-    /// Whether the last thing that the history says of a session is that one is active.
-    fn is_planning(&self) -> bool {
+    /// The text of every message and result.
+    fn history(&self) -> String {
         let texts = self.request.messages.iter().flat_map(|message| {
             message
                 .results
@@ -177,7 +176,34 @@ impl Turn<'_> {
                 .map(|result| &result.text)
                 .chain([&message.text])
         });
-        let all = texts.map(String::as_str).collect::<String>();
+        texts.map(String::as_str).collect()
+    }
+
+    /// The name of each attachment of the message, and whether it came as an image.
+    fn attachments(&self) -> Vec<(&str, bool)> {
+        let message = &self.messages[0];
+        between(&message.text, ATTACHMENT_START, ATTACHMENT_END)
+            .into_iter()
+            .filter_map(|inside| inside.split_once("\">"))
+            .map(|(name, body)| {
+                (
+                    name,
+                    body.starts_with("\nAn image") && !message.images.is_empty(),
+                )
+            })
+            .collect()
+    }
+
+    /// Whether the message names an issue that it has been shown already.
+    fn names_known_issue(&self) -> bool {
+        self.named_repository().is_some_and(|link| {
+            link.contains("/issues/") && self.history().contains(&format!("({link})"))
+        })
+    }
+
+    /// Whether the last thing that the history says of a session is that one is active.
+    fn is_planning(&self) -> bool {
+        let all = self.history();
         let ends = [
             "It leaves no open issue",
             "the session is cancelled",
@@ -253,6 +279,9 @@ impl Turn<'_> {
                 )],
             );
         }
+        if planning && self.names_known_issue() {
+            return read_the_code("I have read the issue. Reading the code now.");
+        }
         let recent = self.recent_repositories();
         let chosen = recent.iter().copied().find(|url| {
             url.rsplit('/')
@@ -270,6 +299,16 @@ impl Turn<'_> {
         }
         if planning {
             return read_the_code("Let me check that against the code.");
+        }
+        let attachments: Vec<_> = self
+            .attachments()
+            .into_iter()
+            .map(|(name, is_image)| {
+                format!("`{name}`{}", if is_image { " (an image)" } else { "" })
+            })
+            .collect();
+        if !attachments.is_empty() {
+            return say(format!("I have {}.", attachments.join(" and ")));
         }
         if mentions(self.words, &["task", "status"]) {
             return act("", [("list_tasks", json!({}))]);
@@ -300,6 +339,9 @@ impl Turn<'_> {
             "start_planning" if result.text.starts_with("Planning session started") => {
                 read_the_code("Planning session started. Reading the code now.")
             }
+            "Read" if result.text.contains("--shout") && self.history().contains(DEMO_REPO) => say(
+                "`--shout` is merged already, and it is the one change that I know. Restart the demo to make it again.",
+            ),
             "Read" if !result.text.contains("Hello, $name!") => say(format!(
                 "I can only plan for the sample repository as it first was. Reading `greet.sh` gave:\n\n{}",
                 shorten(&result.text, 300)
@@ -312,7 +354,12 @@ impl Turn<'_> {
                 "",
                 [(
                     "propose_plan",
-                    plan(Some(self.words).filter(|_| self.rounds() == 1)),
+                    plan(
+                        Some(self.words).filter(|words| {
+                            self.rounds() == 1 && !words.is_empty() && !self.names_known_issue()
+                        }),
+                        &self.attachments(),
+                    ),
                 )],
             ),
             "propose_plan" if result.text.starts_with("Revision") => {
@@ -334,86 +381,6 @@ impl Turn<'_> {
                 ))
             }
             _ => say(shorten(&result.text, 1_500)),
-        }
-    }
-
-    fn implement(&self, purpose: &str) -> Reply {
-        let tick = |tool: &'static str, step: u8| (tool, json!({ "step_number": step }));
-        let edit = |path: &str, old: &str, new: String| {
-            (
-                "Edit",
-                json!({ "file_path": path, "old_string": old, "new_string": new }),
-            )
-        };
-        if !purpose.contains(IMPLEMENT) {
-            return self.note_request("Bash", purpose);
-        }
-        match self.rounds() {
-            0 => act(
-                "Starting with the option itself.",
-                [
-                    tick("start_step", 1),
-                    edit("greet.sh", GREETING, SHOUTING.into()),
-                    tick("complete_step", 1),
-                ],
-            ),
-            1 => act(
-                "Now the test and the README.",
-                [
-                    tick("start_step", 2),
-                    edit("test.sh", LAST_TEST, format!("{LAST_TEST}\n{NEW_TEST}")),
-                    edit(
-                        "README.md",
-                        LAST_EXAMPLE,
-                        format!("{LAST_EXAMPLE}\n{NEW_EXAMPLE}"),
-                    ),
-                    ("Bash", json!({ "command": "sh test.sh" })),
-                    tick("complete_step", 2),
-                ],
-            ),
-            _ => say(SUMMARY),
-        }
-    }
-
-    /// Outside agents have editing tools of their own kinds, but all have a shell.
-    fn implement_in_shell(&self, purpose: &str) -> Reply {
-        if !purpose.contains(IMPLEMENT) {
-            return self.note_request("shell", purpose);
-        }
-        let shell = |command: String| [("shell", json!({ "command": command }))];
-        let done = |step: u8| [("complete_step", json!({ "step_number": step }))];
-        match self.rounds() {
-            0 => act(
-                "Starting with the option itself.",
-                shell(format!(
-                    "sed -i '/^name=/,$d' greet.sh && cat >> greet.sh <<'END'\n{SHOUTING}\nEND"
-                )),
-            ),
-            1 => act("", done(1)),
-            2 => act(
-                "Now the test and the README.",
-                shell(format!(
-                    "sed -i '/^{LAST_TEST}/a {NEW_TEST}' test.sh && sed -i '/{LAST_EXAMPLE}/a \\{NEW_EXAMPLE}' README.md && sh test.sh"
-                )),
-            ),
-            3 => act("", done(2)),
-            _ => say(SUMMARY),
-        }
-    }
-
-    fn note_request(&self, shell: &str, purpose: &str) -> Reply {
-        let request = purpose
-            .lines()
-            .rfind(|line| !line.trim().is_empty() && !line.starts_with('`'))
-            .unwrap_or_default();
-        let note = format!(
-            "printf '%s\\n' '- {}' >> NOTES.md",
-            shorten(request, 200).replace('\'', "")
-        );
-        if self.rounds() == 0 {
-            act("", [(shell, json!({ "command": note }))])
-        } else {
-            say("I noted the request in `NOTES.md`.")
         }
     }
 }
@@ -438,14 +405,18 @@ fn without_numbers(read: &str) -> String {
         .collect()
 }
 
-fn plan(feedback: Option<&str>) -> Value {
+fn plan(feedback: Option<&str>, attachments: &[(&str, bool)]) -> Value {
     let modify = |path: &str| json!({ "path": path, "action": "modify" });
     let feedback = feedback
         .map(|words| format!("\n\nYou asked: {}", shorten(words, 300)))
         .unwrap_or_default();
+    let cited: String = attachments
+        .iter()
+        .map(|(name, _)| format!("\n\nSee `{name}`."))
+        .collect();
     json!({
         "title": "Add a --shout option",
-        "summary": format!("`greet.sh --shout` prints the greeting in capitals. Without the option, nothing changes.{feedback}"),
+        "summary": format!("`greet.sh --shout` prints the greeting in capitals. Without the option, nothing changes.{feedback}{cited}"),
         "steps": [
             {
                 "description": "Take `--shout` before the name, and pass the greeting through `tr` when it is given.",

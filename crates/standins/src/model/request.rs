@@ -2,6 +2,7 @@
 
 mod anthropic;
 mod chat;
+mod image;
 mod responses;
 
 use std::collections::HashSet;
@@ -9,6 +10,7 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use self::image::Image;
 use super::{
     outside,
     reasoning::{Dialect, Returned, sign},
@@ -53,6 +55,7 @@ pub(super) struct Request {
 pub(super) struct Message {
     pub role: String,
     pub text: String,
+    pub images: Vec<Image>,
     pub calls: Vec<Call>,
     pub results: Vec<ToolResult>,
     /// The signatures of its thinking blocks.
@@ -163,6 +166,7 @@ impl Request {
                 if message.role == "user" && !last.results.is_empty() && last.text.is_empty() =>
             {
                 last.text = message.text;
+                last.images.extend(message.images);
                 last.results.extend(message.results);
             }
             _ => self.messages.push(message),
@@ -185,6 +189,29 @@ impl Request {
     /// Signs all that comes before message `index`, as the newest models do for a thinking block.
     pub fn signature(&self, index: usize) -> String {
         sign((&self.system, &self.tools, &self.messages[..index]))
+    }
+
+    /// `sees` is whether the model has vision.
+    pub fn check_images(&self, sees: bool) -> Result<(), String> {
+        let images = || self.messages.iter().flat_map(|message| &message.images);
+        let unseen = match self.api {
+            Api::Anthropic => format!("'{}' does not support image input.", self.model),
+            Api::OpenAi | Api::Responses => {
+                "Invalid content type. image_url is only supported by certain models.".into()
+            }
+        };
+        require(sees || images().next().is_none(), &unseen)?;
+        require(
+            images().count() <= image::MOST_IN_A_REQUEST,
+            "too many images",
+        )?;
+        require(
+            self.messages
+                .iter()
+                .all(|message| message.role == "user" || message.images.is_empty()),
+            "only the user's messages may have images",
+        )?;
+        images().try_for_each(|image| image.verdict.clone())
     }
 
     pub fn check(&self, body: &Value, version: Option<&str>) -> Result<(), String> {
@@ -212,7 +239,8 @@ impl Request {
                 "each tool call needs exactly one result, in the next message",
             )?;
             require(
-                !message.text.trim().is_empty() || message.calls.len() + message.results.len() > 0,
+                !message.text.trim().is_empty()
+                    || message.calls.len() + message.results.len() + message.images.len() > 0,
                 "a message must not be empty",
             )?;
             require(

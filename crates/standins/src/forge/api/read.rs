@@ -1,8 +1,10 @@
 //! The routes that read a repository.
 
+use chrono::{DateTime, Utc};
+use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 
-use super::{Answer, Call};
+use super::{Answer, Call, invalid, refuse};
 use crate::forge::{
     records::{Check, Issue, Repo},
     views::{self, checks},
@@ -17,10 +19,26 @@ impl Call<'_> {
                 let issues = self.wanted(repo).into_iter();
                 self.page(issues, |issue| views::issue(forge, repo, issue))
             }
+            ["issues", "comments"] => return Some(self.all_comments(repo)),
+            ["issues", "comments", id] => {
+                let (issue, comment) = repo.comment(id.parse().ok()?)?;
+                views::comment(forge, repo, issue, comment)
+            }
             ["issues", number] => views::issue(forge, repo, repo.issue(number.parse().ok()?)?),
             ["issues", number, "comments"] => {
                 let issue = repo.issue(number.parse().ok()?)?;
-                self.page(issue.comments.iter(), views::comment)
+                self.page(issue.comments.iter(), |comment| {
+                    views::comment(forge, repo, issue, comment)
+                })
+            }
+            ["branches", ref name @ ..] if !name.is_empty() => {
+                let name = percent_decode_str(&name.join("/"))
+                    .decode_utf8_lossy()
+                    .into_owned();
+                let Some(head) = forge.git(repo).head(&name) else {
+                    return Some(refuse(404, "Branch not found"));
+                };
+                views::branch(repo, &name, &head)
             }
             ["pulls"] => self.pulls(repo),
             ["pulls", number, ref part @ ..] => {
@@ -75,6 +93,41 @@ impl Call<'_> {
         issues
             .filter(|issue| state == "all" || state == issue.state)
             .collect()
+    }
+
+    fn all_comments(&mut self, repo: &Repo) -> Answer {
+        let since = self
+            .query
+            .get("since")
+            .map(|time| time.parse::<DateTime<Utc>>());
+        let Ok(since) = since.transpose() else {
+            return invalid("since is not a time in ISO 8601");
+        };
+        let mut comments: Vec<_> = repo
+            .comments()
+            .filter(|(_, comment)| since.is_none_or(|since| comment.updated_at >= since))
+            .collect();
+
+        let sort = self.query.get("sort").map(String::as_str);
+        comments.sort_by_key(|(_, comment)| match sort {
+            Some("updated") => (Some(comment.updated_at), comment.id),
+            Some(_) => (Some(comment.created_at), comment.id),
+            None => (None, comment.id),
+        });
+        if sort.is_some()
+            && self
+                .query
+                .get("direction")
+                .is_none_or(|direction| direction == "desc")
+        {
+            comments.reverse();
+        }
+
+        let forge = self.forge;
+        let page = self.page(comments.into_iter(), |(issue, comment)| {
+            views::comment(forge, repo, issue, comment)
+        });
+        (200, page)
     }
 
     fn pulls(&mut self, repo: &Repo) -> Value {

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::{Answer, Call, invalid, refuse};
 use crate::forge::{
     LOGIN,
-    records::{Check, Comment, Issue, Pull, Repo, Review},
+    records::{Check, Comment, Issue, Pull, Repo, Review, now},
     views,
 };
 
@@ -38,11 +38,26 @@ impl Call<'_> {
                 self.edit(repo.issue_mut(number)?);
                 (200, self.view(repo, collection, number)?)
             }
+            ("PUT", ["pulls", number, "merge"]) => self.merge(repo, number.parse().ok()?)?,
+            ("POST", ["issues", _, "comments"]) | ("PATCH", ["issues", "comments", _])
+                if self.text("body").trim().is_empty() =>
+            {
+                invalid("body cannot be blank")
+            }
             ("POST", ["issues", number, "comments"]) => {
                 let comment = self.new_comment(repo);
-                let view = views::comment(&comment);
+                let issue = repo.issue(number.parse().ok()?)?;
+                let view = views::comment(self.forge, repo, issue, &comment);
                 repo.issue_mut(number.parse().ok()?)?.comments.push(comment);
                 (201, view)
+            }
+            ("PATCH", ["issues", "comments", id]) => {
+                let id: u64 = id.parse().ok()?;
+                let comment = repo.comment_mut(id)?;
+                comment.body = self.text("body");
+                comment.updated_at = now();
+                let (issue, comment) = repo.comment(id)?;
+                (200, views::comment(self.forge, repo, issue, comment))
             }
             ("POST", ["pulls", number, "comments", id, "replies"]) => {
                 self.reply(repo, number.parse().ok()?, id.parse().ok()?)?
@@ -102,15 +117,7 @@ impl Call<'_> {
     }
 
     fn open(&self, repo: &mut Repo, collection: &str, pull: Option<Pull>) -> Option<Answer> {
-        let number = repo.issues.len() + 1;
-        repo.issues.push(Issue {
-            number,
-            title: self.text("title"),
-            body: self.text("body"),
-            state: "open".into(),
-            pull,
-            comments: Vec::new(),
-        });
+        let number = repo.open(LOGIN.into(), self.text("title"), self.text("body"), pull);
         Some((201, self.view(repo, collection, number)?))
     }
 
@@ -133,6 +140,7 @@ impl Call<'_> {
             body: self.text("body"),
             ..Comment::default()
         }
+        .dated()
     }
 
     /// GitHub puts a reply into a review of its own, which has no text.
@@ -186,6 +194,7 @@ impl Call<'_> {
                 base,
                 draft: self.body["draft"] == true,
                 merged: false,
+                merge: None,
                 mergeable: Some(true),
                 reviews: Vec::new(),
             }),

@@ -2,12 +2,13 @@
 
 use serde_json::Value;
 
-use super::{Call, Message, ToolResult, items, require, string, text};
+use super::{Api, Call, Message, ToolResult, image, items, require, string, text};
 
 pub(super) fn message(message: &Value) -> Message {
     let mut read = Message {
         role: string(&message["role"]),
         text: text(&message["content"]),
+        images: image::all_in(Api::Anthropic, &message["content"]),
         ..Message::default()
     };
     for block in items(&message["content"]) {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Call, Message, Request, Returned, items, require, string, text};
+use super::{Api, Call, Message, Request, Returned, image, items, require, string, text};
 
 pub(super) fn read(request: &mut Request, body: &Value) {
     for message in items(&body["messages"]) {
@@ -13,6 +13,7 @@ pub(super) fn read(request: &mut Request, body: &Value) {
             _ => request.push(Message {
                 role: string(&message["role"]),
                 text: text(content),
+                images: image::all_in(Api::OpenAi, content),
                 calls: items(&message["tool_calls"])
                     .iter()
                     .map(|call| Call::of_function(&call["id"], &call["function"]))

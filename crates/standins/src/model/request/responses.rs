@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Call, Message, Request, items, require, string, text};
+use super::{Api, Call, Message, Request, image, items, require, string, text};
 use crate::model::reasoning;
 
 pub(super) fn read(request: &mut Request, body: &Value) {
@@ -41,6 +41,7 @@ fn said_by_user(content: &Value) -> Message {
     Message {
         role: "user".into(),
         text: text(content),
+        images: image::all_in(Api::Responses, content),
         ..Message::default()
     }
 }
@@ -97,7 +98,8 @@ fn check_item(item: &Value) -> Result<(), String> {
         "message" => {
             let kinds: &[&str] = match item["role"].as_str() {
                 Some("assistant") => &["output_text", "refusal"],
-                Some("user" | "system" | "developer") => &["input_text"],
+                Some("user") => &["input_text", "input_image"],
+                Some("system" | "developer") => &["input_text"],
                 _ => return Err(format!("unknown role {}", item["role"])),
             };
             require(
