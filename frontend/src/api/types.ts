@@ -3,6 +3,9 @@ import type { components } from "./schema";
 type Schemas = components["schemas"];
 
 export type Agent = Schemas["Agent"];
+export type Attachment = Schemas["Attachment"];
+export type BranchAction = Schemas["BranchAction"];
+export type BranchState = Schemas["BranchState"];
 export type Checklist = Schemas["Checklist"];
 export type ChecksState = Schemas["ChecksState"];
 export type Conformance = Schemas["Conformance"];
@@ -15,6 +18,8 @@ export type JobRecord = Schemas["JobRecord"];
 export type JobState = Schemas["JobState"];
 export type LogChunk = Schemas["LogChunk"];
 export type Me = Schemas["Me"];
+export type MergeMethod = Schemas["MergeMethod"];
+export type NotificationTarget = Schemas["NotificationTarget"];
 export type Outcomes = Schemas["Outcomes"];
 export type Plan = Schemas["Plan"];
 export type PlanDiff = Schemas["PlanDiff"];
@@ -31,6 +36,7 @@ export type Step = Schemas["Step"];
 export type StepRef = Schemas["StepRef"];
 export type StepStatus = Schemas["StepStatus"];
 export type Tally = Schemas["Tally"];
+export type TargetKind = Schemas["TargetKind"];
 /** Without its plan, which the app always asks to have left out. */
 export type Task = Omit<Schemas["Task"], "plan_text">;
 export type TaskAction = Schemas["TaskAction"];

@@ -11,10 +11,12 @@ import { ErrorNote } from "../ui/Note";
 
 type Offer = EventOf<"action_offered">;
 
-const BUTTONS: Record<Exclude<TaskAction, "verify">, { label: string; variant: "primary" | "danger" }> = {
+const BUTTONS: Record<Exclude<TaskAction, "verify" | "merge">, { label: string; variant: "primary" | "danger" }> = {
   start: { label: "Start the task", variant: "primary" },
   answer: { label: "Send this answer", variant: "primary" },
   follow_up: { label: "Send this follow-up", variant: "primary" },
+  steer: { label: "Tell the implementer", variant: "primary" },
+  update: { label: "Update the branch", variant: "primary" },
   retry: { label: "Retry the task", variant: "primary" },
   prove: { label: "Prove again", variant: "primary" },
   discard: { label: "Discard what was not pushed", variant: "danger" },
@@ -23,8 +25,8 @@ const BUTTONS: Record<Exclude<TaskAction, "verify">, { label: string; variant: "
 
 /** What the offer's button would send, or null if the task has moved on. */
 function commandOf({ action, text, question_id }: Offer, task: Task, agent: string | undefined): Command | null {
-  if (action === "verify" || !task.actions.includes(action)) return null;
-  if (action === "follow_up") return { action, text: text ?? "" };
+  if (action === "verify" || action === "merge" || !task.actions.includes(action)) return null;
+  if (action === "follow_up" || action === "steer") return { action, text: text ?? "" };
   if (takesAgent(action)) return { action, agent };
   if (action !== "answer") return { action };
   return question_id && question_id === task.question?.id
@@ -38,8 +40,8 @@ export function ActionOffer({ offer }: { offer: Offer }) {
   const act = useTaskAction(offer.task_id);
   const choice = useAgentChoice(task);
   const [confirming, setConfirming] = useState(false);
-  // The server offers no button for this: the commands are changed on the task.
-  if (offer.action === "verify") return null;
+  // The server offers no button for these: they are done on the task.
+  if (offer.action === "verify" || offer.action === "merge") return null;
 
   const command = task && !act.isSuccess ? commandOf(offer, task, choice.change) : null;
   const { label, variant } = BUTTONS[offer.action];
@@ -57,6 +59,9 @@ export function ActionOffer({ offer }: { offer: Offer }) {
         <Button variant={variant} disabled={!command} busy={act.isPending} onClick={press}>
           {label}
         </Button>
+        {offer.action === "steer" && task && !task.actions.includes("steer") && (
+          <span className="muted small">The run has ended.</span>
+        )}
         {offer.question_id && task?.question && offer.question_id !== task.question.id && (
           <span className="muted small">This was for an earlier question.</span>
         )}

@@ -7,7 +7,13 @@ import { Badge, type Tone } from "../ui/Badge";
 import { Section } from "../ui/Page";
 import { implementerOf } from "./Implementers";
 
-const KINDS = { implement: "Implementation", repair: "Repair", follow_up: "Follow-up", prove: "Proof" };
+const KINDS = {
+  implement: "Implementation",
+  repair: "Repair",
+  follow_up: "Follow-up",
+  resolve: "Conflict resolution",
+  prove: "Proof",
+};
 
 const OUTCOMES: Record<NonNullable<Run["outcome"]>, { label: string; tone: Tone }> = {
   delivered: { label: "Pushed", tone: "good" },

@@ -1,4 +1,4 @@
-import { Play, RotateCw, Shield } from "lucide-react";
+import { GitCompareArrows, Play, RotateCw, Shield } from "lucide-react";
 import { useState } from "react";
 import { AgentPicker } from "../agents/AgentPicker";
 import { useAgentChoice } from "../agents/useAgentChoice";
@@ -7,12 +7,14 @@ import { Button } from "../ui/Button";
 import { Confirm } from "../ui/Confirm";
 import { ErrorNote } from "../ui/Note";
 import { ConfirmDiscard } from "./Leftovers";
+import { MergeButton } from "./MergeButton";
 import { actOnTask, takesAgent, useTaskAction } from "./taskActions";
 
 const RUNS = {
   start: { label: "Start", icon: Play, variant: "primary" },
   retry: { label: "Retry", icon: RotateCw, variant: "primary" },
   prove: { label: "Prove again", icon: Shield, variant: "default" },
+  update: { label: "Update branch", icon: GitCompareArrows, variant: "default" },
 } as const;
 
 export function RunButton({ task, action }: { task: Task; action: keyof typeof RUNS }) {
@@ -35,11 +37,16 @@ export function TaskButtons({ task }: { task: Task }) {
   const close = () => setConfirming(null);
   const choice = useAgentChoice(task);
   const { actions } = task;
+  const closed = task.from_issue
+    ? `the pull request is closed. Issue #${task.issue_number} stays open`
+    : "the issue and the pull request are closed";
   return (
     <div className="row wrap task-buttons">
       {actions.some(takesAgent) && <AgentPicker choice={choice} />}
       {actions.includes("start") && <RunButton task={task} action="start" />}
       {actions.includes("retry") && <RunButton task={task} action="retry" />}
+      <MergeButton task={task} />
+      {actions.includes("update") && <RunButton task={task} action="update" />}
       {actions.includes("prove") && <RunButton task={task} action="prove" />}
       {actions.includes("discard") && <Button onClick={() => setConfirming("discard")}>Discard</Button>}
       {actions.includes("cancel") && <Button onClick={() => setConfirming("cancel")}>Cancel task</Button>}
@@ -47,7 +54,7 @@ export function TaskButtons({ task }: { task: Task }) {
       {confirming === "cancel" && (
         <Confirm
           title="Cancel this task?"
-          text="Any run is stopped, and the issue and the pull request are closed. A cancelled task cannot be started again."
+          text={`Any run is stopped, and ${closed}. A cancelled task cannot be started again.`}
           confirm="Cancel task"
           action={() => actOnTask(task.id, { action: "cancel" })}
           onClose={close}

@@ -1,5 +1,6 @@
 import type { Task } from "../api/types";
 import { Note } from "../ui/Note";
+import { BranchNotes } from "./BranchNotes";
 import { Leftovers } from "./Leftovers";
 import { isFinished } from "./standing";
 import { TaskQuestion } from "./TaskQuestion";
@@ -28,15 +29,9 @@ function ProofNote({ task }: { task: Task }) {
   return <Note level="warning" text={`Nothing is proved, because ${cause}.`} />;
 }
 
-function ChecksNotes({ task: { checks, unread_checks, base_branch } }: { task: Task }) {
-  const conflict = `The branch conflicts with \`${base_branch}\`, so its checks cannot run. Merge \`${base_branch}\` into it, and resolve the conflict.`;
-  const unread = `The forge's token cannot read ${unread_checks.join(", or ")}. See those on the pull request.`;
-  return (
-    <>
-      {checks === "conflict" && <Note level="warning" text={conflict} />}
-      {unread_checks.length > 0 && <Note level="info" text={unread} />}
-    </>
-  );
+function UnreadChecks({ task: { unread_checks } }: { task: Task }) {
+  const text = `The forge's token cannot read ${unread_checks.join(", or ")}. See those on the pull request.`;
+  return unread_checks.length > 0 && <Note level="info" text={text} />;
 }
 
 /** What a task has to tell its owner, with what needs them first. */
@@ -47,9 +42,10 @@ export function TaskNotes({ task }: { task: Task }) {
     <>
       {error && <Note level={status === "failed" ? "error" : "info"} text={error} />}
       <TaskQuestion task={task} />
+      {!finished && <BranchNotes task={task} />}
       {failed_verify.length > 0 && !finished && <FailedVerify commands={failed_verify} />}
       {!finished && <ProofNote task={task} />}
-      {!finished && <ChecksNotes task={task} />}
+      {!finished && <UnreadChecks task={task} />}
       {note && <Note level="info" text={note} />}
       {status !== "implementing" && question?.kind !== "scope" && !finished && <Leftovers task={task} />}
     </>

@@ -15,8 +15,10 @@ import { Deferred } from "../ui/Deferred";
 import { Empty } from "../ui/Empty";
 import { Loaded } from "../ui/Loaded";
 import { Page } from "../ui/Page";
-import { CHECKS_LOOKS, TASK_LOOKS } from "./looks";
+import { BranchBadge } from "./BranchBadge";
+import { checksLook, TASK_LOOKS } from "./looks";
 import { ProofBadge } from "./ProofBadge";
+import { SteerBox } from "./SteerBox";
 import { TaskActivity } from "./TaskActivity";
 import { TaskButtons } from "./TaskButtons";
 import { IssueLink, PullLink } from "./TaskLinks";
@@ -45,6 +47,7 @@ const TABS = { overview: TaskOverview, changes: TaskChanges, log: TaskLog, plan:
 function TaskView({ task }: { task: Task }) {
   const [search, setSearch] = useSearchParams();
   const tab = Object.keys(TABS).find((name) => name === search.get("tab")) ?? "overview";
+  const checks = checksLook(task);
   useMarkRead((item) => item.task_id === task.id);
   return (
     <>
@@ -53,8 +56,9 @@ function TaskView({ task }: { task: Task }) {
           <div className="row wrap task-links">
             <span className="row wrap">
               <Badge {...TASK_LOOKS[task.status]} />
-              {task.checks && <Badge {...CHECKS_LOOKS[task.checks]} />}
+              {checks && <Badge {...checks} />}
               <ProofBadge task={task} />
+              <BranchBadge task={task} />
             </span>
             <span className="row wrap task-links">
               <IssueLink task={task} />
@@ -68,6 +72,7 @@ function TaskView({ task }: { task: Task }) {
         <TaskActivity task={task} />
         <TaskNotes task={task} />
       </section>
+      <SteerBox task={task} />
       <Tabs.Root value={tab} onValueChange={(name: string) => setSearch({ tab: name }, { replace: true })}>
         <Tabs.List className="tabs" aria-label="Task" activateOnFocus>
           {Object.keys(TABS).map((name) => (

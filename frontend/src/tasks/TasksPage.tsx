@@ -10,7 +10,8 @@ import { Filter } from "../ui/Filter";
 import { Loaded, ShowMore } from "../ui/Loaded";
 import { Page } from "../ui/Page";
 import { useFilters } from "../ui/useFilters";
-import { CHECKS_LOOKS, TASK_LOOKS } from "./looks";
+import { BranchBadge } from "./BranchBadge";
+import { checksLook, TASK_LOOKS } from "./looks";
 import { ProofBadge } from "./ProofBadge";
 import { StepMeter } from "./StepMeter";
 import { TaskActivity } from "./TaskActivity";
@@ -19,6 +20,7 @@ import { useTasks } from "./taskQueries";
 const STATUSES = Object.entries(TASK_LOOKS).map(([value, { label }]) => ({ value: value as TaskStatus, label }));
 
 function TaskRow({ task }: { task: Task }) {
+  const checks = checksLook(task);
   return (
     <li className="list-row task-row">
       <div className="grow">
@@ -33,8 +35,9 @@ function TaskRow({ task }: { task: Task }) {
       </div>
       <div className="row">
         {task.status === "implementing" && <StepMeter task={task} />}
-        {task.status === "under_review" && task.checks && <Mark {...CHECKS_LOOKS[task.checks]} />}
+        {task.status === "under_review" && checks && <Mark {...checks} />}
         {task.status === "under_review" && <ProofBadge task={task} />}
+        <BranchBadge task={task} />
         <Badge {...TASK_LOOKS[task.status]} />
       </div>
     </li>

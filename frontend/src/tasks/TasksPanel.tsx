@@ -2,7 +2,8 @@ import { Link } from "wouter";
 import { AgentName } from "../agents/AgentName";
 import type { Task } from "../api/types";
 import { Badge } from "../ui/Badge";
-import { CHECKS_LOOKS, TASK_LOOKS } from "./looks";
+import { BranchBadge } from "./BranchBadge";
+import { checksLook, TASK_LOOKS } from "./looks";
 import { ProofBadge } from "./ProofBadge";
 import { StepMeter } from "./StepMeter";
 import { TaskActivity } from "./TaskActivity";
@@ -11,6 +12,7 @@ import { IssueLink, PullLink } from "./TaskLinks";
 import { TaskNotes } from "./TaskNotes";
 
 function TaskCard({ task }: { task: Task }) {
+  const checks = checksLook(task);
   return (
     <article className="card task-card" aria-label={task.title}>
       <h3>
@@ -18,14 +20,16 @@ function TaskCard({ task }: { task: Task }) {
       </h3>
       <div className="row wrap">
         <Badge {...TASK_LOOKS[task.status]} />
-        {task.status === "under_review" && task.checks && <Badge {...CHECKS_LOOKS[task.checks]} />}
+        {task.status === "under_review" && checks && <Badge {...checks} />}
         {task.status === "under_review" && <ProofBadge task={task} />}
+        <BranchBadge task={task} />
         {task.status === "implementing" && <StepMeter task={task} />}
       </div>
       <TaskActivity task={task} />
       <p className="row wrap small task-links">
         <IssueLink task={task} />
         <PullLink task={task} />
+        {task.actions.includes("steer") && <Link href={`/tasks/${task.id}?tab=log`}>Watch and steer</Link>}
         <AgentName name={task.agent} />
       </p>
       <TaskNotes task={task} />

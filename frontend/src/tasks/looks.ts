@@ -8,6 +8,7 @@ import {
   CircleMinus,
   CircleX,
   Clock,
+  GitCompareArrows,
   GitMerge,
   GitPullRequest,
   LoaderCircle,
@@ -18,7 +19,16 @@ import {
   ShieldX,
   TriangleAlert,
 } from "lucide-react";
-import type { ChecksState, Proof, ProofState, StepStatus, Task, TaskStatus } from "../api/types";
+import type {
+  BranchAction,
+  BranchState,
+  ChecksState,
+  Proof,
+  ProofState,
+  StepStatus,
+  Task,
+  TaskStatus,
+} from "../api/types";
 import type { Look } from "../ui/Badge";
 import { isFinished } from "./standing";
 
@@ -32,7 +42,7 @@ export const TASK_LOOKS: Record<TaskStatus, Look> = {
   cancelled: { label: "Cancelled", tone: "neutral", icon: Ban },
 };
 
-export const CHECKS_LOOKS: Record<ChecksState, Look> = {
+const CHECKS_LOOKS: Record<ChecksState, Look> = {
   pending: { label: "Checks pending", tone: "warn", icon: Clock },
   passed: { label: "Checks pass", tone: "good", icon: CircleCheck },
   failed: { label: "Checks fail", tone: "bad", icon: CircleX },
@@ -40,6 +50,21 @@ export const CHECKS_LOOKS: Record<ChecksState, Look> = {
   inconclusive: { label: "Checks inconclusive", tone: "warn", icon: CircleDashed },
   conflict: { label: "Conflicts with the base", tone: "warn", icon: TriangleAlert },
   none: { label: "No checks", tone: "neutral", icon: CircleMinus },
+};
+
+/** None where the branch's own state says the same. */
+export function checksLook({ checks, branch_state }: Task): Look | null {
+  return checks && !(checks === "conflict" && branch_state === "conflict") ? CHECKS_LOOKS[checks] : null;
+}
+
+export const BRANCH_LOOKS: Record<Exclude<BranchState, "current">, Look> = {
+  behind: { label: "Behind the base", tone: "warn", icon: GitCompareArrows },
+  conflict: CHECKS_LOOKS.conflict,
+};
+
+export const BRANCH_ACTION_LOOKS: Record<BranchAction, Look> = {
+  update: { label: "Updating the branch", tone: "accent", icon: LoaderCircle },
+  merge: { label: "Merging", tone: "accent", icon: LoaderCircle },
 };
 
 const PROOF_LOOKS: Record<ProofState, Look> = {

@@ -1,15 +1,16 @@
 import { useMutation } from "@tanstack/react-query";
 import { refresh } from "../api/cache";
 import { body, hasStatus, http, WITHOUT_PLAN } from "../api/client";
-import type { Task, TaskAction } from "../api/types";
+import type { MergeMethod, Task, TaskAction } from "../api/types";
 
 /** An action, with what it takes. */
 export type Command =
   | { action: "answer"; text: string; questionId: string }
-  | { action: "follow_up"; text: string }
+  | { action: "follow_up" | "steer"; text: string }
+  | { action: "merge"; commit: string; method?: MergeMethod }
   | { action: "verify"; commands: string[] }
   | { action: "start" | "retry"; agent?: string }
-  | { action: Exclude<TaskAction, "answer" | "follow_up" | "verify" | "start" | "retry"> };
+  | { action: Exclude<TaskAction, "answer" | "follow_up" | "steer" | "merge" | "verify" | "start" | "retry"> };
 
 /** Whether the action may hand the task to another agent. */
 export function takesAgent(action: TaskAction): action is "start" | "retry" {
@@ -30,6 +31,13 @@ function send(id: string, command: Command) {
     }
     case "follow_up":
       return http.POST("/api/v1/tasks/{id}/follow-up", { params, body: { text: command.text } });
+    case "steer":
+      return http.POST("/api/v1/tasks/{id}/steer", { params, body: { text: command.text } });
+    case "merge":
+      return http.POST("/api/v1/tasks/{id}/merge", {
+        params,
+        body: { commit: command.commit, method: command.method },
+      });
     case "verify":
       return http.PUT("/api/v1/tasks/{id}/verify", { params, body: { commands: command.commands } });
     case "start":
@@ -51,6 +59,6 @@ export async function actOnTask(id: string, command: Command) {
   await refresh("tasks", "inbox");
 }
 
-export function useTaskAction(id: string) {
-  return useMutation({ mutationFn: (command: Command) => actOnTask(id, command) });
+export function useTaskAction(id: string, onSuccess?: () => void) {
+  return useMutation({ mutationFn: (command: Command) => actOnTask(id, command), onSuccess });
 }

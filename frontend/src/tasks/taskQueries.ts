@@ -5,8 +5,8 @@ import type { Task, TaskStatus } from "../api/types";
 import { isRunning } from "./standing";
 
 function isLive(task: Task): boolean {
-  const { status, checks, activity, waiting } = task;
-  if (activity || waiting || isRunning(task)) return true;
+  const { status, checks, activity, waiting, branch_action } = task;
+  if (activity || waiting || branch_action || isRunning(task)) return true;
   return status === "under_review" && (checks ?? "pending") === "pending";
 }
 
