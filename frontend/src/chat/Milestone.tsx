@@ -2,6 +2,7 @@ import { Ban, GitBranch, Info, Play } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { EventOf, Session, Task } from "../api/types";
+import { SourceIssue } from "../plan/SourceIssue";
 import { TASK_LOOKS } from "../tasks/looks";
 import { IssueLink, PullLink } from "../tasks/TaskLinks";
 import { shortCommit } from "../text/format";
@@ -31,18 +32,25 @@ export function Notice({ notice: { level, text, at } }: { notice: EventOf<"notic
 }
 
 export function SessionMilestone({ session, at }: { session: Session; at: string }) {
-  const { repo, status, error, base_branch, commit } = session;
+  const { repo, status, error, base_branch, commit, issue_number } = session;
+  const subject = (
+    <>
+      <b>{repo}</b>
+      {issue_number != null && " for "}
+      <SourceIssue session={session} />
+    </>
+  );
   if (error) return <Note level="error" text={`Planning on ${repo} could not start. ${error}`} />;
   if (status === "cancelled") {
     return (
       <Milestone tone="neutral" icon={Ban} at={at}>
-        Planning on <b>{repo}</b> was cancelled
+        Planning on {subject} was cancelled
       </Milestone>
     );
   }
   return (
     <Milestone tone="accent" icon={GitBranch} at={at}>
-      Planning started on <b>{repo}</b> · {base_branch} at {shortCommit(commit ?? "")}
+      Planning started on {subject} · {base_branch} at {shortCommit(commit ?? "")}
     </Milestone>
   );
 }
@@ -54,7 +62,7 @@ function news(task: Task): ReactNode {
     case "ready_to_implement":
       return (
         <>
-          The plan was approved and filed as <IssueLink task={task} />
+          The plan was approved and {task.from_issue ? "posted on" : "filed as"} <IssueLink task={task} />
         </>
       );
     case "implementing":
@@ -86,7 +94,13 @@ function news(task: Task): ReactNode {
     case "cancelled":
       return (
         <>
-          {subject} was cancelled. {reason}
+          {subject} was cancelled
+          {task.from_issue && (
+            <>
+              , and planloop leaves <IssueLink task={task} /> as it is
+            </>
+          )}
+          . {reason}
         </>
       );
   }

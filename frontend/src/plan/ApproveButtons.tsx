@@ -8,6 +8,7 @@ import { body, byId, http } from "../api/client";
 import type { Session } from "../api/types";
 import { Button } from "../ui/Button";
 import { ErrorNote } from "../ui/Note";
+import { SourceIssue } from "./SourceIssue";
 
 interface Props {
   session: Session;
@@ -33,6 +34,11 @@ export function ApproveButtons({ session, revision, children }: Props) {
   return (
     <div className="stack tight">
       <ErrorNote error={approve.error} />
+      {session.issue_number != null && (
+        <p className="muted small">
+          Approval posts the plan as a comment on <SourceIssue session={session} />, and files no new issue.
+        </p>
+      )}
       <div className="row wrap">
         <AgentPicker choice={choice} />
         {agent && <p className="muted small">Approve with a button to use this agent.</p>}

@@ -1,11 +1,14 @@
 import { X } from "lucide-react";
 import { useState } from "react";
 import { body, byId, http } from "../api/client";
+import type { Session } from "../api/types";
 import { Button, IconButton } from "../ui/Button";
 import { Confirm } from "../ui/Confirm";
 
-export function CancelPlanning({ sessionId, compact }: { sessionId: string; compact?: boolean }) {
+export function CancelPlanning({ session, compact }: { session: Session; compact?: boolean }) {
   const [asking, setAsking] = useState(false);
+  const onForge =
+    session.issue_number == null ? "No issue is filed." : `Issue #${session.issue_number} is left as it is.`;
   return (
     <>
       {compact ? (
@@ -18,9 +21,9 @@ export function CancelPlanning({ sessionId, compact }: { sessionId: string; comp
       {asking && (
         <Confirm
           title="Cancel planning?"
-          text="No issue is filed. The plan stays in the thread, but can no longer be approved."
+          text={`${onForge} The plan stays in the thread, but can no longer be approved.`}
           confirm="Cancel planning"
-          action={() => body(http.POST("/api/v1/sessions/{id}/cancel", byId(sessionId)))}
+          action={() => body(http.POST("/api/v1/sessions/{id}/cancel", byId(session.id)))}
           onClose={() => setAsking(false)}
         />
       )}

@@ -11,11 +11,18 @@ import { ApproveButtons } from "./ApproveButtons";
 import { CancelPlanning } from "./CancelPlanning";
 import { PlanBody } from "./PlanBody";
 import { revisionQuery, usePlanDiff } from "./planQueries";
+import { SourceIssue } from "./SourceIssue";
 
 const ChangesDialog = lazy(() => import("./ChangesDialog"));
 const PlanEditor = lazy(() => import("./PlanEditor"));
 
 type Proposal = Pick<EventOf<"plan_proposed">, "session_id" | "revision" | "plan" | "author">;
+
+const AUTHORS: Record<Proposal["author"], string> = {
+  model: "",
+  user: ", edited by you",
+  agent: ", submitted by your agent",
+};
 
 export function planAnchor(sessionId: string, revision: number): string {
   return `plan-${sessionId}-${revision}`;
@@ -26,7 +33,10 @@ function standing(session: Session, revision: number): Look {
   if (newest > revision) return { label: `Replaced by revision ${newest}`, tone: "neutral", icon: History };
   if (session.status === "approved") return { label: "Approved", tone: "good", icon: Check };
   if (session.status === "cancelled") return { label: "Cancelled", tone: "neutral", icon: Ban };
-  if (session.phase === "approving") return { label: "Filing the issue", tone: "accent", icon: LoaderCircle };
+  if (session.phase === "approving") {
+    const label = session.issue_number == null ? "Filing the issue" : "Posting the plan";
+    return { label, tone: "accent", icon: LoaderCircle };
+  }
   return { label: "Waiting for you", tone: "accent", icon: CircleDot };
 }
 
@@ -59,8 +69,14 @@ export const PlanCard = memo(function PlanCard({ proposal, session }: { proposal
         {session && <Badge {...standing(session, revision)} />}
         <p className="muted small">
           Revision {revision}
-          {author === "user" && ", edited by you"} · {count(plan.steps.length, "step")}
+          {AUTHORS[author]} · {count(plan.steps.length, "step")}
           {removed > 0 && ` (${removed} removed)`} · {count(files.size, "file")}
+          {session?.issue_number != null && (
+            <>
+              {" "}
+              · for <SourceIssue session={session} />
+            </>
+          )}
           {revision > 1 && (
             <button type="button" className="link" onClick={() => setDialog("changes")}>
               <GitCompare />
@@ -77,7 +93,7 @@ export const PlanCard = memo(function PlanCard({ proposal, session }: { proposal
             <Button variant="quiet" icon={Pencil} onClick={() => setDialog("edit")}>
               Edit
             </Button>
-            <CancelPlanning sessionId={sessionId} />
+            <CancelPlanning session={session} />
           </ApproveButtons>
         </footer>
       )}

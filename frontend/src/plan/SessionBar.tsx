@@ -5,12 +5,15 @@ import { Button, Spinner } from "../ui/Button";
 import { Wait } from "../ui/Wait";
 import { CancelPlanning } from "./CancelPlanning";
 import { planAnchor } from "./PlanCard";
+import { SourceIssue } from "./SourceIssue";
 
 const PHASES = { cloning: "Fetching", planning: "Planning on", approving: "Filing the issue in" };
+const PHASES_FROM_ISSUE = { ...PHASES, approving: "Posting the plan in" };
 
 /** The active session, always in view above the composer. */
 export function SessionBar({ session }: { session: Session }) {
-  const { id, phase, repo, base_branch, commit, revision, waiting } = session;
+  const { id, phase, repo, base_branch, commit, revision, waiting, issue_number } = session;
+  const phases = issue_number == null ? PHASES : PHASES_FROM_ISSUE;
   const showPlan = () => {
     const card = document.getElementById(planAnchor(id, revision ?? 0));
     card?.scrollIntoView({ block: "start" });
@@ -21,15 +24,16 @@ export function SessionBar({ session }: { session: Session }) {
       <div className="session-line">
         {phase === "planning" ? <GitBranch /> : <Spinner />}
         <p className="truncate">
-          {PHASES[phase ?? "planning"]} <b>{repo}</b>
+          {phases[phase ?? "planning"]} <b>{repo}</b>
           {commit && ` · ${base_branch ?? ""} at ${shortCommit(commit)}`}
         </p>
+        <SourceIssue session={session} compact />
         {revision != null && (
           <Button variant="quiet" onClick={showPlan}>
             Show plan
           </Button>
         )}
-        <CancelPlanning sessionId={id} compact />
+        <CancelPlanning session={session} compact />
       </div>
       {waiting && <Wait waiting={waiting} />}
     </section>
