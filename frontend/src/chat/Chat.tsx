@@ -31,7 +31,7 @@ function useOutgoing(id: string, events: ThreadEvent[]) {
     [events],
   );
   useEffect(() => {
-    for (const { clientId } of messages) if (stored.has(clientId)) forget(clientId);
+    for (const message of messages) if (stored.has(message.clientId)) forget(message);
   }, [messages, stored]);
   return messages.filter((message) => message.conversationId === id && !stored.has(message.clientId));
 }
@@ -125,7 +125,7 @@ export function Chat({ conversation, opening }: { conversation: Conversation; op
                 <OutgoingMessage
                   key={message.clientId}
                   message={message}
-                  onEdit={(text) => composer.current?.insert(text)}
+                  onEdit={(text, files) => composer.current?.insert(text, files)}
                 />
               ))}
             </div>
@@ -143,11 +143,11 @@ export function Chat({ conversation, opening }: { conversation: Conversation; op
           <Composer
             ref={composer}
             place={id}
-            placeholder={active?.revision ? "Ask for a change, or approve the plan" : "Write a message"}
+            placeholder={active?.revision ? "Ask for a change, or approve" : "Write a message"}
             offerRepos={!active && work.tasks.size === 0}
             onStop={busy ? () => stop.mutate() : undefined}
-            onSend={(text) => {
-              send(id, text, seen());
+            onSend={(text, files) => {
+              send(id, text, files, seen());
               setFollowing(true);
             }}
           />

@@ -2,6 +2,7 @@ import { CornerDownRight } from "lucide-react";
 import { useEffect, useRef } from "react";
 import { useLocation } from "wouter";
 import { useMe } from "../account/me";
+import type { Picked } from "../attachments/picked";
 import { preloadMarkdown } from "../text/Markdown";
 import { Button } from "../ui/Button";
 import { TabTitle } from "../ui/Page";
@@ -10,9 +11,9 @@ import { opensConversation, send, useOutbox } from "./outbox";
 import { OutgoingMessage } from "./UserMessage";
 
 const STAGES = [
-  ["Describe", "Name a repository and the change. The model reads the code, and cannot write to it."],
+  ["Describe", "Name a repository and the change, or link an issue. The model reads the code, and cannot write to it."],
   ["Refine", "The files and quotes of every plan are checked against the code. Comment, or edit it."],
-  ["Approve", "planloop files an issue, works in a sandbox and opens a pull request."],
+  ["Approve", "planloop files an issue or comments on yours, works in a sandbox and opens a pull request."],
 ];
 
 export function NewConversationPage() {
@@ -20,7 +21,7 @@ export function NewConversationPage() {
   const [, navigate] = useLocation();
   const composer = useRef<ComposerHandle>(null);
   const waiting = useOutbox((outbox) => outbox.messages).filter((message) => message.conversationId === null);
-  const start = (text: string) => send(null, text, 0);
+  const start = (text: string, files: Picked[] = []) => send(null, text, files, 0);
 
   useEffect(preloadMarkdown, []);
   useEffect(
@@ -39,12 +40,16 @@ export function NewConversationPage() {
       <div className="stack">
         <h1>What do you want to change?</h1>
         {waiting.map((message) => (
-          <OutgoingMessage key={message.clientId} message={message} onEdit={(text) => composer.current?.insert(text)} />
+          <OutgoingMessage
+            key={message.clientId}
+            message={message}
+            onEdit={(text, files) => composer.current?.insert(text, files)}
+          />
         ))}
         <Composer
           ref={composer}
           place="new"
-          placeholder="Describe the change, and name the repository"
+          placeholder="Describe the change and name the repository, or paste a link to an issue"
           offerRepos
           onSend={start}
         />

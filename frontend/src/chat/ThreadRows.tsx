@@ -1,5 +1,6 @@
 import { memo, useMemo } from "react";
 import type { ThreadEvent } from "../api/types";
+import { SentFiles } from "../attachments/SentFiles";
 import { PlanCard } from "../plan/PlanCard";
 import { Markdown } from "../text/Markdown";
 import { ActionOffer } from "./ActionOffer";
@@ -33,7 +34,11 @@ export const ThreadRows = memo(function ThreadRows({ conversationId, events, wor
   const show = (row: Row) => {
     switch (row.type) {
       case "user_message":
-        return <UserMessage text={row.text} about={row.about} />;
+        return (
+          <UserMessage text={row.text} about={row.about}>
+            <SentFiles conversationId={conversationId} files={row.attachments ?? []} />
+          </UserMessage>
+        );
       case "assistant_message":
         return <AssistantMessage text={row.text} />;
       case "tool_call":

@@ -1,10 +1,20 @@
 import { Clock, MessageSquare } from "lucide-react";
+import type { ReactNode } from "react";
 import type { StepRef } from "../api/types";
-import { Button } from "../ui/Button";
+import type { Picked } from "../attachments/picked";
+import { PickedFiles } from "../attachments/PickedFiles";
+import { Button, Spinner } from "../ui/Button";
 import { Note } from "../ui/Note";
-import { forget, resend, type Outgoing } from "./outbox";
+import { resend, takeBack, type Outgoing } from "./outbox";
 
-export function UserMessage({ text, about }: { text: string; about?: StepRef | null }) {
+interface Props {
+  text: string;
+  about?: StepRef | null;
+  /** Its files. */
+  children: ReactNode;
+}
+
+export function UserMessage({ text, about, children }: Props) {
   return (
     <article className="user-message" aria-label="You">
       {about && (
@@ -13,20 +23,34 @@ export function UserMessage({ text, about }: { text: string; about?: StepRef | n
           On step {about.step} of revision {about.revision}
         </p>
       )}
-      <p className="verbatim">{text}</p>
+      {text && <p className="verbatim">{text}</p>}
+      {children}
     </article>
   );
 }
 
-export function OutgoingMessage({ message, onEdit }: { message: Outgoing; onEdit: (text: string) => void }) {
-  const { clientId, text, state, error } = message;
+interface OutgoingProps {
+  message: Outgoing;
+  onEdit: (text: string, files: Picked[]) => void;
+}
+
+export function OutgoingMessage({ message, onEdit }: OutgoingProps) {
+  const { clientId, text, files = [], state, error } = message;
   const edit = () => {
-    forget(clientId);
-    onEdit(text);
+    takeBack(message);
+    onEdit(text, files);
   };
   return (
     <div className="stack tight">
-      <UserMessage text={text} />
+      <UserMessage text={text}>
+        <PickedFiles files={files} />
+      </UserMessage>
+      {state === "sending" && files.length > 0 && (
+        <p className="row end muted small" role="status">
+          <Spinner />
+          Uploading…
+        </p>
+      )}
       {state === "waiting" && (
         <p className="row end muted small" role="status">
           <Clock />
@@ -35,8 +59,10 @@ export function OutgoingMessage({ message, onEdit }: { message: Outgoing; onEdit
       )}
       {state === "refused" && (
         <Note level="error" text={`This message was not sent. ${error ?? ""}`}>
-          <Button onClick={edit}>Edit</Button>
-          <Button onClick={() => resend(clientId)}>Send again</Button>
+          <div className="row">
+            <Button onClick={edit}>Edit</Button>
+            <Button onClick={() => resend(clientId)}>Send again</Button>
+          </div>
         </Note>
       )}
     </div>

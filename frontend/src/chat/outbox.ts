@@ -6,6 +6,9 @@ import { recheckAccess, refresh } from "../api/cache";
 import { body, byId, hasStatus, http, isTransient } from "../api/client";
 import { newClientId } from "../api/clientId";
 import { storage } from "../app/storage";
+import { dropContents } from "../attachments/contents";
+import type { Picked } from "../attachments/picked";
+import { upload, withdraw } from "../attachments/uploads";
 
 const MOST_ATTEMPTS = 720;
 const LONGEST_PAUSE_MS = 5_000;
@@ -17,6 +20,10 @@ export interface Outgoing {
   /** Null until the conversation that it opens has been created. */
   conversationId: string | null;
   text: string;
+  /** Missing from what an earlier release stored. */
+  files?: Picked[];
+  /** The attachment that each file has become, by its key. */
+  uploads?: Record<string, string>;
   seenSeq: number;
   writtenAt: number;
   /** `delivered` lasts until the thread shows the stored message; `refused` until the user decides. */
@@ -69,7 +76,7 @@ async function openConversation(message: Outgoing): Promise<string> {
     const opener = stored(LAST_OPENER);
     if (opener?.clientId === message.clientId && opener.conversationId) return opener.conversationId;
     const { id } = await body(http.POST("/api/v1/conversations", { body: {} }));
-    storage.set(LAST_OPENER, JSON.stringify({ ...message, text: "", conversationId: id }));
+    storage.set(LAST_OPENER, JSON.stringify({ ...message, text: "", files: [], conversationId: id }));
     return id;
   };
   const conversationId = await (isSecureContext ? navigator.locks.request("planloop:open", open) : open());
@@ -77,11 +84,26 @@ async function openConversation(message: Outgoing): Promise<string> {
   return conversationId;
 }
 
+/** Gives the ids of a message's attachments. A file that an earlier attempt uploaded is not uploaded again. */
+async function uploadFiles(conversationId: string, { clientId, files = [], uploads = {} }: Outgoing) {
+  const ids: string[] = [];
+  for (const file of files) {
+    const id = uploads[file.key] ?? (await upload(conversationId, file));
+    uploads = { ...uploads, [file.key]: id };
+    update(withId(clientId), { uploads });
+    ids.push(id);
+  }
+  return ids;
+}
+
 async function deliver(message: Outgoing) {
   const id = message.conversationId ?? (await openConversation(message));
   const { text, clientId: client_id, seenSeq: seen_seq } = message;
-  await body(http.POST("/api/v1/conversations/{id}/messages", { ...byId(id), body: { text, client_id, seen_seq } }));
+  const attachments = await uploadFiles(id, message);
+  const sent = { text, client_id, seen_seq, attachments };
+  await body(http.POST("/api/v1/conversations/{id}/messages", { ...byId(id), body: sent }));
   update(withId(client_id), { state: "delivered" });
+  dropContents(message.files ?? []);
   void refresh("conversations");
 }
 
@@ -111,7 +133,7 @@ export function flush() {
         // With its conversation gone, the page for a new one is the only place left to show it.
         if (hasStatus(error, 404)) {
           storage.remove(LAST_OPENER);
-          update(withId(message.clientId), { conversationId: null });
+          update(withId(message.clientId), { conversationId: null, uploads: {} });
         }
         settle(0);
       }
@@ -131,9 +153,17 @@ export function openOutbox(userId: string): () => void {
   };
 }
 
-export function send(conversationId: string | null, text: string, seenSeq: number) {
+export function send(conversationId: string | null, text: string, files: Picked[], seenSeq: number) {
   const state = failures > 0 ? "waiting" : "sending";
-  const message: Outgoing = { clientId: newClientId(), conversationId, text, seenSeq, writtenAt: Date.now(), state };
+  const message: Outgoing = {
+    clientId: newClientId(),
+    conversationId,
+    text,
+    files,
+    seenSeq,
+    writtenAt: Date.now(),
+    state,
+  };
   persist(message);
   useOutbox.setState({ messages: [...all(), message] });
   flush();
@@ -144,7 +174,19 @@ export function resend(clientId: string) {
   flush();
 }
 
-export function forget(clientId: string) {
+/** For a message that the thread holds. */
+export function forget({ clientId, files = [] }: Outgoing) {
+  remove(clientId);
+  dropContents(files);
+}
+
+/** For a message that goes back to the composer. The contents of its files are kept. */
+export function takeBack({ clientId, conversationId, uploads = {} }: Outgoing) {
+  remove(clientId);
+  if (conversationId) for (const id of Object.values(uploads)) withdraw(conversationId, id);
+}
+
+function remove(clientId: string) {
   if (prefix) storage.remove(prefix + clientId);
   useOutbox.setState({ messages: all().filter((message) => message.clientId !== clientId) });
 }
