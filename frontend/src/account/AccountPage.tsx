@@ -2,6 +2,7 @@ import { useMutation, useQuery } from "@tanstack/react-query";
 import { LogOut } from "lucide-react";
 import { body, http } from "../api/client";
 import { chooseTheme, THEMES, useTheme } from "../app/theme";
+import { Notifications } from "../notifications/Notifications";
 import { capitalised, count } from "../text/format";
 import { Button } from "../ui/Button";
 import { Facts } from "../ui/Facts";
@@ -9,6 +10,8 @@ import { Loaded } from "../ui/Loaded";
 import { ErrorNote } from "../ui/Note";
 import { Page, Section } from "../ui/Page";
 import { Segmented } from "../ui/Segmented";
+import { ConnectEditor } from "./ConnectEditor";
+import { ForgeLogin } from "./ForgeLogin";
 import { totalTokens, UsageFacts } from "./UsageFacts";
 import { useMe } from "./me";
 
@@ -31,12 +34,15 @@ export default function AccountPage() {
       }
     >
       <ErrorNote error={signOut.error} />
+      <Notifications />
+      <ForgeLogin />
+      <ConnectEditor />
       <Section title="This installation">
         <div className="card padded">
           <Facts
             of={{
               "Signed in as": `${me.user.name} (${me.user.role})`,
-              Model: me.model,
+              Model: me.vision ? me.model : `${me.model}, which cannot see images`,
               Forge: me.forge_url,
               "Approved plans": me.auto_start ? "Start at once" : "Wait for Start",
               Version: me.version,

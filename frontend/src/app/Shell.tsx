@@ -2,6 +2,7 @@ import { Info } from "lucide-react";
 import { useEffect } from "react";
 import { useMe } from "../account/me";
 import { openOutbox } from "../chat/outbox";
+import { InboxSignals } from "../notifications/InboxSignals";
 import { InlineCode } from "../text/InlineCode";
 import { Routes } from "./Routes";
 import { Sidebar, TabBar } from "./Navigation";
@@ -29,6 +30,7 @@ export function Shell() {
         <Routes />
       </main>
       {!wide && <TabBar />}
+      <InboxSignals />
     </div>
   );
 }

@@ -2,6 +2,7 @@ import { useMutation, useQuery } from "@tanstack/react-query";
 import { CheckCheck, Inbox, ListChecks } from "lucide-react";
 import { Link } from "wouter";
 import type { InboxItem } from "../api/types";
+import { FailingTargets } from "../notifications/FailingTargets";
 import { TASK_LOOKS } from "../tasks/looks";
 import { RunButton } from "../tasks/TaskButtons";
 import { TaskQuestion } from "../tasks/TaskQuestion";
@@ -14,7 +15,7 @@ import { Empty } from "../ui/Empty";
 import { Loaded, ShowMore } from "../ui/Loaded";
 import { ErrorNote } from "../ui/Note";
 import { Page } from "../ui/Page";
-import { markRead, useInbox } from "./inboxQuery";
+import { markRead, pageOf, useInbox } from "./inboxQuery";
 
 const KINDS: Record<InboxItem["kind"], Look> = {
   plan: { label: "Plan to approve", tone: "accent", icon: ListChecks },
@@ -47,16 +48,13 @@ function Asked({ taskId, detail }: { taskId: string; detail: string }) {
   );
 }
 
-function Item({
-  item: { kind, title, detail, repo, read, task_id, conversation_id, created_at },
-}: {
-  item: InboxItem;
-}) {
+function Item({ item }: { item: InboxItem }) {
+  const { kind, title, detail, repo, read, task_id, created_at } = item;
   return (
     <li className="list-row top">
       <Mark {...KINDS[kind]} />
       <div className="grow">
-        <Link href={task_id ? `/tasks/${task_id}` : `/conversations/${conversation_id}`} className="row-link">
+        <Link href={pageOf(item)} className="row-link">
           {title}
         </Link>
         {!read && <span className="unread-dot" role="img" aria-label="Unread" />}
@@ -86,6 +84,7 @@ export function InboxPage() {
       }
     >
       <ErrorNote error={readAll.error} />
+      <FailingTargets />
       <Loaded query={inbox}>
         {({ items }) =>
           items.length > 0 ? (

@@ -18,6 +18,11 @@ export function useInbox({ poll = false } = {}) {
   });
 }
 
+/** Where an item is dealt with. */
+export function pageOf({ task_id, conversation_id }: InboxItem): string {
+  return task_id ? `/tasks/${task_id}` : `/conversations/${conversation_id}`;
+}
+
 export function useUnread(): number {
   return useInbox().data?.unread ?? 0;
 }
