@@ -16,7 +16,7 @@ use crate::{tools::planning, turn::Turn};
 
 /// What it quotes, such as a repository's own instructions, cannot end the note and go on as the user.
 fn note(text: &str) -> String {
-    let text = text.replace("planloop_note", "planloop note");
+    let text = text::without_notes(text);
     format!("<planloop_note>\n{text}\n</planloop_note>")
 }
 

@@ -112,7 +112,22 @@ pub fn fill(template: &str, values: &[(&str, &str)]) -> String {
 
 /// Outside text that cannot end the `tag` that it stands in, nor pass for a note of planloop's.
 pub fn fenced_in(tag: &str, outside: &str) -> String {
-    outside
-        .replace(&format!("</{tag}"), &format!("<\\/{tag}"))
-        .replace("planloop_note", "planloop note")
+    let unclosed = replace_in_any_case(outside, &format!("</{tag}"), &format!("<\\/{tag}"));
+    without_notes(&unclosed)
+}
+
+/// Outside text that can neither begin nor end a note of planloop's.
+pub fn without_notes(outside: &str) -> String {
+    replace_in_any_case(outside, "planloop_note", "planloop note")
+}
+
+/// `pattern` is lower-case ASCII.
+fn replace_in_any_case(text: &str, pattern: &str, replacement: &str) -> String {
+    let mut replaced = String::new();
+    let mut done = 0;
+    for (at, _) in text.to_ascii_lowercase().match_indices(pattern) {
+        replaced.extend([&text[done..at], replacement]);
+        done = at + pattern.len();
+    }
+    replaced + &text[done..]
 }

@@ -38,7 +38,7 @@ fn opening_tag(path: &str) -> String {
 }
 
 fn quoted(path: &str, words: &str) -> String {
-    let words = words.replace("</repository_file", "<\\/repository_file");
+    let words = text::fenced_in("repository_file", words);
     format!("\n{}\n{words}\n</repository_file>", opening_tag(path))
 }
 
