@@ -4,6 +4,9 @@
 #
 # Compose expands `$` in .env, which cuts a secret short. Put single quotes around any value that has one.
 #
+# Every setting in .env reaches planloop. A notification target in another container is at a private address, so name it
+# there in PLANLOOP_NOTIFY_HOSTS.
+#
 # For coding agents or further models, see compose.config.yaml.
 # For a private certificate authority, see compose.ca.yaml.
 # Runs are refused until the container may build their sandbox: see compose.sandbox.yaml.

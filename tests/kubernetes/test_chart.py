@@ -12,7 +12,7 @@ AUTOSCALING = {"autoscaling": {"enabled": True}}
 CONFIG = {
     "default_agent": "claude",
     "models": {
-        "quick": {"id": "anthropic/claude-haiku-5-5", "price": [0.25, 5]},
+        "quick": {"id": "anthropic/claude-haiku-5-5", "price": [0.25, 5], "vision": False},
         "gpt-6.2": {
             "id": "openai-responses/gpt-6.2-sol",
             "base_url": "http://127.0.0.1:1/v1",
@@ -36,10 +36,17 @@ EVERYTHING = {
     "image": {"repository": "registry.example/planloop", "tag": "1", "pullSecrets": ["first", "second"]},
     "secretRefs": {"DATABASE_URL": {"name": "postgres-app", "key": "uri"}, "CODEX_KEY": {"name": "ai", "key": "key"}},
     "config": CONFIG,
-    "settings": {"PLANLOOP_RUN_TOKENS": 30_000_000, "PLANLOOP_MODEL_OPTIONS": {"seed": 1}, "PLANLOOP_AUTO_START": True},
+    "notifyHosts": ["ntfy.tools.svc", "10.1.2.3:8080"],
+    "settings": {
+        "PLANLOOP_RUN_TOKENS": 30_000_000,
+        "PLANLOOP_MODEL_OPTIONS": {"seed": 1},
+        "PLANLOOP_MODEL_VISION": False,
+        "PLANLOOP_AUTO_START": True,
+    },
     "environments": {
         "acme/*": {"image": "node:22", "setup": "npm ci", "env": {"TZ": "UTC"}},
         "acme/web": {"verify": ["npm test"], "cache_key": ["package-lock.json"], "scope": "ask", "agent": "codex"},
+        "acme/api": {"commit_message": "feat: {subject}\n\nSigned-off-by: {author}", "pull_title": "feat: {title}"},
     },
     "cache": {"storageClass": "shared", "warmMb": 0, "historyMb": 2_000_000},
     "gateway": AUTOSCALING | {"nodeSelector": {"pool": "web"}, "podAnnotations": {"team": "tools"}},
@@ -117,6 +124,10 @@ def test_so_does_everything_switched_on(dry_run):
     assert {name: found.get(name) for name in expected} == expected
     assert variables(objects, "dry-planloop-worker-forge")["PLANLOOP_CONCURRENCY"] == "2"
     assert variables(objects, "dry-planloop-gateway")["PLANLOOP_WARM_CACHE_MB"] == "0"
+    for role in "gateway", "worker-forge":
+        found = variables(objects, f"dry-planloop-{role}")
+        assert found["PLANLOOP_NOTIFY_HOSTS"] == "ntfy.tools.svc,10.1.2.3:8080"
+        assert found["PLANLOOP_MODEL_VISION"] == "false"
 
 
 def test_planloop_starts_with_the_files_that_the_chart_writes(dry_run, tmp_path):
@@ -183,6 +194,7 @@ def test_without_public_addresses_runs_are_allowed_dns_and_the_gateway_alone(dry
         ({"config": {"models": {"own": {"id": "openai/own", "key": "in-plain-sight"}}}}, r"\bkey\b.* not allowed"),
         ({"config": {"models": {"own": {"id": "openai/own", "key_env": "GITHUB_TOKEN"}}}}, "key_env"),
         ({"config": CONFIG, "gateway": {"settings": {"CODEX_KEY": "in-plain-sight"}}}, "CODEX_KEY is a model's secret"),
+        ({"notifyHosts": ["http://ntfy.tools.svc"]}, "notifyHosts"),
         ({"runs": {"allowedImages": ["*/node:22"]}}, "allowedImages"),
         ({"workers": {"pools": {"general": {"queues": ["repos", "forge"]}}}}, "serves the queue summaries"),
         ({"ingress": {"enabled": True}}, "ingress.host is not set"),

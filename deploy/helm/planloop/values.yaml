@@ -19,8 +19,12 @@ secretRefs: {}
 # The address for people. By default that of the Ingress, or else http://localhost:8080, for `kubectl port-forward`.
 publicUrl: ""
 
+# The hosts at private addresses that users' notifications may go to, as in "ntfy.tools.svc" or "10.1.2.3:8080".
+notifyHosts: []
+
 # Other settings, for gateways and workers alike, as in `PLANLOOP_MODEL: openai/qwen3-coder`.
-# ANTHROPIC_WORKSPACE_ID, HTTPS_PROXY and NO_PROXY go here. Runs get their variables from `environments` instead.
+# ANTHROPIC_WORKSPACE_ID, PLANLOOP_MODEL_VISION, HTTPS_PROXY and NO_PROXY go here. Runs get their variables from
+# `environments` instead.
 settings:
   PLANLOOP_LOG_FORMAT: json
 
@@ -30,6 +34,7 @@ settings:
 #   models:
 #     quick: {id: anthropic/claude-haiku-5-5, price: [1, 5]}
 #     gpt: {id: openai-responses/gpt-6.2-sol, key_env: CODEX_KEY}
+#     local: {id: openai/qwen3-coder, base_url: "http://ollama.ai.svc:11434/v1", vision: false}
 #   agents:
 #     claude: {kind: claude-code, image: "registry.example/planloop-claude-code:1"}
 #     codex: {kind: codex, model: gpt, image: "registry.example/planloop-codex:1"}
@@ -46,6 +51,7 @@ config: {}
 #     cache_key: [Cargo.lock]
 #     scope: ask
 #     agent: codex
+#     pull_title: "feat: {title}"
 environments: {}
 
 # One volume for the repository cache, which workers write and gateways read, and the warm cache, which gateways write.

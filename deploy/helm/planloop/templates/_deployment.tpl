@@ -22,6 +22,7 @@ A gateway's or a pool's Deployment, and its autoscaler. Takes:
   "PLANLOOP_WARM_CACHE_MB" $all.cache.warmMb
   "PLANLOOP_MAX_HISTORY_MB" $all.cache.historyMb
   "PLANLOOP_RUN_IMAGES" (join "," $all.runs.allowedImages)
+  "PLANLOOP_NOTIFY_HOSTS" (join "," $all.notifyHosts)
   "PLANLOOP_CONFIG" "/etc/planloop/config.toml"
   "PLANLOOP_ENVIRONMENTS" "/etc/planloop/environments.toml"
   "PLANLOOP_PUBLIC_URL" (include "planloop.publicUrl" $root)
