@@ -36,8 +36,9 @@ class Survey:
         return answer["body"]
 
     def everything(self, checklists: list[str]) -> list[Json]:
-        for route in ("/repos", "/usage", "/inbox"):
+        for route in ("/repos", "/usage", "/inbox", "/agents"):
             self.get(route)
+        self.get("/outcomes", "?days=3650")
         for conversation in self.get("/conversations")["items"]:
             self.conversation(conversation["id"])
         for task in self.get("/tasks")["items"]:
@@ -71,7 +72,7 @@ class Survey:
         self.answers.append({"user": self.user, "route": path, "path": path, "request": request, "answer": answer})
 
     def queues(self) -> None:
-        for route in ("/admin/queues", "/admin/queues/history", "/admin/workers"):
+        for route in ("/admin/queues", "/admin/queues/history", "/admin/workers", "/admin/warm-caches"):
             self.get(route)
         for job in self.get("/admin/jobs")["items"]:
             self.get("/admin/jobs/{id}", id=job["id"])

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, field
 
-from rig import Api, Json, Standins, wait_for
+from rig import Api, Json, Standins, checked, wait_for
 
 from .release import Case
 
 FOLLOW_UP = "Also say who wrote the script."
 ANSWER = "Do what is simplest."
 #: The option that lets the task go on, for each kind of question that is not answered in words.
-CHOICES = {"drift": "Go on", "feedback": "Go on", "verify": "Use them", "cannot_verify": "Go on"}
+CHOICES = {"drift": "Go on", "feedback": "Go on", "verify": "Use them", "scope": "Allow"}
 
 
 @dataclass
@@ -39,11 +39,14 @@ class Owner:
     def unblock(self, task: Json) -> None:
         """Does what the task waits for, if anything."""
         path = f"/tasks/{task['id']}"
+        asked = task["question"] and task["question"]["kind"]
         match task["status"]:
+            case _ if task["proof"] in ("failed", "fails_on_base") or asked == "cannot_verify":
+                checked(self.api.http.put(f"{path}/verify", json={"commands": ["sh test.sh"]}))
             case "ready_to_implement":
                 self.api.post(f"{path}/start")
-            case "waiting_input" if task["question"]["kind"] in CHOICES:
-                self.api.post(f"{path}/answer", {"text": CHOICES[task["question"]["kind"]]})
+            case "waiting_input" if asked in CHOICES:
+                self.api.post(f"{path}/answer", {"text": CHOICES[asked]})
             case "waiting_input":
                 self.tell(f"{path}/answer", ANSWER)
             case "failed" if task["pr_number"]:

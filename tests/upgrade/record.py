@@ -36,9 +36,12 @@ STATES = {
     "QuestionKind": ("/tasks/{id}", "question.kind"),
     "RunKind": ("/tasks/{id}/progress", "runs.kind"),
     "RunState": ("/tasks/{id}/progress", "runs.state"),
+    "ProofState": ("/tasks/{id}", "proof"),
     "InboxKind": ("/inbox", "items.kind"),
     "EventBody": ("/conversations/{id}/events", "items.type"),
 }
+#: A proof is not listed among its task's runs. `ProofState` stands for it.
+UNLISTED = {"RunKind": {"prove"}}
 
 
 def record_stores(release: Release, folder: Path) -> None:
@@ -87,7 +90,7 @@ def gaps(release: Release) -> Iterator[str]:
         fields = Shape(document["components"]["schemas"][name], document).fields
         wanted = fields[""].values.union(*(found.values for at, found in fields.items() if at.endswith(">.type")))
         bodies = [each["answer"]["body"] for each in answered if each["route"] == route]
-        for value in sorted(wanted - set(values_at(bodies, path.split(".")))):
+        for value in sorted(wanted - UNLISTED.get(name, set()) - set(values_at(bodies, path.split(".")))):
             yield f"no scene leaves the {name} {value}"
 
 

@@ -17,6 +17,8 @@ def play(stage: Stage) -> None:
         sessions,
         questions,
         verify_questions,
+        scope_question,
+        failed_proofs,
         reviews,
         endless_feedback,
         failures,
@@ -123,6 +125,28 @@ def verify_questions(stage: Stage) -> None:
     stage.wait_for_question(case, "cannot_verify")
 
 
+def scope_question(stage: Stage) -> None:
+    case = stage.approved("scope-question")
+    # Its set-up leaves an entry in the warm cache.
+    settings = 'scope = "ask"\nsetup = "touch ~/ready"\n'
+    stage.standins.control("/forge/commit", repo=case.repo, branch="main", files={".planloop.toml": settings})
+    option = r"""sed -i '4a [ "${1:-}" != --shout ] || { shift; sh "$0" "$@" | tr a-z A-Z; exit; }' greet.sh"""
+    stage.script_work(case, 1, calling("Bash", command=option), {"text": "I added the option, and kept notes."})
+    stage.act(case, "start")
+    stage.wait_for_question(case, "scope")
+
+
+def failed_proofs(stage: Stage) -> None:
+    case = stage.delivered("proof-fails-on-base")
+    stage.replace_commands(case, "false")
+    stage.wait(case, "under_review", proof="fails_on_base")
+
+    case = stage.delivered("proof-failed")
+    stage.standins.script("runner", {"text": "The plan asks for that word."})
+    stage.replace_commands(case, "! grep -q shout greet.sh")
+    stage.wait(case, "waiting_input", proof="failed")
+
+
 def reviews(stage: Stage) -> None:
     case = stage.delivered("checks-pending")
     stage.script_work(case, 1, {"text": "I wrote it down."})
@@ -202,6 +226,7 @@ def work_in_hand(stage: Stage) -> None:
     preparing = stage.approved("run-preparing")
     approving = stage.planned("approving")
     unread = stage.delivered("unread-comment")
+    proving = stage.delivered("proof-queued")
     stage.wait_until_idle()
 
     stage.pause("forge")
@@ -216,6 +241,8 @@ def work_in_hand(stage: Stage) -> None:
     stage.pause("runs")
     stage.act(queued, "start")
     stage.wait_for_run(queued, 1, state="queued")
+    stage.replace_commands(proving, "sh test.sh", "sh -n greet.sh")
+    stage.wait(proving, "under_review", proof="pending")
 
     stage.pause("repos")
     stage.act(preparing, "start")

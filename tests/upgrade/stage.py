@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from rig import Api, Json, Standins, wait_for
+from rig import Api, Json, Standins, checked, wait_for
 
 from .release import Case
 
@@ -63,6 +63,9 @@ class Stage:
 
     def act(self, case: Case, action: str, **body: Json) -> None:
         self.api(case).post(f"/tasks/{case.task}/{action}", body)
+
+    def replace_commands(self, case: Case, *commands: str) -> None:
+        checked(self.api(case).http.put(f"/tasks/{case.task}/verify", json={"commands": commands}))
 
     def wait(self, case: Case, status: str, **fields: Json) -> None:
         self.api(case).wait_for_task(str(case.task), status, lambda task: fields.items() <= task.items())

@@ -12,11 +12,13 @@ from rig.values import lost_values
 from . import database
 from .answers import ask
 from .installation import Installation
+from .release import releases
 
 #: Fields that depend on the time of asking or on the build, and so need only be there.
 PASSING_FIELDS = {
     "/me": {"version"},
     "/usage": {"today"},
+    "/outcomes": {"since", "run_seconds"},
     "/admin/queues": {"depth", "scheduled", "oldest_wait_seconds"},
     "/admin/queues/history": {"items"},
 }
@@ -47,20 +49,23 @@ def test_migrating_changes_no_column(release, tmp_path):
 
 
 def test_every_route_answers_as_it_did(release, gateway):
-    lost = []
+    lost, actions = [], known_actions(release)
     for user, token in release.tokens.items():
         with gateway.api(token) as api:
             for asked in release.read_json("answers.json.xz"):
                 if asked["user"] == user:
                     old = lasting(asked["route"], asked["answer"])
                     new = lasting(asked["route"], ask(api, asked["path"], asked["request"]))
-                    new = without_additions(asked["route"], old, new)
+                    new = without_additions(asked["route"], old, with_only(actions, new))
                     lost += lost_values(old, without_work_so_far(asked["route"], old, new), asked["path"])
 
-    assert lost == []
+    assert lost == [], "\n".join(lost[:20])
 
 
+@pytest.mark.parametrize("release", releases()[:1], ids=["1"], indirect=True, scope="module")
 def test_outcomes_count_its_tasks_as_the_built_in_agents(release, gateway):
+    """Later releases have recorded outcomes of their own."""
+
     def answered(route):
         answers = [asked for asked in release.read_json("answers.json.xz") if asked["route"] == route]
         return {
@@ -109,11 +114,12 @@ def test_the_socket_replays_every_event(release, gateway):
                     events.append(frame)
         return events
 
-    lost = []
+    lost, actions = [], known_actions(release)
     for asked in release.read_json("answers.json.xz"):
         if asked["route"] == "/conversations/{id}/events":
             path, events = asked["path"].replace("/events", "/ws"), asked["answer"]["body"]["items"]
-            lost += lost_values(events, asyncio.run(replay(path, release.tokens[asked["user"]], len(events))), path)
+            replayed = asyncio.run(replay(path, release.tokens[asked["user"]], len(events)))
+            lost += lost_values(events, with_only(actions, replayed), path)
 
     assert lost == []
 
@@ -148,6 +154,23 @@ def lasting(route, answer):
         return value
 
     return blanked(answer)
+
+
+def known_actions(release):
+    """Release 1 listed none."""
+    return release.read_json("openapi.json")["components"]["schemas"].get("TaskAction", {"enum": []})["enum"]
+
+
+def with_only(actions, value):
+    """A task may offer actions that the release did not have. Of those that it had, it must offer the same."""
+    if isinstance(value, list):
+        return [with_only(actions, item) for item in value]
+    if isinstance(value, dict):
+        return {
+            key: [action for action in inner if action in actions] if key == "actions" else with_only(actions, inner)
+            for key, inner in value.items()
+        }
+    return value
 
 
 def without_additions(route, old, new):

@@ -79,7 +79,17 @@ def test_a_stored_task_gets_a_proof_with_its_next_push(release, case, upgraded, 
 def test_the_upgrade_alone_starts_no_proof(release, case, upgraded):
     task = upgraded.merges[case.name].result()
 
-    assert (task["proof"], proof_statuses(upgraded, case)) == (None, {})
+    (before,) = [each for each in release.read_json("answers.json.xz") if each["path"] == f"/tasks/{case.task}"]
+    (repo,) = [each for each in release.read_json("forge/repos.json.xz") if each["name"] == case.repo]
+    assert task["proof"] == before["answer"]["body"].get("proof")
+    assert proof_statuses(upgraded, case) == statuses_in(repo)
+    assert [each for each in upgraded.standins.forge_requests() if f"{case.repo}/statuses/" in each["path"]] == []
+
+
+@each_case(lambda case: case.name.startswith("proof-"))
+def test_a_proof_that_was_waiting_or_had_failed_passes_in_the_end(release, case, upgraded):
+    assert upgraded.merges[case.name].result()["proof"] == "passed"
+    assert calls_of_runs(upgraded, case) == []
 
 
 @each_case(lambda case: case.name in ("run-delivering", "failed-undelivered", "checks-pending", "checks-passed"))
@@ -90,15 +100,17 @@ def test_finished_work_is_not_done_again(release, case, upgraded):
 
 
 def test_every_conversation_takes_a_new_turn_and_remembers_its_start(release, upgraded):
-    openings = {}
-    for case in release.cases:
+    def opening_after_a_turn(case):
         api, message = upgraded.users[case.user], f"Are you still there, {case.name}?"
         upgraded.standins.script("chat", {"text": "I am."}, when=message)
         events = api.say(case.conversation, message)
         assert [event["text"] for event in events if event["type"] == "assistant_message"] == ["I am."], case.name
 
         first = next(event for event in api.events(case.conversation) if event["type"] == "user_message")
-        openings[case.name] = first["text"].splitlines()[-1]
+        return case.name, first["text"].splitlines()[-1]
+
+    with ThreadPoolExecutor(8) as pool:
+        openings = dict(pool.map(opening_after_a_turn, release.cases))
 
     # A build with another prompt has the old history summarised, so it may be the summariser that reads it.
     requests = upgraded.standins.model_requests()
@@ -122,9 +134,12 @@ def test_a_dead_job_can_be_retried(release, upgraded):
 
 
 def proof_statuses(upgraded, case):
-    """By commit."""
-    checks = checked(upgraded.standins.http.get(f"/forge/repos/{case.repo}"))["checks"]
-    return {check["commit"]: check["conclusion"] for check in checks if check["name"] == "planloop/proof"}
+    return statuses_in(checked(upgraded.standins.http.get(f"/forge/repos/{case.repo}")))
+
+
+def statuses_in(repo):
+    """The proof's, by commit."""
+    return {check["commit"]: check["conclusion"] for check in repo["checks"] if check["name"] == "planloop/proof"}
 
 
 def as_text(request):
