@@ -47,7 +47,8 @@ async fn look(workers: &Workers, watch: &Watch) -> Result<()> {
         .await
     {
         Err(ForgeError::Limited(pause)) => return Ok(mentions.postpone(repo, pause).await?),
-        Err(ForgeError::Moved(_)) => {
+        // It has another name, or is gone.
+        Err(ForgeError::Moved(_) | ForgeError::Rejected { status: 404, .. }) => {
             let found = unless_gone(workers.forge.repository(repo).await)?;
             let name = found.map(|found| found.full_name);
             if name.as_ref().is_none_or(|name| name.key() != repo.key()) {

@@ -29,8 +29,7 @@ impl ModelError {
     /// Providers have no common code for this, and some answer it with a 404 or a 500.
     pub(crate) fn is_about_images(&self) -> bool {
         let message = self.to_string().to_lowercase();
-        ["image", "vision", "multimodal"]
-            .iter()
-            .any(|sign| message.contains(sign))
+        let mut words = message.split(|c: char| !c.is_alphabetic());
+        words.any(|word| ["image", "images", "vision", "multimodal"].contains(&word))
     }
 }

@@ -144,6 +144,11 @@ impl Store {
              ), old_samples AS (DELETE FROM queue_samples WHERE minute < now() - interval '7 days'),
              old_tokens AS (DELETE FROM tokens WHERE expires_at < now()),
             old_reads AS (DELETE FROM issue_reads WHERE created_at < now() - interval '1 hour'),
+            answered AS (
+                UPDATE mentions m SET words = '' WHERE words <> '' AND NOT EXISTS (
+                    SELECT FROM jobs WHERE kind = 'answer_mention' AND subject = m.id AND state IN ('queued', 'running', 'dead')
+                )
+            ),
             old_watches AS (DELETE FROM watches WHERE wanted_at < now() - interval '30 days'),
             old_notifications AS (DELETE FROM notifications WHERE created_at < now() - interval '7 days'),
             unsent AS (DELETE FROM attachments WHERE NOT sent AND created_at < now() - interval '7 days')

@@ -64,8 +64,15 @@ async fn merge(
     let refused = |why: String| Ok(ForgeNews::Branch(BranchNews::MergeRefused(why)));
 
     // An earlier request may have worked, although its answer was lost.
-    if let Some(ended) = ending(&forge.pull(&task.repo, number).await?) {
+    let pull = forge.pull(&task.repo, number).await?;
+    if let Some(ended) = ending(&pull) {
         return Ok(ended);
+    }
+    if pull.base_branch != task.base_branch {
+        return refused(format!(
+            "Someone has pointed it at `{}`, in place of `{}`. Point it back, or merge it on the forge.",
+            pull.base_branch, task.base_branch
+        ));
     }
     let head = context.workers.head_of(&task.repo, &task.branch).await?;
     if let Some(head) = head.filter(|head| *head != order.commit) {
@@ -76,6 +83,14 @@ async fn merge(
     }
 
     let allowed = forge.merge_methods(&task.repo).await?;
+    if allowed != known.landing.methods {
+        let news = ForgeNews::Branch(BranchNews::Methods(allowed.clone()));
+        context
+            .store
+            .tasks()
+            .report(&context.claim, task.id, news)
+            .await?;
+    }
     let method = match order.method.or(allowed.first().copied()) {
         Some(method) if allowed.contains(&method) => method,
         Some(method) => {
@@ -85,6 +100,11 @@ async fn merge(
         }
         None => return refused("The repository allows no method of merging.".into()),
     };
+
+    // No forge merges a draft, and a person may overrule the checks that keep it one.
+    if !known.is_marked_ready {
+        forge.mark_ready(&task.repo, &pull).await?;
+    }
     match forge.merge(&task.repo, number, &order.commit, method).await {
         Ok(()) => Ok(ForgeNews::Merged),
         Err(ForgeError::Rejected { message, .. }) => {

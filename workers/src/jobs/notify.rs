@@ -4,7 +4,10 @@ use async_trait::async_trait;
 use planloop_domain::{ids::NotificationId, job::Queue};
 
 use super::{Context, Handler, Next, Policy, TimeLimit};
-use crate::{failure::Result, notifying};
+use crate::{
+    failure::{Failure, Result},
+    notifying,
+};
 
 pub(super) struct Notify(pub NotificationId);
 
@@ -33,8 +36,10 @@ impl Handler for Notify {
         notifications
             .note_failed(self.0, &failure.to_string())
             .await?;
-        // Whoever pressed the button is waiting for this verdict.
-        if notice.is_test() {
+        // Whoever pressed the button is waiting for this verdict. Only a target's user can mend it, so no job dies of it.
+        let is_final = matches!(failure, Failure::Permanent(_))
+            || context.claim.attempt >= self.policy().attempts;
+        if notice.is_test() || is_final {
             Ok(Next::Done)
         } else {
             Err(failure)

@@ -197,6 +197,13 @@ impl Backlog {
         })
     }
 
+    pub(crate) fn heard_steering(&self) -> impl Iterator<Item = &Steer> {
+        self.0.iter().filter_map(|entry| match &entry.reason {
+            Reason::Steer(steer) if entry.taken => Some(steer),
+            _ => None,
+        })
+    }
+
     pub fn has_unheard_steering(&self) -> bool {
         self.0
             .iter()

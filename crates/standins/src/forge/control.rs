@@ -267,13 +267,19 @@ async fn comment(forge: Data<Forge>, Json(at): Json<At<Comment>>) -> Result<Json
 }
 
 #[derive(Deserialize)]
-struct Mergeable {
+struct PullChange {
     mergeable: Option<bool>,
+    /// Another base branch. With one, `mergeable` stays as it is.
+    base: Option<String>,
 }
 
-async fn pull(forge: Data<Forge>, Json(at): Json<At<Mergeable>>) -> Result<Json<Value>> {
+async fn pull(forge: Data<Forge>, Json(at): Json<At<PullChange>>) -> Result<Json<Value>> {
     forge.change(&at.repo, |repo| {
-        repo.issue_mut(at.number)?.pull.as_mut()?.mergeable = at.what.mergeable;
+        let pull = repo.issue_mut(at.number)?.pull.as_mut()?;
+        match at.what.base {
+            Some(base) => pull.base = base,
+            None => pull.mergeable = at.what.mergeable,
+        }
         Some(json!({}))
     })
 }

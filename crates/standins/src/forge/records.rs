@@ -198,9 +198,10 @@ impl Repo {
         names.any(|known| known.eq_ignore_ascii_case(name))
     }
 
+    /// As on a real forge, no other repository has the same.
     pub fn next_id(&mut self) -> u64 {
         self.last_id += 1;
-        self.last_id
+        self.id * 1_000_000 + self.last_id
     }
 
     pub fn issue(&self, number: usize) -> Option<&Issue> {

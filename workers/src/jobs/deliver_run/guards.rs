@@ -60,7 +60,7 @@ impl Courier<'_> {
         Ok(must_ask.then_some(Delivery::OutOfScope(outside)))
     }
 
-    /// Any run can merge in its sandbox. Only a plan that speaks of conflicts may mean to add markers, as to a test.
+    /// Any run can merge in its sandbox. Only a step that speaks of markers may mean to add some, as to a test.
     pub(super) async fn new_markers(
         &self,
         scratch: &Scratch,
@@ -68,18 +68,20 @@ impl Courier<'_> {
         tree: &str,
     ) -> Result<Option<Delivery>> {
         let suspects = scratch.with_changed_markers(parent, tree).await?;
-        if suspects.is_empty()
-            || self
-                .approved()
-                .await?
-                .text
-                .to_lowercase()
-                .contains("conflict")
-        {
+        if suspects.is_empty() {
             return Ok(None);
         }
+        let plan = self.approved().await?.plan;
+        let is_meant = |path: &String| {
+            plan.steps.iter().any(|step| {
+                let words = step.description.to_lowercase();
+                (words.contains("conflict marker") || words.contains("<<<<<<<"))
+                    && step.files.iter().any(|file| file.path == *path)
+            })
+        };
+
         let mut marked = Vec::new();
-        for path in suspects {
+        for path in suspects.into_iter().filter(|path| !is_meant(path)) {
             if scratch.markers(tree, &path).await?.opening
                 > scratch.markers(parent, &path).await?.opening
             {

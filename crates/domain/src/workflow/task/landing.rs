@@ -61,6 +61,16 @@ impl Draft {
         Ok(())
     }
 
+    /// For a comment, which can come at any stage. Nothing would follow an update up while the task waits for its owner.
+    pub(super) fn update_if_free(&mut self) -> Result<(), Refusal> {
+        let why = match self.task.stage {
+            Stage::Failed { .. } => "The task has failed. Retry it first.",
+            Stage::Asking(_) => "The task has a question. Answer it first.",
+            _ => return self.ask_for_update(),
+        };
+        self.follow_branch(BranchNews::UpdateRefused(why.into()))
+    }
+
     pub(super) fn ask_for_merge(
         &mut self,
         commit: &str,

@@ -259,7 +259,7 @@ impl Draft {
         self.open_pull()?;
         for feedback in accepted {
             if feedback.asks_for_update() {
-                self.ask_for_update()?;
+                self.update_if_free()?;
             } else if self.task.backlog.has_room_for(&feedback.text) {
                 self.task.backlog.push(Reason::Request {
                     from: Requester::Reviewer(feedback.author),

@@ -294,6 +294,7 @@ impl Draft {
         }
         // Finished work can still turn out to be unusable, and its history with it.
         if has_saved_work && !matches!(ending, RunEnding::Finished { .. }) {
+            self.record_steering();
             self.task.backlog.close_remembered();
         }
 
@@ -399,6 +400,7 @@ impl Draft {
         } else {
             self.untick_lost_work();
         }
+        self.record_steering();
         // Its sandbox or Job can go now.
         self.enqueue(Job::ExecuteRun(id));
     }

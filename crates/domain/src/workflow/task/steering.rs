@@ -34,6 +34,24 @@ impl Draft {
         Ok(())
     }
 
+    /// For a run that stops. Later runs read its record, and must not undo what was asked for.
+    pub(super) fn record_steering(&mut self) {
+        let Some(run) = self.runs.last_mut() else {
+            return;
+        };
+        for steer in self.task.backlog.heard_steering() {
+            let earlier = run.reason.take().unwrap_or_default();
+            run.reason = Some(
+                format!(
+                    "{earlier}\n\nWhile the run worked, the user said: {}",
+                    steer.text
+                )
+                .trim()
+                .into(),
+            );
+        }
+    }
+
     fn log(&mut self, text: String) {
         if let Some(run) = self.runs.last() {
             self.effects.push(Effect::Log {
