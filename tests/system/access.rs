@@ -15,6 +15,8 @@ async fn every_route_turns_away_a_stranger_and_shows_another_user_nothing() {
     let plan = waiting.events_of("plan_proposed").await.remove(0)["plan"].clone();
     let session = waiting.session().await;
     let job = app.api.items("/admin/jobs").await.remove(0);
+    let upload = format!("{}/attachments?name=shout.txt", chat.path);
+    let attachment = owner.post(&upload, json!("A shout.")).await;
     let ids = [
         ("conversations", chat.path.rsplit('/').next().unwrap()),
         ("sessions", session["id"].text()),
@@ -25,13 +27,21 @@ async fn every_route_turns_away_a_stranger_and_shows_another_user_nothing() {
     let body = json!({
         "text": "Hi", "client_id": "c", "title": "T", "revision": 1, "base_revision": 1, "step": 1, "plan": plan,
         "ids": [session["id"]], "conversation_id": task.id, "token": "a guess", "commands": ["true"],
+        "commit": "0123456789abcdef",
     });
     app.api.settled().await;
     let owners_view = async || {
         json!([
             owner.get("/conversations").await,
             owner.get("/tasks").await,
-            owner.get("/inbox").await
+            owner.get("/inbox").await,
+            owner
+                .get(&format!(
+                    "{}/attachments/{}",
+                    chat.path,
+                    attachment["id"].text()
+                ))
+                .await
         ])
     };
     let before = owners_view().await;
@@ -54,6 +64,7 @@ async fn every_route_turns_away_a_stranger_and_shows_another_user_nothing() {
         });
         let path = path
             .replace("{revision}", "1")
+            .replace("{attachment}", attachment["id"].text())
             .replace("{queue}", "runs")
             .replace("{name}", "get_plan_status");
         assert!(
@@ -62,7 +73,10 @@ async fn every_route_turns_away_a_stranger_and_shows_another_user_nothing() {
         );
         let (method, path): (Method, _) = (
             method.to_uppercase().parse().unwrap(),
-            format!("{}?from=1&to=1&path=greet.sh", &path["/api/v1".len()..]),
+            format!(
+                "{}?from=1&to=1&path=greet.sh&name=note.txt",
+                &path["/api/v1".len()..]
+            ),
         );
         for token in ["", "pl_wrong"] {
             assert_eq!(
@@ -106,7 +120,7 @@ async fn every_route_turns_away_a_stranger_and_shows_another_user_nothing() {
         }
         walked += 1;
     }
-    assert!(walked > 45);
+    assert!(walked > 55);
     assert_eq!(owners_view().await, before);
     for (path, status) in [
         ("/healthz", 200),

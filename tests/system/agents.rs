@@ -15,7 +15,7 @@ const SCRIPTED_AGENT: &str = concat!(
 );
 
 /// The table of an agent that carries out `script`. Further keys may follow it.
-fn scripted(name: &str, script: Value) -> String {
+pub fn scripted(name: &str, script: Value) -> String {
     let script = toml::Value::from(script.to_string());
     format!(
         "[agents.{name}]\nkind = 'acp'\ncommand = ['{SCRIPTED_AGENT}']\nenv.SCRIPT = {script}\n"
@@ -27,7 +27,7 @@ fn always(steps: Value) -> Value {
     json!([{ "when": "<plan>", "do": steps }])
 }
 
-fn tick(step: u8) -> Value {
+pub fn tick(step: u8) -> Value {
     json!({ "tool": "complete_step", "arguments": { "step_number": step } })
 }
 
@@ -38,7 +38,7 @@ impl World {
         self.set("PLANLOOP_CONFIG", file.to_str().unwrap());
     }
 
-    async fn up_configured(config: &str) -> (Self, App) {
+    pub async fn up_configured(config: &str) -> (Self, App) {
         let mut world = Self::new().await;
         world.configure(config);
         let app = world.start("up").await;
@@ -48,7 +48,7 @@ impl World {
 
 impl Api {
     /// A task for the sample's plan, which `agent` implements.
-    async fn started_by(&self, agent: &str) -> Task {
+    pub async fn started_by(&self, agent: &str) -> Task {
         let task = self.planned().await.approve().await;
         task.act_with("start", agent).await;
         task

@@ -9,6 +9,7 @@ mod approval;
 mod cache;
 mod compaction;
 mod conversation;
+mod day;
 mod doctor;
 mod events;
 mod files;

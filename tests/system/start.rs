@@ -117,10 +117,27 @@ async fn the_demo_runs_as_an_ordinary_user_and_takes_no_real_setting() {
     me["banner"].holds("scripted").holds("ANTHROPIC_API_KEY");
     chat.say(me["suggestion"].text()).await;
     chat.say("Looks good, go ahead and start").await;
-    let task = chat.task().await.becomes("under_review").await;
+    let task = chat.task().await;
+    let question = task.becomes("waiting_input").await["question"].clone();
+    task.tell("answer", question["options"][1].text()).await;
+    let runs = task.runs(3).await;
+    assert_eq!(
+        each(&runs, "kind"),
+        json!(["implement", "implement", "repair"])
+    );
+    runs[2]["summary"].holds("CHANGELOG.md");
+    let head = task.when("checks", "passed").await["head_commit"].clone();
+    api.idle().await;
+    api.post(&format!("{}/merge", task.path), json!({ "commit": head }))
+        .await;
+
+    let task = task.becomes("completed").await;
     for (link, shows) in [
         ("issue_url", "Add a --shout option"),
+        ("issue_url", "<p>closed</p>"),
+        ("pr_url", "<p>merged</p>"),
         ("pr_url", "+shout=false"),
+        ("pr_url", "= -s ]"),
     ] {
         json!(
             api.http

@@ -9,6 +9,7 @@ holds is carried out; the entry for "session/new" is carried out before a sessio
     {"write": path, "text": text}        an edit
     {"tool": name, "arguments": {...}}   one of planloop's tools, over MCP
     {"model": text}                      a streamed call of Anthropic's API, whose outcome it ignores
+    {"cancelled_in": text}               the same call, during which it waits for the turn to be cancelled
     {"error": {"code", "message"}}       ends the turn with this error
     {"stop": reason}                     ends the turn for this reason
     {"print": text}                      a line on standard output that is no message
@@ -20,6 +21,7 @@ import json
 import os
 import subprocess
 import sys
+import threading
 import time
 import urllib.request
 import uuid
@@ -106,6 +108,10 @@ def carry_out(prompt: str, server: Any) -> Any:
                     return {"result": {"stopReason": "cancelled"}}
             case {"model": text}:
                 call_model(text)
+            case {"cancelled_in": text}:
+                threading.Thread(target=call_model, args=[text], daemon=True).start()
+                assert json.loads(sys.stdin.readline())["method"] == "session/cancel"
+                return {"result": {"stopReason": "cancelled"}}
             case {"error": _}:
                 return step
             case {"stop": reason}:

@@ -77,9 +77,23 @@ impl StandIns {
         .await;
     }
 
+    /// A reply for the next request in that role which has this text.
+    pub async fn script_when(&self, role: &str, text: &str, reply: Value) {
+        self.post(
+            "model/script",
+            json!({ "role": role, "when": text, "replies": [reply] }),
+        )
+        .await;
+    }
+
     /// Lets held replies go on.
     pub async fn release(&self) {
         self.post("model/release", json!({})).await;
+    }
+
+    /// From now on, the model refuses a request that has an image.
+    pub async fn take_vision_away(&self) {
+        self.post("model/vision", json!({ "sees": false })).await;
     }
 
     /// What the model has been sent in one role. Fails if it has had to refuse any request.

@@ -146,7 +146,7 @@ async fn the_user_can_throw_kept_work_and_requests_away() {
     let discarded = task.act("discard").await;
     assert_eq!(
         json!([discarded["status"], discarded["actions"]]),
-        json!(["under_review", ["follow_up", "cancel", "verify"]])
+        json!(["under_review", ["follow_up", "cancel", "verify", "merge"]])
     );
 
     task.tell("follow-up", "The second request").await;
