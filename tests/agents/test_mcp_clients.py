@@ -16,7 +16,8 @@ from rig import Planloop, Standins, binary
 from rig.agents import installed
 
 MANUAL = Path(__file__).parents[2] / "docs/mcp.md"
-TOOLS = ["complete_step", "delete_plan", "get_plan_status", "start_step", "update_plan"]
+CHECKLIST_TOOLS = ["complete_step", "delete_plan", "get_plan_status", "start_step", "update_plan"]
+TOOLS = [*CHECKLIST_TOOLS, "get_task", "list_tasks", "submit_plan"]
 # As the clients see them. The first is the manual's.
 GATEWAY_PORT, MODEL_PORT = 8080, 8081
 MODEL_URL = f"http://127.0.0.1:{MODEL_PORT}"

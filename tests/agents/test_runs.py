@@ -8,10 +8,12 @@ from agents.installation import AGENTS
 from agents.search import COPY_ALL_IN_SIGHT, FORGE_TOKEN, PLANTED, values_in, values_in_run
 from agents.work import ADD_OPTION, ADD_TEST, PATIENCE, shell, tool
 from rig import wait_for
+from rig.attachments import NOTE, screenshots_in
 from rig.clone import Clone
 
 QUESTION = "Should the README show the option too?"
 ANSWER = "Yes, in one sentence at its end."
+STEERING = "Use tr, not awk."
 SUMMARY = "I added the option, with a test and a line in the README."
 COMMIT_WITH_OWN_FILES = """
 for folder in .claude .codex .opencode; do mkdir -p $folder && echo Remember > $folder/notes.md; done
@@ -24,23 +26,25 @@ OWN_TOOLS = {None, "custom", "function", "namespace"}
 
 
 @pytest.mark.parametrize("agent", ["claude", "codex", "opencode"])
-def test_it_asks_goes_on_and_never_has_a_credential(agent, work, planloop, tmp_path):
+def test_it_is_steered_asks_goes_on_and_never_has_a_credential(agent, work, planloop, tmp_path):
     work.script(
-        tool("start_step", step_number=1),
+        tool("start_step", step_number=1) | {"hold": True},
         shell(ADD_OPTION, COMMIT_WITH_OWN_FILES, text="Starting with the option itself."),
         tool("complete_step", step_number=1),
         tool("ask_user", question=QUESTION),
         shell("touch after-the-question"),
     )
     work.do("start", agent=agent)
+    steer(work, planloop)
     task = work.wait_until_idle()
     assert (task["status"], task["steps_completed"]) == ("waiting_input", 1)
     assert task["question"]["text"] == QUESTION
     assert "Committed by Agent" in results(work.requests("agent")[2])
+    assert_steered_once(work)
 
     before = len(work.requests("agent"))
     work.script(
-        shell("sh greet.sh --shout Grace", text="Trying what I made before."),
+        shell("sh greet.sh --shout Grace", "cat ~/attachments/sign.txt", text="Trying what I made before."),
         shell(ADD_TEST, COPY_ALL_IN_SIGHT),
         tool("complete_step", step_number=2),
         {"text": SUMMARY, "hold": True},
@@ -49,7 +53,9 @@ def test_it_asks_goes_on_and_never_has_a_credential(agent, work, planloop, tmp_p
     work.wait_for_calls(before + 4)
     opening, after_trying, *_ = work.requests("agent")[before:]
     assert ANSWER in json.dumps(opening["body"])
+    assert STEERING in told(opening)
     assert "HELLO, GRACE!" in results(after_trying)
+    assert NOTE in results(after_trying)
 
     # The run is held, so the log grows as the agent works.
     shown = ["Starting with the option itself.", "git add --all", "complete_step", "Trying what", "--shout Grace"]
@@ -67,13 +73,29 @@ def test_it_asks_goes_on_and_never_has_a_credential(agent, work, planloop, tmp_p
 @pytest.mark.parametrize("agent", ["claude-sonnet", "codex-gpt", "opencode-chat", "opencode-responses"])
 def test_it_works_with_its_other_kinds_of_model(agent, work, planloop, tmp_path):
     work.script(
-        shell(ADD_OPTION, ADD_TEST),
+        shell(ADD_OPTION, ADD_TEST) | {"hold": True},
         tool("complete_step", step_number=1),
         tool("complete_step", step_number=2),
         {"text": SUMMARY},
     )
     work.do("start", agent=agent)
+    steer(work, planloop)
     assert_delivered(agent, work, planloop, tmp_path)
+    assert_steered_once(work)
+
+
+def steer(work, planloop):
+    """While the agent waits for its first reply, which is held."""
+    work.wait_for_calls(1)
+    work.do("steer", text=STEERING)
+    planloop.provider.control("/model/release")
+
+
+def assert_steered_once(work):
+    first, *later = [told(request).count(STEERING) for request in work.requests("agent")]
+    assert (first, set(later)) == (0, {1})
+    assert work.log().count(f"[You say: {STEERING}]") == 1
+    assert len(work.progress()["runs"]) == 1
 
 
 def assert_delivered(agent, work, planloop, folder):
@@ -87,6 +109,10 @@ def assert_delivered(agent, work, planloop, folder):
     clone.check_out(task["branch"])
     assert clone.git("log", "--format=%s", "origin/main..") == task["title"]
     assert clone.git("diff", "--name-only", "origin/main").split() == ["README.md", "greet.sh", "test.sh"]
+
+    opening = work.requests("agent")[0]
+    assert NOTE in told(opening)
+    assert screenshots_in(opening) == 1
 
     assert_named(agent, work)
     assert_relayed(agent, work)
@@ -125,6 +151,10 @@ def tool_types(*holders):
         for offered in holder.get("tools", []):
             yield offered.get("type")
             yield from tool_types(offered)
+
+
+def told(request):
+    return "\n".join(message["text"] for message in request["messages"] if message["role"] == "user")
 
 
 def results(request):

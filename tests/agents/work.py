@@ -6,6 +6,7 @@ from pathlib import Path
 import psutil
 
 from rig import Json, checked, wait_for
+from rig.attachments import ATTACHMENTS
 from rig.replies import call
 
 from .installation import Installation
@@ -31,14 +32,14 @@ def tool(name: str, **arguments: Json) -> Json:
 
 
 class Work:
-    """Begins with an approved plan, in a repository of its own."""
+    """Begins with an approved plan that cites two attachments, in a repository of its own."""
 
     def __init__(self, installation: Installation) -> None:
         self.installation = installation
         self.api = installation.api
         self.repo = f"test/{uuid.uuid4().hex[:8]}"
         installation.standins.create_repo(self.repo)
-        self.id = self.api.approved_task(self.repo, start=False)["id"]
+        self.id = self.api.approve(self.api.proposed_plan(self.repo, files=ATTACHMENTS), start=False)["id"]
         self.earlier_requests = len(installation.provider.model_requests())
         self.earlier_streams = len(installation.recorder.streams)
 

@@ -1,5 +1,7 @@
 """Tasks whose lives, between them, make planloop use every route that it knows of GitHub's API."""
 
+import re
+
 from rig import Api, Json, Standins, checked, wait_for
 
 LOGIN = "planloop"
@@ -11,11 +13,11 @@ FORBIDDEN = 403
 class Delivered:
     """A new task, once its pull request is open."""
 
-    def __init__(self, standins: Standins, api: Api, repo: str) -> None:
+    def __init__(self, standins: Standins, api: Api, repo: str, session: Json = None) -> None:
         self.standins = standins
         self.api = api
         self.repo = repo
-        self.task = api.wait_for_task(api.approved_task(repo)["id"], "under_review")
+        self.task = api.wait_for_task(api.approve(session or api.proposed_plan(repo))["id"], "under_review")
 
     def act(self, action: str, **body: Json) -> Json:
         """Acts on the pull request or its branch, as someone on the forge."""
@@ -112,6 +114,41 @@ def _answer_a_comment(task: Delivered) -> None:
         return next(comment["reactions"] for comment in task.pull()["comments"] if comment["id"] == asked["id"])
 
     wait_for("the comment to be marked as seen", lambda: reactions() == ["eyes"])
+
+
+def start_from_an_issue(standins: Standins, api: Api, repo: str) -> None:
+    """And merges from the task."""
+    standins.control("/forge/settings", repo=repo, allow_merge_commit=False, delete_branch_on_merge=True)
+    task = Delivered(standins, api, repo, _plan_by_comment(standins, api, repo))
+    path = f"/tasks/{task.task['id']}"
+    wait_for("the plan's comment to be ticked", lambda: "[x]" in task.issue()["comments"][-1]["body"])
+
+    standins.control("/forge/commit", repo=repo, branch="main", files={"other.txt": "Merged meanwhile.\n"})
+    task.wait("under_review", branch_state="behind")
+    api.post(f"{path}/update")
+    seen = {"commit": task.wait("under_review", branch_state="current")["head_commit"]}
+
+    task.act("settings", merge_refusal="At least 1 approving review is required by reviewers with write access.")
+    api.post(f"{path}/merge", seen)
+    wait_for("the merge to be refused", lambda: api.get(path)["forge_refusal"])
+    task.act("settings", merge_refusal="")
+    api.post(f"{path}/merge", seen)
+    task.wait("completed")
+
+
+def _plan_by_comment(standins: Standins, api: Api, repo: str) -> Json:
+    # Only a repository that someone has planned on is polled for comments.
+    api.proposed_plan(repo)
+    checked(api.http.put("/me/forge-login", json={"login": "maintainer"}))
+    number = standins.control("/forge/issues", repo=repo, author="stranger", title="Let it shout")["number"]
+    standins.control("/forge/comments", repo=repo, number=number, author="maintainer", body="/planloop")
+
+    def link() -> re.Match[str] | None:
+        return re.search(r"/conversations/([\w-]+)", standins.issues(repo)[number - 1]["comments"][-1]["body"])
+
+    conversation = wait_for("the reply's link", link)[1]
+    api.wait_for_turn(conversation, 0)
+    return api.sessions(conversation)[-1]
 
 
 def cancel_a_task(standins: Standins, api: Api, repo: str) -> None:

@@ -14,6 +14,7 @@ from rig import Planloop, Standins
 
 SCENES = {
     "test/repo": scenes.see_a_task_through,
+    "test/from-an-issue": scenes.start_from_an_issue,
     "test/cancelled": scenes.cancel_a_task,
     "test/proved": scenes.show_proofs,
     "test/superseded": scenes.supersede_a_check,
@@ -30,16 +31,21 @@ ROUTES = {
     "PATCH /issues/{issue_number}",
     "GET /issues/{issue_number}/comments",
     "POST /issues/{issue_number}/comments",
+    "GET /issues/comments",
+    "GET /issues/comments/{comment_id}",
+    "PATCH /issues/comments/{comment_id}",
     "DELETE /issues/comments/{comment_id}",
     "POST /issues/comments/{comment_id}/reactions",
     "GET /pulls",
     "POST /pulls",
     "GET /pulls/{pull_number}",
     "PATCH /pulls/{pull_number}",
+    "PUT /pulls/{pull_number}/merge",
     "GET /pulls/{pull_number}/reviews",
     "GET /pulls/{pull_number}/comments",
     "POST /pulls/{pull_number}/comments/{comment_id}/replies",
     "POST /pulls/comments/{comment_id}/reactions",
+    "GET /branches/{branch}",
     "POST /statuses/{sha}",
     "GET /commits/{ref}/status",
     "GET /commits/{ref}/check-runs",
@@ -98,6 +104,11 @@ def test_a_proofs_statuses_are_among_them_and_all_taken(journal):
         assert each["status"] == 201
         assert each["body"].keys() == {"state", "context", "description", "target_url"}
         assert all(each["response"][name] == each["body"][name] for name in ("state", "context", "description"))
+
+
+def test_a_refused_merge_and_one_that_is_taken_are_among_them(journal):
+    merges = [each for each in journal if each["path"].endswith("/merge")]
+    assert [(each["status"], each["body"]["merge_method"]) for each in merges] == [(405, "squash"), (200, "squash")]
 
 
 def test_reads_and_writes_follow_a_moved_repository(journal):

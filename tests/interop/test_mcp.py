@@ -1,6 +1,7 @@
 """The official Python MCP client, against `/mcp` and against `planloop mcp`."""
 
 import asyncio
+import json
 import uuid
 from contextlib import asynccontextmanager
 
@@ -13,12 +14,14 @@ from mcp.client.streamable_http import streamable_http_client
 
 from interop.strict_schema import schema_problems
 from rig import ADMIN_TOKEN, Planloop, Standins, binary, clean_environment
+from rig.replies import planned_step
 
 pytestmark = pytest.mark.anyio
 
 STATELESS = "2026-07-28"
 REVISIONS = [STATELESS, "2025-11-25", "2025-06-18", "2025-03-26"]
-TOOLS = ["complete_step", "delete_plan", "get_plan_status", "start_step", "update_plan"]
+CHECKLIST_TOOLS = ["complete_step", "delete_plan", "get_plan_status", "start_step", "update_plan"]
+TOOLS = sorted([*CHECKLIST_TOOLS, "get_task", "list_tasks", "submit_plan"])
 STEPS = ["Step 1: Setup", "Step 2: Execute", "Step 3: Verify"]
 
 
@@ -60,7 +63,7 @@ def stdio_in(folder, **settings):
 
 
 def over_stdio(server, token=ADMIN_TOKEN):
-    return stdio_in(server.folder, PLANLOOP_TOKEN=token)
+    return stdio_in(server.folder, PLANLOOP_TOKEN=token, PLANLOOP_PUBLIC_URL=server.url)
 
 
 each_transport = pytest.mark.parametrize("transport", [over_http, over_stdio], ids=["http", "stdio"])
@@ -144,12 +147,12 @@ async def test_stdio_needs_no_server_and_keeps_plans_from_an_empty_database_onwa
 
 @each_transport
 @each_revision
-async def test_the_five_tools_work(server, transport, revision, key):
+async def test_the_checklists_tools_work(server, transport, revision, key):
     async with connect(transport(server), revision) as client:
         tools = (await client.list_tools()).tools
         assert sorted(tool.name for tool in tools) == TOOLS
-        for tool in tools:
-            assert tool.description
+        assert all(tool.description for tool in tools)
+        for tool in (tool for tool in tools if tool.name in CHECKLIST_TOOLS):
             assert "conversation_id" in tool.input_schema["required"]
             assert "plan" in tool.output_schema["properties"]
 
@@ -215,6 +218,61 @@ async def test_both_transports_and_the_http_api_tick_one_plan_at_once_and_lose_n
             plan = api.post("/tools/complete_step", {"conversation_id": key, "step_number": 50})["plan"]
         assert (plan["status"], plan["completed"]) == ("completed", 50)
         assert (await call(stdio, "get_plan_status", key))["plan"] == plan
+
+
+async def answer(client, tool, **arguments):
+    """As `call`, for the tools that follow a task. A client that reads only text gets the same."""
+    result = await client.call_tool(tool, arguments)
+    assert not result.is_error, result.content
+    assert json.loads(result.content[0].text) == result.structured_content
+    return result.structured_content
+
+
+async def complaint(client, tool, **arguments):
+    result = await client.call_tool(tool, arguments)
+    assert result.is_error, result
+    return result.content[0].text
+
+
+def shouting(path="greet.sh", quote="name=${1:-world}"):
+    steps = [planned_step("Take the option.", path, 5, quote), {"description": "Test it."}]
+    return {"title": "Let it shout", "summary": "In capitals.", "steps": steps, "verify": ["sh test.sh"]}
+
+
+@each_transport
+async def test_a_submitted_plan_is_checked_waits_for_a_person_and_is_followed(server, standins, transport, key):
+    repo, token = f"test/{key}", server.create_token(f"editor-{key[:8]}")
+    standins.create_repo(repo)
+    async with connect(transport(server, token)) as client:
+        assert "missing.sh" in await complaint(client, "submit_plan", repo_url=repo, plan=shouting(path="missing.sh"))
+        assert "greet.sh" in await complaint(client, "submit_plan", repo_url=repo, plan=shouting(quote="made up"))
+        assert await answer(client, "list_tasks") == {"tasks": [], "waiting_plans": []}
+
+        submitted = await answer(client, "submit_plan", repo_url=repo, plan=shouting())
+        session, link = submitted["session_id"], f"{server.url}/conversations/{submitted['conversation_id']}"
+        assert (submitted["revision"], submitted["url"]) == (1, link)
+        assert link in await complaint(client, "get_task", task_id=session)
+
+        for tool in "approve_plan", "start_task", "merge_task":
+            with pytest.raises(MCPError) as unknown:
+                await client.call_tool(tool, {"session_id": session, "revision": 1})
+            assert unknown.value.code == -32602
+        await client.call_tool("submit_plan", {"repo_url": repo, "plan": shouting(), "approve": True, "start": True})
+        waiting = {"session_id": session, "title": "Let it shout", "repo": repo, "revision": 1, "url": link}
+        assert await answer(client, "list_tasks") == {"tasks": [], "waiting_plans": [waiting]}
+        assert standins.issues(repo) == []
+
+        with server.api(token) as api:
+            task = api.wait_for_task(api.approve(api.get(f"/sessions/{session}"))["id"], "under_review")
+            followed = await answer(client, "get_task", task_id=session)
+            api.post(f"/tasks/{task['id']}/cancel")
+        assert (followed["task_id"], followed["url"]) == (task["id"], f"{server.url}/tasks/{task['id']}")
+        for field in "status", "title", "issue_url", "pr_url", "steps_completed":
+            assert followed[field] == task[field]
+
+        ended = await answer(client, "get_task", task_id=task["id"])
+        assert ended["status"] == "cancelled"
+        assert await answer(client, "list_tasks") == {"tasks": [ended], "waiting_plans": []}
 
 
 def post(server, key, changed_headers, revision=STATELESS):

@@ -4,6 +4,7 @@ import pytest
 
 from interop.model_sdks import request_problems
 from rig import Planloop, Standins, wait_for
+from rig.attachments import ATTACHMENTS, screenshots_in
 
 REPO = "test/repo"
 MODELS = {"anthropic": "anthropic/scripted", "openai": "openai/scripted", "responses": "openai-responses/scripted"}
@@ -11,7 +12,7 @@ MODELS = {"anthropic": "anthropic/scripted", "openai": "openai/scripted", "respo
 
 def ask_in_every_role(standins, api):
     api.get("/admin/checks")
-    session = api.proposed_plan(REPO)
+    session = api.proposed_plan(REPO, files=ATTACHMENTS)
     conversation = session["conversation_id"]
 
     failing_call = {"name": "Read", "input": {"file_path": "missing.txt"}}
@@ -41,6 +42,7 @@ def test_every_request_has_the_sdks_type(api, tmp_path):
 
     assert {(request["api"], request["refused"]) for request in requests} == {(api, None)}
     assert {request["role"] for request in requests} == {"doctor", "chat", "judge", "runner", "summary"}
+    assert {request["role"] for request in requests if screenshots_in(request)} >= {"chat", "runner"}
     assert sorted({problem for request in requests for problem in request_problems(api, request["body"])}) == []
 
 
@@ -51,6 +53,10 @@ SOUND = {
     "responses": {"model": "m", "stream": True, "store": False, "input": [HELLO]},
 }
 FUNCTION = {"name": "Read", "parameters": {"type": "object"}}
+
+
+def showing(field="messages", **part):
+    return {field: [HELLO | {"content": [part]}]}
 
 
 @pytest.mark.parametrize(
@@ -64,6 +70,8 @@ FUNCTION = {"name": "Read", "parameters": {"type": "object"}}
             {"messages": [HELLO | {"content": [{"type": "tool_result", "id": "1"}]}]},
             "'tool_use_id' is a required property",
         ),
+        ("anthropic", showing(type="image", source={"type": "base64", "data": ""}), "'media_type' is a required"),
+        ("openai", showing(type="image_url", image_url="data:"), "image_url: 'data:' is not of type 'object'"),
         ("openai", {"stream_options": {"usage": True}}, "'usage' was unexpected"),
         ("openai", {"tools": [{"type": "function", **FUNCTION}]}, "'function' is a required property"),
         ("openai", {"messages": [{"role": "tool", "content": "x"}]}, "'tool_call_id' is a required property"),
@@ -72,6 +80,7 @@ FUNCTION = {"name": "Read", "parameters": {"type": "object"}}
         ("responses", {"tools": [{"type": "function", **FUNCTION}]}, "'strict' is a required property"),
         ("responses", {"input": [{"type": "reasoning", "id": "rs_1"}]}, "'summary' is a required property"),
         ("responses", {"input": [HELLO | {"content": [{"type": "text", "text": "x"}]}]}, "$.input[0].content[0]"),
+        ("responses", showing("input", type="input_image", image_url={"url": "data:"}), "content[0].image_url"),
     ],
 )
 def test_the_check_finds_a_mistake(api, mistake, complaint):

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from rig import Api, Json, Standins
-from rig.clone import Clone, Files
+from rig import Api, Files, Json, Standins
+from rig.clone import Clone
 from rig.replies import call, insert, planned_step, worked_step
 
 EXAMPLES = Path(__file__).parents[2] / "docs/examples"

@@ -1,7 +1,7 @@
 """A synchronous client of planloop's HTTP API."""
 
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 import httpx
@@ -9,6 +9,7 @@ import httpx
 from .waiting import wait_for
 
 Json = Any
+Files = Mapping[str, bytes]
 
 
 def checked(response: httpx.Response) -> Json:
@@ -42,9 +43,15 @@ class Api:
     def new_conversation(self) -> str:
         return str(self.post("/conversations")["id"])
 
-    def send(self, conversation: str, text: str, client_id: str | None = None) -> int:
+    def upload(self, conversation: str, name: str, content: bytes) -> str:
+        path = f"/conversations/{conversation}/attachments"
+        return str(checked(self.http.post(path, params={"name": name}, content=content))["id"])
+
+    def send(self, conversation: str, text: str, client_id: str | None = None, files: Files | None = None) -> int:
         """Returns the message's `seq` without waiting for the turn."""
-        message = {"text": text, "client_id": client_id or str(uuid.uuid4())}
+        message: Json = {"text": text, "client_id": client_id or str(uuid.uuid4())}
+        if files:
+            message["attachments"] = [self.upload(conversation, name, content) for name, content in files.items()]
         return int(self.post(f"/conversations/{conversation}/messages", message)["seq"])
 
     def events(self, conversation: str, after: int = 0) -> list[Json]:
@@ -65,9 +72,9 @@ class Api:
 
         return wait_for(f"the turn after event {after} to end", turn, timeout)
 
-    def say(self, conversation: str, text: str, timeout: float = 60) -> list[Json]:
+    def say(self, conversation: str, text: str, timeout: float = 60, files: Files | None = None) -> list[Json]:
         """Sends a message and returns its turn's events. The turn must end as `done`."""
-        events = self.wait_for_turn(conversation, self.send(conversation, text), timeout)
+        events = self.wait_for_turn(conversation, self.send(conversation, text, files=files), timeout)
         if events[-1]["reason"] != "done":
             raise AssertionError(f"the turn ended with {events[-1]}")
         return events
@@ -75,10 +82,13 @@ class Api:
     def sessions(self, conversation: str) -> list[Json]:
         return list(self.get(f"/conversations/{conversation}/sessions")["items"])
 
-    def proposed_plan(self, repo: str, timeout: float = 60) -> Json:
-        """Has the stand-in model plan for a copy of the sample repository, and returns the session."""
+    def proposed_plan(self, repo: str, timeout: float = 60, files: Files | None = None) -> Json:
+        """Has the stand-in model plan for a copy of the sample repository, and returns the session.
+
+        The plan cites each of the attached `files`.
+        """
         conversation = self.new_conversation()
-        events = self.say(conversation, f"Add a --shout option to {repo}", timeout)
+        events = self.say(conversation, f"Add a --shout option to {repo}", timeout, files)
         sessions = self.sessions(conversation)
         if not sessions or sessions[-1]["revision"] is None:
             raise AssertionError(f"no plan was proposed: {events}")

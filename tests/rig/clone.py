@@ -1,11 +1,9 @@
 """A person's working copy, with real git."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
+from .api import Files
 from .process import run
-
-Files = Mapping[str, bytes]
 
 
 class Clone:
