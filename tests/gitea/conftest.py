@@ -34,6 +34,8 @@ def server(tmp_path_factory, users, standins):
         "PLANLOOP_FORGE": "gitea",
         "GITHUB_SERVER_URL": users.planloop.url,
         "GITHUB_TOKEN": users.planloop.token,
+        "PLANLOOP_WEBHOOK_SECRET": "test-webhook-secret",
+        "PLANLOOP_NOTIFY_HOSTS": "127.0.0.1",
         "PLANLOOP_POLL_SECONDS": "1",
         "PLANLOOP_CHECKS_WAIT_SECONDS": "600",
     }

@@ -5,8 +5,7 @@ import uuid
 from pathlib import Path
 
 from gitea.server import Account
-from rig import Json, run, wait_for
-from rig.clone import Files
+from rig import Files, Json, run, wait_for
 
 
 def sample() -> Files:
@@ -49,12 +48,21 @@ class Repository:
     def head(self, task: Json) -> str:
         return str(self.get(f"/branches/{task['branch']}")["commit"]["id"])
 
+    def branches(self) -> dict[str, str]:
+        return {branch["name"]: branch["commit"]["id"] for branch in self.get("/branches")}
+
+    def parents(self, commit: str) -> list[str]:
+        return [parent["sha"] for parent in self.get(f"/git/commits/{commit}")["parents"]]
+
     def subject(self, commit: str) -> str:
         return str(self.get(f"/git/commits/{commit}")["commit"]["message"].splitlines()[0])
 
     def replies(self, task: Json) -> list[str]:
         """planloop's top-level comments on the pull request."""
-        comments = self.get(f"/issues/{task['pr_number']}/comments")
+        return self.own_comments(task["pr_number"])
+
+    def own_comments(self, number: int) -> list[str]:
+        comments = self.get(f"/issues/{number}/comments")
         return [comment["body"] for comment in comments if comment["user"]["login"] == "planloop"]
 
     def thread(self, task: Json, path: str, line: int) -> list[Json]:
@@ -95,6 +103,18 @@ class Repository:
         self.owner.post(f"{self.path}/pulls/{task['pr_number']}/update?style=merge")
         wait_for("the branch to move", lambda: self.head(task) != before)
         return self.head(task)
+
+    def configure(self, **settings: Json) -> None:
+        # Gitea ignores the settings of pull requests unless this comes with them.
+        self.owner.patch(self.path, has_pull_requests=True, **settings)
+
+    def protect(self, branch: str, **rules: Json) -> None:
+        self.owner.post(f"{self.path}/branch_protections", rule_name=branch, **rules)
+
+    def add_webhook(self, url: str, secret: str) -> None:
+        """For comments on issues."""
+        config = {"url": url, "secret": secret, "content_type": "json"}
+        self.owner.post(f"{self.path}/hooks", type="gitea", events=["issue_comment"], active=True, config=config)
 
     def rename(self, name: str) -> None:
         self.name = self.owner.patch(self.path, name=name)["full_name"]

@@ -39,6 +39,8 @@ ENABLE_FEDERATED_AVATAR = false
 ENABLED = false
 [actions]
 ENABLED = true
+[webhook]
+ALLOWED_HOST_LIST = loopback
 [mirror]
 ENABLED = false
 [repository]
@@ -55,6 +57,13 @@ GO_SETTINGS = {"GOGC": "off", "GOMEMLIMIT": "512MiB"}
 
 # Making a client loads every certificate authority, which takes longer than most requests. No connection is kept.
 HTTP = httpx.Client(timeout=30, trust_env=False, limits=httpx.Limits(max_keepalive_connections=0))
+
+
+def answers(url: str) -> bool:
+    try:
+        return HTTP.get(url, timeout=5).is_success
+    except httpx.TransportError:
+        return False
 
 
 @dataclass(frozen=True)
@@ -102,12 +111,6 @@ class Gitea:
     def run(self, *arguments: str) -> str:
         return run([*self.command, *arguments], self.folder, self.settings, **self.as_user)
 
-    def is_healthy(self) -> bool:
-        try:
-            return HTTP.get(f"{self.url}/api/healthz", timeout=5).is_success
-        except httpx.TransportError:
-            return False
-
     def create_account(self, name: str, scopes: str = "all") -> Account:
         """An ordinary user, whose token has these scopes."""
         user = ["--username", name, "--email", f"{name}@example.test", "--must-change-password=false"]
@@ -126,7 +129,7 @@ def running_gitea() -> Iterator[Gitea]:
 
             def is_up() -> bool:
                 web.require_alive()
-                return gitea.is_healthy()
+                return answers(f"{gitea.url}/api/healthz")
 
             wait_for("Gitea to answer", is_up)
             yield gitea

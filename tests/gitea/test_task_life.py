@@ -87,7 +87,7 @@ def test_a_follow_up_builds_on_a_push_by_someone_else(api, users, repo, task):
 
     users.owner.post(f"{repo.path}/issues/{task['pr_number']}/comments", body="/planloop Mention the new file.")
     commit = wait_for_run(api, task, 2)["commit"]
-    assert [parent["sha"] for parent in repo.get(f"/git/commits/{commit}")["parents"]] == [pushed]
+    assert repo.parents(commit) == [pushed]
     assert "Mention the new file." in repo.text("NOTES.md", task["branch"])
     assert len(repo.replies(task)) == 1
 
@@ -117,6 +117,19 @@ def test_an_approval_with_a_line_comment_starts_no_run(api, users, repo, task):
     wait_for_a_whole_poll(api, repo, task)
     assert [run["kind"] for run in runs(api, task)] == ["implement"]
     assert repo.replies(task) == []
+
+
+def test_a_draft_is_merged_from_the_task_and_its_branch_stays(api, repo, task):
+    base, head = repo.branches()["main"], repo.head(task)
+    assert repo.pull(task)["draft"]
+    api.post(f"/tasks/{task['id']}/merge", {"commit": head})
+
+    wait_for("the merge to end", lambda: api.task(task["id"])["branch_action"] is None)
+    ended = api.task(task["id"])
+    assert (ended["status"], ended["forge_refusal"]) == ("completed", None)
+    assert repo.parents(repo.branches()["main"]) == [base, head]
+    assert "WIP" not in repo.subject(repo.branches()["main"])
+    assert repo.head(task) == head
 
 
 def test_cancelling_closes_the_issue_and_the_pull_request(api, repo, task):
