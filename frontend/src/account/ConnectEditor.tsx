@@ -12,7 +12,7 @@ const EDITORS = {
   "Claude Code": {
     where: "Then run:",
     language: "sh",
-    code: `claude mcp add --transport http planloop ${URL} \\\n  --header "Authorization: Bearer $PLANLOOP_TOKEN"`,
+    code: `claude mcp add --transport http planloop ${URL} --header "Authorization: Bearer $PLANLOOP_TOKEN"`,
   },
   Codex: {
     where: "Then add to `~/.codex/config.toml`:",
@@ -41,7 +41,7 @@ export function ConnectEditor() {
       <div className="card padded stack">
         <p className="muted">
           Over MCP, your editor&apos;s agent can hand a plan in with <code>submit_plan</code>, and follow its task. The
-          plan waits in your inbox: only you can approve it.
+          plan waits in your inbox, and no tool approves it.
         </p>
         <Segmented
           label="Editor"
@@ -55,6 +55,10 @@ export function ConnectEditor() {
             on the server makes one. <InlineCode text={where} />
           </p>
           <CodeBlock code={code} language={language} />
+          <p className="muted small">
+            The token also opens the HTTP API, where it can approve and merge as you. An agent that runs commands can
+            read it.
+          </p>
         </div>
       </div>
     </Section>

@@ -21,7 +21,9 @@ export function RunButton({ task, action }: { task: Task; action: keyof typeof R
   const act = useTaskAction(task.id);
   const { change } = useAgentChoice(task);
   const agent = takesAgent(action) ? change : undefined;
-  const { label, icon, variant } = RUNS[action];
+  const { label, icon } = RUNS[action];
+  // A branch in conflict has no other way on.
+  const variant = action === "update" && task.branch_state === "conflict" ? "primary" : RUNS[action].variant;
   return (
     <>
       <Button variant={variant} icon={icon} busy={act.isPending} onClick={() => act.mutate({ action, agent })}>
