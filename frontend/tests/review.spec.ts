@@ -18,7 +18,7 @@ test("Discard names the kept work and requests, and the next run has neither", a
   await page.goto(`/tasks/${task.id}`);
   const status = page.getByRole("region", { name: "Status" });
   const followUp = page.getByRole("textbox", { name: "Follow-up" });
-  await expect(status.getByRole("button")).toHaveText(["Cancel task"]);
+  await expect(status.getByRole("button")).toHaveText(["Merge", "Cancel task"]);
   await followUp.fill("Mention it in a changelog");
   await followUp.press("Enter");
 
@@ -33,7 +33,7 @@ test("Discard names the kept work and requests, and the next run has neither", a
   await signedIn.confirm("Discard");
   await expect(status).toContainText("Under review");
   await expect(status).not.toContainText("The next run takes");
-  await expect(status.getByRole("button")).toHaveText(["Cancel task"]);
+  await expect(status.getByRole("button")).toHaveText(["Merge", "Cancel task"]);
 
   await model.script("runner", [call("Write", { file_path: "LICENSE", content: "MIT\n" }), { text: "Added." }]);
   await followUp.fill("Add a licence");

@@ -75,6 +75,9 @@ export const IMPLEMENTATION: Reply[] = [
   { text: "Callers are now looked up by their cookie." },
 ];
 
+/** A run's first reply, which keeps it going until `Model.release`. */
+export const HELD: Reply = { ...call("Bash", { command: "true" }), text: "Looking around.", hold: true };
+
 /** A follow-up that writes a file, and fails before it can be pushed. */
 export const UNFINISHED_FOLLOW_UP: Reply[] = [
   call("Write", { file_path: "CHANGES.md", content: "Sessions.\n" }),

@@ -21,6 +21,7 @@ export interface ModelRequest {
   messages: {
     role: "user" | "assistant";
     text: string;
+    images: { media_type: string; bytes: number; sha256: string }[];
     calls: { id: string; name: string; input: unknown }[];
     results: { id: string; text: string; is_error: boolean }[];
   }[];
@@ -34,7 +35,14 @@ interface Issue {
   title: string;
   body: string;
   state: "open" | "closed";
-  pull: { head: string; base: string; draft: boolean; merged: boolean } | null;
+  comments: { author: string; body: string }[];
+  pull: {
+    head: string;
+    base: string;
+    draft: boolean;
+    merged: boolean;
+    merge: { method: string; head: string } | null;
+  } | null;
 }
 
 interface ForgeRequest {
@@ -84,6 +92,14 @@ export class Model {
     await control(this.url, "model/release", {});
   }
 
+  /** Has it refuse images for as long as `use` runs. Those refusals are expected, and are then forgotten. */
+  async withoutVision(use: () => Promise<void>) {
+    await control(this.url, "model/vision", { sees: false });
+    await use();
+    await control(this.url, "model/vision", { sees: true });
+    await control(this.url, "model/requests", undefined, "DELETE");
+  }
+
   async requests(role?: Role): Promise<ModelRequest[]> {
     const all = await control<ModelRequest[]>(this.url, "model/requests");
     return all.filter((request) => !role || request.role === role);
@@ -129,13 +145,19 @@ export class Repo {
   }
 
   /** Changes the repository or its pull request, as someone else would. */
-  async act(route: "checks" | "reviews" | "pull" | "close", details: object) {
+  async act(route: "checks" | "reviews" | "pull" | "close" | "comments" | "settings", details: object) {
     await control(this.url, `forge/${route}`, { repo: this.name, ...details });
   }
 
   /** Commits to a branch, as someone else would. Gives the commit. */
-  async push(branch: string, files: Record<string, string>): Promise<string> {
-    return (await control<{ commit: string }>(this.url, "forge/commit", { repo: this.name, branch, files })).commit;
+  async push(branch: string, files: Record<string, string>, by?: { author: string; message: string }): Promise<string> {
+    return (await control<{ commit: string }>(this.url, "forge/commit", { repo: this.name, branch, files, ...by }))
+      .commit;
+  }
+
+  /** Opens an issue, as a person would. */
+  async openIssue(issue: { author: string; title: string; body: string }) {
+    return control<{ number: number; url: string }>(this.url, "forge/issues", { repo: this.name, ...issue });
   }
 
   /** Answers the next request to a path under this repository with a rate limit. */

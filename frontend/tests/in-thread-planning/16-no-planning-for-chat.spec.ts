@@ -19,7 +19,9 @@ test("a general question is answered without planning, until a change is asked f
   expect(sent.system).toContain("Plan only when the user wants a change to a repository");
   expect(sent.system).toContain("Answer general questions directly, with no tool.");
   expect(sent.body.tool_choice?.type ?? "auto", "no tool is forced on the model").toBe("auto");
-  expect(sent.messages, "no note steers it").toEqual([{ role: "user", text: QUESTION, calls: [], results: [] }]);
+  expect(sent.messages, "no note steers it").toEqual([
+    { role: "user", text: QUESTION, images: [], calls: [], results: [] },
+  ]);
 
   const aside = `Who chose the name of ${repo.link}, do you think?`;
   await chat.say(aside, { text: "Its author." });
