@@ -77,10 +77,13 @@ pub enum TokenCommand {
         /// Make the user a member, as a new one is by default
         #[arg(long)]
         member: bool,
+        /// Limit the token to the MCP tools, so that an agent which holds it cannot approve
+        #[arg(long)]
+        mcp: bool,
     },
     /// Print a link that signs a user in, once
     Link {
-        #[arg(default_value = planloop_store::users::ADMIN_NAME)]
+        #[arg(default_value = planloop_domain::user::ADMIN_NAME)]
         user: String,
     },
     /// List the tokens that work

@@ -5,8 +5,7 @@ mod serve;
 mod token;
 
 use anyhow::Result;
-use planloop_domain::user::Role;
-use planloop_store::users::ADMIN_NAME;
+use planloop_domain::user::{ADMIN_NAME, Role};
 
 use crate::{
     cli::Command,
@@ -35,11 +34,11 @@ async fn dispatch(command: Command, settings: Settings, stores: &mut Stores) -> 
             let user = match token {
                 Some(token) => {
                     store
-                        .users()
+                        .tokens()
                         .authenticate(&token.into())
                         .await
                         .map_err(|error| anyhow::anyhow!("PLANLOOP_TOKEN is not valid: {error}"))?
-                        .0
+                        .user
                 }
                 None => store.users().ensure(ADMIN_NAME, Some(Role::Admin)).await?,
             };

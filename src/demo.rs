@@ -3,13 +3,13 @@
 use std::{fs, net::TcpListener, time::Duration};
 
 use anyhow::Result;
-use planloop_domain::repo_name::ForgeKind;
+use planloop_domain::{access::RepoAccess, repo_name::ForgeKind};
 use planloop_standins::DEMO_REPO;
-use planloop_store::users;
+use planloop_store::tokens;
 use secrecy::ExposeSecret;
 use url::Url;
 
-use crate::settings::{Model, Runner, Sandbox, Settings};
+use crate::settings::{Model, Runner, Sandbox, Settings, SignIn};
 
 const BANNER: &str = "Demo: the model is scripted and the forge is a stand-in. For real ones, set `ANTHROPIC_API_KEY` \
     and `GITHUB_TOKEN`, and restart without `--demo`.";
@@ -28,8 +28,8 @@ pub fn prepare(settings: &mut Settings) -> Result<()> {
         TcpListener::bind(("127.0.0.1", earlier)).or_else(|_| TcpListener::bind("127.0.0.1:0"))?;
     fs::write(port_file, listener.local_addr()?.port().to_string())?;
     let url: Url = format!("http://{}", listener.local_addr()?).parse()?;
-    let model_key = users::generate("demo");
-    let forge_token = users::generate("demo");
+    let model_key = tokens::generate("demo");
+    let forge_token = tokens::generate("demo");
     let options = planloop_standins::Options {
         folder: folder.join("stand-in"),
         model_key: model_key.expose_secret().into(),
@@ -43,6 +43,7 @@ pub fn prepare(settings: &mut Settings) -> Result<()> {
     let Settings {
         stores,
         access,
+        sign_in,
         model,
         forge,
         runs,
@@ -53,6 +54,8 @@ pub fn prepare(settings: &mut Settings) -> Result<()> {
     stores.cache_dir = None;
     access.banner = Some(BANNER.into());
     access.suggestion = Some(format!("Add a --shout option to {DEMO_REPO}"));
+    access.repo_access = RepoAccess::Shared;
+    *sign_in = SignIn::default();
     *model = Model {
         model: Some("anthropic/scripted".into()),
         anthropic_api_key: Some(model_key),

@@ -4,6 +4,7 @@ mod config;
 mod parts;
 mod provider;
 mod roster;
+mod sign_in;
 
 use std::{collections::BTreeMap, net::SocketAddr, path::PathBuf};
 
@@ -11,6 +12,7 @@ use clap::{ArgAction, Args, ValueEnum, builder::BoolishValueParser, value_parser
 use http::{HeaderMap, HeaderName, HeaderValue};
 use planloop_domain::user::Author;
 use planloop_domain::{
+    access::RepoAccess,
     egress::{Egress, Mirror},
     input::one_of,
     notification::PrivateHost,
@@ -20,6 +22,8 @@ use planloop_domain::{
 use planloop_repo::content::Content;
 use secrecy::SecretString;
 use url::Url;
+
+pub use self::sign_in::SignIn;
 
 #[derive(Args)]
 pub struct Settings {
@@ -47,6 +51,8 @@ pub struct Settings {
     pub stores: Stores,
     #[command(flatten)]
     pub access: Access,
+    #[command(flatten)]
+    pub sign_in: SignIn,
     #[command(flatten)]
     pub model: Model,
     #[command(flatten)]
@@ -90,6 +96,9 @@ pub struct Stores {
     /// What set-up commands leave is kept up to this size; 0 keeps nothing
     #[arg(long, env = "PLANLOOP_WARM_CACHE_MB", default_value_t = 10_240)]
     pub warm_cache_mb: u32,
+    /// Days after which a finished task loses its logs, patches and histories; 0 or unset is never
+    #[arg(long, env = "PLANLOOP_RETENTION_DAYS")]
+    pub retention_days: Option<u16>,
     /// Jobs at a time for each worker, on the forge and summaries queues
     #[arg(long, env = "PLANLOOP_CONCURRENCY", default_value_t = 8, value_parser = value_parser!(u16).range(1..))]
     pub concurrency: u16,
@@ -104,6 +113,9 @@ pub struct Access {
     /// The gateway's address for people [default: the listen address]
     #[arg(long, env = "PLANLOOP_PUBLIC_URL", value_parser = http_url)]
     pub public_url: Option<Url>,
+    /// shared: all users may do what the forge credential may; forge: each may do what their own account may
+    #[arg(long, env = "PLANLOOP_REPO_ACCESS", default_value = "shared", value_parser = one_of::<RepoAccess>)]
+    pub repo_access: RepoAccess,
     /// Requests a minute for one user; 0 turns the limit off
     #[arg(long, env = "PLANLOOP_RATE_LIMIT", default_value_t = 1200)]
     pub rate_limit: u32,

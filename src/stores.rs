@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use planloop_domain::access::RepoAccess;
 use planloop_store::Store;
 use secrecy::{ExposeSecret, SecretString};
 
@@ -71,6 +72,10 @@ impl Stores {
                 }
                 _ => error,
             })?;
+        let store = match settings.access.repo_access {
+            RepoAccess::Shared => store,
+            RepoAccess::Forge => store.bound_by_forge(settings.site().base()),
+        };
         if need != Need::Postgres {
             let ping = || async { Ok(store.bus().ping().await?) };
             self.patiently(given.redis_url.is_none(), ping)

@@ -49,12 +49,20 @@ pub(crate) async fn opening_of_turn(
             EventBody::UserMessage {
                 text,
                 about: Some(step),
+                author,
                 ..
             } => {
-                message = Some(format!(
-                    "On step {} of revision {} of the plan:\n\n{text}",
+                let place = format!(
+                    "step {} of revision {} of the plan",
                     step.step, step.revision
-                ));
+                );
+                message = Some(match author {
+                    Some(reviewer) => format!(
+                        "The reviewer {reviewer}, who is not the user, writes on {place}:\n\n{}",
+                        text::without_notes(text)
+                    ),
+                    None => format!("On {place}:\n\n{text}"),
+                });
             }
             EventBody::UserMessage { text, .. } => message = Some(text.clone()),
             _ => {}
@@ -105,6 +113,18 @@ impl Turn {
             .await
     }
 
+    /// Whether a reviewer's comment began this turn. It gets none of the owner's rights beyond this plan.
+    pub async fn is_for_reviewer(&self) -> Result<bool> {
+        let trigger = self.trigger().await?.map(|event| event.body);
+        Ok(matches!(
+            trigger,
+            Some(EventBody::UserMessage {
+                author: Some(_),
+                ..
+            })
+        ))
+    }
+
     /// As much of a plan as leaves the model room to answer.
     fn fit_plan(&self, plan: &str) -> String {
         text::cut(
@@ -130,6 +150,11 @@ fn session_news(session: &SessionSnapshot) -> Option<String> {
         }
         _ if !error.is_empty() => Some(format!(
             "The approval failed, and the session is planning again. {error}"
+        )),
+        _ if !session.approvals.is_empty() => Some(format!(
+            "The plan has {} of the {} approvals that it needs. A new revision starts the count again.",
+            session.approvals.len(),
+            session.approvals_needed
         )),
         _ => None,
     }

@@ -119,7 +119,7 @@ impl Chat {
             fetch_history,
         } = snapshot;
         let jobs = self.store.jobs();
-        let whole = self.cache.whole(&repo);
+        let whole = self.cache.whole(&repo, None);
         if !whole.holds_history(&commit) {
             if !self.cache.holds(&repo, &commit) {
                 jobs.enqueue_and_wait(conversation, fetch, FETCH_WAIT)

@@ -100,7 +100,8 @@ impl Registry {
             let (id, command) = match signal {
                 Ok(Signal::Stop(id)) => (id, Command::Stop),
                 Ok(Signal::Replay(id)) => (id, Command::Replay),
-                Ok(Signal::Due(_) | Signal::Pushed(_) | Signal::Diagnose) | Err(_) => continue,
+                Ok(Signal::Due(_) | Signal::Pushed(_) | Signal::Diagnose | Signal::AskForge)
+                | Err(_) => continue,
             };
             if let Some(actor) = self.actors().get(&id) {
                 actor.do_send(command);

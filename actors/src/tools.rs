@@ -27,8 +27,26 @@ pub(crate) fn specs() -> Vec<ToolSpec> {
     specs
 }
 
+/// What a reviewer's comment must not set off.
+const FOR_OWNER: [&str; 5] = [
+    "start_planning",
+    "cancel_planning",
+    "approve_plan",
+    "list_tasks",
+    "offer_task_action",
+];
+
 /// A refusal is the model's to hear; any other error ends the turn. Every tool is safe to run twice.
 pub(crate) async fn call(turn: &Turn, call: &ToolCall) -> Result<ToolOutput> {
+    turn.store
+        .access()
+        .require_own(turn.state.user, turn.conversation())
+        .await?;
+    if FOR_OWNER.contains(&call.name.as_str()) && turn.is_for_reviewer().await? {
+        let message = "A reviewer's comment began this turn, and only the user can ask for that.";
+        return Err(Refusal::forbidden("owner_only", message).into());
+    }
+
     let text = match call.name.as_str() {
         name if reading::is_tool(name) => return reading::read(turn, call).await,
         "read_issue" => issues::read(turn, call.arguments()?).await,

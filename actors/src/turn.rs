@@ -24,7 +24,7 @@ use planloop_domain::{
     limits,
     refusal::{Refusal, RefusalKind},
     text,
-    usage::Usage,
+    usage::{self, Usage},
 };
 use planloop_store::{
     Error, Result, Store,
@@ -118,6 +118,10 @@ impl Turn {
         &self.state.lease
     }
 
+    fn daily_limit(&self) -> Option<i64> {
+        usage::daily_limit(self.state.daily_tokens, self.assistant.chat.daily_tokens)
+    }
+
     /// Cancelled when the user stops the turn.
     pub fn stop(&self) -> &CancellationToken {
         &self.controls.stop
@@ -202,7 +206,7 @@ impl Turn {
         self.load_images().await?;
         self.store
             .usage()
-            .require_daily_budget(self.state.user, self.assistant.chat.daily_tokens)
+            .require_daily_budget(self.state.user, self.daily_limit())
             .await?;
         let assistant = self.assistant.clone();
         let stop = self.controls.stop.clone();
@@ -399,7 +403,7 @@ impl Host for Turn {
     async fn record(&mut self, entry: Option<Entry>, usage: Option<Usage>) -> Result<()> {
         let model_is_next = matches!(entry, Some(Entry::Results { .. }));
         self.append(entry, usage).await?;
-        let limit = self.assistant.chat.daily_tokens.filter(|_| model_is_next);
+        let limit = self.daily_limit().filter(|_| model_is_next);
         self.store
             .usage()
             .require_daily_budget(self.state.user, limit)

@@ -1,5 +1,7 @@
 //! Who is calling. The check wraps whole scopes, so a new route has it without asking.
 
+mod entering;
+
 use std::future::{Ready, ready};
 
 use actix_web::{
@@ -16,7 +18,7 @@ use planloop_domain::{
     refusal::{Refusal, RefusalKind},
     user::{Role, User},
 };
-use planloop_store::Store;
+use planloop_store::{Store, tokens::Bearer};
 use secrecy::SecretString;
 use tracing::Instrument;
 use url::Url;
@@ -32,7 +34,7 @@ pub(crate) const COOKIE: &str = "planloop_session";
 pub(crate) struct Caller {
     pub user: User,
     pub token: TokenId,
-    /// Carries this request's trace id.
+    /// Carries this request's trace id, and acts in the user's name.
     pub store: Store,
 }
 
@@ -113,6 +115,12 @@ impl Gateway {
     }
 }
 
+/// A token that is limited to the MCP tools opens these, and nothing else.
+fn is_for_tools(request: &HttpRequest) -> bool {
+    let path = request.match_info().as_str();
+    path == "/mcp" || path.starts_with("/mcp/") || path.starts_with("/api/v1/tools/")
+}
+
 async fn identify(request: &HttpRequest, gateway: &Gateway) -> Result<Caller> {
     let cookie = request
         .cookie(COOKIE)
@@ -120,15 +128,19 @@ async fn identify(request: &HttpRequest, gateway: &Gateway) -> Result<Caller> {
     let token = cookie
         .as_ref()
         .map_or_else(|| bearer(request), |cookie| Ok(cookie.value().into()))?;
-    let (user, token) = gateway.store.users().authenticate(&token).await?;
+    let bearer = gateway.store.tokens().authenticate(&token).await?;
+    if !is_for_tools(request) {
+        bearer.require_full()?;
+    }
+    let Bearer { user, token, .. } = bearer;
     if !request.method().is_safe() || request.head().upgrade() {
         check_origin(request, gateway, cookie.is_some())?;
     }
     gateway.count_request(user.id)?;
     Ok(Caller {
+        store: gateway.store.traced(uuid::Uuid::new_v4()).acting_as(&user),
         user,
         token,
-        store: gateway.store.traced(uuid::Uuid::new_v4()),
     })
 }
 

@@ -25,6 +25,7 @@ use planloop_domain::{
     ids::{RunId, TokenId, UserId},
     notification::Destinations,
 };
+use planloop_signin::SignIn;
 use planloop_store::Store;
 use secrecy::SecretString;
 use tokio_util::sync::CancellationToken;
@@ -44,6 +45,7 @@ pub struct GatewaySettings {
     pub max_body_bytes: usize,
     pub webhook_secret: Option<SecretString>,
 
+    pub sign_in: SignIn,
     pub notify_hosts: Destinations,
     /// Shown on every page.
     pub banner: Option<String>,
@@ -145,7 +147,7 @@ async fn sweep_sockets(gateway: &Gateway) {
         if tokens.is_empty() {
             continue;
         }
-        if let Ok(live) = gateway.store.users().live_tokens(&tokens).await {
+        if let Ok(live) = gateway.store.tokens().live(&tokens).await {
             let revoked = tokens
                 .iter()
                 .zip(sockets)

@@ -44,6 +44,15 @@ impl Problem {
         }
     }
 
+    /// For a filter, where an id that leads nowhere only finds nothing.
+    pub fn unless_not_found<T>(self) -> Result<Option<T>> {
+        if self.status_code() == StatusCode::NOT_FOUND {
+            Ok(None)
+        } else {
+            Err(self)
+        }
+    }
+
     pub fn internal(error: impl std::fmt::Display) -> Self {
         tracing::error!(%error, "a request failed");
         Self::new(
@@ -87,6 +96,7 @@ impl From<Refusal> for Problem {
             RefusalKind::Forbidden => StatusCode::FORBIDDEN,
             RefusalKind::Unauthenticated => StatusCode::UNAUTHORIZED,
             RefusalKind::OverBudget => StatusCode::PAYMENT_REQUIRED,
+            RefusalKind::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
         };
         Self::new(status, refusal.code, refusal.message)
     }

@@ -4,12 +4,17 @@ mod account;
 mod admin;
 mod agents;
 mod attachments;
+mod audit;
 mod caches;
 mod conversations;
+mod members;
 mod notifications;
 mod sessions;
+mod sign_in;
 mod tasks;
+mod tokens;
 mod tools;
+mod users;
 
 use actix_web::{HttpResponse, middleware::from_fn, web};
 use planloop_domain::refusal::Refusal;
@@ -26,7 +31,10 @@ pub(crate) fn configure(app: &mut ServiceConfig) {
     let api = scope("/api/v1")
         .wrap(from_fn(require_user))
         .configure(account::configure)
+        .configure(sign_in::configure)
+        .configure(tokens::configure)
         .configure(conversations::configure)
+        .configure(members::configure)
         .service(socket::open_socket)
         .configure(sessions::configure)
         .configure(tasks::configure)
@@ -39,10 +47,12 @@ pub(crate) fn configure(app: &mut ServiceConfig) {
             scope("/admin")
                 .wrap(from_fn(require_admin))
                 .configure(admin::configure)
-                .configure(caches::configure),
+                .configure(caches::configure)
+                .configure(users::configure)
+                .configure(audit::configure),
         )
         .default_service(web::to(no_route));
-    app.service(account::sign_in).service(api);
+    app.configure(sign_in::configure_public).service(api);
 }
 
 pub(crate) async fn no_route() -> Result<HttpResponse> {

@@ -122,7 +122,7 @@ async fn brief(gateway: Data<Gateway>, Running(pass): Running) -> Result<Json<Br
         .files()
         .filter(|file| file.action != FileAction::Delete);
     Ok(Json(Brief {
-        checkout: files::gathered(&gateway, &cached, &commit)?,
+        checkout: files::gathered(&gateway, &task, &cached, &commit)?,
         planned_files: written.map(|file| file.path.clone()).collect(),
         warmth: warm.map(|entry| entry.warmth).unwrap_or_default(),
         is_base: run.kind == RunKind::Prove && task.proof().is_some_and(Proof::is_on_base),

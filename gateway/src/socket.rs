@@ -9,7 +9,12 @@ use actix_web::{
     web::{Path, Payload, Query},
 };
 use actix_ws::{AggregatedMessage, AggregatedMessageStream, CloseCode, Session};
-use planloop_domain::{conversation::NewMessage, event::Delta, ids::ConversationId};
+use planloop_domain::{
+    access::{Grant, Permits},
+    conversation::NewMessage,
+    event::Delta,
+    ids::ConversationId,
+};
 use planloop_store::{
     bus::{Signal, Update},
     events::RawEvent,
@@ -31,6 +36,8 @@ const PING: Duration = Duration::from_secs(20);
 const SILENCE: Duration = Duration::from_secs(70);
 /// A client that takes nothing for this long is dropped. It catches up from the log when it reconnects.
 const SLOW_CLIENT: Duration = Duration::from_secs(10);
+/// How often it is checked that the caller may still see the conversation.
+const RECHECK: Duration = Duration::from_secs(5);
 const CATCH_UP_PAGE: i64 = 200;
 
 /// What a socket carries besides events.
@@ -53,13 +60,14 @@ enum Command {
     Stop,
 }
 
-/// The socket cannot go on. The client reconnects.
+/// The socket cannot go on. The client reconnects, and is then refused if it may no longer see the conversation.
 struct Closed;
 
 struct Socket {
     gateway: Data<Gateway>,
     caller: Caller,
     conversation: ConversationId,
+    grant: Grant,
     session: Session,
     plan_text: PlanText,
     /// The last event sent, and the last that ended a reply.
@@ -84,7 +92,7 @@ pub(crate) async fn open_socket(
     request: HttpRequest,
     payload: Payload,
 ) -> Result<HttpResponse> {
-    let conversation = caller.conversation(id).await?;
+    let (conversation, grant) = caller.conversation(*id).await?;
     let sent = after.get()?;
     let (response, session, incoming) = actix_ws::handle(&request, payload).map_err(|error| {
         Problem::new(
@@ -102,6 +110,7 @@ pub(crate) async fn open_socket(
         gateway,
         caller,
         conversation: conversation.id,
+        grant,
         session,
         plan_text: *plan_text,
         sent,
@@ -140,6 +149,8 @@ impl Socket {
             self.ask_for_replay();
         }
         let mut pings = tokio::time::interval_at((Instant::now() + PING).into(), PING);
+        let mut rechecks = tokio::time::interval_at((Instant::now() + RECHECK).into(), RECHECK);
+        rechecks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
         let mut heard = Instant::now();
         loop {
             tokio::select! {
@@ -161,6 +172,7 @@ impl Socket {
                         Some(Err(_)) => return Ok(CloseCode::Protocol),
                     }
                 }
+                _ = rechecks.tick(), if self.can_lose_access() => self.recheck().await?,
                 _ = pings.tick() => {
                     if heard.elapsed() > SILENCE {
                         return Err(Closed);
@@ -169,6 +181,16 @@ impl Socket {
                 }
             }
         }
+    }
+
+    fn can_lose_access(&self) -> bool {
+        self.grant != Grant::of_owner(Permits::Everything)
+    }
+
+    async fn recheck(&mut self) -> Result<(), Closed> {
+        let entered = Box::pin(self.caller.conversation(self.conversation.0)).await;
+        self.grant = entered.map_err(|_| Closed)?.1;
+        Ok(())
     }
 
     /// `None` says that updates were missed.
@@ -215,9 +237,18 @@ impl Socket {
 
     async fn send_events(&mut self, events: &[RawEvent]) -> Result<(), Closed> {
         self.flush().await?;
-        let rendered = Box::pin(views::events(&self.gateway.store, events, self.plan_text))
-            .await
-            .map_err(|_| Closed)?;
+        // These very events may be the first of a repository that the caller may not read.
+        if self.can_lose_access() {
+            self.recheck().await?;
+        }
+        let rendered = Box::pin(views::events(
+            &self.gateway.store,
+            events,
+            self.plan_text,
+            &self.grant,
+        ))
+        .await
+        .map_err(|_| Closed)?;
         for (event, json) in events.iter().zip(rendered) {
             if event.seq > self.sent {
                 in_time(self.session.text(json.get())).await?;
@@ -288,10 +319,11 @@ impl Socket {
         let store = self.gateway.store.traced(Uuid::new_v4());
         let done = async {
             self.gateway.count_request(user)?;
+            self.grant.seat.require_owner()?;
             match parse_json(frame)? {
                 Command::Send(message) => store
                     .conversations()
-                    .post_message(user, self.conversation, message, None)
+                    .post_message(user, self.conversation, message)
                     .await
                     .map(|_| self.gateway.actors.wake(self.conversation))?,
                 Command::Stop => {

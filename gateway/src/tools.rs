@@ -4,17 +4,19 @@ mod submit;
 mod tasks;
 
 use planloop_domain::{
+    access::RepoAccess,
     checklist::{self, PlanTool, PlanToolResult},
     history::{NoArguments, ToolSpec},
     ids::UserId,
     input,
     repo_name::ForgeSite,
 };
-use planloop_store::{Result, Store};
+use planloop_store::{Error, Result, Store};
 use serde::Serialize;
 use serde_json::Value;
 use strum::VariantArray;
 use url::Url;
+use uuid::Uuid;
 
 pub(crate) use self::{
     submit::{SubmitPlan, Submitted},
@@ -101,7 +103,7 @@ impl Tool {
 }
 
 impl Toolbox {
-    pub(crate) fn traced(&self, trace: uuid::Uuid) -> Self {
+    pub(crate) fn traced(&self, trace: Uuid) -> Self {
         Self {
             store: self.store.traced(trace),
             ..self.clone()
@@ -112,6 +114,7 @@ impl Toolbox {
         Ok(match tool {
             Tool::Plan(tool) => {
                 let key = checklist::key_of(&arguments)?;
+                self.require_access_to(user, &key).await?;
                 let result = self
                     .store
                     .checklists()
@@ -126,6 +129,27 @@ impl Toolbox {
             Tool::ListTasks => Answer::of(self.list_tasks(user).await?),
             Tool::GetTask => Answer::of(self.get_task(user, input::parse(arguments)?).await?),
         })
+    }
+
+    /// The checklists of the user's tasks and conversations go by those ids, and tell of a repository.
+    async fn require_access_to(&self, user: UserId, checklist: &str) -> Result<()> {
+        let access = self.store.access();
+        let Some(id) = checklist
+            .parse::<Uuid>()
+            .ok()
+            .filter(|_| access.mode() == RepoAccess::Forge)
+        else {
+            return Ok(());
+        };
+        let conversation = match self.store.tasks().get_own(user, id.into()).await {
+            Ok(task) => task.conversation_id,
+            Err(Error::NotFound(_)) => id.into(),
+            Err(error) => return Err(error),
+        };
+        match access.require_own(user, conversation).await {
+            Err(Error::NotFound(_)) => Ok(()),
+            allowed => allowed,
+        }
     }
 
     /// A page of the web app.

@@ -8,7 +8,7 @@ mod task;
 use std::collections::HashMap;
 
 use chrono::{DateTime, Utc};
-use planloop_domain::{conversation, ids::ConversationId, waiting};
+use planloop_domain::{access::Seat, conversation, ids::ConversationId, waiting};
 use planloop_store::Store;
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -56,6 +56,10 @@ impl Waits {
 #[derive(Serialize, ToSchema)]
 pub(crate) struct Conversation {
     id: ConversationId,
+    /// The name of the user whose it is.
+    owner: String,
+    /// The caller's.
+    role: Seat,
     /// The start of the first message, until it is renamed. Null while there is no message.
     title: Option<String>,
     /// The `seq` of the newest event.
@@ -76,6 +80,8 @@ pub(crate) async fn conversations(
     let mut waits = Waits::of(store, all.iter().filter(|one| one.busy).map(|one| one.id.0)).await?;
     let view = |one: conversation::Conversation| Conversation {
         id: one.id,
+        owner: one.owner,
+        role: one.seat,
         title: one.title,
         last_seq: one.last_seq,
         busy: one.busy,

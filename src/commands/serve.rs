@@ -13,7 +13,7 @@ use anyhow::{Result, anyhow, ensure};
 use planloop_actors::Chat;
 use planloop_agent::roster::Roster;
 use planloop_domain::job::Queue;
-use planloop_store::{Store, users};
+use planloop_store::{Store, tokens};
 use planloop_workers::{Metrics, Workers};
 use prometheus_client::registry::Registry;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -248,7 +248,7 @@ async fn welcome(settings: &Settings, store: &Store, is_up: bool) -> Result<()> 
     let given = settings.access.admin_token.clone();
     let replace = is_up || given.is_some();
     let admin = store
-        .users()
+        .tokens()
         .set_admin_token(
             &given.map_or_else(|| kept_admin_token(settings), Ok)?,
             replace,
@@ -259,10 +259,7 @@ async fn welcome(settings: &Settings, store: &Store, is_up: bool) -> Result<()> 
         settings.own_url()?.as_str().trim_end_matches('/')
     );
     if is_up {
-        println!(
-            "Sign in: {}",
-            sign_in_link(settings, store, admin.id).await?
-        );
+        println!("Sign in: {}", sign_in_link(settings, store, &admin).await?);
     }
     Ok(())
 }
@@ -276,7 +273,7 @@ fn kept_admin_token(settings: &Settings) -> Result<SecretString> {
     {
         return Ok(kept.trim().into());
     }
-    let token = users::generate("pl");
+    let token = tokens::generate("pl");
     let file = fs::File::options()
         .create(true)
         .write(true)

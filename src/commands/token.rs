@@ -1,8 +1,11 @@
 use std::fs;
 
 use anyhow::{Result, ensure};
-use planloop_domain::{ids::UserId, text, user::Role};
-use planloop_store::{Error, Store, users::TokenKind};
+use planloop_domain::{
+    text,
+    user::{self, Role, TokenKind, User},
+};
+use planloop_store::{Error, Store};
 use secrecy::ExposeSecret;
 
 use crate::{cli::TokenCommand, settings::Settings};
@@ -13,12 +16,9 @@ pub async fn run(command: TokenCommand, settings: &Settings, store: &Store) -> R
             user,
             admin,
             member,
+            mcp,
         } => {
-            let is_plain = |c: char| c.is_alphanumeric() || "-_.@".contains(c);
-            ensure!(
-                (1..=64).contains(&user.len()) && user.chars().all(is_plain),
-                "a user's name has 1 to 64 letters, digits and any of - _ . @"
-            );
+            user::require_name(&user)?;
             let user = store
                 .users()
                 .ensure(
@@ -28,19 +28,21 @@ pub async fn run(command: TokenCommand, settings: &Settings, store: &Store) -> R
                         .or(member.then_some(Role::Member)),
                 )
                 .await?;
+            let kind = if mcp { TokenKind::Mcp } else { TokenKind::Api };
             println!(
                 "{}",
                 store
-                    .users()
-                    .create_token(user.id, TokenKind::Api, None)
+                    .tokens()
+                    .create(&user, kind)
                     .await?
+                    .secret
                     .expose_secret()
             );
         }
         TokenCommand::Link { user } => {
             println!(
                 "{}",
-                sign_in_link(settings, store, store.users().named(&user).await?.id).await?
+                sign_in_link(settings, store, &store.users().named(&user).await?).await?
             )
         }
         TokenCommand::List => {
@@ -48,7 +50,7 @@ pub async fn run(command: TokenCommand, settings: &Settings, store: &Store) -> R
                 "{:<36}  {:<7}  {:<10}  {:<6}  USER",
                 "ID", "KIND", "CREATED", "ROLE"
             );
-            for token in store.users().tokens().await? {
+            for token in store.tokens().all().await? {
                 println!(
                     "{}  {:<7}  {}  {:<6}  {}",
                     token.id,
@@ -60,17 +62,16 @@ pub async fn run(command: TokenCommand, settings: &Settings, store: &Store) -> R
             }
         }
         TokenCommand::Revoke { id_or_user } => {
-            let revoked = store.users().revoke_tokens(&id_or_user).await?;
+            let revoked = store.tokens().revoke(&id_or_user).await?;
             ensure!(
                 revoked > 0,
                 "no token has that id or user; `planloop token list` shows them"
             );
-            println!("Revoked {}.", text::count(revoked as usize, "token"));
+            println!("Revoked {}.", text::count(revoked, "token"));
             // Each start sets up the first user's token again, so a revoked one must not stay where it is read from.
             let is_revoked = async |token| {
                 matches!(
-                    store.users().authenticate(&token).await,
-                    Err(Error::Refused(_))
+                    store.tokens().authenticate(&token).await, Err(Error::Refused(refusal)) if refusal.code == "invalid_token"
                 )
             };
             if let Ok(kept) = fs::read_to_string(settings.admin_token_file()?)
@@ -90,15 +91,11 @@ pub async fn run(command: TokenCommand, settings: &Settings, store: &Store) -> R
     Ok(())
 }
 
-/// The code is in the fragment, which browsers do not send, and it works once.
-pub async fn sign_in_link(settings: &Settings, store: &Store, user: UserId) -> Result<String> {
-    let code = store
-        .users()
-        .create_token(user, TokenKind::Link, None)
-        .await?;
-    Ok(format!(
-        "{}/sign-in#code={}",
-        settings.public_url()?.as_str().trim_end_matches('/'),
-        code.expose_secret()
+/// It works once.
+pub async fn sign_in_link(settings: &Settings, store: &Store, user: &User) -> Result<String> {
+    let code = store.tokens().create(user, TokenKind::Link).await?;
+    Ok(user::sign_in_link(
+        &settings.public_url()?,
+        code.secret.expose_secret(),
     ))
 }

@@ -125,23 +125,29 @@ impl Settings {
                 )
             }
         };
+        planloop_forge::connect(forge.forge, &self.api_url()?, auth)
+    }
+
+    pub(super) fn api_url(&self) -> Result<Url> {
+        let forge = &self.forge;
         let server = forge.github_server_url.as_str().trim_end_matches('/');
-        let api_url = match (
-            &forge.github_api_url,
-            forge.forge,
-            server == "https://github.com",
-        ) {
-            (Some(url), ..) => url.clone(),
-            (None, ForgeKind::GitHub, true) => "https://api.github.com".parse()?,
-            (None, ForgeKind::GitHub, false) => format!("{server}/api/v3").parse()?,
-            (None, ForgeKind::Gitea, false) => format!("{server}/api/v1").parse()?,
-            (None, ForgeKind::Gitea, true) => {
-                bail!(
-                    "GITHUB_SERVER_URL is not set: with PLANLOOP_FORGE=gitea, give your server's address"
-                )
-            }
-        };
-        planloop_forge::connect(forge.forge, &api_url, auth)
+        Ok(
+            match (
+                &forge.github_api_url,
+                forge.forge,
+                server == "https://github.com",
+            ) {
+                (Some(url), ..) => url.clone(),
+                (None, ForgeKind::GitHub, true) => "https://api.github.com".parse()?,
+                (None, ForgeKind::GitHub, false) => format!("{server}/api/v3").parse()?,
+                (None, ForgeKind::Gitea, false) => format!("{server}/api/v1").parse()?,
+                (None, ForgeKind::Gitea, true) => {
+                    bail!(
+                        "GITHUB_SERVER_URL is not set: with PLANLOOP_FORGE=gitea, give your server's address"
+                    )
+                }
+            },
+        )
     }
 
     pub fn cache(&self) -> Result<Cache> {
@@ -257,7 +263,9 @@ impl Settings {
             cpu: cluster.runner_cpu.clone(),
             memory: cluster.runner_memory.clone(),
             disk: cluster.runner_disk.clone(),
-            environments: self.environments(agents)?, agents: agents.clone() };
+            environments: self.environments(agents)?,
+            agents: agents.clone(),
+        };
         Ok(Box::new(Kubernetes::new(settings).await.context(
             "no cluster is configured: set KUBECONFIG, or run the worker in a Pod",
         )?))
@@ -297,6 +305,7 @@ impl Settings {
             poll: seconds(forge.poll_seconds),
             checks_wait: seconds(forge.checks_wait_seconds),
             settle: seconds(forge.settle_seconds),
+            retention_days: self.stores.retention_days.filter(|days| *days > 0),
         })
     }
 
@@ -311,6 +320,7 @@ impl Settings {
             max_body_bytes: self.access.max_request_kb as usize * 1024,
             webhook_secret: self.forge.webhook_secret.clone(),
             notify_hosts: self.notify_hosts(),
+            sign_in: self.ways_to_sign_in()?,
             banner: self.access.banner.clone(),
             suggestion: self.access.suggestion.clone(),
         })

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use planloop_agent::model::ModelError;
+use planloop_domain::refusal::RefusalKind;
 use planloop_domain::text;
 use planloop_forge::ForgeError;
 use planloop_repo::{commit::CommitError, fetch::FetchError, git::GitError};
@@ -42,6 +43,17 @@ impl Failure {
 
     pub(crate) fn passing(error: impl std::error::Error) -> Self {
         Self::Passing(text::error_chain(&error))
+    }
+
+    /// For a check of what a user may do. Its refusal is an answer, where any other means that a job's subject has moved on.
+    pub(crate) fn of_access(error: planloop_store::Error) -> Self {
+        match error.into_refusal() {
+            Ok(refusal) if refusal.kind == RefusalKind::Unavailable => {
+                Self::Passing(refusal.message)
+            }
+            Ok(refusal) => Self::Permanent(refusal.message),
+            Err(error) => Self::Store(error),
+        }
     }
 }
 

@@ -5,7 +5,9 @@ mod address;
 use std::{collections::VecDeque, path::PathBuf};
 
 use planloop_domain::{
+    access::Level,
     checkout::{Checkout, Submodule},
+    ids::UserId,
     lfs::Pointer,
     limits,
     plan::code_span,
@@ -16,6 +18,8 @@ use planloop_repo::{
     git::GitError,
     whole::{self, Fetched, Gitlink, WholeLock},
 };
+
+use planloop_store::access::Freshness;
 
 use self::address::Address;
 use crate::{
@@ -47,6 +51,7 @@ struct Part {
 struct Gathering<'a> {
     workers: &'a Workers,
     lock: WholeLock,
+    user: UserId,
     on_trouble: OnTrouble,
     checkout: Checkout,
     /// What submodules and LFS content may still take.
@@ -54,17 +59,20 @@ struct Gathering<'a> {
 }
 
 impl Workers {
-    /// The cache must hold `commit`. What cannot be had is named in the checkout.
+    /// The cache must hold `commit`. What cannot be had, or is not for `user` to read, is named in the checkout.
     pub(crate) async fn gather(
         &self,
         repo: &RepoName,
         commit: &str,
+        user: UserId,
         on_trouble: OnTrouble,
     ) -> Result<()> {
-        let lock = wait_for_lock(|| self.cache.try_lock_whole(repo)).await?;
+        let reader = self.store.access().reader(user);
+        let lock = wait_for_lock(|| self.cache.try_lock_whole(repo, reader)).await?;
         let mut gathering = Gathering {
             workers: self,
             lock,
+            user,
             on_trouble,
             checkout: Checkout::default(),
             room: self.cache.limits.repo_bytes,
@@ -174,6 +182,15 @@ impl Gathering<'_> {
             link.url.as_deref().ok_or_else(no_url)?,
             &self.workers.settings,
         )?;
+        if let Address::Forge(repo) = &address {
+            let allowed = self.workers.store.access().require(
+                self.user,
+                Level::Read,
+                repo,
+                Freshness::Recent,
+            );
+            allowed.await.map_err(Failure::of_access)?;
+        }
         if !self.lock.whole.holds_module(&link.commit) {
             let origin = address.origin(self.workers).await?;
             let fetched = self

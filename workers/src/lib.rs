@@ -13,10 +13,12 @@ mod merging;
 mod metrics;
 mod notifying;
 mod outside;
+mod permissions;
 mod proof_status;
 mod queue;
 mod renames;
 mod replies;
+mod retention;
 
 use std::{sync::Arc, time::Duration};
 
@@ -81,6 +83,8 @@ pub struct WorkerSettings {
     pub checks_wait: Duration,
     /// How long after an unanswered request the forge is looked at once more.
     pub settle: Duration,
+    /// After which a finished task loses its logs, patches and histories.
+    pub retention_days: Option<u16>,
 }
 
 impl Workers {
@@ -101,7 +105,9 @@ impl Workers {
         tokio::join!(
             join_all(queues),
             shutdown.run_until_cancelled(heartbeat::run(&self, id)),
-            shutdown.run_until_cancelled(mentions::watch(&self))
+            shutdown.run_until_cancelled(mentions::watch(&self)),
+            shutdown.run_until_cancelled(permissions::answer_questions(&self)),
+            shutdown.run_until_cancelled(retention::keep_pruning(&self))
         );
         let _ = tokio::time::timeout(Duration::from_secs(2), self.store.workers().leave(id)).await;
     }

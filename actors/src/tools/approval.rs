@@ -2,15 +2,16 @@
 
 use planloop_agent::model::{Model, Reply, Request, Stop, meter};
 use planloop_domain::{
+    access::Level,
     event::{Event, EventBody},
     history::{Entry, ToolSpec},
     plan::Revision,
     refusal::Refusal,
     session::{Phase, Session},
     usage::Usage,
-    workflow::session::Command,
+    workflow::session::{Approve, Command},
 };
-use planloop_store::{Result, usage::Purpose};
+use planloop_store::{Result, access::Freshness, usage::Purpose};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -53,6 +54,10 @@ pub(super) async fn approve(turn: &Turn, arguments: ApprovePlan) -> Result<Strin
     if session.phase == Some(Phase::Planning)
         || arguments.start == Some(true) && !session.start_when_approved
     {
+        turn.store
+            .access()
+            .require(turn.state.user, Level::Write, &session.repo, Freshness::Now)
+            .await?;
         if let Err(why) = consent(
             turn,
             &turn.store.sessions().revision(session.id, number).await?,
@@ -74,17 +79,16 @@ pub(super) async fn approve(turn: &Turn, arguments: ApprovePlan) -> Result<Strin
             );
             return Err(Refusal::conflict("no_consent", message).into());
         }
+        let approve = Approve {
+            by: session.asker.clone(),
+            revision: number,
+            start,
+            agent: None,
+            needed: turn.assistant.chat.environments.of(&session.repo).approvals,
+        };
         turn.store
             .sessions()
-            .command_in_turn(
-                turn.lease(),
-                session.id,
-                Command::Approve {
-                    revision: number,
-                    start,
-                    agent: None,
-                },
-            )
+            .command_in_turn(turn.lease(), session.id, Command::Approve(approve.into()))
             .await?;
     }
     match planning::after_phase(turn, session.id, Phase::Approving).await? {
@@ -96,6 +100,11 @@ pub(super) async fn approve(turn: &Turn, arguments: ApprovePlan) -> Result<Strin
             Ok("The plan is approved. Filing its issue is taking long and goes on; the user will see the result."
                 .into())
         }
+        session if session.phase == Some(Phase::Planning) && session.lacks_approvals() => Ok(
+            "The user's approval is recorded. Nothing is filed until a second person approves this revision: the user can \
+             ask a reviewer with Share."
+                .into(),
+        ),
         Session { error: Some(error), .. } => Err(Refusal::conflict(
             "issue_failed",
             format!("{error} The plan is kept, and the user can approve it again."),

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use planloop_domain::{
+    access::Level,
     environment::{self, repo_file::RepoFile},
     event::EventBody,
     history::{Entry, NoArguments, ToolCall, ToolSpec},
@@ -17,7 +18,7 @@ use planloop_domain::{
     workflow::session::{Command, NewSession},
 };
 use planloop_repo::briefing::Nearby;
-use planloop_store::{Error, Result};
+use planloop_store::{Error, Result, access::Freshness};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -194,6 +195,11 @@ async fn begin(turn: &Turn, call: &ToolCall, arguments: StartPlanning) -> Result
     {
         target.branch = BranchChoice::Named(branch.trim().into());
     }
+    // The fetch checks this too, but by then the active session would have been replaced.
+    turn.store
+        .access()
+        .require(turn.state.user, Level::Read, &target.repo, Freshness::Now)
+        .await?;
     let replace = arguments.replace.unwrap_or(false);
     // A `/planloop` comment has started its session before the model is asked.
     let is_for_it = |active: &Session| {

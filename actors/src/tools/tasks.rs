@@ -1,6 +1,7 @@
 //! The model can look at tasks and suggest an action. Only the user's button acts.
 
 use planloop_domain::{
+    access::Level,
     event::EventBody,
     history::{NoArguments, ToolSpec},
     input::require_text,
@@ -9,7 +10,7 @@ use planloop_domain::{
     task::{Task, TaskAction},
     text,
 };
-use planloop_store::{Result, paging::Cursor, tasks::TaskFilter};
+use planloop_store::{Result, access::Freshness, paging::Cursor, tasks::TaskFilter};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -58,12 +59,21 @@ pub(super) fn specs() -> [ToolSpec; 3] {
 }
 
 pub(super) async fn list(turn: &Turn) -> Result<String> {
-    let tasks = turn
+    let mut tasks = turn
         .store
         .tasks()
         .list(turn.state.user, TaskFilter::default(), Cursor::parse(None)?)
         .await?
         .items;
+    turn.store
+        .access()
+        .sift(turn.state.user, &mut tasks, |task| task.repo.as_str())
+        .await?;
+    let repos: Vec<_> = tasks.iter().map(|task| task.repo.key()).collect();
+    turn.store
+        .conversations()
+        .note_repos(turn.conversation(), &repos)
+        .await?;
     if tasks.is_empty() {
         return Ok("The user has no tasks.".into());
     }
@@ -76,7 +86,26 @@ pub(super) async fn list(turn: &Turn) -> Result<String> {
 
 pub(super) async fn own(turn: &Turn, id: &str) -> Result<Task> {
     let id = id.trim().parse().map_err(|_| Refusal::not_found("task"))?;
-    turn.store.tasks().get_own(turn.state.user, id).await
+    bring_in(turn, turn.store.tasks().get_own(turn.state.user, id).await?).await
+}
+
+/// Lets the conversation show a task of another one, if its user may. Whoever is to see it then needs that repository too.
+async fn bring_in(turn: &Turn, task: Task) -> Result<Task> {
+    if task.conversation_id == turn.conversation() {
+        return Ok(task);
+    }
+    if turn.is_for_reviewer().await? {
+        return Err(Refusal::not_found("task").into());
+    }
+    turn.store
+        .access()
+        .require(turn.state.user, Level::Read, &task.repo, Freshness::Recent)
+        .await?;
+    turn.store
+        .conversations()
+        .note_repos(turn.conversation(), &[task.repo.key()])
+        .await?;
+    Ok(task)
 }
 
 /// The user's unfinished task whose pull request `link` leads to.
@@ -96,9 +125,13 @@ pub(super) async fn with_pull_at(turn: &Turn, link: &str) -> Result<Option<Task>
         .tasks()
         .with_open_pull(target.repo.as_str(), Some(number))
         .await?;
-    Ok(tasks
+    match tasks
         .into_iter()
-        .find(|task| task.user_id == turn.state.user))
+        .find(|task| task.user_id == turn.state.user)
+    {
+        Some(task) => bring_in(turn, task).await.map(Some),
+        None => Ok(None),
+    }
 }
 
 pub(super) async fn read(turn: &Turn, ReadTask { task_id, part }: ReadTask) -> Result<String> {
@@ -143,7 +176,9 @@ pub(super) async fn read(turn: &Turn, ReadTask { task_id, part }: ReadTask) -> R
     let waits = waits
         .map(|waiting| format!(" It waits: {}", waiting.reason))
         .unwrap_or_default();
-    let found = if found.trim().is_empty() {
+    let found = if found.trim().is_empty() && store.tasks().pruned_at(task.id).await?.is_some() {
+        "The task finished long ago, and its logs and patches have been deleted."
+    } else if found.trim().is_empty() {
         "There is nothing here so far."
     } else {
         found.trim_start_matches('\n')

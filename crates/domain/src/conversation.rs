@@ -3,7 +3,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    ids::{AttachmentId, ConversationId, SessionId},
+    access::Seat,
+    ids::{AttachmentId, ConversationId, SessionId, UserId},
     input::{require_at_most, require_text},
     limits,
     refusal::Refusal,
@@ -12,6 +13,12 @@ use crate::{
 #[derive(Debug, Clone, PartialEq)]
 pub struct Conversation {
     pub id: ConversationId,
+    pub owner_id: UserId,
+    pub owner: String,
+    /// That of the user who asked for it.
+    pub seat: Seat,
+    /// The keys of the repositories that it has shown anything of.
+    pub repos: Vec<String>,
     /// The start of the first message, until it is renamed.
     pub title: Option<String>,
     /// The `seq` of the newest event.
@@ -51,6 +58,14 @@ impl NewMessage {
         }
         Ok(())
     }
+}
+
+/// Someone with whom a conversation is shared.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Member {
+    pub id: UserId,
+    pub name: String,
+    pub seat: Seat,
 }
 
 /// The step of a plan that a message comments on.

@@ -40,6 +40,9 @@ pub struct Environment {
     /// The name of the agent that implements, unless a person chooses another.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub agent: Option<String>,
+    /// How many different people must approve a plan.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approvals: Option<i32>,
     /// Templates, as [`crate::house_rules`] fills them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commit_message: Option<String>,
@@ -86,6 +89,7 @@ impl Environment {
             cache_key: self.cache_key.or(other.cache_key),
             scope: self.scope.or(other.scope),
             agent: self.agent.or(other.agent),
+            approvals: self.approvals.or(other.approvals),
             commit_message: self.commit_message.or(other.commit_message),
             pull_title: self.pull_title.or(other.pull_title),
         }
@@ -139,6 +143,11 @@ impl Environment {
             "setup",
             self.setup.iter().all(|setup| !setup.contains('\0')),
             no_nul(),
+        )?;
+        require(
+            "approvals",
+            matches!(self.approvals, None | Some(1 | 2)),
+            "it is 1 or 2".into(),
         )?;
         for (name, value) in &self.env {
             let is_name = !name.is_empty() && !name.contains(['=', '\0']);

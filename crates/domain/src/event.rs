@@ -77,6 +77,9 @@ pub enum EventBody {
         about: Option<StepRef>,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         attachments: Vec<Attachment>,
+        /// The reviewer who wrote it. Absent for the conversation's owner.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        author: Option<String>,
     },
     /// The user asked for a turn that did not finish to be taken up again.
     RetryRequested,
@@ -160,6 +163,7 @@ impl EventBody {
             seen_seq: Some(0),
             about: None,
             attachments: Vec::new(),
+            author: None,
         }
     }
 }

@@ -19,6 +19,7 @@ pub use self::{
 };
 use crate::{
     agents::Implementer,
+    approval::Credits,
     checklist::Checklist,
     conformance::Conformance,
     ids::SessionId,
@@ -46,7 +47,7 @@ pub fn mention_reply(comment: u64, conversation: Option<&str>, account: &str) ->
     let words = match conversation {
         Some(link) => format!("Planning has begun. [Go on in planloop]({link})."),
         None => format!(
-            "planloop does not know who you are there. Give your login on [your account's page]({account}), and comment again."
+            "planloop does not know who you are there. Link your account or give your login on [your account's page]({account}), and comment again."
         ),
     };
     format!("{MARKER}mention:{comment} -->\n{words}")
@@ -131,6 +132,7 @@ pub struct Issue<'a> {
     /// Where the whole plan can be read.
     pub link: &'a str,
     pub is_cancelled: bool,
+    pub credits: Option<&'a Credits>,
 }
 
 impl Issue<'_> {
@@ -143,9 +145,14 @@ impl Issue<'_> {
                 link,
                 checklist,
                 is_cancelled,
+                credits,
                 ..
             } = *self;
-            let values = context! { revision, commit, link, plan, is_cut, is_cancelled, checklist => Serde(checklist) };
+            let values = context! {
+                revision, commit, link, plan, is_cut, is_cancelled,
+                checklist => Serde(checklist),
+                credits => Serde(credits),
+            };
             render(include_str!("../templates/issue.md"), values)
         };
         let room = BODY_BYTES.saturating_sub(with("", true)?.len());
@@ -185,6 +192,7 @@ impl Pull<'_> {
         let values = context! {
             link,
             plan => Serde(plan),
+            credits => Serde(&task.credits),
             report => Serde(report),
             summary => summary.trim(),
             is_verify_replaced => task.verify.is_some(),

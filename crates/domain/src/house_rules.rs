@@ -65,12 +65,16 @@ fn fill_for(task: &Task, template: &str, subject: &str, author: &Author) -> Stri
 /// `subject` is what planloop would call the commit.
 pub fn commit_message(task: &Task, subject: &str, author: &Author) -> String {
     let template = task.environment.commit_message.as_deref();
-    fill_for(
+    let message = fill_for(
         task,
         template.unwrap_or(USUAL_COMMIT_MESSAGE),
         subject,
         author,
-    ) + "\n"
+    );
+    match &task.credits {
+        Some(credits) => credits.sign(&message) + "\n",
+        None => message + "\n",
+    }
 }
 
 pub fn pull_title(task: &Task, author: &Author) -> String {

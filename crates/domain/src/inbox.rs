@@ -40,7 +40,7 @@ pub enum InboxKind {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct InboxItem {
-    /// The id of the session or task that it is about.
+    /// The id of the session or task that it is about. A request for a review has one of its own.
     pub id: Uuid,
     pub kind: InboxKind,
     pub title: String,
@@ -70,10 +70,19 @@ pub fn for_session(session: &Session) -> Option<InboxEntry> {
         .filter(|_| session.phase == Some(Phase::Planning))?;
     let (kind, detail) = match &session.error {
         Some(error) => (InboxKind::Failure, error.clone()),
-        None => (
-            InboxKind::Plan,
-            format!("Revision {revision} waits for your approval."),
-        ),
+        None => {
+            let wait = match session.is_approved_by(session.user_id) {
+                true => "a second approval. Share it with a reviewer, if you have not",
+                false => "your approval",
+            };
+            (
+                InboxKind::Plan,
+                format!(
+                    "Revision {revision} waits for {wait}.{}",
+                    approved_so_far(session)
+                ),
+            )
+        }
     };
     let title = session.plan_title.clone().unwrap_or_default();
     Some(InboxEntry {
@@ -84,6 +93,29 @@ pub fn for_session(session: &Session) -> Option<InboxEntry> {
         session_id: session.id,
         task_id: None,
     })
+}
+
+/// What a session puts in the inbox of each reviewer who has not approved it.
+pub fn for_reviewers(session: &Session) -> Option<InboxEntry> {
+    let revision = session.revision.filter(|_| session.lacks_approvals())?;
+    Some(InboxEntry {
+        kind: InboxKind::Plan,
+        detail: format!(
+            "{} asks you to review revision {revision}.",
+            code_span(&session.asker.name)
+        ),
+        ..for_session(session)?
+    })
+}
+
+fn approved_so_far(session: &Session) -> String {
+    let others = session
+        .approvals
+        .iter()
+        .filter(|approval| approval.by.id != session.user_id);
+    others
+        .map(|approval| format!(" {} has approved it.", code_span(&approval.by.name)))
+        .collect()
 }
 
 pub fn for_task(task: &Task) -> Option<InboxEntry> {

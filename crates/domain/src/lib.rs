@@ -1,7 +1,11 @@
 //! planloop's types, workflow and plan checks. Nothing here does I/O.
 
+pub mod access;
+pub mod account;
 pub mod agents;
+pub mod approval;
 pub mod attachment;
+pub mod audit;
 pub mod check_log;
 pub mod checklist;
 pub mod checkout;

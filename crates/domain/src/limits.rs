@@ -58,3 +58,9 @@ pub const ATTACHED_BYTES: usize = 20_000_000;
 pub const NOTIFICATION_TARGETS: usize = 5;
 /// `commit_message` and `pull_title`.
 pub const TEMPLATE_BYTES: usize = 2_000;
+
+/// Viewers and reviewers of one conversation.
+pub const MEMBERS: usize = 50;
+/// Those that one user can make in the web app or over the API.
+pub const TOKENS: usize = 100;
+pub const TOKEN_NAME: usize = 100;

@@ -10,6 +10,8 @@ pub enum RefusalKind {
     Forbidden,
     Unauthenticated,
     OverBudget,
+    /// Something that the answer depends on cannot be had now.
+    Unavailable,
 }
 
 /// A refusal that is safe to show: `code` is stable, and `message` names the cause and the way forward.
@@ -49,6 +51,10 @@ impl Refusal {
 
     pub fn conflict(code: &'static str, message: impl Into<String>) -> Self {
         Self::new(RefusalKind::Conflict, code, message)
+    }
+
+    pub fn forbidden(code: &'static str, message: impl Into<String>) -> Self {
+        Self::new(RefusalKind::Forbidden, code, message)
     }
 
     pub fn over_budget(message: impl Into<String>) -> Self {

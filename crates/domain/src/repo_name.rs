@@ -296,7 +296,7 @@ impl ForgeSite {
             .is_some_and(|own| own == host || host.strip_prefix("www.") == Some(own))
     }
 
-    fn base(&self) -> &str {
+    pub fn base(&self) -> &str {
         self.url.as_str().trim_end_matches('/')
     }
 

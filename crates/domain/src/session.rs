@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
+    approval::{Approval, Credits, Person},
     ids::{ConversationId, SessionId, TaskId, UserId},
     refusal::Refusal,
     repo_name::{BranchChoice, RepoName},
@@ -56,6 +57,8 @@ pub struct Session {
     pub id: SessionId,
     pub conversation_id: ConversationId,
     pub user_id: UserId,
+    /// That user, as they are now.
+    pub asker: Person,
     pub status: SessionStatus,
     /// Only while the session is active.
     pub phase: Option<Phase>,
@@ -73,6 +76,9 @@ pub struct Session {
     pub revision: Option<i32>,
     pub plan_title: Option<String>,
     pub task_id: Option<TaskId>,
+    /// Of the newest revision, by different people.
+    pub approvals: Vec<Approval>,
+    pub approvals_needed: i32,
     pub start_when_approved: bool,
     /// The name of the agent that is to implement the plan: its repository's default, or a person's choice.
     pub agent: String,
@@ -110,6 +116,18 @@ impl Session {
             number: self.issue_number?,
             url: self.issue_url.clone()?,
         })
+    }
+
+    pub fn credits(&self) -> Credits {
+        Credits::of(&self.asker, &self.approvals)
+    }
+
+    pub fn is_approved_by(&self, user: UserId) -> bool {
+        self.approvals.iter().any(|approval| approval.by.id == user)
+    }
+
+    pub fn lacks_approvals(&self) -> bool {
+        self.approvals.len() < self.approvals_needed as usize
     }
 
     /// The commit that the session reads.

@@ -19,6 +19,7 @@ use self::{
     scope::ScopeAnswers,
 };
 use crate::{
+    approval::Credits,
     checks::{ChecksState, Failures},
     environment::Environment,
     ids::{ConversationId, RunId, SessionId, TaskId, UserId},
@@ -45,6 +46,8 @@ pub struct Task {
     pub accepted_commit: String,
     /// The commit of the base branch that the work rests on. With a pull request, that is its merge base.
     pub base_commit: String,
+    /// `None` if its issue was filed before there were any.
+    pub credits: Option<Credits>,
     pub issue: Link,
     /// Where the issue is someone else's: planloop's comment on it, which holds the plan.
     pub plan_comment: Option<u64>,

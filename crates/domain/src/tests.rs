@@ -1,3 +1,4 @@
+mod accounts;
 mod description;
 mod egress;
 mod fixtures;

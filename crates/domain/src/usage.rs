@@ -118,11 +118,16 @@ impl Budget {
     }
 }
 
+/// A user's `own` budget stands in place of the installation's. `None`, like an own budget of 0, is no limit.
+pub fn daily_limit(own: Option<i64>, usual: Option<i64>) -> Option<i64> {
+    own.or(usual).filter(|limit| *limit > 0)
+}
+
 /// Refuses a model call once a user has had `limit` tokens today.
 pub fn require_daily_budget(tokens_today: i64, limit: Option<i64>) -> Result<(), Refusal> {
     match limit {
         Some(limit) if tokens_today >= limit => Err(Refusal::over_budget(format!(
-            "Today's budget of {limit} tokens is used up (PLANLOOP_DAILY_TOKENS). It is renewed at midnight, UTC."
+            "Today's budget of {limit} tokens is used up. It is renewed at midnight, UTC. An admin can raise it for you, or PLANLOOP_DAILY_TOKENS for everyone."
         ))),
         _ => Ok(()),
     }

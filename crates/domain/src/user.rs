@@ -1,7 +1,17 @@
+use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{ids::UserId, refusal::Refusal};
+use crate::{
+    account::LinkedAccount,
+    ids::{TokenId, UserId},
+    refusal::Refusal,
+    usage::Usage,
+};
+
+/// The first user, whom every start sets up.
+pub const ADMIN_NAME: &str = "admin";
+pub const NAME_BYTES: usize = 64;
 
 #[derive(
     Debug,
@@ -19,7 +29,7 @@ use crate::{ids::UserId, refusal::Refusal};
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Role {
-    /// Also sees the queues and the set-up checks, but no more of other users' work than a member does.
+    /// Also has the users, the audit trail, the queues and the set-up checks, but no other user's conversations.
     Admin,
     Member,
 }
@@ -29,6 +39,72 @@ pub struct User {
     pub id: UserId,
     pub name: String,
     pub role: Role,
+}
+
+/// A user as an admin sees them.
+#[derive(Debug, Clone, PartialEq, Serialize, ToSchema)]
+pub struct UserRecord {
+    pub id: UserId,
+    pub name: String,
+    pub role: Role,
+    pub disabled: bool,
+    /// In place of the installation's budget. 0 is no limit.
+    pub daily_tokens: Option<i64>,
+    pub accounts: Vec<LinkedAccount>,
+    /// Since midnight, UTC.
+    pub today: Usage,
+    pub last_30_days: Usage,
+    pub created_at: DateTime<Utc>,
+    /// To within five minutes. Null while their invitation is open.
+    pub seen_at: Option<DateTime<Utc>>,
+}
+
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema, strum::Display, strum::EnumString,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum TokenKind {
+    /// The first user's, from a setting or the data directory.
+    Setting,
+    Api,
+    /// Opens only the MCP tools, so whoever holds it cannot approve or merge.
+    Mcp,
+    Browser,
+    /// The code in a sign-in link. It is good for one sign-in and nothing else, so a link in a log is soon worthless.
+    Link,
+}
+
+/// All of a token but its secret.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema)]
+pub struct TokenRecord {
+    pub id: TokenId,
+    pub kind: TokenKind,
+    pub name: Option<String>,
+    /// The User-Agent of a browser's session.
+    pub client: Option<String>,
+    pub created_at: DateTime<Utc>,
+    /// To within five minutes.
+    pub used_at: Option<DateTime<Utc>>,
+    pub expires_at: Option<DateTime<Utc>>,
+}
+
+/// The code is in the fragment, which browsers do not send.
+pub fn sign_in_link(public_url: &url::Url, code: &str) -> String {
+    format!(
+        "{}/sign-in#code={code}",
+        public_url.as_str().trim_end_matches('/')
+    )
+}
+
+pub fn require_name(name: &str) -> Result<(), Refusal> {
+    let is_plain = |c: char| c.is_alphanumeric() || "-_.@".contains(c);
+    if (1..=NAME_BYTES).contains(&name.len()) && name.chars().all(is_plain) {
+        return Ok(());
+    }
+    Err(Refusal::invalid(
+        "A user's name has 1 to 64 letters, digits and any of - _ . @",
+    ))
 }
 
 /// Whose name is on a commit.

@@ -12,9 +12,11 @@ use chrono::{DateTime, Utc};
 use uuid::Uuid;
 
 use crate::{
+    approval::Person,
+    audit::Act,
     environment::repo_file::RepoFile,
     event::{EventBody, Level},
-    ids::{RunId, SessionId, TaskId},
+    ids::{RunId, SessionId, TaskId, UserId},
     inbox::InboxEntry,
     job::Job,
     plan::Revision,
@@ -52,6 +54,12 @@ pub enum Effect {
         id: Uuid,
         entry: Option<InboxEntry>,
     },
+    /// Replaces the inbox items of the conversation's reviewers. Those who have approved get none.
+    AskReviewers {
+        entry: Option<InboxEntry>,
+        approved: Vec<UserId>,
+    },
+    Audit(Person, Act),
     StartSession(session::NewSession),
     SaveBriefing(SessionId, String, RepoFile),
     RememberRepo(RepoName),
@@ -64,6 +72,7 @@ pub enum Effect {
     StartTask {
         task: TaskId,
         agent: Option<String>,
+        by: Person,
     },
     /// The patch that a run begins with, where that is not its kept work as it was saved.
     SaveStartingPatch(RunId, String),

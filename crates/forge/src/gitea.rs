@@ -1,8 +1,11 @@
 //! Where Gitea and Forgejo differ from the shared API.
 
+mod access;
+
 use async_trait::async_trait;
 use http::Method;
 use planloop_domain::{
+    access::Level,
     checks::{Check, Checks},
     feedback::{CommentId, LineComment, Review, Thread},
     repo_name::{RepoName, percent_encode},
@@ -12,10 +15,10 @@ use planloop_domain::{
 use serde_json::{Value, json};
 
 use crate::{
-    Forge, NewPull, Pull, Result,
+    Forge, NewPull, Pull, Repository, Result,
     error::none_on,
     rest::{Rest, SpeaksRest},
-    shared_api::{allows_writing, is_writer, path_part, statuses, try_writing},
+    shared_api::{path_part, statuses, try_writing},
     unless_gone, wire,
 };
 
@@ -232,39 +235,16 @@ impl Forge for Gitea {
         try_writing(&self.0, repo, "/branches").await
     }
 
-    /// Gitea tells only a repository's admins of another's permission, and leaves out what a team grants.
     async fn can_write(&self, repo: &RepoName, login: &str) -> Result<bool> {
-        if if_told(is_writer(&self.0, repo, login).await)? == Some(true) {
-            return Ok(true);
-        }
-        match self.0.get::<Vec<Value>>(repo, "/teams").await {
-            // A user's repository has no teams. Its assignees are its writers; an organisation's include readers.
-            Err(refused) if refused.status() == Some(405) => Ok(self
-                .0
-                .get::<Vec<Value>>(repo, "/assignees")
-                .await?
-                .iter()
-                .any(|user| user["login"] == login)),
-            teams => {
-                for team in if_told(teams)?
-                    .iter()
-                    .flatten()
-                    .filter(|team| allows_writing(&team["units_map"]["repo.code"]))
-                {
-                    let member = self
-                        .0
-                        .get_elsewhere(
-                            repo,
-                            &format!("/teams/{}/members/{}", team["id"], path_part(login)),
-                        )
-                        .await;
-                    if if_told(member)?.is_some() {
-                        return Ok(true);
-                    }
-                }
-                Ok(false)
-            }
-        }
+        access::writes(&self.0, repo, login).await
+    }
+
+    async fn login_of(&self, repo: &RepoName, account: &str) -> Result<Option<String>> {
+        access::login_of(&self.0, repo, account).await
+    }
+
+    async fn level_of(&self, repo: &Repository, login: &str) -> Result<Level> {
+        access::level_of(&self.0, repo, login).await
     }
 
     /// Gitea's own page asks for the branch to be deleted. Its API does so only when told.

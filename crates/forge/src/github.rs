@@ -3,6 +3,7 @@
 use async_trait::async_trait;
 use http::Method;
 use planloop_domain::{
+    access::Level,
     checks::{Check, Checks},
     feedback::{CommentId, LineComment, Review, Thread},
     repo_name::{RepoName, percent_encode},
@@ -10,13 +11,13 @@ use planloop_domain::{
     user::Author,
 };
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{
-    Forge, NewPull, Pull, PullState, Result, github_checks,
+    Forge, NewPull, Pull, PullState, Repository, Result, github_checks,
     rest::{Rest, SpeaksRest},
-    shared_api::path_part,
-    wire,
+    shared_api::{allows_writing, path_part},
+    unless_gone, wire,
 };
 
 const MARK_READY: &str = "mutation($id: ID!) { markPullRequestReadyForReview(input: {pullRequestId: $id}) { clientMutationId } }";
@@ -115,6 +116,27 @@ impl Forge for GitHub {
             .text(repo, &format!("/actions/jobs/{job}/logs"))
             .await
             .map(Some)
+    }
+
+    async fn login_of(&self, repo: &RepoName, account: &str) -> Result<Option<String>> {
+        let user = unless_gone(
+            self.0
+                .get_elsewhere(repo, &format!("/user/{}", path_part(account)))
+                .await,
+        )?;
+        Ok(user.and_then(|user| user["login"].as_str().map(Into::into)))
+    }
+
+    /// GitHub's answer takes in teams, the organisation's default, and a repository's being public.
+    async fn level_of(&self, repo: &Repository, login: &str) -> Result<Level> {
+        let path = format!("/collaborators/{}/permission", path_part(login));
+        let access: Value =
+            unless_gone(self.0.get(&repo.full_name, &path).await)?.unwrap_or_default();
+        Ok(match &access["permission"] {
+            permission if allows_writing(permission) => Level::Write,
+            permission if permission == "read" => Level::Read,
+            _ => Level::None,
+        })
     }
 
     fn conflicts(&self, pull: &Pull) -> Option<bool> {

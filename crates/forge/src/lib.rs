@@ -15,6 +15,7 @@ use async_trait::async_trait;
 use chrono::{DateTime, SecondsFormat, Utc};
 use http::Method;
 use planloop_domain::{
+    access::Level,
     checks::{Check, Checks},
     feedback::{Comment, CommentId, Review, Thread},
     issue::Issue,
@@ -50,9 +51,20 @@ pub struct Repository {
     #[serde(default)]
     pub archived: bool,
     pub has_issues: bool,
+    #[serde(default = "Repository::is_taken_for_private")]
+    private: bool,
+    /// On Gitea: a public repository of a private organisation.
+    #[serde(default)]
+    internal: bool,
     /// With all its history.
     #[serde(default, rename = "size")]
     pub size_kb: u64,
+}
+
+impl Repository {
+    fn is_taken_for_private() -> bool {
+        true
+    }
 }
 
 pub struct RecentComment {
@@ -170,6 +182,12 @@ pub trait Forge: SpeaksRest + Send + Sync {
         commit: &str,
         method: MergeMethod,
     ) -> Result<()>;
+
+    /// The login that the account with this id has now. `None` if the forge shows no such account.
+    async fn login_of(&self, repo: &RepoName, account: &str) -> Result<Option<String>>;
+
+    /// What `login` may do with the repository's code.
+    async fn level_of(&self, repo: &Repository, login: &str) -> Result<Level>;
 
     /// Those that the repository allows, its default first.
     async fn merge_methods(&self, repo: &RepoName) -> Result<Vec<MergeMethod>> {

@@ -195,17 +195,20 @@ impl Rest {
     fn request(&self, method: Method, repo: &RepoName, path: &str) -> http::request::Builder {
         http::Request::builder()
             .method(method)
-            .uri(format!("{}/repos/{repo}{path}", self.prefix))
+            .uri(self.uri(repo, path))
+    }
+
+    fn uri(&self, repo: &RepoName, path: &str) -> String {
+        format!("{}/repos/{repo}{path}", self.prefix)
     }
 
     /// A GET that costs no rate limit if nothing has changed. Also returns whether that was so.
-    async fn conditional(&self, repo: &RepoName, path: &str) -> Result<(Arc<Answer>, bool)> {
-        let key = format!("{repo}{path}");
-        let known = self.answers.get(&key);
+    async fn conditional(&self, repo: &RepoName, uri: String) -> Result<(Arc<Answer>, bool)> {
+        let known = self.answers.get(&uri);
         let etag = known
             .iter()
             .filter_map(|known| known.headers.get(header::ETAG));
-        let request = etag.fold(self.request(Method::GET, repo, path), |request, etag| {
+        let request = etag.fold(http::Request::get(&uri), |request, etag| {
             request.header(header::IF_NONE_MATCH, etag)
         });
         let answer = Arc::new(self.call(repo, request, &Value::Null).await?);
@@ -213,24 +216,26 @@ impl Rest {
             return Ok((known, true));
         }
         if answer.headers.contains_key(header::ETAG) {
-            self.answers.insert(key, answer.clone());
+            self.answers.insert(uri, answer.clone());
         }
         Ok((answer, false))
     }
 
     pub(crate) async fn get<T: DeserializeOwned>(&self, repo: &RepoName, path: &str) -> Result<T> {
-        self.conditional(repo, path).await?.0.json()
+        self.conditional(repo, self.uri(repo, path)).await?.0.json()
     }
 
     /// A GET of a path that is not under the repository's.
     pub(crate) async fn get_elsewhere(&self, repo: &RepoName, path: &str) -> Result<Value> {
-        self.call(
-            repo,
-            http::Request::get(format!("{}{path}", self.prefix)),
-            &Value::Null,
-        )
-        .await?
-        .json()
+        self.conditional(repo, format!("{}{path}", self.prefix))
+            .await?
+            .0
+            .json()
+    }
+
+    /// A GET that the forge answers with its status alone.
+    pub(crate) async fn confirm(&self, repo: &RepoName, path: &str) -> Result<()> {
+        self.conditional(repo, self.uri(repo, path)).await.map(drop)
     }
 
     /// A GET that follows one redirect within the forge.
@@ -301,7 +306,10 @@ impl Rest {
             let (answer, unchanged) = self
                 .conditional(
                     repo,
-                    &format!("{path}{separator}per_page={PAGE}&page={page}"),
+                    self.uri(
+                        repo,
+                        &format!("{path}{separator}per_page={PAGE}&page={page}"),
+                    ),
                 )
                 .await?;
             let mut body: Value = answer.json()?;

@@ -63,6 +63,20 @@ pub fn repo_file(source: &dyn Source, allowed: &Allowed) -> RepoFile {
     read().unwrap_or_else(|why: String| RepoFile::unreadable(why))
 }
 
+/// How many approvals the `.planloop.toml` among these files asks for. One that is wrong can still ask for two.
+pub fn approvals_asked(source: &dyn Source, file: &RepoFile) -> i32 {
+    let may_ask = || {
+        let (path, content) = source.open(repo_file::NAME).ok()?;
+        Some(repo_file::may_ask_for_two_approvals(
+            content.text(&path).ok()?.0,
+        ))
+    };
+    match file {
+        RepoFile::Wrong(_) if may_ask() == Some(true) => 2,
+        _ => file.environment().approvals.unwrap_or(1),
+    }
+}
+
 /// The tree, as deep as fits. A folder at the last level stands for its files.
 fn outline(paths: &[String]) -> String {
     let to_depth = |depth: usize| {

@@ -14,6 +14,7 @@ use std::{
 
 use planloop_domain::{
     checkout::{self, Checkout},
+    ids::UserId,
     lfs::Oid,
     repo_name::RepoName,
 };
@@ -31,6 +32,8 @@ use crate::{
 #[derive(Clone)]
 pub struct Whole {
     folder: PathBuf,
+    /// Where users differ in what they may read, each has submodules and checkouts of their own.
+    reader: Option<UserId>,
 }
 
 /// The right to change a [`Whole`]. It ends when dropped, or when its process dies.
@@ -40,18 +43,23 @@ pub struct WholeLock {
 }
 
 impl Cache {
-    pub fn whole(&self, repo: &RepoName) -> Whole {
+    pub fn whole(&self, repo: &RepoName, reader: Option<UserId>) -> Whole {
         Whole {
+            reader,
             folder: self.path(repo).join("whole"),
         }
     }
 
     /// `None` while another thread or process holds the lock. The repository must be in the cache.
-    pub fn try_lock_whole(&self, repo: &RepoName) -> io::Result<Option<WholeLock>> {
+    pub fn try_lock_whole(
+        &self,
+        repo: &RepoName,
+        reader: Option<UserId>,
+    ) -> io::Result<Option<WholeLock>> {
         let Some(file) = try_lock_file(&self.path(repo).with_extension("history"))? else {
             return Ok(None);
         };
-        let whole = self.whole(repo);
+        let whole = self.whole(repo, reader);
         if !whole.folder.exists() {
             fs::create_dir(&whole.folder)?;
         }
@@ -80,7 +88,14 @@ impl Whole {
 
     /// The bare repository that holds a submodule's commit.
     pub fn module(&self, commit: &str) -> PathBuf {
-        self.folder.join(checkout::MODULES).join(commit)
+        self.folder.join(checkout::MODULES).join(self.own(commit))
+    }
+
+    fn own(&self, name: &str) -> String {
+        match self.reader {
+            Some(reader) => format!("{reader}-{name}"),
+            None => name.into(),
+        }
     }
 
     pub fn holds_module(&self, commit: &str) -> bool {
@@ -96,7 +111,7 @@ impl Whole {
     }
 
     fn manifest(&self, commit: &str) -> PathBuf {
-        self.folder.join(format!("{commit}.json"))
+        self.folder.join(self.own(&format!("{commit}.json")))
     }
 
     pub fn is_gathered(&self, commit: &str) -> bool {

@@ -49,6 +49,8 @@ pub enum Signal {
     Pushed(Queue),
     /// Someone wants to know whether the workers' forge, git and executor work.
     Diagnose,
+    /// Someone waits to hear what the forge allows a user.
+    AskForge,
 }
 
 #[derive(Serialize, Deserialize)]

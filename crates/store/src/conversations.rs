@@ -1,18 +1,25 @@
 //! Conversations, and the commands that any gateway accepts for them by storing them.
 
+use chrono::{DateTime, Utc};
 use planloop_domain::{
+    audit::Act,
     conversation::{Conversation, NewMessage, StepRef},
     event::{EventBody, TurnEnd},
     ids::{ConversationId, UserId},
     input::require_text,
     limits,
     refusal::Refusal,
+    session::Session,
     text,
 };
+use serde_json::json;
+use sqlx::PgExecutor;
+use uuid::Uuid;
 
 use crate::{
     Entity, Error, Result, Store,
     bus::Signal,
+    error::decode,
     events::{Batch, decode_body},
     paging::{Cursor, PAGE, Paged},
     tx::Writer,
@@ -23,33 +30,75 @@ const AUTOMATIC_TITLE: usize = 80;
 #[derive(Clone, Copy)]
 pub struct Conversations<'a>(pub(crate) &'a Store);
 
+struct ConversationRow {
+    id: Uuid,
+    owner_id: Uuid,
+    owner: String,
+    seat: String,
+    repos: Vec<String>,
+    title: Option<String>,
+    last_seq: i64,
+    busy: bool,
+    created_at: DateTime<Utc>,
+    updated_at: DateTime<Utc>,
+}
+
+/// A checked query for the [`ConversationRow`]s that the user `$1` owns or is a member of, from what follows `AND`.
+macro_rules! select_conversations {
+    ($rest:literal $(, $argument:expr)*) => {
+        sqlx::query_as!(
+            ConversationRow,
+            r#"SELECT id, user_id AS owner_id, (SELECT name FROM users WHERE id = c.user_id) AS "owner!",
+                   coalesce((SELECT role FROM members WHERE conversation_id = c.id AND user_id = $1), 'owner') AS "seat!",
+                   repos, title, last_seq, in_turn OR asked_seq > read_seq AS "busy!", created_at, updated_at
+               FROM conversations c
+               WHERE (user_id = $1 OR id = ANY(ARRAY(SELECT conversation_id FROM members WHERE user_id = $1))) AND "# + $rest
+            $(, $argument)*
+        )
+    };
+}
+
+impl TryFrom<ConversationRow> for Conversation {
+    type Error = Error;
+
+    fn try_from(row: ConversationRow) -> Result<Self> {
+        Ok(Self {
+            id: row.id.into(),
+            owner_id: row.owner_id.into(),
+            owner: row.owner,
+            seat: decode("members.role", &row.seat)?,
+            repos: row.repos,
+            title: row.title,
+            last_seq: row.last_seq,
+            busy: row.busy,
+            created_at: row.created_at,
+            updated_at: row.updated_at,
+        })
+    }
+}
+
 impl Conversations<'_> {
     pub async fn create(self, user: UserId) -> Result<Conversation> {
-        let created = sqlx::query_as!(
-            Conversation,
-            r#"INSERT INTO conversations (id, user_id) VALUES ($1, $2)
-               RETURNING id, title, last_seq, false AS "busy!", created_at, updated_at"#,
-            ConversationId::generate().0,
-            user.0
-        );
-        Ok(created.fetch_one(&self.0.pool).await?)
-    }
-
-    pub async fn get_own(self, user: UserId, id: ConversationId) -> Result<Conversation> {
-        let conversation = sqlx::query_as!(
-            Conversation,
-            r#"SELECT id, title, last_seq, in_turn OR asked_seq > read_seq AS "busy!", created_at, updated_at
-               FROM conversations WHERE id = $1 AND user_id = $2"#,
+        let id = ConversationId::generate();
+        sqlx::query!(
+            "INSERT INTO conversations (id, user_id) VALUES ($1, $2)",
             id.0,
             user.0
-        );
-        conversation
-            .fetch_optional(&self.0.pool)
-            .await?
-            .ok_or(Error::NotFound(Entity::Conversation))
+        )
+        .execute(&self.0.pool)
+        .await?;
+        self.get_for(user, id).await
     }
 
-    /// The user's conversations, latest first. `search` looks in titles and messages.
+    /// Not found unless `user` has a seat in it. [`crate::access::Access::enter`] also asks the forge.
+    pub async fn get_for(self, user: UserId, id: ConversationId) -> Result<Conversation> {
+        let row = select_conversations!("id = $2", user.0, id.0)
+            .fetch_optional(&self.0.pool)
+            .await?;
+        row.ok_or(Error::NotFound(Entity::Conversation))?.try_into()
+    }
+
+    /// Those in which the user has a seat, latest first. `search` looks in titles and messages.
     pub async fn list(
         self,
         user: UserId,
@@ -59,17 +108,15 @@ impl Conversations<'_> {
         let search = search.map(text::storable);
         // Only a body that holds the text as JSON spells it is worth parsing.
         let quoted = search.as_ref().map(serde_json::to_string).transpose()?;
-        let items = sqlx::query_as!(
-            Conversation,
-            r#"SELECT id, title, last_seq, in_turn OR asked_seq > read_seq AS "busy!", created_at, updated_at
-               FROM conversations c WHERE user_id = $1 AND (updated_at, id) < ($2, $3) AND (
-                   $4::text IS NULL OR strpos(lower(title), lower($4)) > 0 OR EXISTS (
-                       SELECT FROM events WHERE conversation_id = c.id AND CASE
-                           WHEN type IN ('user_message', 'assistant_message') AND strpos(lower(body), lower($6)) > 0
-                           THEN strpos(lower(event_text(body)), lower($4)) > 0
-                       END
-                   )
-               ) ORDER BY updated_at DESC, id DESC LIMIT $5"#,
+        let rows = select_conversations!(
+            "(updated_at, id) < ($2, $3) AND (
+                 $4::text IS NULL OR strpos(lower(title), lower($4)) > 0 OR EXISTS (
+                     SELECT FROM events WHERE conversation_id = c.id AND CASE
+                         WHEN type IN ('user_message', 'assistant_message') AND strpos(lower(body), lower($6)) > 0
+                         THEN strpos(lower(event_text(body)), lower($4)) > 0
+                     END
+                 )
+             ) ORDER BY updated_at DESC, id DESC LIMIT $5",
             user.0,
             cursor.time,
             cursor.id,
@@ -77,11 +124,11 @@ impl Conversations<'_> {
             PAGE + 1,
             quoted.as_deref().map(|quoted| &quoted[1..quoted.len() - 1])
         );
-        Ok(Paged::new(items.fetch_all(&self.0.pool).await?, |item| {
-            Cursor {
-                time: item.updated_at,
-                id: item.id.0,
-            }
+        let rows = rows.fetch_all(&self.0.pool).await?.into_iter();
+        let items = rows.map(Conversation::try_from).collect::<Result<_>>()?;
+        Ok(Paged::new(items, |item: &Conversation| Cursor {
+            time: item.updated_at,
+            id: item.id.0,
         }))
     }
 
@@ -101,7 +148,12 @@ impl Conversations<'_> {
         )
         .execute(&self.0.pool)
         .await?;
-        self.get_own(user, id).await
+        self.get_for(user, id).await
+    }
+
+    /// Call it before anything of these repositories is shown in the conversation.
+    pub async fn note_repos(self, id: ConversationId, keys: &[String]) -> Result<()> {
+        note_repos(id, keys, &self.0.pool).await
     }
 
     /// Refused while there is still something to do or undo on the forge or in a cluster.
@@ -138,20 +190,52 @@ impl Conversations<'_> {
             id.0,
             tx.user.0
         )
-        .execute(tx.db())
+        .execute(tx.db()).await?;
+        tx.record(Act::new(
+            "conversation.delete",
+            json!({ "conversation_id": id }),
+        ))
         .await?;
         tx.commit().await?;
         self.0.bus.signal(Signal::Stop(id));
         Ok(())
     }
 
-    /// Stores a message, which asks for a turn, and returns its `seq`.
+    /// Stores the owner's message, which asks for a turn, and returns its `seq`. Not found for anyone else.
     pub async fn post_message(
         self,
         user: UserId,
         id: ConversationId,
         message: NewMessage,
+    ) -> Result<i64> {
+        self.post(user, id, message, None, None).await
+    }
+
+    /// The same for a comment on a step, by the owner or by the `reviewer` of that name.
+    pub async fn post_comment(
+        self,
+        session: &Session,
+        message: NewMessage,
+        about: StepRef,
+        reviewer: Option<String>,
+    ) -> Result<i64> {
+        self.post(
+            session.user_id,
+            session.conversation_id,
+            message,
+            Some(about),
+            reviewer,
+        )
+        .await
+    }
+
+    async fn post(
+        self,
+        user: UserId,
+        id: ConversationId,
+        message: NewMessage,
         about: Option<StepRef>,
+        author: Option<String>,
     ) -> Result<i64> {
         message.validate()?;
         let NewMessage {
@@ -161,7 +245,7 @@ impl Conversations<'_> {
             attachments,
         } = message;
         if !attachments.is_empty() {
-            self.get_own(user, id).await?;
+            self.get_for(user, id).await?.seat.require_owner()?;
         }
         let attachments = self.0.attachments().send(id, &attachments).await?;
 
@@ -174,6 +258,7 @@ impl Conversations<'_> {
             seen_seq,
             about,
             attachments,
+            author,
         })?;
         let stored = sqlx::query_scalar!(
             "WITH asked AS (
@@ -238,4 +323,19 @@ impl Conversations<'_> {
         tx.emit(&EventBody::RetryRequested)?;
         tx.commit().await
     }
+}
+
+pub(crate) async fn note_repos(
+    id: ConversationId,
+    keys: &[String],
+    db: impl PgExecutor<'_>,
+) -> Result<()> {
+    sqlx::query!(
+        "UPDATE conversations SET repos = ARRAY(SELECT DISTINCT unnest(repos || $2) ORDER BY 1) WHERE id = $1 AND NOT repos @> $2",
+        id.0,
+        keys
+    )
+    .execute(db)
+    .await?;
+    Ok(())
 }

@@ -2,7 +2,7 @@
 
 use planloop_domain::workflow::{Effect, task};
 
-use crate::{Error, Result, inbox, logs, repos, runs, sessions, tasks, tx::Tx};
+use crate::{Error, Result, audit, inbox, logs, members, repos, runs, sessions, tasks, tx::Tx};
 
 impl Tx<'_> {
     pub(crate) async fn carry_out(&mut self, effects: Vec<Effect>) -> Result<()> {
@@ -10,7 +10,11 @@ impl Tx<'_> {
             match effect {
                 Effect::Emit(event) => self.emit(&event)?,
                 Effect::Enqueue { job, delay } => self.enqueue(job, delay).await?,
-                Effect::SetInbox { id, entry } => inbox::set(self, id, entry).await?,
+                Effect::SetInbox { id, entry } => inbox::set(self, self.user, id, entry).await?,
+                Effect::AskReviewers { entry, approved } => {
+                    members::ask_for_reviews(self, entry, &approved).await?
+                }
+                Effect::Audit(by, act) => audit::record(self.db(), Some(by.id), act).await?,
                 Effect::StartSession(new) => {
                     let first_seq = self.next_seq();
                     Box::pin(sessions::start(self, new, first_seq)).await?;
@@ -23,10 +27,10 @@ impl Tx<'_> {
                     sessions::save_revision(self.db(), &revision, call_key.as_deref()).await?;
                 }
                 Effect::CreateTask(state) => tasks::insert(self.db(), &state).await?,
-                Effect::StartTask { task, agent } => {
+                Effect::StartTask { task, agent, by } => {
                     let state = tasks::load_state(self, task).await?;
-                    let start = task::Input::Command(task::Command::Start { agent });
-                    match Box::pin(tasks::apply(self, &state, start)).await {
+                    let start = task::Command::Start { agent };
+                    match Box::pin(tasks::obey(self, &state, start, Some(by.id))).await {
                         Ok(_) | Err(Error::Refused(_)) => {}
                         Err(error) => return Err(error),
                     }

@@ -38,6 +38,9 @@ pub enum Entity {
     Run,
     Job,
     User,
+    Token,
+    #[strum(to_string = "linked account")]
+    Account,
     Attachment,
     Notification,
     #[strum(to_string = "notification target")]

@@ -52,12 +52,14 @@ impl Inbox<'_> {
         ))
     }
 
-    pub async fn unread(self, user: UserId) -> Result<i64> {
-        let unread = sqlx::query_scalar!(
-            r#"SELECT count(*) AS "n!" FROM inbox WHERE user_id = $1 AND NOT read"#,
+    /// How many are unread, by repository.
+    pub async fn unread(self, user: UserId) -> Result<Vec<(String, i64)>> {
+        let rows = sqlx::query!(
+            r#"SELECT repo, count(*) AS "n!" FROM inbox WHERE user_id = $1 AND NOT read GROUP BY repo"#,
             user.0
         );
-        Ok(unread.fetch_one(&self.0.pool).await?)
+        let rows = rows.fetch_all(&self.0.pool).await?;
+        Ok(rows.into_iter().map(|row| (row.repo, row.n)).collect())
     }
 
     pub async fn mark_read(self, user: UserId, ids: &[Uuid]) -> Result<()> {
@@ -73,7 +75,12 @@ impl Inbox<'_> {
 }
 
 /// An item that says something new counts as unread again, and its user is called back.
-pub(crate) async fn set(tx: &mut Tx<'_>, id: Uuid, entry: Option<InboxEntry>) -> Result<()> {
+pub(crate) async fn set(
+    tx: &mut Tx<'_>,
+    user: UserId,
+    id: Uuid,
+    entry: Option<InboxEntry>,
+) -> Result<()> {
     let change = match &entry {
         None => sqlx::query!("DELETE FROM inbox WHERE id = $1", id),
         Some(entry) => sqlx::query!(
@@ -82,7 +89,7 @@ pub(crate) async fn set(tx: &mut Tx<'_>, id: Uuid, entry: Option<InboxEntry>) ->
              ON CONFLICT (id) DO UPDATE SET kind = $6, title = $7, detail = $8, read = false, created_at = now()
              WHERE (inbox.kind, inbox.detail) <> ($6, $8)",
             id,
-            tx.user.0,
+            user.0,
             tx.conversation.0,
             entry.session_id.0,
             entry.task_id.map(|id| id.0),
@@ -94,7 +101,7 @@ pub(crate) async fn set(tx: &mut Tx<'_>, id: Uuid, entry: Option<InboxEntry>) ->
     };
     let is_news = change.execute(tx.db()).await?.rows_affected() > 0;
     match entry.filter(|_| is_news) {
-        Some(entry) => notifications::send(tx, &Notice::of(&entry, tx.conversation)).await,
+        Some(entry) => notifications::send(tx, user, &Notice::of(&entry, tx.conversation)).await,
         None => Ok(()),
     }
 }

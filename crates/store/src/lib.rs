@@ -4,7 +4,10 @@
 //! that needs a lease takes it as an argument: a turn's [`turns::Lease`], a job's [`jobs::Claim`] or a run's
 //! [`runs::RunPass`].
 
+pub mod access;
+pub mod accounts;
 pub mod attachments;
+pub mod audit;
 pub mod bus;
 pub mod checklists;
 pub mod conversations;
@@ -17,15 +20,18 @@ pub mod issue_reads;
 pub mod jobs;
 pub mod lease;
 pub mod logs;
+pub mod members;
 pub mod mentions;
 pub mod notifications;
 pub mod outcomes;
 pub mod paging;
 pub mod queues;
 pub mod repos;
+mod retention;
 pub mod runs;
 pub mod sessions;
 pub mod tasks;
+pub mod tokens;
 pub mod turns;
 mod tx;
 pub mod usage;
@@ -33,9 +39,12 @@ pub mod users;
 pub mod waits;
 pub mod workers;
 
-use std::{str::FromStr, time::Duration};
+use std::{str::FromStr, sync::Arc, time::Duration};
 
-use planloop_domain::job::{Job, Queue};
+use planloop_domain::{
+    job::{Job, Queue},
+    user::User,
+};
 use secrecy::{ExposeSecret, SecretString};
 use sqlx::{
     ConnectOptions, Connection, PgPool,
@@ -53,6 +62,10 @@ pub struct Store {
     bus: Bus,
     queue_of: fn(Job) -> Queue,
     trace: Uuid,
+    /// Whom the audit trail names for what this handle does.
+    actor: Option<Arc<User>>,
+    /// The forge whose permissions bind users, if any does.
+    deciding_forge: Option<Arc<str>>,
 }
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -105,6 +118,8 @@ impl Store {
             bus,
             queue_of,
             trace: Uuid::nil(),
+            actor: None,
+            deciding_forge: None,
         })
     }
 
@@ -113,6 +128,22 @@ impl Store {
         Self {
             trace,
             ..self.clone()
+        }
+    }
+
+    /// A handle whose acts are `user`'s.
+    pub fn acting_as(self, user: &User) -> Self {
+        Self {
+            actor: Some(user.clone().into()),
+            ..self
+        }
+    }
+
+    /// Has [`Self::access`] go by what the forge at `issuer` says.
+    pub fn bound_by_forge(self, issuer: &str) -> Self {
+        Self {
+            deciding_forge: Some(issuer.into()),
+            ..self
         }
     }
 
@@ -143,6 +174,7 @@ impl Store {
                  ))
              ), old_samples AS (DELETE FROM queue_samples WHERE minute < now() - interval '7 days'),
              old_tokens AS (DELETE FROM tokens WHERE expires_at < now()),
+            old_permissions AS (DELETE FROM permissions WHERE wanted_at < now() - interval '1 hour'),
             old_reads AS (DELETE FROM issue_reads WHERE created_at < now() - interval '1 hour'),
             answered AS (
                 UPDATE mentions m SET words = '' WHERE words <> '' AND NOT EXISTS (
@@ -162,8 +194,20 @@ impl Store {
 
 /// The aggregates.
 impl Store {
+    pub fn access(&self) -> access::Access<'_> {
+        access::Access(self)
+    }
+
+    pub fn accounts(&self) -> accounts::Accounts<'_> {
+        accounts::Accounts(self)
+    }
+
     pub fn attachments(&self) -> attachments::Attachments<'_> {
         attachments::Attachments(self)
+    }
+
+    pub fn audit(&self) -> audit::Audit<'_> {
+        audit::Audit(self)
     }
 
     pub fn checklists(&self) -> checklists::Checklists<'_> {
@@ -198,6 +242,10 @@ impl Store {
         logs::Logs(self)
     }
 
+    pub fn members(&self) -> members::Members<'_> {
+        members::Members(self)
+    }
+
     pub fn mentions(&self) -> mentions::Mentions<'_> {
         mentions::Mentions(self)
     }
@@ -228,6 +276,10 @@ impl Store {
 
     pub fn tasks(&self) -> tasks::Tasks<'_> {
         tasks::Tasks(self)
+    }
+
+    pub fn tokens(&self) -> tokens::Tokens<'_> {
+        tokens::Tokens(self)
     }
 
     pub fn turns(&self) -> turns::Turns<'_> {

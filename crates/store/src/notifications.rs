@@ -11,13 +11,14 @@ use planloop_domain::{
 use secrecy::{ExposeSecret, SecretString};
 use sqlx::{PgConnection, types::Json};
 
-use crate::{Entity, Error, Result, Store, bus::Signal, error::decode, tx::Tx, users::generate};
+use crate::{Entity, Error, Result, Store, bus::Signal, error::decode, tokens::generate, tx::Tx};
 
 #[derive(Clone, Copy)]
 pub struct Notifications<'a>(pub(crate) &'a Store);
 
 /// A notification, and where it goes.
 pub struct Outgoing {
+    pub user: UserId,
     pub notification: Notification,
     pub kind: TargetKind,
     pub url: SecretString,
@@ -109,7 +110,7 @@ impl Notifications<'_> {
     /// Not found once it is sent, or its target is removed.
     pub async fn outgoing(self, id: NotificationId) -> Result<Outgoing> {
         let row = sqlx::query!(
-            r#"SELECT notice AS "notice: Json<Notice>", created_at, kind, url, secret
+            r#"SELECT notice AS "notice: Json<Notice>", created_at, kind, url, secret, user_id
             FROM notifications n JOIN notification_targets t ON t.id = target_id WHERE n.id = $1"#,
             id.0
         );
@@ -118,6 +119,7 @@ impl Notifications<'_> {
             .await?
             .ok_or(Error::NotFound(Entity::Notification))?;
         Ok(Outgoing {
+            user: row.user_id.into(),
             notification: Notification {
                 id,
                 notice: row.notice.0,
@@ -135,6 +137,11 @@ impl Notifications<'_> {
             WHERE id = (SELECT target_id FROM notifications WHERE id = $1)",
             id.0
         ).execute(&self.0.pool).await?;
+        self.withdraw(id).await
+    }
+
+    /// It is sent, or is not to be.
+    pub async fn withdraw(self, id: NotificationId) -> Result<()> {
         sqlx::query!("DELETE FROM notifications WHERE id = $1", id.0)
             .execute(&self.0.pool)
             .await?;
@@ -160,11 +167,11 @@ impl Notifications<'_> {
     }
 }
 
-/// Queues the notice for each target of the conversation's user.
-pub(crate) async fn send(tx: &mut Tx<'_>, notice: &Notice) -> Result<()> {
+/// Queues the notice for each of the user's targets, unless the user is disabled.
+pub(crate) async fn send(tx: &mut Tx<'_>, user: UserId, notice: &Notice) -> Result<()> {
     let targets = sqlx::query_scalar!(
-        "SELECT id FROM notification_targets WHERE user_id = $1",
-        tx.user.0
+        "SELECT t.id FROM notification_targets t JOIN users u ON u.id = user_id WHERE user_id = $1 AND NOT disabled",
+        user.0
     );
     for target in targets.fetch_all(tx.db()).await? {
         if let Some(job) = add(tx.db(), target.into(), notice).await? {

@@ -2,12 +2,14 @@
 
 use chrono::{DateTime, Utc};
 use planloop_domain::{
+    audit::Act,
     ids::JobId,
     job::{Job, JobError, JobRecord, JobState, Queue, QueueSample, QueueStatus},
     refusal::Refusal,
     run::RunKind,
     workflow::task::Command,
 };
+use serde_json::json;
 use sqlx::types::Json;
 use strum::VariantArray;
 use uuid::Uuid;
@@ -67,6 +69,13 @@ impl TryFrom<JobRow> for JobRecord {
             finished_at: row.finished_at,
         })
     }
+}
+
+fn act_on(action: &'static str, job: &JobRecord) -> Act {
+    Act::new(
+        action,
+        json!({ "job_id": job.id, "queue": job.queue, "kind": job.kind, "subject": job.subject }),
+    )
 }
 
 fn all_names() -> Vec<String> {
@@ -153,7 +162,18 @@ impl Queues<'_> {
                 queue.to_string()
             ),
         };
-        change.execute(&self.0.pool).await?;
+        let mut tx = self.0.pool.begin().await?;
+        if change.execute(&mut *tx).await?.rows_affected() > 0 {
+            let action = if paused {
+                "queue.pause"
+            } else {
+                "queue.resume"
+            };
+            self.0
+                .record(&mut tx, Act::new(action, json!({ "queue": queue })))
+                .await?;
+        }
+        tx.commit().await?;
         self.0.bus.signal(Signal::Due(queue));
         Ok(())
     }
@@ -220,6 +240,7 @@ impl Queues<'_> {
                 _ => {}
             }
         }
+        let mut tx = self.0.pool.begin().await?;
         // If the same work is already queued again, this row has nothing left to do.
         sqlx::query!(
             "UPDATE jobs j SET (state, finished_at) = (
@@ -230,20 +251,25 @@ impl Queues<'_> {
              WHERE id = $1 AND state = 'dead'",
             id.0
         )
-        .execute(&self.0.pool)
-        .await?;
+        .execute(&mut *tx).await?;
+        self.0.record(&mut tx, act_on("job.retry", &record)).await?;
+        tx.commit().await?;
         self.0.bus.signal(Signal::Due(record.queue));
         Ok(())
     }
 
     pub async fn discard_job(self, id: JobId) -> Result<()> {
-        self.dead_job(id).await?;
+        let record = self.dead_job(id).await?;
+        let mut tx = self.0.pool.begin().await?;
         sqlx::query!(
             "UPDATE jobs SET state = 'discarded' WHERE id = $1 AND state = 'dead'",
             id.0
         )
-        .execute(&self.0.pool)
+        .execute(&mut *tx)
         .await?;
-        Ok(())
+        self.0
+            .record(&mut tx, act_on("job.discard", &record))
+            .await?;
+        Ok(tx.commit().await?)
     }
 }

@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use planloop_domain::{ids::UserId, repo_name::RepoName};
 
-use crate::{Result, Store, error::decode, mentions, tx::Tx};
+use crate::{Result, Store, conversations, error::decode, mentions, tx::Tx};
 
 #[derive(Clone, Copy)]
 pub struct Repos<'a>(pub(crate) &'a Store);
@@ -51,5 +51,6 @@ pub(crate) async fn remember(tx: &mut Tx<'_>, repo: &RepoName) -> Result<()> {
     )
     .execute(tx.db())
     .await?;
+    conversations::note_repos(tx.conversation, &[repo.key()], tx.db()).await?;
     mentions::watch(tx.db(), repo).await
 }

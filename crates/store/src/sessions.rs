@@ -22,11 +22,12 @@ use sqlx::{PgConnection, PgExecutor};
 pub(crate) use self::revisions::save_revision;
 use self::row::select_sessions;
 use crate::{
-    Entity, Error, Result, Store,
+    Entity, Error, Result, Store, conversations,
     jobs::Claim,
     paging::PAGE,
     turns::Lease,
     tx::{Tx, Writer},
+    users,
 };
 
 #[derive(Clone, Copy)]
@@ -189,7 +190,7 @@ async fn load(db: impl PgExecutor<'_>, id: SessionId) -> Result<Session> {
     row.ok_or(Error::NotFound(Entity::Session))?.try_into()
 }
 
-async fn load_latest(
+pub(crate) async fn load_latest(
     db: impl PgExecutor<'_>,
     conversation: ConversationId,
 ) -> Result<Option<Session>> {
@@ -212,6 +213,9 @@ async fn apply(tx: &mut Tx<'_>, before: &Session, input: Input) -> Result<Sessio
     if session != *before {
         row::update(tx.db(), &session).await?;
     }
+    if session.repo != before.repo && before.commit.is_some() {
+        conversations::note_repos(tx.conversation, &[session.repo.key()], tx.db()).await?;
+    }
     tx.carry_out(effects).await?;
     Ok(session)
 }
@@ -229,10 +233,12 @@ pub(crate) async fn start(tx: &mut Tx<'_>, new: NewSession, first_seq: i64) -> R
         .await?;
     }
     let call_key = new.call_key.clone();
+    let owner = tx.user;
+    let asker = users::person(tx.db(), owner).await?;
     let Decision {
         state: session,
         effects,
-    } = begin(conversation, tx.user, new, first_seq, tx.moment());
+    } = begin(conversation, asker, new, first_seq, tx.moment());
     row::insert(tx.db(), &session, call_key.as_deref()).await?;
     tx.carry_out(effects).await?;
     Ok(session.id)

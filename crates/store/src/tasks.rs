@@ -5,12 +5,13 @@ mod row;
 use std::collections::HashMap;
 
 use planloop_domain::{
+    audit::Act,
     conformance::Conformance,
     ids::{ConversationId, TaskId, UserId},
     plan::Plan,
     record,
     run::{Run, RunKind, RunState},
-    task::{Task, TaskStatus},
+    task::{Stage, Task, TaskStatus},
     text,
     workflow::{
         Decision,
@@ -22,7 +23,7 @@ use sqlx::{PgConnection, PgExecutor};
 pub(crate) use self::row::insert;
 use self::row::select_tasks;
 use crate::{
-    Entity, Error, Result, Store, checklists,
+    Entity, Error, Result, Store, audit, checklists, conversations,
     jobs::Claim,
     paging::{Cursor, PAGE, Paged},
     runs,
@@ -158,10 +159,16 @@ impl<'a> Tasks<'a> {
     }
 
     pub async fn command(self, id: TaskId, command: Command) -> Result<Task> {
-        Ok(self
-            .decide(Writer::Request, id, Input::Command(command))
-            .await?
-            .task)
+        let (mut tx, state) = self.open(Writer::Request, id).await?;
+        let state = obey(
+            &mut tx,
+            &state,
+            command,
+            self.0.actor.as_ref().map(|user| user.id),
+        )
+        .await?;
+        tx.commit().await?;
+        Ok(state.task)
     }
 
     pub async fn report(self, claim: &Claim, id: TaskId, news: ForgeNews) -> Result<Task> {
@@ -218,11 +225,30 @@ async fn load(db: impl PgExecutor<'_>, id: TaskId) -> Result<Task> {
         .try_into()
 }
 
+/// A person's command, with its line in the audit trail.
+pub(crate) async fn obey(
+    tx: &mut Tx<'_>,
+    before: &State,
+    command: Command,
+    by: Option<UserId>,
+) -> Result<State> {
+    let action = Act::action_of(&command);
+    let state = apply(tx, before, Input::Command(command)).await?;
+    audit::record(tx.db(), by, Act::on_task(action, &state.task)).await?;
+    Ok(state)
+}
+
 /// The one place where a task, its runs and its checklist change.
 pub(crate) async fn apply(tx: &mut Tx<'_>, before: &State, input: Input) -> Result<State> {
     let Decision { state, effects } = decide(before, input, tx.moment())?;
     if state.task != before.task {
         row::update(tx.db(), &state.task).await?;
+    }
+    if state.task.repo != before.task.repo {
+        conversations::note_repos(tx.conversation, &[state.task.repo.key()], tx.db()).await?;
+    }
+    if state.task.stage == Stage::Completed && before.task.stage != Stage::Completed {
+        audit::record(tx.db(), None, Act::on_task("task.merged", &state.task)).await?;
     }
     if state.checklist != before.checklist {
         checklists::save(

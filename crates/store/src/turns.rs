@@ -42,6 +42,8 @@ impl Lease {
 pub struct TurnState {
     pub lease: Lease,
     pub user: UserId,
+    /// The user's own budget, if they have one.
+    pub daily_tokens: Option<i64>,
     /// An earlier holder began this turn.
     pub in_turn: bool,
     pub stop_requested: bool,
@@ -86,7 +88,8 @@ impl Turns<'_> {
                  model_wait_until = NULL
              WHERE id = $1 AND (in_turn OR asked_seq > read_seq) AND (lease_until IS NULL OR lease_until < now())
              RETURNING user_id, lease_epoch, in_turn, stop_requested, last_seq, read_seq, turn_seq, turn_rounds,
-                 history_number, history_len, summarised_len, set_config('synchronous_commit', 'off', true)",
+                 history_number, history_len, summarised_len,
+                 (SELECT daily_tokens FROM users WHERE id = user_id) AS daily_tokens, set_config('synchronous_commit', 'off', true)",
             conversation.0,
             holder,
             LEASE.as_secs_f64()
@@ -101,6 +104,7 @@ impl Turns<'_> {
                     epoch: row.lease_epoch,
                 },
                 user: row.user_id.into(),
+                daily_tokens: row.daily_tokens,
                 in_turn: row.in_turn,
                 stop_requested: row.stop_requested,
                 last_seq: row.last_seq,

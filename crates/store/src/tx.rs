@@ -28,7 +28,7 @@ pub(crate) enum Writer<'a> {
 }
 
 pub(crate) struct Tx<'a> {
-    store: &'a Store,
+    pub store: &'a Store,
     inner: Transaction<'static, Postgres>,
     pub conversation: ConversationId,
     pub user: UserId,

@@ -4,6 +4,40 @@
  */
 
 export interface paths {
+    "/api/v1/admin/audit": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Who did what, newest first. */
+        get: operations["list_audit"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/admin/audit/export": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** All the entries that fit, newest first, as JSON lines. If Postgres fails on the way, the download breaks off. */
+        get: operations["export_audit"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/admin/checks": {
         parameters: {
             query?: never;
@@ -153,6 +187,58 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/admin/users": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Every user, newest first, with what they have spent. */
+        get: operations["list_users"];
+        put?: never;
+        /** Creates a user, and a link that signs them in. */
+        post: operations["invite_user"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/admin/users/{user}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        /** Refused if it would leave no admin. */
+        patch: operations["change_user"];
+        trace?: never;
+    };
+    "/api/v1/admin/users/{user}/invitation": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Replaces the link of a user who has not come yet. */
+        post: operations["invite_again"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/admin/warm-caches": {
         parameters: {
             query?: never;
@@ -212,7 +298,7 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** The user's conversations, latest first. */
+        /** The user's conversations and those shared with them, latest first. */
         get: operations["list_conversations"];
         put?: never;
         /** Starts a conversation. */
@@ -304,6 +390,41 @@ export interface paths {
         put?: never;
         post?: never;
         delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/conversations/{id}/members": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Its viewers and reviewers, by name. */
+        get: operations["list_members"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/conversations/{id}/members/{user}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /** Shares the whole conversation, and answers with all its members. Each plan that waits is put in a reviewer's inbox. */
+        put: operations["set_member"];
+        post?: never;
+        /** For the owner, or for a member who leaves. Neither needs the forge's leave. */
+        delete: operations["remove_member"];
         options?: never;
         head?: never;
         patch?: never;
@@ -462,6 +583,24 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/me/accounts/{provider}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Links the account that the provider's answer proves to the caller. */
+        post: operations["link_account"];
+        /** Refused for the account that the caller joined with. */
+        delete: operations["unlink_account"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/me/forge-login": {
         parameters: {
             query?: never;
@@ -512,6 +651,40 @@ export interface paths {
         options?: never;
         head?: never;
         patch?: never;
+        trace?: never;
+    };
+    "/api/v1/me/tokens": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The caller's tokens, and then their browser sessions. */
+        get: operations["list_tokens"];
+        put?: never;
+        post: operations["create_token"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/me/tokens/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** Also ends the browser sessions that it was traded for. */
+        delete: operations["revoke_token"];
+        options?: never;
+        head?: never;
+        patch: operations["rename_token"];
         trace?: never;
     };
     "/api/v1/openapi.json": {
@@ -590,7 +763,7 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Approves one revision, and queues its issue. Harmless to repeat. */
+        /** Approves one revision, and queues its issue once it has the approvals that it needs. Harmless to repeat. */
         post: operations["approve_session"];
         delete?: never;
         options?: never;
@@ -624,7 +797,7 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Sends a message about one step. It never counts as an approval. */
+        /** Sends a message about one step, under the caller's name. It never counts as an approval. */
         post: operations["comment_on_step"];
         delete?: never;
         options?: never;
@@ -716,6 +889,57 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/sign-in/providers": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** What one can sign in with, besides a token or a link. */
+        get: operations["list_providers"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/sign-in/{provider}/finish": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Trades the provider's answer for the browser's cookie. An account that PLANLOOP_ALLOWED_USERS admits becomes a user. */
+        post: operations["finish_sign_in"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/sign-in/{provider}/start": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Begins a sign-in or the linking of an account, and sets the cookie that finishing it needs. */
+        post: operations["start_sign_in"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/sign-out": {
         parameters: {
             query?: never;
@@ -740,7 +964,7 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** The user's tasks, newest first. */
+        /** The user's tasks, newest first. With `conversation_id`, also those of a conversation that is shared with them. */
         get: operations["list_tasks"];
         put?: never;
         post?: never;
@@ -1089,6 +1313,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/users": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Up to 20 users to share with, by name. */
+        get: operations["find_colleagues"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
 }
 export type webhooks = Record<string, never>;
 export interface components {
@@ -1135,6 +1376,21 @@ export interface components {
         };
         /** Format: uuid */
         AttachmentId: string;
+        AuditEntry: {
+            /** @description Such as `plan.approve` or `user.change`. */
+            action: string;
+            /** Format: date-time */
+            at: string;
+            details: {
+                [key: string]: unknown;
+            };
+            /** Format: uuid */
+            id: string;
+            repo?: string | null;
+            /** @description Null for an operator's command, and for what happened on the forge. */
+            user?: string | null;
+            user_id?: components["schemas"]["UserId"] | null;
+        };
         /** @enum {string} */
         Author: "model" | "user" | "agent";
         /** @enum {string} */
@@ -1169,6 +1425,12 @@ export interface components {
         };
         /** @enum {string} */
         ChecksState: "pending" | "passed" | "failed" | "fails_on_base" | "inconclusive" | "conflict" | "none";
+        Colleague: {
+            /** @description Of their linked account. */
+            forge_login?: string | null;
+            id: components["schemas"]["UserId"];
+            name: string;
+        };
         Conformance: {
             /** @description The commit whose diff was compared. */
             commit: string;
@@ -1191,6 +1453,10 @@ export interface components {
              * @description The `seq` of the newest event.
              */
             last_seq: number;
+            /** @description The name of the user whose it is. */
+            owner: string;
+            /** @description The caller's. */
+            role: components["schemas"]["ConversationRole"];
             /** @description The start of the first message, until it is renamed. Null while there is no message. */
             title?: string | null;
             /**
@@ -1202,6 +1468,8 @@ export interface components {
         };
         /** Format: uuid */
         ConversationId: string;
+        /** @enum {string} */
+        ConversationRole: "owner" | "reviewer" | "viewer";
         /** @description A piece of a reply that is still being written. It is never stored. */
         Delta: {
             /** @description How many Unicode code points of this stream come before `text`. */
@@ -1231,6 +1499,8 @@ export interface components {
         EventBody: {
             about?: components["schemas"]["StepRef"] | null;
             attachments?: components["schemas"]["Attachment"][];
+            /** @description The reviewer who wrote it. Absent for the conversation's owner. */
+            author?: string | null;
             client_id: string;
             /** Format: int64 */
             seen_seq?: number | null;
@@ -1340,6 +1610,14 @@ export interface components {
             /** @description Or the `session_id` that submit_plan gave. */
             task_id: string;
         };
+        /** @description An approval as events and routes show it. */
+        GivenApproval: {
+            /** Format: date-time */
+            at: string;
+            /** Format: int32 */
+            revision: number;
+            user: string;
+        };
         /** @description Who did a run. It is stored with the run, since the operator's file can change. */
         Implementer: {
             agent: string;
@@ -1359,7 +1637,7 @@ export interface components {
             detail: string;
             /**
              * Format: uuid
-             * @description The id of the session or task that it is about.
+             * @description The id of the session or task that it is about. A request for a review has one of its own.
              */
             id: string;
             kind: components["schemas"]["InboxKind"];
@@ -1371,6 +1649,13 @@ export interface components {
         };
         /** @enum {string} */
         InboxKind: "plan" | "question" | "failure" | "review";
+        Invitation: {
+            /** Format: date-time */
+            expires_at?: string | null;
+            /** @description Signs the user in, once. It is never shown again. */
+            url: string;
+            user: components["schemas"]["UserRecord"];
+        };
         JobError: {
             /** Format: date-time */
             at: string;
@@ -1413,6 +1698,12 @@ export interface components {
         JobState: "queued" | "running" | "done" | "dead" | "discarded";
         /** @enum {string} */
         Level: "info" | "warning" | "error";
+        LinkedAccount: {
+            /** @description The user joined with it, so it cannot be unlinked. */
+            joined: boolean;
+            login: string;
+            provider: components["schemas"]["Provider"];
+        };
         List_Agent: {
             items: {
                 /** @description It implements, unless a repository or a person chooses another. */
@@ -1422,6 +1713,35 @@ export interface components {
                 model: string;
                 /** @description As `provider/id`. */
                 model_id: string;
+                name: string;
+            }[];
+            /** @description The `cursor` of the next page. */
+            next: string | null;
+        };
+        List_AuditEntry: {
+            items: {
+                /** @description Such as `plan.approve` or `user.change`. */
+                action: string;
+                /** Format: date-time */
+                at: string;
+                details: {
+                    [key: string]: unknown;
+                };
+                /** Format: uuid */
+                id: string;
+                repo?: string | null;
+                /** @description Null for an operator's command, and for what happened on the forge. */
+                user?: string | null;
+                user_id?: components["schemas"]["UserId"] | null;
+            }[];
+            /** @description The `cursor` of the next page. */
+            next: string | null;
+        };
+        List_Colleague: {
+            items: {
+                /** @description Of their linked account. */
+                forge_login?: string | null;
+                id: components["schemas"]["UserId"];
                 name: string;
             }[];
             /** @description The `cursor` of the next page. */
@@ -1439,6 +1759,10 @@ export interface components {
                  * @description The `seq` of the newest event.
                  */
                 last_seq: number;
+                /** @description The name of the user whose it is. */
+                owner: string;
+                /** @description The caller's. */
+                role: components["schemas"]["ConversationRole"];
                 /** @description The start of the first message, until it is renamed. Null while there is no message. */
                 title?: string | null;
                 /**
@@ -1492,6 +1816,17 @@ export interface components {
                  * @description Shared with the log lines of the request or message that led to it.
                  */
                 trace_id: string;
+            }[];
+            /** @description The `cursor` of the next page. */
+            next: string | null;
+        };
+        List_Member: {
+            items: {
+                /** @description False if the forge keeps them out, or they have linked no account there. They then see nothing of it. */
+                has_access: boolean;
+                id: components["schemas"]["UserId"];
+                name: string;
+                role: components["schemas"]["ConversationRole"];
             }[];
             /** @description The `cursor` of the next page. */
             next: string | null;
@@ -1555,11 +1890,20 @@ export interface components {
         };
         List_Session: {
             items: {
+                /** @description What the caller may do now. An event does not say. */
+                actions?: components["schemas"]["SessionAction"][];
                 /**
                  * @description The name of the agent that is to implement the plan. Once the repository is fetched, that is its default.
                  *     An event that release 1 stored does not say.
                  */
                 agent?: string;
+                /** @description Of the newest revision. Like `approvals_needed`, it is missing from an event that an earlier release stored. */
+                approvals?: components["schemas"]["GivenApproval"][];
+                /**
+                 * Format: int32
+                 * @description By that many different people.
+                 */
+                approvals_needed?: number;
                 /** @description Null until the repository is fetched, like `commit`. */
                 base_branch?: string | null;
                 commit?: string | null;
@@ -1594,6 +1938,15 @@ export interface components {
                 status: components["schemas"]["SessionStatus"];
                 task_id?: components["schemas"]["TaskId"] | null;
                 waiting?: components["schemas"]["Waiting"] | null;
+            }[];
+            /** @description The `cursor` of the next page. */
+            next: string | null;
+        };
+        List_SignInProvider: {
+            items: {
+                /** @description As in "Sign in with …". */
+                label: string;
+                name: components["schemas"]["Provider"];
             }[];
             /** @description The `cursor` of the next page. */
             next: string | null;
@@ -1677,6 +2030,40 @@ export interface components {
             /** @description The `cursor` of the next page. */
             next: string | null;
         };
+        List_Token: {
+            items: (components["schemas"]["TokenRecord"] & {
+                /** @description This request was made with it. */
+                current: boolean;
+            })[];
+            /** @description The `cursor` of the next page. */
+            next: string | null;
+        };
+        List_UserRecord: {
+            items: {
+                accounts: components["schemas"]["LinkedAccount"][];
+                /** Format: date-time */
+                created_at: string;
+                /**
+                 * Format: int64
+                 * @description In place of the installation's budget. 0 is no limit.
+                 */
+                daily_tokens?: number | null;
+                disabled: boolean;
+                id: components["schemas"]["UserId"];
+                last_30_days: components["schemas"]["Usage"];
+                name: string;
+                role: components["schemas"]["Role"];
+                /**
+                 * Format: date-time
+                 * @description To within five minutes. Null while their invitation is open.
+                 */
+                seen_at?: string | null;
+                /** @description Since midnight, UTC. */
+                today: components["schemas"]["Usage"];
+            }[];
+            /** @description The `cursor` of the next page. */
+            next: string | null;
+        };
         List_Worker: {
             items: {
                 host: string;
@@ -1705,18 +2092,31 @@ export interface components {
             ids: string[];
         };
         Me: {
+            /** @description Those that the caller can sign in with. */
+            accounts: components["schemas"]["LinkedAccount"][];
             auto_start: boolean;
             banner?: string | null;
             /** @description Whose `/planloop` comments are the caller's. Without it, those of the login that is the caller's name. */
             forge_login?: string | null;
             forge_url: string;
             model: string;
+            /** @description With `forge`, the caller needs a linked forge account, and may do what that may. */
+            repo_access: components["schemas"]["RepoAccess"];
             suggestion?: string | null;
             user: components["schemas"]["User"];
             version: string;
             /** @description The chat model is set up to see images. */
             vision: boolean;
         };
+        Member: {
+            /** @description False if the forge keeps them out, or they have linked no account there. They then see nothing of it. */
+            has_access: boolean;
+            id: components["schemas"]["UserId"];
+            name: string;
+            role: components["schemas"]["ConversationRole"];
+        };
+        /** @enum {string} */
+        MemberRole: "viewer" | "reviewer";
         Merge: {
             /** @description The head that the person has seen. */
             commit: string;
@@ -1736,6 +2136,14 @@ export interface components {
              */
             seen_seq?: number | null;
             text: string;
+        };
+        NewToken: components["schemas"]["TokenRecord"] & {
+            /** @description It is never shown again. */
+            token: string;
+        };
+        NewUser: {
+            name: string;
+            role?: components["schemas"]["Role"] | null;
         };
         /** @description It has no `Debug`, since its URL is often a secret. */
         NotificationTarget: {
@@ -1847,6 +2255,12 @@ export interface components {
             /** @description Only of a command that failed. */
             output?: string | null;
         };
+        /** @enum {string} */
+        Provider: "forge" | "oidc";
+        ProviderAnswer: {
+            code: string;
+            state: string;
+        };
         Question: {
             /** @description Whether any other answer is accepted. */
             free_text: boolean;
@@ -1914,6 +2328,11 @@ export interface components {
         Rename: {
             title: string;
         };
+        /**
+         * @description Whose word decides what a user may do with a repository.
+         * @enum {string}
+         */
+        RepoAccess: "shared" | "forge";
         /** @description `owner/name`. Both parts are safe in a path, a URL and an argument. */
         RepoName: string;
         /** @description One version of a session's plan. It never changes once stored. */
@@ -2032,11 +2451,20 @@ export interface components {
             next: number | null;
         };
         Session: {
+            /** @description What the caller may do now. An event does not say. */
+            actions?: components["schemas"]["SessionAction"][];
             /**
              * @description The name of the agent that is to implement the plan. Once the repository is fetched, that is its default.
              *     An event that release 1 stored does not say.
              */
             agent?: string;
+            /** @description Of the newest revision. Like `approvals_needed`, it is missing from an event that an earlier release stored. */
+            approvals?: components["schemas"]["GivenApproval"][];
+            /**
+             * Format: int32
+             * @description By that many different people.
+             */
+            approvals_needed?: number;
             /** @description Null until the repository is fetched, like `commit`. */
             base_branch?: string | null;
             commit?: string | null;
@@ -2072,13 +2500,30 @@ export interface components {
             task_id?: components["schemas"]["TaskId"] | null;
             waiting?: components["schemas"]["Waiting"] | null;
         };
+        /**
+         * @description What a user can ask of a planning session.
+         * @enum {string}
+         */
+        SessionAction: "comment" | "edit" | "approve" | "start" | "cancel";
         /** Format: uuid */
         SessionId: string;
         /** @enum {string} */
         SessionStatus: "active" | "approved" | "cancelled";
+        Sharing: {
+            role: components["schemas"]["MemberRole"];
+        };
         SignIn: {
             /** @description An access token, or the code of a sign-in link. */
             token: string;
+        };
+        SignInProvider: {
+            /** @description As in "Sign in with …". */
+            label: string;
+            name: components["schemas"]["Provider"];
+        };
+        SignInStart: {
+            /** @description Where the browser goes next. It comes back to the page `/sign-in/{provider}`, with `code` and `state`. */
+            url: string;
         };
         Step: {
             description: string;
@@ -2303,6 +2748,11 @@ export interface components {
         TaskProgress: {
             checklist: components["schemas"]["Checklist"];
             conformance?: components["schemas"]["Conformance"] | null;
+            /**
+             * Format: date-time
+             * @description When its log, its diff and its kept work were deleted, as PLANLOOP_RETENTION_DAYS has it.
+             */
+            pruned_at?: string | null;
             /** @description Those that the repository or the operator adds to every task, as of its latest run. */
             repository_verify: string[];
             runs: components["schemas"]["Run"][];
@@ -2337,6 +2787,34 @@ export interface components {
         };
         TaskText: {
             text: string;
+        };
+        Token: components["schemas"]["TokenRecord"] & {
+            /** @description This request was made with it. */
+            current: boolean;
+        };
+        /** Format: uuid */
+        TokenId: string;
+        /** @enum {string} */
+        TokenKind: "setting" | "api" | "mcp" | "browser" | "link";
+        TokenName: {
+            name: string;
+        };
+        /** @description All of a token but its secret. */
+        TokenRecord: {
+            /** @description The User-Agent of a browser's session. */
+            client?: string | null;
+            /** Format: date-time */
+            created_at: string;
+            /** Format: date-time */
+            expires_at?: string | null;
+            id: components["schemas"]["TokenId"];
+            kind: components["schemas"]["TokenKind"];
+            name?: string | null;
+            /**
+             * Format: date-time
+             * @description To within five minutes.
+             */
+            used_at?: string | null;
         };
         /** @enum {string} */
         TurnEnd: "done" | "stopped" | "error" | "limit";
@@ -2377,8 +2855,42 @@ export interface components {
             name: string;
             role: components["schemas"]["Role"];
         };
+        /** @description What is left out stays as it is. */
+        UserChange: {
+            /**
+             * Format: int64
+             * @description Null is the installation's budget, and 0 is no limit.
+             */
+            daily_tokens?: number | null;
+            /** @description Their tokens and sessions stop working until this is taken back. Their tasks go on. */
+            disabled?: boolean | null;
+            role?: components["schemas"]["Role"] | null;
+        };
         /** Format: uuid */
         UserId: string;
+        /** @description A user as an admin sees them. */
+        UserRecord: {
+            accounts: components["schemas"]["LinkedAccount"][];
+            /** Format: date-time */
+            created_at: string;
+            /**
+             * Format: int64
+             * @description In place of the installation's budget. 0 is no limit.
+             */
+            daily_tokens?: number | null;
+            disabled: boolean;
+            id: components["schemas"]["UserId"];
+            last_30_days: components["schemas"]["Usage"];
+            name: string;
+            role: components["schemas"]["Role"];
+            /**
+             * Format: date-time
+             * @description To within five minutes. Null while their invitation is open.
+             */
+            seen_at?: string | null;
+            /** @description Since midnight, UTC. */
+            today: components["schemas"]["Usage"];
+        };
         Verification: {
             command: string;
             /**
@@ -2420,12 +2932,19 @@ export interface components {
             title: string;
             url: string;
         };
+        /** @enum {string} */
+        WantedKind: "api" | "mcp";
         WantedTarget: {
             kind: components["schemas"]["TargetKind"];
             url: string;
         };
         WantedTargets: {
             targets: components["schemas"]["WantedTarget"][];
+        };
+        WantedToken: {
+            /** @description `api` can do all that its user can. `mcp` opens only the MCP tools. */
+            kind: components["schemas"]["WantedKind"];
+            name: string;
         };
         WarmCache: {
             /** Format: int64 */
@@ -2466,6 +2985,84 @@ export interface components {
 }
 export type $defs = Record<string, never>;
 export interface operations {
+    list_audit: {
+        parameters: {
+            query?: {
+                /** @description The name of whoever acted. */
+                user?: string | null;
+                /** @description Such as `plan.approve`, or `task` for all that start so. */
+                action?: string | null;
+                /** @description `owner/name`. */
+                repo?: string | null;
+                since?: string | null;
+                /** @description Up to this time, without it. */
+                until?: string | null;
+                /** @description The `next` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["List_AuditEntry"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    export_audit: {
+        parameters: {
+            query?: {
+                /** @description The name of whoever acted. */
+                user?: string | null;
+                /** @description Such as `plan.approve`, or `task` for all that start so. */
+                action?: string | null;
+                /** @description `owner/name`. */
+                repo?: string | null;
+                since?: string | null;
+                /** @description Up to this time, without it. */
+                until?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/x-ndjson": string;
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     run_checks: {
         parameters: {
             query?: {
@@ -2719,6 +3316,133 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_users: {
+        parameters: {
+            query?: {
+                /** @description The `next` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["List_UserRecord"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    invite_user: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewUser"];
+            };
+        };
+        responses: {
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Invitation"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    change_user: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                user: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["UserChange"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["UserRecord"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    invite_again: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                user: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Invitation"];
+                };
             };
             /** @description A refusal or failure */
             default: {
@@ -3165,6 +3889,100 @@ export interface operations {
             };
         };
     };
+    list_members: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["List_Member"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    set_member: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                user: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Sharing"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["List_Member"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    remove_member: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                user: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     send_message: {
         parameters: {
             query?: never;
@@ -3440,6 +4258,62 @@ export interface operations {
             };
         };
     };
+    link_account: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ProviderAnswer"];
+            };
+        };
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    unlink_account: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     set_forge_login: {
         parameters: {
             query?: never;
@@ -3550,6 +4424,126 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["Notifications"];
                 };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_tokens: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["List_Token"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    create_token: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["WantedToken"];
+            };
+        };
+        responses: {
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["NewToken"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    revoke_token: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    rename_token: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["TokenName"];
+            };
+        };
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description A refusal or failure */
             default: {
@@ -3929,6 +4923,92 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_providers: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["List_SignInProvider"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    finish_sign_in: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ProviderAnswer"];
+            };
+        };
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    start_sign_in: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SignInStart"];
+                };
             };
             /** @description A refusal or failure */
             default: {
@@ -4666,6 +5746,37 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["UsageSummary"];
+                };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    find_colleagues: {
+        parameters: {
+            query?: {
+                /** @description Part of a name, or of a login on the forge. */
+                q?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["List_Colleague"];
                 };
             };
             /** @description A refusal or failure */

@@ -1,21 +1,20 @@
-//! Signing in, and what belongs to the user rather than to one conversation.
+//! What belongs to the user rather than to one conversation.
 
 use actix_web::{
-    HttpRequest, HttpResponse,
-    cookie::{Cookie, SameSite, time::Duration},
-    get, post, put,
-    web::Data,
-    web::{self, Query},
+    HttpResponse, get, post, put,
+    web::{self, Data, Query},
 };
 use chrono::{DateTime, Utc};
 use planloop_domain::{
+    access::RepoAccess,
+    account::LinkedAccount,
     inbox::InboxItem,
+    refusal::Refusal,
     repo_name::RepoName,
-    usage::Usage,
+    usage::{self, Usage},
     user::{self, User},
 };
-use planloop_store::{paging::PAGE, users::BROWSER_SESSION};
-use secrecy::ExposeSecret;
+use planloop_store::paging::PAGE;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_actix_web::service_config::ServiceConfig;
@@ -23,69 +22,18 @@ use uuid::Uuid;
 
 use crate::{
     Gateway,
-    access::{COOKIE, Caller, check_origin},
+    access::Caller,
     extract::{Json, List, Page},
     problem::Result,
 };
 
 pub(super) fn configure(app: &mut ServiceConfig) {
-    app.service(sign_out)
-        .service(get_me)
+    app.service(get_me)
         .service(set_forge_login)
         .service(list_repos)
         .service(get_inbox)
         .service(mark_read)
         .service(get_usage);
-}
-
-fn cookie(gateway: &Data<Gateway>, value: &str, seconds: u64) -> Cookie<'static> {
-    let cookie = Cookie::build(COOKIE, value.to_owned())
-        .path("/")
-        .http_only(true)
-        .same_site(SameSite::Strict);
-    cookie
-        .secure(gateway.settings.public_url.scheme() == "https")
-        .max_age(Duration::seconds(seconds as i64))
-        .finish()
-}
-
-#[derive(Deserialize, ToSchema)]
-pub(super) struct SignIn {
-    /// An access token, or the code of a sign-in link.
-    token: String,
-}
-
-/// Trades a token for the browser's cookie.
-#[utoipa::path(request_body = SignIn, security(()), responses((status = 204)))]
-#[post("/api/v1/sign-in")]
-pub(super) async fn sign_in(
-    gateway: Data<Gateway>,
-    request: HttpRequest,
-    body: Json<SignIn>,
-) -> Result<HttpResponse> {
-    check_origin(&request, &gateway, false)?;
-    let session = gateway
-        .store
-        .users()
-        .sign_in(&body.0.token.trim().into())
-        .await?;
-    Ok(HttpResponse::NoContent()
-        .cookie(cookie(
-            &gateway,
-            session.expose_secret(),
-            BROWSER_SESSION.as_secs(),
-        ))
-        .finish())
-}
-
-/// Ends the browser's session.
-#[utoipa::path(responses((status = 204)))]
-#[post("/sign-out")]
-async fn sign_out(gateway: Data<Gateway>, caller: Caller) -> Result<HttpResponse> {
-    caller.store.users().sign_out(caller.token).await?;
-    Ok(HttpResponse::NoContent()
-        .cookie(cookie(&gateway, "", 0))
-        .finish())
 }
 
 #[derive(Serialize, ToSchema)]
@@ -101,6 +49,10 @@ struct Me {
     vision: bool,
     /// Whose `/planloop` comments are the caller's. Without it, those of the login that is the caller's name.
     forge_login: Option<String>,
+    /// Those that the caller can sign in with.
+    accounts: Vec<LinkedAccount>,
+    /// With `forge`, the caller needs a linked forge account, and may do what that may.
+    repo_access: RepoAccess,
 }
 
 /// The caller, and how this installation is set up.
@@ -108,7 +60,9 @@ struct Me {
 #[get("/me")]
 async fn get_me(gateway: Data<Gateway>, caller: Caller) -> Result<web::Json<Me>> {
     Ok(web::Json(Me {
-        forge_login: caller.store.users().forge_login(caller.user.id).await?,
+        forge_login: caller.store.accounts().forge_login(caller.user.id).await?,
+        accounts: caller.store.accounts().of(caller.user.id).await?,
+        repo_access: caller.store.access().mode(),
         vision: gateway.chat.roster.chat.settings.has_vision,
         user: caller.user,
         version: env!("CARGO_PKG_VERSION"),
@@ -129,11 +83,15 @@ struct ForgeLogin {
 #[utoipa::path(request_body = ForgeLogin, responses((status = 204)))]
 #[put("/me/forge-login")]
 async fn set_forge_login(caller: Caller, body: Json<ForgeLogin>) -> Result<HttpResponse> {
+    if caller.store.access().mode() == RepoAccess::Forge {
+        let message = "Here only a linked forge account counts. Link yours on the Account page.";
+        return Err(Refusal::conflict("forge_not_linked", message).into());
+    }
     let login = user::forge_login(body.0.login.as_deref().unwrap_or_default())?;
     caller
         .store
-        .users()
-        .set_forge_login(caller.user.id, login)
+        .accounts()
+        .claim_forge_login(caller.user.id, login)
         .await?;
     Ok(HttpResponse::NoContent().finish())
 }
@@ -149,13 +107,13 @@ struct RecentRepo {
 #[utoipa::path(responses((status = 200, body = List<RecentRepo>)))]
 #[get("/repos")]
 async fn list_repos(gateway: Data<Gateway>, caller: Caller) -> Result<web::Json<List<RecentRepo>>> {
-    let recent = caller
+    let mut recent = caller.store.repos().recent(caller.user.id, PAGE).await?;
+    caller
         .store
-        .repos()
-        .recent(caller.user.id, PAGE)
-        .await?
-        .into_iter();
-    let items = recent.map(|recent| RecentRepo {
+        .access()
+        .sift(caller.user.id, &mut recent, |recent| recent.repo.as_str())
+        .await?;
+    let items = recent.into_iter().map(|recent| RecentRepo {
         url: gateway.chat.site.repo_url(&recent.repo),
         repo: recent.repo,
         used_at: recent.used_at,
@@ -174,16 +132,23 @@ struct Inbox {
 #[utoipa::path(params(Page), responses((status = 200, body = Inbox)))]
 #[get("/inbox")]
 async fn get_inbox(caller: Caller, page: Query<Page>) -> Result<web::Json<Inbox>> {
-    let page = caller
+    let mut page = caller
         .store
         .inbox()
         .list(caller.user.id, page.cursor()?)
         .await?;
-    let unread = caller.store.inbox().unread(caller.user.id).await?;
+    let mut unread = caller.store.inbox().unread(caller.user.id).await?;
+    let access = caller.store.access();
+    access
+        .sift(caller.user.id, &mut page.items, |item| item.repo.as_str())
+        .await?;
+    access
+        .sift(caller.user.id, &mut unread, |(repo, _)| repo)
+        .await?;
     Ok(web::Json(Inbox {
         items: page.items,
         next: page.next,
-        unread,
+        unread: unread.iter().map(|(_, count)| count).sum(),
     }))
 }
 
@@ -215,8 +180,9 @@ struct UsageSummary {
 #[utoipa::path(responses((status = 200, body = UsageSummary)))]
 #[get("/usage")]
 async fn get_usage(gateway: Data<Gateway>, caller: Caller) -> Result<web::Json<UsageSummary>> {
+    let own = caller.store.users().daily_tokens(caller.user.id).await?;
     Ok(web::Json(UsageSummary {
         today: caller.store.usage().today(caller.user.id).await?,
-        daily_limit: gateway.chat.daily_tokens,
+        daily_limit: usage::daily_limit(own, gateway.chat.daily_tokens),
     }))
 }

@@ -118,7 +118,14 @@ async fn get_outcomes(caller: Caller, period: Query<Period>) -> Result<web::Json
             .map(str::trim)
             .filter(|repo| !repo.is_empty()),
     };
-    let (stints, cut) = caller.store.outcomes().stints(filter).await?;
+    let (mut stints, cut) = caller.store.outcomes().stints(filter).await?;
+    if !everyone {
+        caller
+            .store
+            .access()
+            .sift(caller.user.id, &mut stints, |stint| &stint.repo)
+            .await?;
+    }
     let tallies = web::block(move || Tallies::of(&stints));
     Ok(web::Json(Outcomes {
         since,

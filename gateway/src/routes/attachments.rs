@@ -42,7 +42,7 @@ async fn upload_attachment(
     naming: Query<Naming>,
     payload: web::Payload,
 ) -> Result<HttpResponse> {
-    let conversation = caller.conversation(id).await?.id;
+    let conversation = caller.own_conversation(*id).await?;
     let content = match read_body(payload.into_inner(), limits::IMAGE_BYTES).await {
         Err(problem) if problem.code == "too_large" => return Err(attachment::too_large().into()),
         content => content?,
@@ -55,7 +55,7 @@ async fn upload_attachment(
 #[utoipa::path(responses((status = 200, body = String, content_type = "application/octet-stream")))]
 #[get("/conversations/{id}/attachments/{attachment}")]
 async fn get_attachment(caller: Caller, path: Path<(Uuid, Uuid)>) -> Result<HttpResponse> {
-    let conversation = caller.conversation(path.0.into()).await?.id;
+    let conversation = caller.conversation(path.0).await?.0.id;
     let (found, content) = caller
         .store
         .attachments()
@@ -81,7 +81,7 @@ async fn get_attachment(caller: Caller, path: Path<(Uuid, Uuid)>) -> Result<Http
 #[utoipa::path(responses((status = 204)))]
 #[delete("/conversations/{id}/attachments/{attachment}")]
 async fn delete_attachment(caller: Caller, path: Path<(Uuid, Uuid)>) -> Result<HttpResponse> {
-    let conversation = caller.conversation(path.0.into()).await?.id;
+    let conversation = caller.own_conversation(path.0).await?;
     caller
         .store
         .attachments()

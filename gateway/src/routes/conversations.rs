@@ -4,14 +4,9 @@ use actix_web::{
     web::{self, Path, Query},
 };
 use planloop_domain::{
-    conversation::{self, NewMessage},
-    event::Event,
-    ids::ConversationId,
-    job::Job,
-    refusal::Refusal,
-    usage::Usage,
+    conversation::NewMessage, event::Event, job::Job, refusal::Refusal, usage::Usage,
 };
-use planloop_store::paging::PAGE;
+use planloop_store::{access::Freshness, paging::PAGE};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_actix_web::service_config::ServiceConfig;
@@ -43,16 +38,6 @@ pub(super) fn configure(app: &mut ServiceConfig) {
         .service(list_turn_usage);
 }
 
-impl Caller {
-    pub(crate) async fn conversation(&self, id: Path<Uuid>) -> Result<conversation::Conversation> {
-        Ok(self
-            .store
-            .conversations()
-            .get_own(self.user.id, ConversationId(*id))
-            .await?)
-    }
-}
-
 #[derive(Deserialize, ToSchema)]
 struct NewConversation {}
 
@@ -70,7 +55,7 @@ struct Search {
     q: Option<String>,
 }
 
-/// The user's conversations, latest first.
+/// The user's conversations and those shared with them, latest first.
 #[utoipa::path(params(Search, Page), responses((status = 200, body = List<Conversation>)))]
 #[get("/conversations")]
 async fn list_conversations(
@@ -83,11 +68,22 @@ async fn list_conversations(
         .as_deref()
         .map(str::trim)
         .filter(|text| !text.is_empty());
-    let page = caller
+    let mut page = caller
         .store
         .conversations()
         .list(caller.user.id, search, page.cursor()?)
         .await?;
+    let repos: Vec<_> = page
+        .items
+        .iter()
+        .flat_map(|one| one.repos.clone())
+        .collect();
+    let permits = caller
+        .store
+        .access()
+        .permits(caller.user.id, &repos, Freshness::Recent)
+        .await?;
+    page.items.retain(|one| permits.reads_all(&one.repos));
     Ok(web::Json(List {
         items: views::conversations(&caller.store, page.items).await?,
         next: page.next,
@@ -97,7 +93,7 @@ async fn list_conversations(
 #[utoipa::path(responses((status = 200, body = Conversation)))]
 #[get("/conversations/{id}")]
 async fn get_conversation(caller: Caller, id: Path<Uuid>) -> Result<web::Json<Conversation>> {
-    views::conversation(&caller.store, caller.conversation(id).await?)
+    views::conversation(&caller.store, caller.conversation(*id).await?.0)
         .await
         .map(web::Json)
 }
@@ -114,10 +110,11 @@ async fn rename_conversation(
     id: Path<Uuid>,
     body: Json<Rename>,
 ) -> Result<web::Json<Conversation>> {
+    let id = caller.own_conversation(*id).await?;
     let renamed = caller
         .store
         .conversations()
-        .rename(caller.user.id, ConversationId(*id), &body.0.title)
+        .rename(caller.user.id, id, &body.0.title)
         .await?;
     views::conversation(&caller.store, renamed)
         .await
@@ -128,11 +125,14 @@ async fn rename_conversation(
 #[utoipa::path(responses((status = 204)))]
 #[delete("/conversations/{id}")]
 async fn delete_conversation(caller: Caller, id: Path<Uuid>) -> Result<HttpResponse> {
-    caller
+    // One can be rid of a conversation whose repository one may no longer read.
+    let conversation = caller
         .store
         .conversations()
-        .delete(caller.conversation(id).await?.id)
+        .get_for(caller.user.id, (*id).into())
         .await?;
+    conversation.seat.require_owner()?;
+    caller.store.conversations().delete(conversation.id).await?;
     Ok(HttpResponse::NoContent().finish())
 }
 
@@ -150,12 +150,13 @@ async fn send_message(
     id: Path<Uuid>,
     body: Json<NewMessage>,
 ) -> Result<HttpResponse> {
+    let id = caller.own_conversation(*id).await?;
     let seq = caller
         .store
         .conversations()
-        .post_message(caller.user.id, ConversationId(*id), body.0, None)
+        .post_message(caller.user.id, id, body.0)
         .await?;
-    gateway.actors.wake(ConversationId(*id));
+    gateway.actors.wake(id);
     Ok(HttpResponse::Accepted().json(Accepted { seq }))
 }
 
@@ -177,7 +178,8 @@ async fn list_events(
     window: Query<Window>,
     plan_text: Query<PlanText>,
 ) -> Result<HttpResponse> {
-    let id = caller.conversation(id).await?.id;
+    let (conversation, grant) = caller.conversation(*id).await?;
+    let id = conversation.id;
     let limit = Some(window.limit.unwrap_or(EVENTS)).filter(|limit| *limit > 0);
     let limit = limit
         .ok_or_else(|| Refusal::invalid("`limit` must be at least 1."))?
@@ -193,7 +195,7 @@ async fn list_events(
     };
     let next = edge.filter(|_| page.more).map(|event| event.seq);
     Ok(HttpResponse::Ok().json(Sequence {
-        items: views::events(&caller.store, &page.events, *plan_text).await?,
+        items: views::events(&caller.store, &page.events, *plan_text, &grant).await?,
         next,
     }))
 }
@@ -205,7 +207,7 @@ async fn stop_turn(caller: Caller, id: Path<Uuid>) -> Result<HttpResponse> {
     caller
         .store
         .conversations()
-        .request_stop(caller.conversation(id).await?.id)
+        .request_stop(caller.own_conversation(*id).await?)
         .await?;
     Ok(HttpResponse::Accepted().json(serde_json::json!({})))
 }
@@ -218,7 +220,7 @@ async fn retry_turn(
     caller: Caller,
     id: Path<Uuid>,
 ) -> Result<HttpResponse> {
-    let id = caller.conversation(id).await?.id;
+    let id = caller.own_conversation(*id).await?;
     caller.store.conversations().request_retry(id).await?;
     gateway.actors.wake(id);
     Ok(HttpResponse::Accepted().json(serde_json::json!({})))
@@ -228,7 +230,7 @@ async fn retry_turn(
 #[utoipa::path(responses((status = 202)))]
 #[post("/conversations/{id}/compact")]
 async fn compact(caller: Caller, id: Path<Uuid>) -> Result<HttpResponse> {
-    let id = caller.conversation(id).await?.id;
+    let id = caller.own_conversation(*id).await?;
     caller.store.jobs().enqueue(id, Job::Compact(id)).await?;
     Ok(HttpResponse::Accepted().json(serde_json::json!({})))
 }
@@ -237,13 +239,12 @@ async fn compact(caller: Caller, id: Path<Uuid>) -> Result<HttpResponse> {
 #[utoipa::path(responses((status = 200, body = List<Session>)))]
 #[get("/conversations/{id}/sessions")]
 async fn list_sessions(caller: Caller, id: Path<Uuid>) -> Result<web::Json<List<Session>>> {
-    let sessions = caller
-        .store
-        .sessions()
-        .list(caller.conversation(id).await?.id)
-        .await?;
+    let (conversation, grant) = caller.conversation(*id).await?;
+    let sessions = caller.store.sessions().list(conversation.id).await?;
     Ok(web::Json(
-        views::sessions(&caller.store, sessions).await?.into(),
+        views::sessions(&caller.store, sessions, &grant)
+            .await?
+            .into(),
     ))
 }
 
@@ -265,7 +266,7 @@ async fn list_turn_usage(
     let turns = caller
         .store
         .usage()
-        .by_turn(caller.conversation(id).await?.id, after.get()?, PAGE)
+        .by_turn(caller.conversation(*id).await?.0.id, after.get()?, PAGE)
         .await?;
     let next = turns.get(PAGE as usize - 1).map(|(seq, _)| *seq);
     Ok(web::Json(Sequence {

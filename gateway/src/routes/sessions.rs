@@ -5,14 +5,14 @@ use actix_web::{
 };
 use planloop_actors::Snapshot;
 use planloop_domain::{
+    access::{Seat, SessionAction},
     conversation::{NewMessage, StepRef},
-    ids::SessionId,
     limits::PLAN_JSON_BYTES,
     plan::{Plan, Revision},
     plan_diff::{self, PlanDiff},
     refusal::Refusal,
-    session, text,
-    workflow::session::Command,
+    text,
+    workflow::session::{Approve, Command},
 };
 use planloop_repo::source::Source;
 use serde::{Deserialize, Serialize};
@@ -42,29 +42,11 @@ pub(super) fn configure(app: &mut ServiceConfig) {
         .service(view_file);
 }
 
-impl Caller {
-    async fn session(&self, id: Uuid) -> Result<session::Session> {
-        Ok(self
-            .store
-            .sessions()
-            .get_own(self.user.id, SessionId(id))
-            .await?)
-    }
-
-    async fn command_session(&self, id: Uuid, command: Command) -> Result<Session> {
-        let session = self
-            .store
-            .sessions()
-            .command(self.session(id).await?.id, command)
-            .await?;
-        views::session(&self.store, session).await
-    }
-}
-
 #[utoipa::path(responses((status = 200, body = Session)))]
 #[get("/sessions/{id}")]
 async fn get_session(caller: Caller, id: Path<Uuid>) -> Result<web::Json<Session>> {
-    views::session(&caller.store, caller.session(*id).await?)
+    let (session, grant) = caller.session(*id).await?;
+    views::session(&caller.store, session, &grant)
         .await
         .map(web::Json)
 }
@@ -79,7 +61,7 @@ struct Approval {
     agent: Option<String>,
 }
 
-/// Approves one revision, and queues its issue. Harmless to repeat.
+/// Approves one revision, and queues its issue once it has the approvals that it needs. Harmless to repeat.
 #[utoipa::path(request_body = Approval, responses((status = 202, body = Session)))]
 #[post("/sessions/{id}/approve")]
 async fn approve_session(
@@ -88,27 +70,42 @@ async fn approve_session(
     id: Path<Uuid>,
     body: Json<Approval>,
 ) -> Result<HttpResponse> {
-    let start = body.0.start.unwrap_or(false) || gateway.chat.auto_start;
-    Ok(HttpResponse::Accepted().json(
-        caller
-            .command_session(
-                *id,
-                Command::Approve {
-                    revision: body.0.revision,
-                    start,
-                    agent: gateway.chosen_agent(body.0.agent)?,
-                },
-            )
-            .await?,
-    ))
+    let Approval {
+        revision,
+        start,
+        agent,
+    } = body.0;
+    let (session, grant) = caller.session_for(SessionAction::Approve, *id).await?;
+    if start == Some(true) || agent.is_some() {
+        grant.allow_on_session(SessionAction::Start, &session.repo)?;
+    }
+
+    let approve = Approve {
+        by: caller.store.users().person(caller.user.id).await?,
+        revision,
+        start: start.unwrap_or(false) || gateway.chat.auto_start,
+        agent: gateway.chosen_agent(agent)?,
+        needed: gateway.chat.environments.of(&session.repo).approvals,
+    };
+    let session = caller
+        .store
+        .sessions()
+        .command(session.id, Command::Approve(approve.into()))
+        .await?;
+    Ok(HttpResponse::Accepted().json(views::session(&caller.store, session, &grant).await?))
 }
 
 /// Cancels an active session. An issue that was being filed is closed.
 #[utoipa::path(responses((status = 200, body = Session)))]
 #[post("/sessions/{id}/cancel")]
 async fn cancel_session(caller: Caller, id: Path<Uuid>) -> Result<web::Json<Session>> {
-    caller
-        .command_session(*id, Command::Cancel)
+    let (session, grant) = caller.session_for(SessionAction::Cancel, *id).await?;
+    let session = caller
+        .store
+        .sessions()
+        .command(session.id, Command::Cancel)
+        .await?;
+    views::session(&caller.store, session, &grant)
         .await
         .map(web::Json)
 }
@@ -120,7 +117,7 @@ async fn get_revision(caller: Caller, path: Path<(Uuid, i32)>) -> Result<web::Js
         caller
             .store
             .sessions()
-            .revision(caller.session(path.0).await?.id, path.1)
+            .revision(caller.session(path.0).await?.0.id, path.1)
             .await?,
     ))
 }
@@ -141,7 +138,7 @@ async fn edit_plan(
     id: Path<Uuid>,
     body: Json<PlanEdit, PLAN_JSON_BYTES>,
 ) -> Result<HttpResponse> {
-    let session = caller.session(*id).await?;
+    let (session, _) = caller.session_for(SessionAction::Edit, *id).await?;
     let PlanEdit {
         base_revision,
         plan,
@@ -170,7 +167,7 @@ async fn diff_revisions(
     id: Path<Uuid>,
     revisions: Query<Revisions>,
 ) -> Result<web::Json<PlanDiff>> {
-    let id = caller.session(*id).await?.id;
+    let id = caller.session(*id).await?.0.id;
     let from = caller.store.sessions().revision(id, revisions.from).await?;
     let to = caller.store.sessions().revision(id, revisions.to).await?;
     web::block(move || plan_diff::between(&from, &to))
@@ -188,7 +185,7 @@ struct StepComment {
     client_id: String,
 }
 
-/// Sends a message about one step. It never counts as an approval.
+/// Sends a message about one step, under the caller's name. It never counts as an approval.
 #[utoipa::path(request_body = StepComment, responses((status = 202, body = Accepted)))]
 #[post("/sessions/{id}/comments")]
 async fn comment_on_step(
@@ -197,7 +194,7 @@ async fn comment_on_step(
     id: Path<Uuid>,
     body: Json<StepComment>,
 ) -> Result<HttpResponse> {
-    let session = caller.session(*id).await?;
+    let (session, grant) = caller.session_for(SessionAction::Comment, *id).await?;
     let StepComment {
         revision,
         step,
@@ -229,15 +226,14 @@ async fn comment_on_step(
         revision,
         step,
     };
+    let reviewer = (grant.seat != Seat::Owner).then(|| caller.user.name.clone());
+    if reviewer.is_some() && session.phase.is_none() {
+        return Err(session.wrong_state().into());
+    }
     let seq = caller
         .store
         .conversations()
-        .post_message(
-            caller.user.id,
-            session.conversation_id,
-            message,
-            Some(about),
-        )
+        .post_comment(&session, message, about, reviewer)
         .await?;
     gateway.actors.wake(session.conversation_id);
     Ok(HttpResponse::Accepted().json(Accepted { seq }))
@@ -267,7 +263,7 @@ async fn view_file(
     id: Path<Uuid>,
     query: Query<FileQuery>,
 ) -> Result<web::Json<FileView>> {
-    let session = caller.session(*id).await?;
+    let (session, _) = caller.session(*id).await?;
     let (path, content) = gateway
         .chat
         .read_code(Snapshot::of_session(&session)?, move |commit, _| {

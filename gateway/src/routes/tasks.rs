@@ -2,12 +2,14 @@ use actix_web::{
     HttpResponse, get, post, put,
     web::{self, Data, Path, Query},
 };
+use chrono::{DateTime, Utc};
 use planloop_domain::{
+    access::Grant,
     checklist::Checklist,
     conformance::Conformance,
-    ids::{ConversationId, TaskId},
+    ids::ConversationId,
     run::LogChunk,
-    task::{self, TaskAction, TaskStatus, landing::MergeMethod, question},
+    task::{TaskAction, TaskStatus, landing::MergeMethod, question},
     usage::Usage,
     workflow::task::Command,
 };
@@ -22,7 +24,7 @@ use crate::{
     Gateway,
     access::Caller,
     extract::{After, Json, List, Page, Sequence},
-    problem::Result,
+    problem::{Problem, Result},
     views::{self, PlanText, Run, Task},
 };
 
@@ -46,22 +48,19 @@ pub(super) fn configure(app: &mut ServiceConfig) {
 }
 
 impl Caller {
-    async fn task(&self, id: Path<Uuid>) -> Result<task::Task> {
-        Ok(self
-            .store
-            .tasks()
-            .get_own(self.user.id, TaskId(*id))
-            .await?)
+    async fn obey(&self, id: Uuid, command: Command, plan_text: PlanText) -> Result<Task> {
+        let (task, grant) = self.task_for(command.action(), id).await?;
+        let task = self.store.tasks().command(task.id, command).await?;
+        views::task(&self.store, task, plan_text, &grant).await
     }
 
     async fn command(
         &self,
-        task: &task::Task,
+        id: Uuid,
         command: Command,
         plan_text: PlanText,
     ) -> Result<HttpResponse> {
-        let task = self.store.tasks().command(task.id, command).await?;
-        Ok(HttpResponse::Accepted().json(views::task(&self.store, task, plan_text).await?))
+        Ok(HttpResponse::Accepted().json(self.obey(id, command, plan_text).await?))
     }
 }
 
@@ -73,7 +72,7 @@ struct Filter {
     conversation_id: Option<Uuid>,
 }
 
-/// The user's tasks, newest first.
+/// The user's tasks, newest first. With `conversation_id`, also those of a conversation that is shared with them.
 #[utoipa::path(params(Filter, Page, PlanText), responses((status = 200, body = List<Task>)))]
 #[get("/tasks")]
 async fn list_tasks(
@@ -88,13 +87,30 @@ async fn list_tasks(
         status: filter.status,
         conversation: filter.conversation_id.map(ConversationId),
     };
-    let page = caller
+    let shared = match filter.conversation {
+        Some(id) => caller
+            .conversation(id.0)
+            .await
+            .map(Some)
+            .or_else(Problem::unless_not_found)?,
+        None => None,
+    };
+    let owner = shared
+        .as_ref()
+        .map_or(caller.user.id, |(conversation, _)| conversation.owner_id);
+    let mut page = caller
         .store
         .tasks()
-        .list(caller.user.id, filter, page.cursor()?)
+        .list(owner, filter, page.cursor()?)
         .await?;
+    let permits = caller
+        .store
+        .access()
+        .sift(caller.user.id, &mut page.items, |task| task.repo.as_str())
+        .await?;
+    let grant = shared.map_or(Grant::of_owner(permits), |(_, grant)| grant);
     Ok(web::Json(List {
-        items: views::tasks(&caller.store, &page.items, *plan_text).await?,
+        items: views::tasks(&caller.store, &page.items, *plan_text, &grant).await?,
         next: page.next,
     }))
 }
@@ -106,7 +122,8 @@ async fn get_task(
     id: Path<Uuid>,
     plan_text: Query<PlanText>,
 ) -> Result<web::Json<Task>> {
-    views::task(&caller.store, caller.task(id).await?, *plan_text)
+    let (task, grant) = caller.task(*id).await?;
+    views::task(&caller.store, task, *plan_text, &grant)
         .await
         .map(web::Json)
 }
@@ -124,6 +141,8 @@ struct TaskProgress {
     repository_verify: Vec<String>,
     /// Null until there is a pull request.
     conformance: Option<Conformance>,
+    /// When its log, its diff and its kept work were deleted, as PLANLOOP_RETENTION_DAYS has it.
+    pruned_at: Option<DateTime<Utc>>,
 }
 
 /// The task's checklist, runs and usage, and how its diff compares with the plan.
@@ -131,7 +150,7 @@ struct TaskProgress {
 #[get("/tasks/{id}/progress")]
 async fn get_progress(caller: Caller, id: Path<Uuid>) -> Result<web::Json<TaskProgress>> {
     let store = &caller.store;
-    let task = caller.task(id).await?;
+    let (task, _) = caller.task(*id).await?;
     let runs = store.runs().of_task(task.id).await?;
     let plan = store
         .sessions()
@@ -142,6 +161,7 @@ async fn get_progress(caller: Caller, id: Path<Uuid>) -> Result<web::Json<TaskPr
         verify: task.own_verify(&plan).to_vec(),
         repository_verify: task.environment.required_verify().to_vec(),
         verify_replaced: task.verify.is_some(),
+        pruned_at: store.tasks().pruned_at(task.id).await?,
         checklist: store.checklists().of_task(task.id).await?,
         usage: store.usage().of_task(task.id).await?,
         conformance: store.tasks().conformance(&task, &plan, &runs).await?,
@@ -160,7 +180,7 @@ async fn get_log(
     let (items, more) = caller
         .store
         .logs()
-        .after(caller.task(id).await?.id, after.get()?)
+        .after(caller.task(*id).await?.0.id, after.get()?)
         .await?;
     Ok(web::Json(Sequence {
         next: items.last().filter(|_| more).map(|chunk| chunk.id),
@@ -183,7 +203,7 @@ struct TaskDiff {
 #[utoipa::path(responses((status = 200, body = TaskDiff)))]
 #[get("/tasks/{id}/diff")]
 async fn get_diff(caller: Caller, id: Path<Uuid>) -> Result<web::Json<TaskDiff>> {
-    let task = caller.task(id).await?;
+    let (task, _) = caller.task(*id).await?;
     let kept = caller.store.tasks().kept_diff(&task).await?;
     if task.pull.is_none() {
         let (diff, cut) = kept.unwrap_or_default();
@@ -218,12 +238,8 @@ async fn change_verify(
     plan_text: Query<PlanText>,
     body: Json<VerifyCommands>,
 ) -> Result<web::Json<Task>> {
-    let task = caller
-        .store
-        .tasks()
-        .command(caller.task(id).await?.id, Command::Verify(body.0.commands))
-        .await?;
-    views::task(&caller.store, task, *plan_text)
+    caller
+        .obey(*id, Command::Verify(body.0.commands), *plan_text)
         .await
         .map(web::Json)
 }
@@ -240,11 +256,7 @@ async fn start_task(
 ) -> Result<HttpResponse> {
     let agent = AgentChoice::read(&gateway, payload).await?;
     caller
-        .command(
-            &caller.task(id).await?,
-            Command::Start { agent },
-            *plan_text,
-        )
+        .command(*id, Command::Start { agent }, *plan_text)
         .await
 }
 
@@ -256,9 +268,7 @@ async fn cancel_task(
     id: Path<Uuid>,
     plan_text: Query<PlanText>,
 ) -> Result<HttpResponse> {
-    caller
-        .command(&caller.task(id).await?, Command::Cancel, *plan_text)
-        .await
+    caller.command(*id, Command::Cancel, *plan_text).await
 }
 
 /// Takes up a failed task, from whatever work it has kept, with the same agent or another.
@@ -273,11 +283,7 @@ async fn retry_task(
 ) -> Result<HttpResponse> {
     let agent = AgentChoice::read(&gateway, payload).await?;
     caller
-        .command(
-            &caller.task(id).await?,
-            Command::Retry { run: None, agent },
-            *plan_text,
-        )
+        .command(*id, Command::Retry { run: None, agent }, *plan_text)
         .await
 }
 
@@ -289,9 +295,7 @@ async fn prove_task(
     id: Path<Uuid>,
     plan_text: Query<PlanText>,
 ) -> Result<HttpResponse> {
-    caller
-        .command(&caller.task(id).await?, Command::Prove, *plan_text)
-        .await
+    caller.command(*id, Command::Prove, *plan_text).await
 }
 
 /// Throws away the task's kept work and unanswered requests. Its pull request stays as it is.
@@ -302,9 +306,7 @@ async fn discard_leftovers(
     id: Path<Uuid>,
     plan_text: Query<PlanText>,
 ) -> Result<HttpResponse> {
-    caller
-        .command(&caller.task(id).await?, Command::Discard, *plan_text)
-        .await
+    caller.command(*id, Command::Discard, *plan_text).await
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -325,7 +327,8 @@ async fn answer_task(
     plan_text: Query<PlanText>,
     Json(TaskAnswer { text, question_id }): Json<TaskAnswer>,
 ) -> Result<HttpResponse> {
-    let task = caller.task(id).await?;
+    let (task, grant) = caller.task(*id).await?;
+    grant.allow_on_task(TaskAction::Answer, &task.repo)?;
     task.standing().allow(TaskAction::Answer)?;
     let was_shown =
         |open: &&question::Question| question_id.is_none_or(|shown| shown.parse() == Ok(open.id));
@@ -339,7 +342,7 @@ async fn answer_task(
         question: question.id,
         answer: question.read(&text)?,
     };
-    let accepted = caller.command(&task, command, *plan_text).await?;
+    let accepted = caller.command(*id, command, *plan_text).await?;
     // "Plan again" asks for a turn.
     gateway.actors.wake(task.conversation_id);
     Ok(accepted)
@@ -360,11 +363,7 @@ async fn follow_up(
     body: Json<TaskText>,
 ) -> Result<HttpResponse> {
     caller
-        .command(
-            &caller.task(id).await?,
-            Command::FollowUp(body.0.text),
-            *plan_text,
-        )
+        .command(*id, Command::FollowUp(body.0.text), *plan_text)
         .await
 }
 
@@ -378,11 +377,7 @@ async fn steer_task(
     body: Json<TaskText>,
 ) -> Result<HttpResponse> {
     caller
-        .command(
-            &caller.task(id).await?,
-            Command::Steer(body.0.text),
-            *plan_text,
-        )
+        .command(*id, Command::Steer(body.0.text), *plan_text)
         .await
 }
 
@@ -394,9 +389,7 @@ async fn update_task(
     id: Path<Uuid>,
     plan_text: Query<PlanText>,
 ) -> Result<HttpResponse> {
-    caller
-        .command(&caller.task(id).await?, Command::Update, *plan_text)
-        .await
+    caller.command(*id, Command::Update, *plan_text).await
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -417,10 +410,6 @@ async fn merge_task(
     Json(Merge { commit, method }): Json<Merge>,
 ) -> Result<HttpResponse> {
     caller
-        .command(
-            &caller.task(id).await?,
-            Command::Merge { commit, method },
-            *plan_text,
-        )
+        .command(*id, Command::Merge { commit, method }, *plan_text)
         .await
 }

@@ -8,7 +8,7 @@ use futures::StreamExt;
 use planloop_domain::{
     checkout::Checkout, lfs::Oid, limits, refusal::Refusal, repo_name::RepoName, task::Task,
 };
-use planloop_repo::{archive, commit::CommitError, git::Git};
+use planloop_repo::{archive, commit::CommitError, git::Git, whole::Whole};
 use sha2::{Digest, Sha256};
 use tokio::io::AsyncWriteExt;
 
@@ -31,11 +31,20 @@ pub(super) async fn cached_name(gateway: &Gateway, task: &Task, commit: &str) ->
     Ok(found.ok_or(Refusal::from(CommitError::NotCached))?)
 }
 
-pub(super) fn gathered(gateway: &Gateway, repo: &RepoName, commit: &str) -> Result<Checkout> {
+fn whole(gateway: &Gateway, task: &Task, repo: &RepoName) -> Whole {
     gateway
         .chat
         .cache
-        .whole(repo)
+        .whole(repo, gateway.store.access().reader(task.user_id))
+}
+
+pub(super) fn gathered(
+    gateway: &Gateway,
+    task: &Task,
+    repo: &RepoName,
+    commit: &str,
+) -> Result<Checkout> {
+    whole(gateway, task, repo)
         .checkout(commit)
         .map_err(Problem::internal)
 }
@@ -86,8 +95,8 @@ pub(super) async fn checkout(
     let task = gateway.store.tasks().get(pass.run.task_id).await?;
     let commit = pass.run.base_commit.unwrap_or_default();
     let repo = cached_name(&gateway, &task, &commit).await?;
-    let checkout = gathered(&gateway, &repo, &commit)?;
-    let whole = gateway.chat.cache.whole(&repo);
+    let checkout = gathered(&gateway, &task, &repo, &commit)?;
+    let whole = whole(&gateway, &task, &repo);
     let archive = archive::write(move |archive| whole.pack(&checkout, archive));
     Ok(HttpResponse::Ok()
         .content_type("application/x-tar")

@@ -17,7 +17,10 @@ use sha2::{Digest, Sha256};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio_util::io::{ReaderStream, StreamReader};
 
-use super::{Running, files::cached_name};
+use super::{
+    Running,
+    files::{cached_name, gathered},
+};
 use crate::{
     Gateway,
     problem::{Problem, Result},
@@ -48,8 +51,15 @@ impl Entry {
             .clone()
             .or(sandbox.and_then(|sandbox| sandbox.image));
         let wanted = environment.cache_files().map_err(Problem::internal)?;
-        let settings =
+        let mut settings =
             serde_json::json!([task.base_branch, image, environment.setup, environment.env]);
+        if let Some(reader) = gateway.store.access().reader(task.user_id) {
+            // Set-up can leave copies of a submodule, which another user may not be allowed to read.
+            let has_submodules = !gathered(gateway, task, &repo, &commit)?
+                .submodules
+                .is_empty();
+            settings = serde_json::json!([settings, has_submodules.then_some(reader)]);
+        }
 
         let cache = gateway.chat.cache.clone();
         let name = repo.clone();

@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use planloop_domain::{
-    ids::UserId, plan::Plan, refusal::Refusal, repo_name::BranchChoice, session::SessionStatus,
+    access::Level, ids::UserId, plan::Plan, refusal::Refusal, repo_name::BranchChoice,
+    session::SessionStatus,
 };
-use planloop_store::Result;
+use planloop_store::{Result, access::Freshness};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -48,6 +49,10 @@ impl Toolbox {
             target.branch = BranchChoice::Named(branch.trim().into());
         }
         plan.validate()?;
+        self.store
+            .access()
+            .require(user, Level::Read, &target.repo, Freshness::Now)
+            .await?;
 
         let sessions = self.store.sessions();
         let begun = sessions.submit(user, target, &plan).await?;

@@ -57,12 +57,20 @@ struct WaitingPlan {
 
 impl Toolbox {
     pub(super) async fn list_tasks(&self, user: UserId) -> Result<TaskList> {
-        let tasks = self
+        let mut tasks = self
             .store
             .tasks()
             .list(user, TaskFilter::default(), Cursor::parse(None)?)
             .await?;
-        let sessions = self.store.sessions().awaiting_approval(user).await?;
+        let mut sessions = self.store.sessions().awaiting_approval(user).await?;
+        let access = self.store.access();
+        access
+            .sift(user, &mut tasks.items, |task| task.repo.as_str())
+            .await?;
+        access
+            .sift(user, &mut sessions, |session| session.repo.as_str())
+            .await?;
+
         let waiting = |session: Session| WaitingPlan {
             url: self.page_of(&session),
             session_id: session.id.to_string(),
@@ -94,7 +102,12 @@ impl Toolbox {
             Err(Error::NotFound(_)) => TaskId(id),
             Err(error) => return Err(error),
         };
-        Ok(self.summary(self.store.tasks().get_own(user, task).await?))
+        let task = self.store.tasks().get_own(user, task).await?;
+        self.store
+            .access()
+            .require_own(user, task.conversation_id)
+            .await?;
+        Ok(self.summary(task))
     }
 
     fn no_task_of(&self, session: &Session) -> Refusal {

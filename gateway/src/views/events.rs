@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use planloop_domain::event::TaskSnapshot;
+use planloop_domain::{access::Grant, event::TaskSnapshot};
 use planloop_store::{Store, events::RawEvent};
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
@@ -23,6 +23,7 @@ pub(crate) async fn events<'a>(
     store: &Store,
     stored: &'a [RawEvent],
     plan_text: PlanText,
+    grant: &Grant,
 ) -> Result<Vec<Cow<'a, RawValue>>> {
     let parse = |event: &RawEvent| {
         (event.kind == "task_updated").then(|| serde_json::from_str(event.json.get()).ok())?
@@ -43,7 +44,7 @@ pub(crate) async fn events<'a>(
         to_raw_value(&TaskUpdated {
             seq,
             at,
-            task: Task::new(task, plan, None),
+            task: Task::new(task, plan, None, grant),
         })
         .map(Cow::Owned)
         .map_err(Problem::internal)

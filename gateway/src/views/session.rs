@@ -1,5 +1,7 @@
 use chrono::{DateTime, Utc};
 use planloop_domain::{
+    access::{Grant, SessionAction},
+    approval::GivenApproval,
     ids::{ConversationId, SessionId, TaskId},
     repo_name::RepoName,
     session::{self, Phase, SessionStatus},
@@ -34,6 +36,15 @@ pub(crate) struct Session {
     /// An event that release 1 stored does not say.
     #[schema(required = false)]
     agent: String,
+    /// What the caller may do now. An event does not say.
+    #[schema(required = false)]
+    actions: Vec<SessionAction>,
+    /// Of the newest revision. Like `approvals_needed`, it is missing from an event that an earlier release stored.
+    #[schema(required = false)]
+    approvals: Vec<GivenApproval>,
+    /// By that many different people.
+    #[schema(required = false)]
+    approvals_needed: i32,
     /// Why the fetch or the last approval failed.
     error: Option<String>,
     /// An event, being about the past, does not say.
@@ -44,7 +55,11 @@ pub(crate) struct Session {
     created_at: DateTime<Utc>,
 }
 
-pub(crate) async fn sessions(store: &Store, all: Vec<session::Session>) -> Result<Vec<Session>> {
+pub(crate) async fn sessions(
+    store: &Store,
+    all: Vec<session::Session>,
+    grant: &Grant,
+) -> Result<Vec<Session>> {
     let mut waits = Waits::of(
         store,
         all.iter()
@@ -53,6 +68,9 @@ pub(crate) async fn sessions(store: &Store, all: Vec<session::Session>) -> Resul
     )
     .await?;
     let view = |one: session::Session| Session {
+        actions: grant.session_actions(&one),
+        approvals: one.approvals.iter().map(Into::into).collect(),
+        approvals_needed: one.approvals_needed,
         id: one.id,
         conversation_id: one.conversation_id,
         status: one.status,
@@ -75,6 +93,10 @@ pub(crate) async fn sessions(store: &Store, all: Vec<session::Session>) -> Resul
     Ok(all.into_iter().map(view).collect())
 }
 
-pub(crate) async fn session(store: &Store, one: session::Session) -> Result<Session> {
-    Ok(sessions(store, vec![one]).await?.remove(0))
+pub(crate) async fn session(
+    store: &Store,
+    one: session::Session,
+    grant: &Grant,
+) -> Result<Session> {
+    Ok(sessions(store, vec![one], grant).await?.remove(0))
 }

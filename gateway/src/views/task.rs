@@ -2,6 +2,7 @@ use std::collections::HashMap;
 
 use chrono::{DateTime, Utc};
 use planloop_domain::{
+    access::Grant,
     checks::ChecksState,
     event::{QuestionSnapshot, TaskSnapshot},
     ids::{ConversationId, QuestionId, SessionId, TaskId},
@@ -131,9 +132,12 @@ impl Task {
         task: TaskSnapshot,
         plan_text: Option<String>,
         waiting: Option<Waiting>,
+        grant: &Grant,
     ) -> Self {
+        let mut actions = task.standing().actions();
+        actions.retain(|action| grant.allow_on_task(*action, &task.repo).is_ok());
         Self {
-            actions: task.standing().actions(),
+            actions,
             id: task.id,
             conversation_id: task.conversation_id,
             session_id: task.session_id,
@@ -203,16 +207,29 @@ pub(crate) async fn tasks(
     store: &Store,
     all: &[task::Task],
     plan_text: PlanText,
+    grant: &Grant,
 ) -> Result<Vec<Task>> {
     let ids: Vec<_> = all.iter().map(|one| one.id).collect();
     let mut plans = plan_text.load(store, &ids).await?;
     let mut waits = Waits::of(store, ids.iter().map(|id| id.0)).await?;
     Ok(all
         .iter()
-        .map(|one| Task::new(one.into(), plans.remove(&one.id), waits.take(one.id.0)))
+        .map(|one| {
+            Task::new(
+                one.into(),
+                plans.remove(&one.id),
+                waits.take(one.id.0),
+                grant,
+            )
+        })
         .collect())
 }
 
-pub(crate) async fn task(store: &Store, one: task::Task, plan_text: PlanText) -> Result<Task> {
-    Ok(tasks(store, &[one], plan_text).await?.remove(0))
+pub(crate) async fn task(
+    store: &Store,
+    one: task::Task,
+    plan_text: PlanText,
+    grant: &Grant,
+) -> Result<Task> {
+    Ok(tasks(store, &[one], plan_text, grant).await?.remove(0))
 }

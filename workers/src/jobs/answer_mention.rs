@@ -3,13 +3,13 @@
 use async_trait::async_trait;
 use planloop_domain::{
     forge_text,
-    ids::{ConversationId, MentionId},
+    ids::{ConversationId, MentionId, UserId},
     issue::Mention,
     job::Queue,
 };
 
 use super::{Context, Handler, Next, Policy, TimeLimit};
-use crate::failure::Result;
+use crate::{Workers, failure::Result};
 
 pub(super) struct AnswerMention(pub MentionId);
 
@@ -79,7 +79,7 @@ impl AnswerMention {
             store,
             claim,
         } = context;
-        let Some(user) = store.users().on_forge(&mention.author).await? else {
+        let Some(user) = user_behind(workers, mention).await? else {
             return Ok(None);
         };
         let issue = workers
@@ -92,4 +92,21 @@ impl AnswerMention {
             .await?;
         Ok(Some(opened))
     }
+}
+
+/// A linked account's login may have passed to someone else since it was last seen.
+async fn user_behind(
+    workers: &Workers,
+    Mention { repo, author, .. }: &Mention,
+) -> Result<Option<UserId>> {
+    for person in workers.store.accounts().with_forge_login(author).await? {
+        let Some(account) = person.on_forge else {
+            return Ok(Some(person.id));
+        };
+        let login = workers.forge.login_of(repo, &account.id).await?;
+        if login.is_some_and(|login| login.eq_ignore_ascii_case(author)) {
+            return Ok(Some(person.id));
+        }
+    }
+    Ok(None)
 }

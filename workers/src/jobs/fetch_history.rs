@@ -28,10 +28,14 @@ impl Handler for FetchHistory {
     async fn run(&self, context: &Context<'_>) -> Result<Next> {
         let workers = context.workers;
         let session = context.store.sessions().get(self.0).await?;
+        let reader = context.store.access().reader(session.user_id);
         let is_wanted = |commit: &String| {
             session.status == SessionStatus::Active
                 && workers.cache.holds(&session.repo, commit)
-                && !workers.cache.whole(&session.repo).is_gathered(commit)
+                && !workers
+                    .cache
+                    .whole(&session.repo, reader)
+                    .is_gathered(commit)
         };
         let Some(commit) = session.commit.clone().filter(is_wanted) else {
             return Ok(Next::Done);
@@ -41,7 +45,7 @@ impl Handler for FetchHistory {
         };
         // A run's preparation does this again, and is where a failure is retried and reported.
         if let Err(failure) = workers
-            .gather(&session.repo, &commit, OnTrouble::Fail)
+            .gather(&session.repo, &commit, session.user_id, OnTrouble::Fail)
             .await
         {
             tracing::info!(%failure, "the history was not fetched ahead of a run");

@@ -3,6 +3,7 @@
 
 use async_trait::async_trait;
 use planloop_domain::{
+    access::Level,
     ids::SessionId,
     issue,
     job::Queue,
@@ -12,9 +13,11 @@ use planloop_domain::{
 };
 use planloop_forge::{Repository, unless_gone};
 use planloop_repo::{
-    briefing::briefing,
+    briefing::{approvals_asked, briefing},
     fetch::{Branch, FetchError},
 };
+
+use planloop_store::access::Freshness;
 
 use super::{Context, Handler, Next, Policy, TimeLimit, read_issue};
 use crate::{
@@ -47,6 +50,13 @@ impl Handler for FetchRepo {
             }
             return check_submission(context, &session).await;
         }
+
+        // Before anything is said of the repository, even that it exists. However the session began, it passes here.
+        let allowed =
+            store
+                .access()
+                .require(session.user_id, Level::Read, &session.repo, Freshness::Now);
+        allowed.await.map_err(Failure::of_access)?;
 
         let found = usable_repository(workers, &session.repo).await?;
         let Branch {
@@ -94,7 +104,19 @@ impl Handler for FetchRepo {
             .filter(|(issue, _)| !issue.is_pull)
             .map(|(issue, _)| issue.link.url);
 
+        let asked = workers.with_cache({
+            let (repo, commit, file) = (repo.clone(), commit.clone(), repo_file.clone());
+            move |cache| Ok(approvals_asked(&cache.commit(&repo, &commit)?, &file))
+        });
+        let approvals_needed = workers
+            .settings
+            .environments
+            .of(&repo)
+            .approvals
+            .unwrap_or(asked.await?);
+
         let fetched = News::Fetched {
+            approvals_needed,
             briefing,
             issue_url,
             repo_file: repo_file.into(),

@@ -146,6 +146,7 @@ async fn begin_request(
             .workers
             .link(&format!("conversations/{}", session.conversation_id)),
         is_cancelled: false,
+        credits: Some(&session.credits()),
     };
     let body = text.description()?.body();
     context

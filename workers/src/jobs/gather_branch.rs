@@ -23,7 +23,12 @@ impl Handler for GatherBranch {
         let task = context.store.tasks().get(self.0).await?;
         workers.fetch(&task.repo, task.newest_commit()).await?;
         workers
-            .gather(&task.repo, task.newest_commit(), OnTrouble::Fail)
+            .gather(
+                &task.repo,
+                task.newest_commit(),
+                task.user_id,
+                OnTrouble::Fail,
+            )
             .await?;
         Ok(Next::Done)
     }

@@ -41,6 +41,7 @@ impl Handler for MirrorTask {
             session: task.session_id,
             revision: task.revision,
             commit: &task.commit,
+            credits: task.credits.as_ref(),
             plan_text: &approved.text,
             checklist: &store.checklists().of_task(task.id).await?,
             link: &format!("{link}?tab=plan"),

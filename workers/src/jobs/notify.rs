@@ -3,6 +3,8 @@
 use async_trait::async_trait;
 use planloop_domain::{ids::NotificationId, job::Queue};
 
+use planloop_store::access::Freshness;
+
 use super::{Context, Handler, Next, Policy, TimeLimit};
 use crate::{
     failure::{Failure, Result},
@@ -26,6 +28,16 @@ impl Handler for Notify {
         let notifications = context.store.notifications();
         let outgoing = notifications.outgoing(self.0).await?;
         let notice = &outgoing.notification.notice;
+
+        let repos = Vec::from_iter(notice.repo.clone());
+        let permits = context
+            .store
+            .access()
+            .permits(outgoing.user, &repos, Freshness::Recent);
+        if !permits.await.map_err(Failure::of_access)?.reads_all(&repos) {
+            notifications.withdraw(self.0).await?;
+            return Ok(Next::Done);
+        }
 
         let link = workers.link(&notice.page);
         let Err(failure) = notifying::send(&workers.settings.notify_hosts, &outgoing, &link).await

@@ -142,7 +142,9 @@ impl Handler for PrepareRun {
         } else {
             OnTrouble::GoWithout
         };
-        workers.gather(&task.repo, &head, on_trouble).await?;
+        workers
+            .gather(&task.repo, &head, task.user_id, on_trouble)
+            .await?;
         let prepared = RunNews::Prepared {
             carried: carry(context, &task, &run, &head).await?,
             merging,

@@ -69,8 +69,9 @@ impl RepoFile {
     pub fn advice(&self) -> String {
         let keys = "Its keys, all optional, are setup (a shell script that installs the dependencies), verify (a list \
             of commands that every task must pass), env (a table of strings), cache_key (a list of globs of the files \
-            that setup depends on), scope (\"report\" or \"ask\"), commit_message and pull_title (templates with {title}, {subject}, \
-                    {issue}, {issue_url}, {branch} and {author}), and image and agent (only ones that the operator offers). It applies once it is on the base branch.";
+            that setup depends on), scope (\"report\" or \"ask\"), approvals (1, or 2 different people), commit_message \
+            and pull_title (templates with {title}, {subject}, {issue}, {issue_url}, {branch} and {author}), and image \
+            and agent (only ones that the operator offers). It applies once it is on the base branch.";
         match self {
             Self::Valid(_) => format!("The repository describes its runs in {NAME}."),
             Self::Absent => format!(
@@ -83,6 +84,20 @@ impl RepoFile {
             ),
         }
     }
+}
+
+/// For a file that is wrong, and so does not apply: a slip in it must not waive the second approver.
+pub fn may_ask_for_two_approvals(content: &str) -> bool {
+    let content = text::with_unix_lines(content).to_lowercase();
+    let settings = content
+        .lines()
+        .map(|line| line.split('#').next().unwrap_or_default());
+    settings
+        .filter_map(|line| line.split_once(['=', ':']))
+        .any(|(key, value)| {
+            let bare = |part: &str| part.trim().trim_matches(['"', '\'']).to_owned();
+            bare(key).starts_with("approval") && bare(value) != "1"
+        })
 }
 
 struct Fault {

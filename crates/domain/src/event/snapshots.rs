@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     agents::BUILTIN,
+    approval::GivenApproval,
     checks::ChecksState,
     ids::{ConversationId, QuestionId, SessionId, TaskId},
     proof::ProofState,
@@ -17,6 +18,10 @@ use crate::{
         question::{Question, QuestionKind, Topic},
     },
 };
+
+fn one() -> i32 {
+    1
+}
 
 fn builtin() -> String {
     BUILTIN.into()
@@ -40,6 +45,10 @@ pub struct SessionSnapshot {
     pub task_id: Option<TaskId>,
     #[serde(default = "builtin")]
     pub agent: String,
+    #[serde(default)]
+    pub approvals: Vec<GivenApproval>,
+    #[serde(default = "one")]
+    pub approvals_needed: i32,
     pub error: Option<String>,
     pub first_seq: i64,
     pub last_seq: Option<i64>,
@@ -62,6 +71,8 @@ impl From<&Session> for SessionSnapshot {
             revision: session.revision,
             task_id: session.task_id,
             agent: session.agent.clone(),
+            approvals: session.approvals.iter().map(Into::into).collect(),
+            approvals_needed: session.approvals_needed,
             error: session.error.clone(),
             first_seq: session.first_seq,
             last_seq: session.last_seq,

@@ -4,13 +4,14 @@ use chrono::DateTime;
 use uuid::Uuid;
 
 use crate::{
+    approval::Person,
     plan::{Author, Plan, Revision},
     repo_name::{BranchChoice, RepoRef},
     session::Session,
     task::Link,
     workflow::{
         Effect, Moment,
-        session::{self, Command, Input, NewSession, News, Proposal},
+        session::{self, Approve, Command, Input, NewSession, News, Proposal},
         task,
     },
 };
@@ -53,13 +54,33 @@ pub fn new_session() -> Session {
         replace: false,
         call_key: None,
     };
-    session::begin(Uuid::nil().into(), Uuid::nil().into(), new, 1, moment(0)).state
+    session::begin(Uuid::nil().into(), person(0), new, 1, moment(0)).state
 }
 
-pub fn fetched() -> Input {
+/// Number 0 owns the session.
+pub fn person(number: u128) -> Person {
+    Person {
+        id: Uuid::from_u128(number).into(),
+        name: format!("user{number}"),
+        on_forge: None,
+    }
+}
+
+pub fn approval(by: Person, revision: i32) -> Input {
+    Input::Command(Command::Approve(Box::new(Approve {
+        by,
+        revision,
+        start: false,
+        agent: None,
+        needed: None,
+    })))
+}
+
+pub fn fetched(approvals_needed: i32) -> Input {
     let repo = "a/b".parse().unwrap();
     Input::News(News::Fetched {
         agent: "builtin".into(),
+        approvals_needed,
         unknown_agent: None,
         issue_url: None,
         repo,
@@ -97,12 +118,7 @@ pub fn issue_filed(revision: i32) -> Input {
 }
 
 pub fn new_task() -> task::State {
-    let approve = Input::Command(Command::Approve {
-        agent: None,
-        revision: 1,
-        start: false,
-    });
-    let approving = [fetched(), proposal(None), approve]
+    let approving = [fetched(1), proposal(None), approval(person(0), 1)]
         .into_iter()
         .fold(new_session(), |state, input| {
             session::decide(&state, input, moment(0)).unwrap().state

@@ -8,10 +8,12 @@
 use super::{Decision, Effect, Moment, task};
 use crate::{
     agents::BUILTIN,
+    approval::{Approval, Person},
+    audit::Act,
     checklist::Checklist,
     environment::repo_file::{self, RepoFile},
     event::{EventBody, Level, SessionSnapshot},
-    ids::{ConversationId, TaskId, UserId},
+    ids::{ConversationId, TaskId},
     inbox,
     input::require_at_most,
     job::Job,
@@ -52,13 +54,19 @@ pub enum Input {
 /// What a person asks for.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Command {
-    Approve {
-        revision: i32,
-        start: bool,
-        /// In place of the session's.
-        agent: Option<String>,
-    },
+    Approve(Box<Approve>),
     Cancel,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Approve {
+    pub by: Person,
+    pub revision: i32,
+    pub start: bool,
+    /// In place of the session's.
+    pub agent: Option<String>,
+    /// How many approvals the operator asks for at this moment, if they say.
+    pub needed: Option<i32>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -84,6 +92,7 @@ pub enum News {
         repo_file: Box<RepoFile>,
         /// The repository's default.
         agent: String,
+        approvals_needed: i32,
         /// The one that its file asks for, if the installation has none of that name.
         unknown_agent: Option<String>,
         /// Of the issue that the session starts from. Without one, its link has led to a pull request.
@@ -111,7 +120,7 @@ pub enum News {
 /// A new session. `first_seq` is the message that it begins with.
 pub fn begin(
     conversation_id: ConversationId,
-    user_id: UserId,
+    asker: Person,
     new: NewSession,
     first_seq: i64,
     moment: Moment,
@@ -119,7 +128,10 @@ pub fn begin(
     let session = Session {
         id: moment.fresh_id.into(),
         conversation_id,
-        user_id,
+        user_id: asker.id,
+        asker,
+        approvals: Vec::new(),
+        approvals_needed: 1,
         status: SessionStatus::Active,
         phase: Some(Phase::Cloning),
         repo: new.target.repo,
@@ -162,11 +174,7 @@ pub fn decide(
         moment,
     };
     match input {
-        Input::Command(Command::Approve {
-            revision,
-            start,
-            agent,
-        }) => draft.approve(revision, start, agent)?,
+        Input::Command(Command::Approve(approve)) => draft.approve(*approve)?,
         Input::Command(Command::Cancel) => draft.cancel()?,
         Input::Proposal(proposal) => draft.propose(proposal)?,
         Input::News(news) => draft.learn(news)?,
@@ -176,6 +184,18 @@ pub fn decide(
         state: draft.session,
         effects: draft.effects,
     })
+}
+
+/// Also due when the reviewers change.
+pub fn ask_reviewers(session: &Session) -> Effect {
+    Effect::AskReviewers {
+        entry: inbox::for_reviewers(session),
+        approved: session
+            .approvals
+            .iter()
+            .map(|approval| approval.by.id)
+            .collect(),
+    }
 }
 
 fn announcement(session: &Session) -> Effect {
@@ -195,14 +215,19 @@ impl Draft {
     /// Harmless to repeat. A repeat can still ask for the task to start, and choose who starts it.
     fn approve(
         &mut self,
-        revision: i32,
-        start: bool,
-        agent: Option<String>,
+        Approve {
+            by,
+            revision,
+            start,
+            agent,
+            needed,
+        }: Approve,
     ) -> Result<(), Refusal> {
         if self.session.status == SessionStatus::Cancelled {
             return Err(self.session.wrong_state());
         }
         self.session.require_newest(revision)?;
+        let before = self.session.clone();
         if let Some(chosen) = agent
             .as_ref()
             .filter(|_| self.session.status == SessionStatus::Active)
@@ -211,16 +236,54 @@ impl Draft {
         }
         match (self.session.phase, self.session.task_id) {
             (Some(Phase::Planning), _) => {
-                self.session.start_when_approved = start;
-                self.enter(Phase::Approving, None);
-                self.effects
-                    .push(Effect::enqueue(Job::FileIssue(self.session.id)));
+                self.session.approvals_needed = needed.unwrap_or(self.session.approvals_needed);
+                self.count_approval(by, revision, start);
+                self.session.start_when_approved = self
+                    .session
+                    .approvals
+                    .iter()
+                    .any(|approval| approval.starts);
+                if !self.session.lacks_approvals() {
+                    self.enter(Phase::Approving, None);
+                    self.effects
+                        .push(Effect::enqueue(Job::FileIssue(self.session.id)));
+                } else if self.session != before {
+                    self.announce();
+                }
             }
-            (Some(Phase::Approving), _) => self.session.start_when_approved |= start,
-            (_, Some(task)) if start => self.effects.push(Effect::StartTask { task, agent }),
+            (Some(Phase::Approving), _) => {
+                self.session.start_when_approved |= start;
+                if let Some(own) = self.approval_of(&by) {
+                    own.starts |= start;
+                }
+            }
+            (_, Some(task)) if start => self.effects.push(Effect::StartTask { task, agent, by }),
             _ => {}
         }
         Ok(())
+    }
+
+    /// One person counts once.
+    fn count_approval(&mut self, by: Person, revision: i32, starts: bool) {
+        if let Some(earlier) = self.approval_of(&by) {
+            earlier.starts = starts;
+            return;
+        }
+        self.effects
+            .push(Effect::Audit(by.clone(), Act::approval(&self.session, &by)));
+        self.session.approvals.push(Approval {
+            by,
+            revision,
+            at: self.moment.now,
+            starts,
+        });
+    }
+
+    fn approval_of(&mut self, person: &Person) -> Option<&mut Approval> {
+        self.session
+            .approvals
+            .iter_mut()
+            .find(|approval| approval.by.is(person))
     }
 
     /// Harmless to repeat.
@@ -280,6 +343,8 @@ impl Draft {
             created_at: self.moment.now,
         };
         self.session.revision = Some(number);
+        self.session.approvals.clear();
+        self.session.start_when_approved = false;
         self.session.plan_title = Some(plan.title.clone());
         self.effects.extend([
             Effect::SaveRevision {
@@ -312,6 +377,7 @@ impl Draft {
                 briefing,
                 repo_file,
                 agent,
+                approvals_needed,
                 unknown_agent,
                 issue_url,
             } => {
@@ -330,6 +396,7 @@ impl Draft {
                     self.effects.push(Effect::notice(Level::Warning, text));
                 }
                 self.session.agent = agent;
+                self.session.approvals_needed = approvals_needed;
                 if let Some(fault) = repo_file.fault() {
                     let text = format!(
                         "{fault} Until it is mended, only a plan that changes it can run on {repo}."
@@ -433,6 +500,7 @@ impl Draft {
             commit: commit.into(),
             accepted_commit: commit.into(),
             base_commit: commit.into(),
+            credits: Some(session.credits()),
             issue,
             plan_comment,
             pull_text: None,
@@ -468,14 +536,18 @@ impl Draft {
             }
             .into(),
         ));
-        self.effects.extend(
-            self.session
-                .start_when_approved
-                .then_some(Effect::StartTask {
-                    task: id,
-                    agent: None,
-                }),
-        );
+        if self.session.start_when_approved {
+            let approvals = &self.session.approvals;
+            let starter = approvals.iter().rfind(|approval| approval.starts);
+            let by = starter
+                .map_or(&self.session.asker, |approval| &approval.by)
+                .clone();
+            self.effects.push(Effect::StartTask {
+                task: id,
+                agent: None,
+                by,
+            });
+        }
         self.effects
             .push(Effect::enqueue(Job::Compact(self.session.conversation_id)));
         Ok(())
@@ -513,6 +585,7 @@ impl Draft {
             id: self.session.id.0,
             entry: inbox::for_session(&self.session),
         });
+        self.effects.push(ask_reviewers(&self.session));
         self.effects.push(announcement(&self.session));
     }
 

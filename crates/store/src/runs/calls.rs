@@ -14,7 +14,7 @@ use super::{
     Runs,
     pass::{prove_token, run_of},
 };
-use crate::{Result, users::hash};
+use crate::{Result, tokens::hash};
 
 /// The code with which a call is refused that must wait for steering.
 pub const STEERED: &str = "steered";
@@ -50,6 +50,7 @@ impl Runs<'_> {
                    r.budget AS "budget!: Json<Budget>", r.started_at AS "started_at!",
                    (SELECT tokens FROM daily_usage
                        WHERE user_id = t.user_id AND day = (now() AT TIME ZONE 'UTC')::date) AS tokens_today,
+                   (SELECT daily_tokens FROM users WHERE id = t.user_id) AS own_daily_tokens,
                    set_config('synchronous_commit', 'off', true)"#,
             run_of(token).map(|id| id.0),
             token_hash,
@@ -68,7 +69,8 @@ impl Runs<'_> {
             return Err(run.out_of_rounds().into());
         };
 
-        usage::require_daily_budget(row.tokens_today.unwrap_or(0), daily_tokens)?;
+        let limit = usage::daily_limit(row.own_daily_tokens, daily_tokens);
+        usage::require_daily_budget(row.tokens_today.unwrap_or(0), limit)?;
         row.budget
             .require(row.tokens, Utc::now() - row.started_at)?;
         Ok(CallPass {

@@ -16,8 +16,8 @@ use crate::{
     Result,
     jobs::Claim,
     tasks,
+    tokens::{generate, hash},
     tx::Writer,
-    users::{generate, hash},
 };
 
 /// Shows that a request carried the token of this running run.

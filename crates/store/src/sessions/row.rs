@@ -1,7 +1,11 @@
 //! A session as its row holds it.
 
 use chrono::{DateTime, Utc};
-use planloop_domain::{repo_name::BranchChoice, session::Session};
+use planloop_domain::{
+    approval::{Approval, Person},
+    repo_name::BranchChoice,
+    session::Session,
+};
 use sqlx::{PgConnection, types::Json};
 use uuid::Uuid;
 
@@ -11,6 +15,9 @@ pub(super) struct SessionRow {
     pub id: Uuid,
     pub conversation_id: Uuid,
     pub user_id: Uuid,
+    pub asker: Json<Person>,
+    pub approvals: Json<Vec<Approval>>,
+    pub approvals_needed: i32,
     pub status: String,
     pub phase: Option<String>,
     pub repo: String,
@@ -40,7 +47,8 @@ macro_rules! select_sessions {
             $crate::sessions::row::SessionRow,
             r#"SELECT id, conversation_id, user_id, status, phase, repo, branch_choice AS "branch_choice: _",
                    description, base_branch, commit, revision, task_id, start_when_approved, issue_requests,
-                   issue_requested_at, error, first_seq, last_seq, created_at, agent, issue_number, issue_url, (
+                   issue_requested_at, error, first_seq, last_seq, created_at, agent, issue_number, issue_url,
+                   person(user_id) AS "asker!: _", approvals AS "approvals: _", approvals_needed, (
                        SELECT plan ->> 'title' FROM revisions r
                        WHERE r.session_id = sessions.id AND r.revision = sessions.revision
                    ) AS plan_title
@@ -60,6 +68,9 @@ impl TryFrom<SessionRow> for Session {
             id: row.id.into(),
             conversation_id: row.conversation_id.into(),
             user_id: row.user_id.into(),
+            asker: row.asker.0,
+            approvals: row.approvals.0,
+            approvals_needed: row.approvals_needed,
             status: decode("sessions.status", &row.status)?,
             phase: row
                 .phase
@@ -118,7 +129,8 @@ pub(super) async fn update(db: &mut PgConnection, session: &Session) -> Result<(
     sqlx::query!(
         "UPDATE sessions SET status = $2, phase = $3, repo = $4, base_branch = $5, commit = $6, revision = $7,
              task_id = $8, error = $9, last_seq = $10, start_when_approved = $11, issue_requests = $12,
-             issue_requested_at = $13, agent = $14, issue_number = $15, issue_url = $16
+             issue_requested_at = $13, agent = $14, issue_number = $15, issue_url = $16, approvals = $17,
+             approvals_needed = $18
          WHERE id = $1",
         session.id.0,
         session.status.to_string(),
@@ -135,7 +147,7 @@ pub(super) async fn update(db: &mut PgConnection, session: &Session) -> Result<(
         session.issue_requested_at,
         session.agent,
         session.issue_number,
-        session.issue_url
+        session.issue_url, Json(&session.approvals) as _, session.approvals_needed
     )
     .execute(db)
     .await?;

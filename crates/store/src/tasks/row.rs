@@ -2,6 +2,7 @@
 
 use chrono::{DateTime, Utc};
 use planloop_domain::{
+    approval::Credits,
     checks::Failures,
     environment::Environment,
     event::QuestionSnapshot,
@@ -36,6 +37,7 @@ pub(super) struct TaskRow {
     pub issue_url: String,
     pub issue_number: i64,
     pub plan_comment: Option<i64>,
+    pub credits: Option<Json<Credits>>,
     pub pull_text: Option<String>,
     pub landing: Json<Landing>,
     pub branch: String,
@@ -85,7 +87,7 @@ macro_rules! select_tasks {
                    backlog AS "backlog: _", activity, note, question AS "question: _", error, steps_completed,
                    steps_total, created_at, updated_at, unread_checks, verify, verify_waived,
                    environment AS "environment: _", scope AS "scope: _", proof AS "proof: _", agent, plan_comment,
-                pull_text, landing AS "landing: _"
+                   pull_text, landing AS "landing: _", credits AS "credits: _"
                FROM tasks "# + $rest
             $(, $argument)*
         )
@@ -170,6 +172,7 @@ impl TryFrom<TaskRow> for Task {
             },
             plan_comment: row.plan_comment.map(i64::cast_unsigned),
             pull_text: row.pull_text,
+            credits: row.credits.map(|credits| credits.0),
             branch: row.branch,
             agent: row.agent,
             pull,
@@ -203,8 +206,9 @@ pub(crate) async fn insert(
         "WITH task AS (
              INSERT INTO tasks (id, conversation_id, session_id, user_id, status, title, repo, base_branch, commit,
                  accepted_commit, revision, plan_text, issue_url, issue_number, branch, steps_total, created_at,
-                 updated_at, agent, plan_comment)
-             SELECT $1, $2, session_id, $4, $5, $6, $7, $8, $9, $9, revision, text, $11, $12, $13, $14, $15, $15, $17, $18
+                 updated_at, agent, plan_comment, credits)
+             SELECT $1, $2, session_id, $4, $5, $6, $7, $8, $9, $9, revision, text, $11, $12, $13, $14, $15, $15, $17, $18,
+                 $19
              FROM revisions WHERE session_id = $3 AND revision = $10 RETURNING id, user_id
          )
          INSERT INTO checklists SELECT user_id, id::text, id, $16 FROM task",
@@ -225,7 +229,7 @@ pub(crate) async fn insert(
         task.created_at,
         Json(checklist) as _,
         task.agent,
-        task.plan_comment.map(u64::cast_signed)
+        task.plan_comment.map(u64::cast_signed), task.credits.as_ref().map(Json) as _
     )
     .execute(db)
     .await?;

@@ -1,0 +1,24 @@
+//! Prunes finished tasks, where the operator has set a time for that.
+
+use std::time::Duration;
+
+use crate::Workers;
+
+const INTERVAL: Duration = Duration::from_secs(600);
+/// Between batches, so that a first run over years of tasks leaves Postgres to its users.
+const PAUSE: Duration = Duration::from_millis(500);
+
+pub(crate) async fn keep_pruning(workers: &Workers) {
+    while let Some(days) = workers.settings.retention_days {
+        let has_more = workers
+            .store
+            .tasks()
+            .prune(days)
+            .await
+            .unwrap_or_else(|error| {
+                tracing::warn!(%error, "could not prune finished tasks");
+                false
+            });
+        tokio::time::sleep(if has_more { PAUSE } else { INTERVAL }).await;
+    }
+}
