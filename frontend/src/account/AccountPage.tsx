@@ -12,6 +12,7 @@ import { Page, Section } from "../ui/Page";
 import { Segmented } from "../ui/Segmented";
 import { ConnectEditor } from "./ConnectEditor";
 import { ForgeLogin } from "./ForgeLogin";
+import { LinkedAccounts } from "./LinkedAccounts";
 import { totalTokens, UsageFacts } from "./UsageFacts";
 import { useMe } from "./me";
 
@@ -35,6 +36,7 @@ export default function AccountPage() {
     >
       <ErrorNote error={signOut.error} />
       <Notifications />
+      <LinkedAccounts />
       <ForgeLogin />
       <ConnectEditor />
       <Section title="This installation">

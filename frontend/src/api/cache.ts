@@ -5,7 +5,7 @@ import { hasStatus, isTransient } from "./client";
 export const POLL_MS = { live: 2_000, calm: 10_000 };
 
 /** The first word of each query key that holds something a user's action can change. */
-type Subject = "me" | "conversations" | "sessions" | "tasks" | "inbox" | "repos" | "usage" | "admin";
+type Subject = "me" | "conversations" | "sessions" | "tasks" | "inbox" | "repos" | "usage" | "tokens" | "admin";
 
 /** Asks who is signed in again, which brings up the sign-in page if the cookie has lost its worth. */
 export function recheckAccess(error: unknown) {

@@ -1,5 +1,6 @@
 import { Info } from "lucide-react";
 import { useEffect } from "react";
+import { LinkForgeBanner } from "../account/LinkForge";
 import { useMe } from "../account/me";
 import { openOutbox } from "../chat/outbox";
 import { InboxSignals } from "../notifications/InboxSignals";
@@ -17,14 +18,17 @@ export function Shell() {
       <a className="skip-link button" href="#main">
         Skip to content
       </a>
-      {banner && (
-        <aside className="banner" aria-label="About this installation">
-          <Info />
-          <p>
-            <InlineCode text={banner} />
-          </p>
-        </aside>
-      )}
+      <div className="banners">
+        {banner && (
+          <aside className="banner" aria-label="About this installation">
+            <Info />
+            <p>
+              <InlineCode text={banner} />
+            </p>
+          </aside>
+        )}
+        <LinkForgeBanner />
+      </div>
       {wide && <Sidebar />}
       <main id="main" tabIndex={-1}>
         <Routes />

@@ -1,12 +1,15 @@
 import { useMutation } from "@tanstack/react-query";
 import { ArrowDown } from "lucide-react";
 import { useEffect, useLayoutEffect, useMemo, useRef, type RefObject } from "react";
+import { useMe } from "../account/me";
 import { body, byId, http } from "../api/client";
 import type { Conversation, ThreadEvent } from "../api/types";
 import { ConversationActions } from "../conversations/ConversationActions";
 import { useMarkRead } from "../inbox/inboxQuery";
 import { EarlierPlan } from "../plan/PlanCard";
 import { SessionBar } from "../plan/SessionBar";
+import { SeatContext } from "../sharing/seat";
+import { SharedNote } from "../sharing/SharedNote";
 import { TasksPanel } from "../tasks/TasksPanel";
 import { Button, IconButton, Spinner } from "../ui/Button";
 import { ErrorNote } from "../ui/Note";
@@ -51,14 +54,17 @@ function useEarlier({ events, earlier }: Thread, scroller: RefObject<HTMLElement
   };
 }
 
-function isContribution(event: ThreadEvent): boolean {
+/** Whether the user named `me` made this up in a plan. */
+function isContribution(event: ThreadEvent, me: string, owner: string): boolean {
   return event.type === "user_message"
-    ? event.about != null
-    : event.type === "plan_proposed" && event.author === "user";
+    ? event.about != null && (event.author ?? owner) === me
+    : event.type === "plan_proposed" && event.author === "user" && owner === me;
 }
 
 export function Chat({ conversation, opening }: { conversation: Conversation; opening: ThreadEvent[] }) {
-  const { id } = conversation;
+  const { id, owner, role } = conversation;
+  const seat = useMemo(() => ({ id, owner, role }), [id, owner, role]);
+  const { user } = useMe();
   const thread = useThread(conversation, opening);
   const { events, draft } = thread;
   const work = useWork(id, events);
@@ -71,7 +77,7 @@ export function Chat({ conversation, opening }: { conversation: Conversation; op
   useMarkRead((item) => item.conversation_id === id && !item.task_id);
 
   // A comment or an edit is made up in the plan, and its outcome appears at the end.
-  const contribution = events.findLast(isContribution)?.seq;
+  const contribution = events.findLast((event) => isContribution(event, user.name, owner))?.seq;
   useEffect(() => {
     if (contribution) setFollowing(true);
   }, [contribution, setFollowing]);
@@ -83,7 +89,7 @@ export function Chat({ conversation, opening }: { conversation: Conversation; op
   const planIsLoaded = events.some((event) => event.type === "plan_proposed" && event.session_id === active?.id);
 
   return (
-    <>
+    <SeatContext value={seat}>
       <PageHeader
         title={conversation.title ?? "New conversation"}
         actions={
@@ -140,19 +146,23 @@ export function Chat({ conversation, opening }: { conversation: Conversation; op
         <div className="chat-footer">
           {busy && <ErrorNote error={stop.error} />}
           {active && <SessionBar session={active} />}
-          <Composer
-            ref={composer}
-            place={id}
-            placeholder={active?.revision ? "Ask for a change, or approve" : "Write a message"}
-            offerRepos={!active && work.tasks.size === 0}
-            onStop={busy ? () => stop.mutate() : undefined}
-            onSend={(text, files) => {
-              send(id, text, files, seen());
-              setFollowing(true);
-            }}
-          />
+          {role === "owner" ? (
+            <Composer
+              ref={composer}
+              place={id}
+              placeholder={active?.revision ? "Ask for a change, or approve" : "Write a message"}
+              offerRepos={!active && work.tasks.size === 0}
+              onStop={busy ? () => stop.mutate() : undefined}
+              onSend={(text, files) => {
+                send(id, text, files, seen());
+                setFollowing(true);
+              }}
+            />
+          ) : (
+            <SharedNote />
+          )}
         </div>
       </div>
-    </>
+    </SeatContext>
   );
 }

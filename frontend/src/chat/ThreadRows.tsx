@@ -1,7 +1,9 @@
 import { memo, useMemo } from "react";
+import { useMe } from "../account/me";
 import type { ThreadEvent } from "../api/types";
 import { SentFiles } from "../attachments/SentFiles";
 import { PlanCard } from "../plan/PlanCard";
+import { useSeat } from "../sharing/seat";
 import { Markdown } from "../text/Markdown";
 import { ActionOffer } from "./ActionOffer";
 import { ApprovalOffer } from "./ApprovalOffer";
@@ -28,23 +30,29 @@ interface Props {
 
 /** The stored part of the thread. It is memoised, so that a streaming reply redraws only itself. */
 export const ThreadRows = memo(function ThreadRows({ conversationId, events, work }: Props) {
+  const { user } = useMe();
+  const { owner, role } = useSeat();
   const rows = useMemo(() => toRows(events), [events]);
   const lastOfTurns = events.findLast(({ type }) => ["user_message", "retry_requested", "turn_ended"].includes(type));
 
   const show = (row: Row) => {
     switch (row.type) {
-      case "user_message":
+      case "user_message": {
+        const author = row.author ?? owner;
         return (
-          <UserMessage text={row.text} about={row.about}>
+          <UserMessage text={row.text} about={row.about} author={author === user.name ? undefined : author}>
             <SentFiles conversationId={conversationId} files={row.attachments ?? []} />
           </UserMessage>
         );
+      }
       case "assistant_message":
         return <AssistantMessage text={row.text} />;
       case "tool_call":
         return <ToolCall call={row} />;
       case "turn_ended":
-        return <TurnEnding conversationId={conversationId} event={row} canRetry={row === lastOfTurns} />;
+        return (
+          <TurnEnding conversationId={conversationId} event={row} canRetry={role === "owner" && row === lastOfTurns} />
+        );
       case "session_updated":
         return <SessionMilestone session={row.session} at={row.at} />;
       case "task_updated":

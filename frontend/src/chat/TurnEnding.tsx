@@ -2,6 +2,7 @@ import { useMutation } from "@tanstack/react-query";
 import { RotateCw } from "lucide-react";
 import { body, byId, http } from "../api/client";
 import type { EventOf } from "../api/types";
+import { useSeat } from "../sharing/seat";
 import { Button } from "../ui/Button";
 import { ErrorNote, Note } from "../ui/Note";
 
@@ -22,10 +23,12 @@ export function TurnEnding({ conversationId, event, canRetry }: Props) {
   const retry = useMutation({
     mutationFn: () => body(http.POST("/api/v1/conversations/{id}/retry", byId(conversationId))),
   });
+  const { owner, role } = useSeat();
   const { level, text } = ENDINGS[event.reason];
+  const stoppedBy = event.reason === "stopped" && role !== "owner" ? `${owner} stopped the reply.` : null;
   return (
     <div className="stack tight">
-      <Note level={level} text={event.error ?? text}>
+      <Note level={level} text={event.error ?? stoppedBy ?? text}>
         {canRetry && (
           <Button icon={RotateCw} busy={retry.isPending} onClick={() => retry.mutate()}>
             Retry

@@ -10,13 +10,16 @@ import { resend, takeBack, type Outgoing } from "./outbox";
 interface Props {
   text: string;
   about?: StepRef | null;
+  /** Who wrote it, if not the user. */
+  author?: string;
   /** Its files. */
   children: ReactNode;
 }
 
-export function UserMessage({ text, about, children }: Props) {
+export function UserMessage({ text, about, author, children }: Props) {
   return (
-    <article className="user-message" aria-label="You">
+    <article className={`user-message ${author ? "theirs" : ""}`} aria-label={author ?? "You"}>
+      {author && <b className="small">{author}</b>}
       {about && (
         <p className="row muted small">
           <MessageSquare />

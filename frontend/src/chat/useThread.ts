@@ -20,6 +20,8 @@ function refreshAfter(frame: Frame) {
   if (["user_message", "retry_requested", "turn_ended"].includes(frame.type)) void refresh("conversations");
   if (frame.type === "session_updated") void refresh("inbox", "repos");
   if (frame.type === "task_updated") void refresh("inbox", "tasks");
+  // A change of role comes as a notice, and changes what the user may do.
+  if (frame.type === "notice") void refresh("conversations", "sessions", "tasks");
 }
 
 /** The live end of a conversation, going on from `opening`, its newest page of events. */

@@ -12,6 +12,12 @@ export interface Work {
 
 const mayWait = ({ phase }: Session) => phase === "cloning" || phase === "approving";
 
+/** No event tells that the forge has changed what the user may do with an open plan. */
+function pace(sessions: Session[] | undefined): number | false {
+  if (!sessions || sessions.some(mayWait)) return POLL_MS.live;
+  return sessions.some(({ status }) => status === "active") && POLL_MS.calm;
+}
+
 /** A session bears no time of change. But what is fetched after the event `asOf` has come is at least as new. */
 function useSessions(id: string, events: ThreadEvent[]) {
   const asOf = events.findLast(({ type }) => type === "session_updated")?.seq ?? 0;
@@ -19,7 +25,7 @@ function useSessions(id: string, events: ThreadEvent[]) {
     queryKey: ["sessions", id, asOf],
     queryFn: async () => ({ asOf, ...(await body(http.GET("/api/v1/conversations/{id}/sessions", byId(id)))) }),
     placeholderData: keepPreviousData,
-    refetchInterval: ({ state }) => (state.data?.items.some(mayWait) ?? true) && POLL_MS.live,
+    refetchInterval: ({ state }) => pace(state.data?.items),
   });
 }
 
@@ -38,7 +44,9 @@ export function useWork(id: string, events: ThreadEvent[]): Work {
     const fetchedAt = new Map(tasks?.map((task) => [task.id, Date.parse(task.updated_at)]));
     for (const event of events) {
       if (event.type === "session_updated" && event.seq > (sessions?.asOf ?? 0)) {
-        work.sessions.set(event.session.id, event.session);
+        // An event does not say what the user may do, so the last answer stands until the next has come.
+        const actions = work.sessions.get(event.session.id)?.actions;
+        work.sessions.set(event.session.id, { ...event.session, actions });
       }
       if (event.type === "task_updated" && Date.parse(event.task.updated_at) > (fetchedAt.get(event.task.id) ?? 0)) {
         work.tasks.set(event.task.id, event.task);

@@ -1,22 +1,15 @@
 import { keepPreviousData, useInfiniteQuery } from "@tanstack/react-query";
-import { Search } from "lucide-react";
+import { Search, Users } from "lucide-react";
 import { useEffect, useRef, useState } from "react";
 import { Link, useLocation } from "wouter";
 import { paged, POLL_MS } from "../api/cache";
 import { body, http } from "../api/client";
 import { Spinner } from "../ui/Button";
 import { Loaded, ShowMore } from "../ui/Loaded";
+import { useSettled } from "../ui/useSettled";
 
-const TYPING_PAUSE_MS = 200;
-
-function SearchField({ onSearch }: { onSearch: (words: string) => void }) {
-  const [text, setText] = useState("");
+function SearchField({ text, onChange }: { text: string; onChange: (text: string) => void }) {
   const input = useRef<HTMLInputElement>(null);
-
-  useEffect(() => {
-    const timer = setTimeout(() => onSearch(text.trim()), TYPING_PAUSE_MS);
-    return () => clearTimeout(timer);
-  }, [text, onSearch]);
 
   useEffect(() => {
     const onKey = (event: KeyboardEvent) => {
@@ -38,7 +31,7 @@ function SearchField({ onSearch }: { onSearch: (words: string) => void }) {
         aria-keyshortcuts="Control+K Meta+K"
         placeholder="Search"
         value={text}
-        onChange={(event) => setText(event.target.value)}
+        onChange={(event) => onChange(event.target.value)}
       />
       <kbd aria-hidden>{navigator.userAgent.includes("Mac") ? "⌘K" : "Ctrl K"}</kbd>
     </div>
@@ -47,7 +40,8 @@ function SearchField({ onSearch }: { onSearch: (words: string) => void }) {
 
 export function ConversationList() {
   const [path] = useLocation();
-  const [words, setWords] = useState("");
+  const [text, setText] = useState("");
+  const words = useSettled(text.trim());
   const list = useInfiniteQuery({
     queryKey: ["conversations", "list", words],
     queryFn: ({ pageParam: cursor }) =>
@@ -59,13 +53,13 @@ export function ConversationList() {
   });
   return (
     <nav className="conversations" aria-label="Conversations">
-      <SearchField onSearch={setWords} />
+      <SearchField text={text} onChange={setText} />
       <div className="conversation-links">
         {/* A failed refresh leaves the list as it was; the page beside it says that the server is away. */}
         <Loaded query={{ ...list, error: list.data ? null : list.error }}>
           {(conversations) => (
             <>
-              {conversations.map(({ id, title, busy }) => (
+              {conversations.map(({ id, title, busy, owner, role }) => (
                 <Link
                   key={id}
                   href={`/conversations/${id}`}
@@ -75,6 +69,12 @@ export function ConversationList() {
                 >
                   <span className="truncate">{title ?? "Untitled"}</span>
                   {busy && <Spinner />}
+                  {role !== "owner" && (
+                    <span className="shared-by">
+                      <Users role="img" aria-label="Shared by" />
+                      <span className="truncate">{owner}</span>
+                    </span>
+                  )}
                 </Link>
               ))}
               {conversations.length === 0 && (

@@ -8,6 +8,7 @@ import { body, byId, http } from "../api/client";
 import type { Session } from "../api/types";
 import { Button } from "../ui/Button";
 import { ErrorNote } from "../ui/Note";
+import { allows, waitsForOthers } from "./approvals";
 import { SourceIssue } from "./SourceIssue";
 
 interface Props {
@@ -19,9 +20,11 @@ interface Props {
 }
 
 export function ApproveButtons({ session, revision, children }: Props) {
-  const { auto_start } = useMe();
+  const { user, auto_start } = useMe();
   const choice = useAgentChoice(session);
-  const agent = choice.change;
+  const canApprove = allows(session, "approve") && !waitsForOthers(session, user.name);
+  const canStart = canApprove && allows(session, "start");
+  const agent = canStart ? choice.change : undefined;
   const approve = useMutation({
     mutationFn: (start: boolean) =>
       body(http.POST("/api/v1/sessions/{id}/approve", { ...byId(session.id), body: { revision, start, agent } })),
@@ -34,22 +37,24 @@ export function ApproveButtons({ session, revision, children }: Props) {
   return (
     <div className="stack tight">
       <ErrorNote error={approve.error} />
-      {session.issue_number != null && (
+      {canApprove && session.issue_number != null && (
         <p className="muted small">
           Approval posts the plan as a comment on <SourceIssue session={session} />, and files no new issue.
         </p>
       )}
       <div className="row wrap">
-        <AgentPicker choice={choice} />
+        {canStart && <AgentPicker choice={choice} />}
         {agent && <p className="muted small">Approve with a button to use this agent.</p>}
       </div>
       <div className="row wrap">
-        <Button variant="primary" icon={Play} {...press(true)}>
-          Approve and start
-        </Button>
+        {canStart && (
+          <Button variant="primary" icon={Play} {...press(true)}>
+            Approve and start
+          </Button>
+        )}
         {/* Where every approved plan starts at once, a plain "Approve" would promise a pause that does not come. */}
-        {!auto_start && (
-          <Button icon={Check} {...press(false)}>
+        {canApprove && !(canStart && auto_start) && (
+          <Button variant={canStart ? "default" : "primary"} icon={Check} {...press(false)}>
             Approve
           </Button>
         )}

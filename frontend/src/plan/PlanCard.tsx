@@ -1,12 +1,16 @@
 import { useQuery } from "@tanstack/react-query";
 import { Ban, Check, ChevronRight, CircleDot, GitCompare, History, LoaderCircle, Pencil } from "lucide-react";
 import { lazy, memo, useState } from "react";
+import { useMe } from "../account/me";
 import type { EventOf, Session } from "../api/types";
+import { useSeat, type Seat } from "../sharing/seat";
 import { count } from "../text/format";
 import { Badge, type Look } from "../ui/Badge";
 import { Button } from "../ui/Button";
 import { Deferred } from "../ui/Deferred";
 import { Loaded } from "../ui/Loaded";
+import { ApprovalCount } from "./ApprovalCount";
+import { allows, approvers, waitsForOthers } from "./approvals";
 import { ApproveButtons } from "./ApproveButtons";
 import { CancelPlanning } from "./CancelPlanning";
 import { PlanBody } from "./PlanBody";
@@ -18,17 +22,22 @@ const PlanEditor = lazy(() => import("./PlanEditor"));
 
 type Proposal = Pick<EventOf<"plan_proposed">, "session_id" | "revision" | "plan" | "author">;
 
-const AUTHORS: Record<Proposal["author"], string> = {
-  model: "",
-  user: ", edited by you",
-  agent: ", submitted by your agent",
-};
+function authorship(author: Proposal["author"], { owner, role }: Seat): string {
+  switch (author) {
+    case "model":
+      return "";
+    case "user":
+      return `, edited by ${role === "owner" ? "you" : owner}`;
+    case "agent":
+      return `, submitted by ${role === "owner" ? "your" : `${owner}'s`} agent`;
+  }
+}
 
 export function planAnchor(sessionId: string, revision: number): string {
   return `plan-${sessionId}-${revision}`;
 }
 
-function standing(session: Session, revision: number): Look {
+function standing(session: Session, revision: number, me: string): Look {
   const newest = session.revision ?? revision;
   if (newest > revision) return { label: `Replaced by revision ${newest}`, tone: "neutral", icon: History };
   if (session.status === "approved") return { label: "Approved", tone: "good", icon: Check };
@@ -37,13 +46,17 @@ function standing(session: Session, revision: number): Look {
     const label = session.issue_number == null ? "Filing the issue" : "Posting the plan";
     return { label, tone: "accent", icon: LoaderCircle };
   }
-  return { label: "Waiting for you", tone: "accent", icon: CircleDot };
+  const isMyTurn = allows(session, "approve") && !waitsForOthers(session, me);
+  return { label: isMyTurn ? "Waiting for you" : "Waiting for approval", tone: "accent", icon: CircleDot };
 }
 
 export const PlanCard = memo(function PlanCard({ proposal, session }: { proposal: Proposal; session?: Session }) {
   const { session_id: sessionId, revision, plan, author } = proposal;
+  const { user } = useMe();
+  const seat = useSeat();
   const current = (session?.revision ?? revision) <= revision && session?.status !== "cancelled";
   const decidable = current && session?.phase === "planning";
+  const approvedBy = current && session && !decidable ? approvers(session) : "";
   const [toggled, setToggled] = useState<boolean>();
   const open = toggled ?? current;
   const [dialog, setDialog] = useState<"changes" | "edit" | null>(null);
@@ -66,10 +79,10 @@ export const PlanCard = memo(function PlanCard({ proposal, session }: { proposal
             {plan.title}
           </button>
         </h2>
-        {session && <Badge {...standing(session, revision)} />}
+        {session && <Badge {...standing(session, revision, user.name)} />}
         <p className="muted small">
           Revision {revision}
-          {AUTHORS[author]} · {count(plan.steps.length, "step")}
+          {authorship(author, seat)} · {count(plan.steps.length, "step")}
           {removed > 0 && ` (${removed} removed)`} · {count(files.size, "file")}
           {session?.issue_number != null && (
             <>
@@ -77,6 +90,7 @@ export const PlanCard = memo(function PlanCard({ proposal, session }: { proposal
               · for <SourceIssue session={session} />
             </>
           )}
+          {approvedBy && approvedBy !== user.name && ` · approved by ${approvedBy}`}
           {revision > 1 && (
             <button type="button" className="link" onClick={() => setDialog("changes")}>
               <GitCompare />
@@ -85,15 +99,28 @@ export const PlanCard = memo(function PlanCard({ proposal, session }: { proposal
           )}
         </p>
       </header>
-      {open && <PlanBody plan={plan} sessionId={sessionId} revision={revision} changes={changes} live={decidable} />}
+      {open && (
+        <PlanBody
+          plan={plan}
+          sessionId={sessionId}
+          revision={revision}
+          changes={changes}
+          live={decidable && allows(session, "comment")}
+        />
+      )}
       {decidable && (
-        <footer>
+        <footer className="stack tight">
+          <ApprovalCount session={session} />
           <ApproveButtons session={session} revision={revision}>
-            <span className="grow" />
-            <Button variant="quiet" icon={Pencil} onClick={() => setDialog("edit")}>
-              Edit
-            </Button>
-            <CancelPlanning session={session} />
+            {allows(session, "edit") && (
+              <>
+                <span className="grow" />
+                <Button variant="quiet" icon={Pencil} onClick={() => setDialog("edit")}>
+                  Edit
+                </Button>
+              </>
+            )}
+            {allows(session, "cancel") && <CancelPlanning session={session} />}
           </ApproveButtons>
         </footer>
       )}

@@ -3,6 +3,7 @@ import type { Session } from "../api/types";
 import { shortCommit } from "../text/format";
 import { Button, Spinner } from "../ui/Button";
 import { Wait } from "../ui/Wait";
+import { allows } from "./approvals";
 import { CancelPlanning } from "./CancelPlanning";
 import { planAnchor } from "./PlanCard";
 import { SourceIssue } from "./SourceIssue";
@@ -33,7 +34,7 @@ export function SessionBar({ session }: { session: Session }) {
             Show plan
           </Button>
         )}
-        <CancelPlanning session={session} compact />
+        {allows(session, "cancel") && <CancelPlanning session={session} compact />}
       </div>
       {waiting && <Wait waiting={waiting} />}
     </section>

@@ -3,9 +3,10 @@ import { useQuery } from "@tanstack/react-query";
 import { ListX } from "lucide-react";
 import { lazy } from "react";
 import { Link, useSearchParams } from "wouter";
+import { NoAccess } from "../account/NoAccess";
 import { AgentName } from "../agents/AgentName";
-import { hasStatus } from "../api/client";
 import type { Task } from "../api/types";
+import { useShutOut } from "../api/useShutOut";
 import { useMarkRead } from "../inbox/inboxQuery";
 import { PlanBody } from "../plan/PlanBody";
 import { revisionQuery } from "../plan/planQueries";
@@ -95,15 +96,24 @@ function TaskView({ task }: { task: Task }) {
 
 export default function TaskPage({ id }: { id: string }) {
   const task = useTask(id);
+  const refusal = useShutOut(task);
+  if (refusal) {
+    return (
+      <Page title="Task">
+        {refusal.status === 404 ? (
+          <Empty icon={ListX} title="There is no such task">
+            It was deleted with its conversation, it is not shared with you, or you may not read its repository.{" "}
+            <Link href="/tasks">See your tasks</Link>.
+          </Empty>
+        ) : (
+          <NoAccess refusal={refusal} retry={task.refetch} />
+        )}
+      </Page>
+    );
+  }
   return (
     <Page title={task.data?.title ?? "Task"}>
-      {hasStatus(task.error, 404) ? (
-        <Empty icon={ListX} title="There is no such task">
-          It was deleted with its conversation, or belongs to someone else. <Link href="/tasks">See your tasks</Link>.
-        </Empty>
-      ) : (
-        <Loaded query={task}>{(data) => <TaskView task={data} />}</Loaded>
-      )}
+      <Loaded query={task}>{(data) => <TaskView task={data} />}</Loaded>
     </Page>
   );
 }

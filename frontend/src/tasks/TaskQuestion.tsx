@@ -74,6 +74,17 @@ function QuestionForm({ question, draft, onDraft, sending, onAnswer, onEditVerif
   );
 }
 
+/** For someone who sees the task, and may not answer for it. */
+function OthersQuestion({ task: { status, question, actions } }: { task: Task }) {
+  if (status !== "waiting_input" || !question || actions.includes("answer")) return null;
+  return (
+    <div className="question stack tight" role="group" aria-label="Question">
+      <Markdown text={question.text} />
+      <p className="muted small">It waits for someone who may direct this task.</p>
+    </div>
+  );
+}
+
 function EarlierDraft({ text, onUse, onDelete }: { text: string; onUse?: () => void; onDelete: () => void }) {
   return (
     <div className="card earlier-draft stack tight" role="group" aria-label="Unsent answer">
@@ -126,6 +137,7 @@ export function TaskQuestion({ task }: { task: Task }) {
           onViewChanges={() => setViewing(true)}
         />
       )}
+      <OthersQuestion task={task} />
       {editing && <EditVerify task={task} onClose={() => setEditing(false)} />}
       {viewing && (
         <Deferred>
