@@ -7,6 +7,9 @@
 # Every setting in .env reaches planloop. A notification target in another container is at a private address, so name it
 # there in PLANLOOP_NOTIFY_HOSTS.
 #
+# For a team, put a proxy with TLS in front of port 8080, and set PLANLOOP_PUBLIC_URL in .env. The forge and an OpenID
+# provider must each have one address that both browsers and this container can reach, so not localhost.
+#
 # For coding agents or further models, see compose.config.yaml.
 # For a private certificate authority, see compose.ca.yaml.
 # Runs are refused until the container may build their sandbox: see compose.sandbox.yaml.

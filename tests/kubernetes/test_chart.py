@@ -34,7 +34,18 @@ CONFIG = {
 }
 EVERYTHING = {
     "image": {"repository": "registry.example/planloop", "tag": "1", "pullSecrets": ["first", "second"]},
-    "secretRefs": {"DATABASE_URL": {"name": "postgres-app", "key": "uri"}, "CODEX_KEY": {"name": "ai", "key": "key"}},
+    "secretRefs": {
+        "DATABASE_URL": {"name": "postgres-app", "key": "uri"},
+        "CODEX_KEY": {"name": "ai", "key": "key"},
+        "PLANLOOP_OIDC_CLIENT_SECRET": {"name": "login", "key": "secret"},
+    },
+    "signIn": {
+        "allowedUsers": ["ada", "acme/*", "@acme.example"],
+        "forge": {"clientId": "on-the-forge"},
+        "oidc": {"issuer": "http://127.0.0.1:1/realms/acme", "clientId": "at-the-provider"},
+    },
+    "repoAccess": "forge",
+    "retentionDays": 90,
     "config": CONFIG,
     "notifyHosts": ["ntfy.tools.svc", "10.1.2.3:8080"],
     "settings": {
@@ -44,7 +55,7 @@ EVERYTHING = {
         "PLANLOOP_AUTO_START": True,
     },
     "environments": {
-        "acme/*": {"image": "node:22", "setup": "npm ci", "env": {"TZ": "UTC"}},
+        "acme/*": {"image": "node:22", "setup": "npm ci", "env": {"TZ": "UTC"}, "approvals": 2},
         "acme/web": {"verify": ["npm test"], "cache_key": ["package-lock.json"], "scope": "ask", "agent": "codex"},
         "acme/api": {"commit_message": "feat: {subject}\n\nSigned-off-by: {author}", "pull_title": "feat: {title}"},
     },
@@ -96,9 +107,11 @@ def variables(objects, deployment):
 
 
 def test_the_defaults_pass_lint_and_a_server_side_dry_run(dry_run):
-    kinds = Counter(each["kind"] for each in dry_run({}))
+    objects = dry_run({})
+    kinds = Counter(each["kind"] for each in objects)
     assert (kinds["Deployment"], kinds["NetworkPolicy"], kinds["PersistentVolumeClaim"]) == (3, 1, 1)
     assert not kinds.keys() & {"HorizontalPodAutoscaler", "Ingress", "ClusterRole", "Secret"}
+    assert [name for name in variables(objects, "dry-planloop-gateway") if "_CLIENT_" in name] == []
 
 
 def test_so_does_everything_switched_on(dry_run):
@@ -129,16 +142,44 @@ def test_so_does_everything_switched_on(dry_run):
         assert found["PLANLOOP_NOTIFY_HOSTS"] == "ntfy.tools.svc,10.1.2.3:8080"
         assert found["PLANLOOP_MODEL_VISION"] == "false"
 
+    gateway = variables(objects, "dry-planloop-gateway")
+    sign_in = {
+        "PLANLOOP_ALLOWED_USERS": "ada,acme/*,@acme.example",
+        "PLANLOOP_OAUTH_CLIENT_ID": "on-the-forge",
+        "PLANLOOP_OAUTH_CLIENT_SECRET": {
+            "secretKeyRef": {"name": "planloop", "key": "PLANLOOP_OAUTH_CLIENT_SECRET", "optional": False}
+        },
+        "PLANLOOP_OIDC_ISSUER": "http://127.0.0.1:1/realms/acme",
+        "PLANLOOP_OIDC_CLIENT_ID": "at-the-provider",
+        "PLANLOOP_OIDC_CLIENT_SECRET": {"secretKeyRef": {"name": "login", "key": "secret"}},
+    }
+    assert {name: gateway.get(name) for name in sign_in} == sign_in
+    assert gateway["PLANLOOP_REPO_ACCESS"] == "forge"
+    for pool in "repos", "forge", "runs":
+        found = variables(objects, f"dry-planloop-worker-{pool}")
+        assert (found["PLANLOOP_REPO_ACCESS"], found["PLANLOOP_RETENTION_DAYS"]) == ("forge", "90")
+        assert not found.keys() & sign_in.keys()
+    # No policy keeps a gateway from the providers.
+    assert [each["metadata"]["namespace"] for each in objects if each["kind"] == "NetworkPolicy"] == ["dry-runs"]
+
 
 def test_planloop_starts_with_the_files_that_the_chart_writes(dry_run, tmp_path):
-    maps = [each["data"] for each in dry_run(EVERYTHING) if each["kind"] == "ConfigMap"]
+    objects = dry_run(EVERYTHING)
+    maps = [each["data"] for each in objects if each["kind"] == "ConfigMap"]
     files = {name: text for data in maps for name, text in data.items()}
-    # As text, since 1 == 1.0.
-    assert json.dumps(tomllib.loads(files["config.toml"]), sort_keys=True) == json.dumps(CONFIG, sort_keys=True)
+    for name in "config", "environments":
+        written = tomllib.loads(files[f"{name}.toml"])
+        # As text, since 1 == 1.0.
+        assert json.dumps(written, sort_keys=True) == json.dumps(EVERYTHING[name], sort_keys=True)
 
     for name, text in files.items():
         (tmp_path / name).write_text(text)
-    settings = {
+    given = variables(objects, "dry-planloop-gateway")
+    names = ["ALLOWED_USERS", "REPO_ACCESS", "OAUTH_CLIENT_ID", "OIDC_ISSUER", "OIDC_CLIENT_ID"]
+    settings = {f"PLANLOOP_{name}": given[f"PLANLOOP_{name}"] for name in names} | {
+        "PLANLOOP_OAUTH_CLIENT_SECRET": "made-up",
+        "PLANLOOP_OIDC_CLIENT_SECRET": "made-up",
+        "GITHUB_SERVER_URL": "http://127.0.0.1:1",
         "PLANLOOP_CONFIG": "config.toml",
         "PLANLOOP_ENVIRONMENTS": "environments.toml",
         "ANTHROPIC_BASE_URL": "http://127.0.0.1:1",
@@ -150,6 +191,7 @@ def test_planloop_starts_with_the_files_that_the_chart_writes(dry_run, tmp_path)
     }
     with Planloop.up(tmp_path, settings) as server, server.api() as api:
         agents = {agent["name"]: (agent["model"], agent["default"]) for agent in api.get("/agents")["items"]}
+        assert [provider["name"] for provider in api.get("/sign-in/providers")["items"]] == ["forge", "oidc"]
     assert agents == {
         "builtin": ("default", False),
         "claude": ("default", True),
@@ -194,6 +236,11 @@ def test_without_public_addresses_runs_are_allowed_dns_and_the_gateway_alone(dry
         ({"config": {"models": {"own": {"id": "openai/own", "key": "in-plain-sight"}}}}, r"\bkey\b.* not allowed"),
         ({"config": {"models": {"own": {"id": "openai/own", "key_env": "GITHUB_TOKEN"}}}}, "key_env"),
         ({"config": CONFIG, "gateway": {"settings": {"CODEX_KEY": "in-plain-sight"}}}, "CODEX_KEY is a model's secret"),
+        ({"environments": {"acme/api": {"approvals": 3}}}, "approvals"),
+        ({"settings": {"PLANLOOP_OIDC_CLIENT_SECRET": "in-plain-sight"}}, "PLANLOOP_OIDC_CLIENT_SECRET"),
+        ({"gateway": {"settings": {"PLANLOOP_REPO_ACCESS": "forge"}}}, "belongs in repoAccess"),
+        ({"repoAccess": "forge"}, "signIn.forge.clientId is not set"),
+        ({"signIn": {"oidc": {"clientId": "planloop"}}}, "signIn.oidc.issuer is not set"),
         ({"notifyHosts": ["http://ntfy.tools.svc"]}, "notifyHosts"),
         ({"runs": {"allowedImages": ["*/node:22"]}}, "allowedImages"),
         ({"workers": {"pools": {"general": {"queues": ["repos", "forge"]}}}}, "serves the queue summaries"),

@@ -12,12 +12,32 @@ image:
 #   the model: ANTHROPIC_API_KEY or OPENAI_API_KEY; optionally PLANLOOP_MODEL_HEADERS, a JSON object
 #   further models: each variable that `config` names in key_env or headers_env
 #   the forge: GITHUB_TOKEN, or GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY; optionally PLANLOOP_WEBHOOK_SECRET
+#   signing in: PLANLOOP_OAUTH_CLIENT_SECRET and PLANLOOP_OIDC_CLIENT_SECRET, each if `signIn` has its client
 existingSecret: planloop
 # Any of those that another Secret holds, as in `DATABASE_URL: {name: postgres-app, key: uri}`.
 secretRefs: {}
 
 # The address for people. By default that of the Ingress, or else http://localhost:8080, for `kubectl port-forward`.
 publicUrl: ""
+
+# Ways to sign in besides tokens and links. Gateways call the forge and the provider for that.
+signIn:
+  # Who may join: logins on the forge, "org/*", "@mail.domain" or mail addresses.
+  allowedUsers: []
+  # An OAuth application on the forge, which leads back to <public URL>/sign-in/forge.
+  forge:
+    clientId: ""
+  # A client of an OpenID provider, which leads back to <public URL>/sign-in/oidc.
+  oidc:
+    issuer: ""
+    clientId: ""
+
+# `shared`: every user may do what the forge credential may. `forge`: each may do what their own account may, which
+# needs signIn.forge.
+repoAccess: shared
+
+# Days after which a finished task loses its logs, patches and histories. 0 keeps them.
+retentionDays: 0
 
 # The hosts at private addresses that users' notifications may go to, as in "ntfy.tools.svc" or "10.1.2.3:8080".
 notifyHosts: []
@@ -51,6 +71,7 @@ config: {}
 #     cache_key: [Cargo.lock]
 #     scope: ask
 #     agent: codex
+#     approvals: 2
 #     pull_title: "feat: {title}"
 environments: {}
 

@@ -23,10 +23,17 @@ A gateway's or a pool's Deployment, and its autoscaler. Takes:
   "PLANLOOP_MAX_HISTORY_MB" $all.cache.historyMb
   "PLANLOOP_RUN_IMAGES" (join "," $all.runs.allowedImages)
   "PLANLOOP_NOTIFY_HOSTS" (join "," $all.notifyHosts)
+  "PLANLOOP_REPO_ACCESS" $all.repoAccess
   "PLANLOOP_CONFIG" "/etc/planloop/config.toml"
   "PLANLOOP_ENVIRONMENTS" "/etc/planloop/environments.toml"
   "PLANLOOP_PUBLIC_URL" (include "planloop.publicUrl" $root)
   "PLANLOOP_MAX_RUNS" $all.runs.max }}
+{{- /* Roles must agree on the first, and the others decide which secrets a gateway gets. */}}
+{{- range $key, $place := dict "PLANLOOP_REPO_ACCESS" "repoAccess" "PLANLOOP_OAUTH_CLIENT_ID" "signIn.forge" "PLANLOOP_OIDC_CLIENT_ID" "signIn.oidc" }}
+{{- if or (hasKey $all.settings $key) (hasKey $.values.settings $key) }}
+{{- fail (printf "%s belongs in %s, not in settings" $key $place) }}
+{{- end }}
+{{- end }}
 {{- $settings := mergeOverwrite $shared .settings $all.settings .values.settings }}
 {{- $modelSecrets := include "planloop.modelSecrets" $root | fromJson }}
 {{- range keys $modelSecrets }}

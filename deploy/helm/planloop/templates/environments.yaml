@@ -1,3 +1,10 @@
+{{- /* Helm reads every number as a float, and would write 2.0. */}}
+{{- $environments := deepCopy .Values.environments }}
+{{- range $environments }}
+{{- if .approvals }}
+{{- $_ := set . "approvals" (int .approvals) }}
+{{- end }}
+{{- end }}
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -6,4 +13,4 @@ metadata:
   labels:
     {{- include "planloop.labels" . | nindent 4 }}
 data:
-  environments.toml: {{ toToml .Values.environments | quote }}
+  environments.toml: {{ toToml $environments | quote }}

@@ -1,6 +1,7 @@
 {{- $name := include "planloop.name" . }}
 {{- $settings := dict
   "PLANLOOP_METRICS_LISTEN" "0.0.0.0:8080"
+  "PLANLOOP_RETENTION_DAYS" .Values.retentionDays
   "PLANLOOP_RUNNER" "kubernetes"
   "PLANLOOP_RUNNER_NAMESPACE" (include "planloop.runsNamespace" .)
   "PLANLOOP_RUNNER_GATEWAY_URL" (printf "http://%s.%s.svc:%d" $name .Release.Namespace (int .Values.service.port))
