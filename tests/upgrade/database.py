@@ -68,6 +68,13 @@ def move_to_now(url: str, moment: datetime) -> None:
             database.execute(SQL("UPDATE {0} SET {1} = {1} + %s").format(table, column), [shift])
 
 
+def renew_link(url: str, code: str) -> None:
+    """Gives the recorded sign-in link a known code, and another day. A recording has only its hash."""
+    with connect(url) as database:
+        renewal = "UPDATE tokens SET hash = sha256(%s), expires_at = now() + interval '1 day' WHERE kind = 'link'"
+        database.execute(renewal, [code.encode()])
+
+
 def hold_turns(url: str) -> None:
     """Leases every conversation to nobody, so that a gateway does not resume the turns that were cut off."""
     with connect(url) as database:

@@ -5,6 +5,7 @@ import json
 from contextlib import ExitStack, suppress
 
 import aiohttp
+import httpx
 import pytest
 
 from rig.values import lost_values
@@ -26,12 +27,14 @@ PASSING_FIELDS = {
 GROWING_LISTS = {"/admin/jobs": "id", "/admin/queues": "queue"}
 #: What a task of each status counts as, unless it is open.
 OUTCOMES = {"completed": "merged", "cancelled": "abandoned", "failed": "failed"}
+LINK_CODE = f"pll_{'0' * 48}"
 
 
 @pytest.fixture(scope="module")
 def gateway(release, tmp_path_factory):
     with Installation(tmp_path_factory.mktemp("at-rest")) as installation:
         installation.load(release)
+        database.renew_link(installation.database_url, LINK_CODE)
         installation.migrate()
         yield installation.start_at_rest()
 
@@ -130,6 +133,32 @@ def test_a_conversation_is_still_its_users_alone(release, gateway):
             for case in release.cases:
                 status = api.http.get(f"/conversations/{case.conversation}").status_code
                 assert status == (200 if case.user == user else 404), f"{user} asks for {case.name}"
+
+
+def test_its_tokens_and_its_link_still_sign_a_browser_in(release, gateway):
+    with httpx.Client(base_url=f"{gateway.url}/api/v1", trust_env=False) as browser:
+        for user, token in [*release.tokens.items(), ("admin", LINK_CODE)]:
+            assert browser.post("/sign-in", json={"token": token}).status_code == 204
+            assert browser.get("/me").json()["user"]["name"] == user
+        assert browser.post("/sign-in", json={"token": LINK_CODE}).status_code == 401
+
+
+def test_its_approvals_are_in_the_audit_trail(release, gateway):
+    expected = [
+        (session["id"], session["revision"], session["repo"], asked["user"])
+        for asked in release.read_json("answers.json.xz")
+        if asked["route"] == "/sessions/{id}"
+        and (session := asked["answer"]["body"])
+        and (session["status"] == "approved" or session["phase"] == "approving")
+    ]
+    with gateway.api(release.tokens["admin"]) as api:
+        entries = ask(api, "/admin/audit?action=plan.approve")["body"]["items"]
+
+    found = [
+        (each["details"]["session_id"], each["details"]["revision"], each["repo"], each["user"]) for each in entries
+    ]
+    assert sorted(found) == sorted(expected)
+    assert {user for *_, user in found} == release.tokens.keys()
 
 
 def with_json_read(value):
