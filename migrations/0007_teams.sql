@@ -23,6 +23,8 @@ CREATE TABLE accounts (
     user_id uuid NOT NULL REFERENCES users ON DELETE CASCADE,
     -- As last seen. Only `subject` identifies anyone.
     login text NOT NULL,
+    -- Verified ones, in lower case, where the allow-list goes by them.
+    addresses text[] NOT NULL,
     -- The login that it had when it created its user. Null if it was linked to one.
     joined_as text,
     PRIMARY KEY (provider, issuer, subject),

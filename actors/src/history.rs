@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use planloop_domain::{
+    access::RepoAccess,
     history::{Entry, ToolSpec},
     job::Job,
     text,
@@ -127,7 +128,10 @@ impl Turn {
             .iter()
             .map(|recent| format!("- {}", chat.site.repo_url(&recent.repo)))
             .collect();
-        let recent = if recent.is_empty() {
+        // A prompt is fixed for good, but the forge's permissions are not, and reviewers can question the model.
+        let recent = if self.store.access().mode() == RepoAccess::Forge {
+            "(not listed here: ask the user)".into()
+        } else if recent.is_empty() {
             "(none yet)".into()
         } else {
             recent.join("\n")

@@ -221,12 +221,13 @@ pub(crate) async fn opening_of_history(
     }
     if !message_is_kept
         && let Some(Event {
-            body: EventBody::UserMessage { text, .. },
+            body: EventBody::UserMessage { text, author, .. },
             ..
         }) = turn.trigger().await?
     {
+        let from = author.map_or("the user".into(), |name| format!("the reviewer {name}"));
         parts.push(format!(
-            "You are in the middle of answering this message from the user:\n\n{text}"
+            "You are in the middle of answering this message from {from}:\n\n{text}"
         ));
     }
     Ok(note(&parts.join("\n\n")))

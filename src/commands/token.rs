@@ -28,6 +28,13 @@ pub async fn run(command: TokenCommand, settings: &Settings, store: &Store) -> R
                         .or(member.then_some(Role::Member)),
                 )
                 .await?;
+            let accounts = store.accounts().of(user.id).await?;
+            if let Some(joined) = accounts.iter().find(|account| account.joined) {
+                eprintln!(
+                    "{} is not new: they joined with the {} account {}.",
+                    user.name, joined.provider, joined.login
+                );
+            }
             let kind = if mcp { TokenKind::Mcp } else { TokenKind::Api };
             println!(
                 "{}",

@@ -2,6 +2,7 @@
 
 use futures::future::join_all;
 use planloop_domain::{
+    access::RepoAccess,
     agents::{Agent, Agents, Launch},
     job::Diagnosis,
     repo_name::RepoName,
@@ -111,6 +112,17 @@ impl Workers {
             fix,
         ));
         found.extend(self.forge.try_permissions(&repo, &commit).await);
+        if self.store.access().mode() == RepoAccess::Forge {
+            let tried = self.forge.try_levels(&repo).await;
+            let told = tried
+                .map(|()| "The forge tells what each user may do.".into())
+                .map_err(|error| error.to_string());
+            found.push(Diagnosis::new(
+                "access",
+                told,
+                "Add planloop's account to the organisation's Owners team.",
+            ));
+        }
         found
     }
 

@@ -60,13 +60,14 @@ struct Gathering<'a> {
 
 impl Workers {
     /// The cache must hold `commit`. What cannot be had, or is not for `user` to read, is named in the checkout.
+    /// Returns the submodules that came from the forge.
     pub(crate) async fn gather(
         &self,
         repo: &RepoName,
         commit: &str,
         user: UserId,
         on_trouble: OnTrouble,
-    ) -> Result<()> {
+    ) -> Result<Vec<RepoName>> {
         let reader = self.store.access().reader(user);
         let lock = wait_for_lock(|| self.cache.try_lock_whole(repo, reader)).await?;
         let mut gathering = Gathering {
@@ -86,14 +87,18 @@ impl Workers {
             git: self.cache.path(repo),
             commit: commit.into(),
         }]);
+        let mut from_forge = Vec::new();
         while let Some(part) = parts.pop_front() {
             gathering.lfs(&part).await?;
             if part.prefix.is_empty() {
                 gathering.checkout.own_lfs = gathering.checkout.lfs.clone();
+            } else if let Address::Forge(submodule) = &part.address {
+                from_forge.push(submodule.clone());
             }
             parts.extend(gathering.submodules(&part).await?);
         }
-        Ok(gathering.lock.save(commit, &gathering.checkout)?)
+        gathering.lock.save(commit, &gathering.checkout)?;
+        Ok(from_forge)
     }
 }
 

@@ -71,14 +71,14 @@ async fn level(
     Question { account, repo, .. }: &Question,
 ) -> Result<Level, ForgeError> {
     let forge = &workers.forge;
-    let (found, login) = tokio::try_join!(forge.repository(repo), forge.login_of(repo, account))?;
-    let Some(login) = login else {
+    let (found, profile) = tokio::try_join!(forge.repository(repo), forge.profile(repo, account))?;
+    let Some(profile) = profile else {
         return Ok(Level::None);
     };
     let _ = workers
         .store
         .accounts()
-        .note_forge_login(account, &login)
+        .note_forge_login(account, &profile.login)
         .await;
-    forge.level_of(&found, &login).await
+    forge.level_of(&found, &profile).await
 }

@@ -1,7 +1,7 @@
 //! The model can look at tasks and suggest an action. Only the user's button acts.
 
 use planloop_domain::{
-    access::Level,
+    access::{Level, RepoAccess},
     event::EventBody,
     history::{NoArguments, ToolSpec},
     input::require_text,
@@ -69,19 +69,48 @@ pub(super) async fn list(turn: &Turn) -> Result<String> {
         .access()
         .sift(turn.state.user, &mut tasks, |task| task.repo.as_str())
         .await?;
+    let readable = tasks.len();
+    if let Some(own) = closed_circle(turn).await? {
+        tasks.retain(|task| own.contains(&task.repo.key()));
+    }
+    let elsewhere = (tasks.len() < readable).then(|| {
+        "The user has tasks on other repositories too, which the Tasks page shows.".to_owned()
+    });
+
     let repos: Vec<_> = tasks.iter().map(|task| task.repo.key()).collect();
     turn.store
         .conversations()
         .note_repos(turn.conversation(), &repos)
         .await?;
-    if tasks.is_empty() {
+    if readable == 0 {
         return Ok("The user has no tasks.".into());
     }
     Ok(tasks
         .iter()
         .map(|task| describe_task(&task.into()))
+        .chain(elsewhere)
         .collect::<Vec<_>>()
         .join("\n"))
+}
+
+/// The repositories that a list must keep to. Each further one would shut out whoever may not read it.
+async fn closed_circle(turn: &Turn) -> Result<Option<Vec<String>>> {
+    if turn.store.access().mode() == RepoAccess::Shared {
+        return Ok(None);
+    }
+    let conversation = turn
+        .store
+        .conversations()
+        .get_for(turn.state.user, turn.conversation())
+        .await?;
+    let is_at_work = turn
+        .store
+        .sessions()
+        .latest(conversation.id)
+        .await?
+        .is_some()
+        || !turn.store.members().of(conversation.id).await?.is_empty();
+    Ok(is_at_work.then_some(conversation.repos))
 }
 
 pub(super) async fn own(turn: &Turn, id: &str) -> Result<Task> {

@@ -239,13 +239,22 @@ impl Environments {
         self.of(&task.repo).over(task.environment.clone())
     }
 
-    /// The most specific match.
+    /// The most specific match. Only `approvals` is taken from a wider table too, so that none waives it by silence.
     pub fn of(&self, repo: &RepoName) -> Environment {
         let key = repo.key();
-        let matching = self.0.iter().filter(|(pattern, _)| fits(pattern, &key));
-        let best = matching.max_by_key(|(pattern, _)| (!pattern.ends_with('*'), pattern.len()));
-        best.map(|(_, environment)| environment.clone())
-            .unwrap_or_default()
+        let mut matching: Vec<_> = self
+            .0
+            .iter()
+            .filter(|(pattern, _)| fits(pattern, &key))
+            .collect();
+        matching.sort_by_key(|(pattern, _)| (!pattern.ends_with('*'), pattern.len()));
+        Environment {
+            approvals: matching.iter().rev().find_map(|(_, table)| table.approvals),
+            ..matching
+                .last()
+                .map(|(_, table)| (*table).clone())
+                .unwrap_or_default()
+        }
     }
 }
 

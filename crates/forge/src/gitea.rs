@@ -15,7 +15,7 @@ use planloop_domain::{
 use serde_json::{Value, json};
 
 use crate::{
-    Forge, NewPull, Pull, Repository, Result,
+    Forge, NewPull, Profile, Pull, Repository, Result,
     error::none_on,
     rest::{Rest, SpeaksRest},
     shared_api::{path_part, statuses, try_writing},
@@ -217,7 +217,12 @@ impl Forge for Gitea {
         let Some(login) = account["login"].as_str().map(String::from) else {
             return Ok(None);
         };
-        if self.0.get_elsewhere(repo, "/user/settings").await?["hide_email"] == true {
+        if self
+            .0
+            .get_elsewhere::<Value>(repo, "/user/settings")
+            .await?["hide_email"]
+            == true
+        {
             let public = self
                 .0
                 .download(&format!("v1/users/{}", path_part(&login)))
@@ -239,12 +244,16 @@ impl Forge for Gitea {
         access::writes(&self.0, repo, login).await
     }
 
-    async fn login_of(&self, repo: &RepoName, account: &str) -> Result<Option<String>> {
-        access::login_of(&self.0, repo, account).await
+    async fn profile(&self, repo: &RepoName, account: &str) -> Result<Option<Profile>> {
+        access::profile(&self.0, repo, account).await
     }
 
-    async fn level_of(&self, repo: &Repository, login: &str) -> Result<Level> {
-        access::level_of(&self.0, repo, login).await
+    async fn level_of(&self, repo: &Repository, who: &Profile) -> Result<Level> {
+        access::level_of(&self.0, repo, who).await
+    }
+
+    async fn try_levels(&self, repo: &RepoName) -> Result<()> {
+        access::try_levels(&self.0, repo).await
     }
 
     /// Gitea's own page asks for the branch to be deleted. Its API does so only when told.

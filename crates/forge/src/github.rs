@@ -14,7 +14,9 @@ use planloop_domain::{
 use serde_json::{Value, json};
 
 use crate::{
-    Forge, NewPull, Pull, PullState, Repository, Result, github_checks,
+    Forge, NewPull, Profile, Pull, PullState, Repository, Result,
+    error::none_on,
+    github_checks,
     rest::{Rest, SpeaksRest},
     shared_api::{allows_writing, path_part},
     unless_gone, wire,
@@ -118,23 +120,24 @@ impl Forge for GitHub {
             .map(Some)
     }
 
-    async fn login_of(&self, repo: &RepoName, account: &str) -> Result<Option<String>> {
-        let user = unless_gone(
+    async fn profile(&self, repo: &RepoName, account: &str) -> Result<Option<Profile>> {
+        unless_gone(
             self.0
                 .get_elsewhere(repo, &format!("/user/{}", path_part(account)))
                 .await,
-        )?;
-        Ok(user.and_then(|user| user["login"].as_str().map(Into::into)))
+        )
     }
 
-    /// GitHub's answer takes in teams, the organisation's default, and a repository's being public.
-    async fn level_of(&self, repo: &Repository, login: &str) -> Result<Level> {
-        let path = format!("/collaborators/{}/permission", path_part(login));
+    /// GitHub's answer takes in teams and the organisation's default. It gives it only to those who can push.
+    async fn level_of(&self, repo: &Repository, who: &Profile) -> Result<Level> {
+        let path = format!("/collaborators/{}/permission", path_part(&who.login));
         let access: Value =
-            unless_gone(self.0.get(&repo.full_name, &path).await)?.unwrap_or_default();
+            none_on(&[403, 404], self.0.get(&repo.full_name, &path).await)?.unwrap_or_default();
         Ok(match &access["permission"] {
             permission if allows_writing(permission) => Level::Write,
-            permission if permission == "read" => Level::Read,
+            permission if permission == "read" || permission.is_null() && !repo.private => {
+                Level::Read
+            }
             _ => Level::None,
         })
     }

@@ -53,9 +53,8 @@ pub struct Repository {
     pub has_issues: bool,
     #[serde(default = "Repository::is_taken_for_private")]
     private: bool,
-    /// On Gitea: a public repository of a private organisation.
     #[serde(default)]
-    internal: bool,
+    owner: Owner,
     /// With all its history.
     #[serde(default, rename = "size")]
     pub size_kb: u64,
@@ -65,6 +64,22 @@ impl Repository {
     fn is_taken_for_private() -> bool {
         true
     }
+}
+
+#[derive(Default, Deserialize)]
+struct Owner {
+    /// On Gitea: `public`, `limited` or `private`.
+    visibility: Option<String>,
+}
+
+/// An account as the forge shows it now.
+#[derive(Deserialize)]
+pub struct Profile {
+    id: u64,
+    pub login: String,
+    /// On Gitea: it does not see what every other signed-in user does.
+    #[serde(default)]
+    restricted: bool,
 }
 
 pub struct RecentComment {
@@ -183,11 +198,16 @@ pub trait Forge: SpeaksRest + Send + Sync {
         method: MergeMethod,
     ) -> Result<()>;
 
-    /// The login that the account with this id has now. `None` if the forge shows no such account.
-    async fn login_of(&self, repo: &RepoName, account: &str) -> Result<Option<String>>;
+    /// The account with this id. `None` if the forge shows none.
+    async fn profile(&self, repo: &RepoName, account: &str) -> Result<Option<Profile>>;
 
-    /// What `login` may do with the repository's code.
-    async fn level_of(&self, repo: &Repository, login: &str) -> Result<Level>;
+    /// What they may do with the repository's code.
+    async fn level_of(&self, repo: &Repository, who: &Profile) -> Result<Level>;
+
+    /// Fails where [`Self::level_of`] would give people less than they have.
+    async fn try_levels(&self, _repo: &RepoName) -> Result<()> {
+        Ok(())
+    }
 
     /// Those that the repository allows, its default first.
     async fn merge_methods(&self, repo: &RepoName) -> Result<Vec<MergeMethod>> {

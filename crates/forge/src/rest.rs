@@ -226,7 +226,11 @@ impl Rest {
     }
 
     /// A GET of a path that is not under the repository's.
-    pub(crate) async fn get_elsewhere(&self, repo: &RepoName, path: &str) -> Result<Value> {
+    pub(crate) async fn get_elsewhere<T: DeserializeOwned>(
+        &self,
+        repo: &RepoName,
+        path: &str,
+    ) -> Result<T> {
         self.conditional(repo, format!("{}{path}", self.prefix))
             .await?
             .0

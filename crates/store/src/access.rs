@@ -2,7 +2,10 @@
 //!
 //! It is no job: a paused or busy queue must not lock everyone out.
 
-use std::{collections::HashMap, time::Duration};
+use std::{
+    collections::HashMap,
+    time::{Duration, Instant},
+};
 
 use chrono::{DateTime, TimeDelta, Utc};
 use planloop_domain::{
@@ -23,6 +26,9 @@ const LOOK_EVERY: Duration = Duration::from_millis(40);
 const RENEW: TimeDelta = TimeDelta::seconds(25);
 /// For this long after a failure, the forge is left alone.
 const REST: TimeDelta = TimeDelta::seconds(3);
+
+const UNANSWERED: &str =
+    "No worker of the forge queue with PLANLOOP_REPO_ACCESS=forge has answered.";
 
 /// How old an answer may be.
 #[derive(Clone, Copy)]
@@ -55,6 +61,7 @@ struct Known {
     levels: HashMap<String, Level>,
     to_ask: Vec<String>,
     failure: Option<String>,
+    is_pending: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -121,7 +128,7 @@ impl Access<'_> {
         repo_of: impl Fn(&T) -> &str,
     ) -> Result<Permits> {
         let repos: Vec<_> = items.iter().map(|item| repo_of(item).to_owned()).collect();
-        let permits = self.permits(user, &repos, Freshness::Recent).await?;
+        let permits = self.permits_for_list(user, &repos).await?;
         items.retain(|item| permits.reads(repo_of(item)));
         Ok(permits)
     }
@@ -133,8 +140,31 @@ impl Access<'_> {
         repos: &[String],
         freshness: Freshness,
     ) -> Result<Permits> {
+        match self.find_out(user, repos, freshness).await? {
+            (permits, None) => Ok(permits),
+            (_, Some(failure)) => Err(cannot_say(&failure).into()),
+        }
+    }
+
+    /// Refused only if the forge can say of none. One broken repository hides its own items, and no others.
+    pub async fn permits_for_list(self, user: UserId, repos: &[String]) -> Result<Permits> {
+        match self.find_out(user, repos, Freshness::Recent).await? {
+            (Permits::Told(levels), Some(failure)) if levels.is_empty() => {
+                Err(cannot_say(&failure).into())
+            }
+            (permits, _) => Ok(permits),
+        }
+    }
+
+    /// What the forge has said, and why it has not said the rest.
+    async fn find_out(
+        self,
+        user: UserId,
+        repos: &[String],
+        freshness: Freshness,
+    ) -> Result<(Permits, Option<String>)> {
         let Some(issuer) = &self.0.deciding_forge else {
-            return Ok(Permits::Everything);
+            return Ok((Permits::Everything, None));
         };
         let account = sqlx::query!(
             r#"SELECT subject, now() AS "now!" FROM accounts WHERE user_id = $1 AND provider = 'forge' AND issuer = $2"#,
@@ -142,7 +172,7 @@ impl Access<'_> {
             &**issuer
         );
         let Some(account) = account.fetch_optional(&self.0.pool).await? else {
-            return Ok(Permits::Unlinked);
+            return Ok((Permits::Unlinked, None));
         };
         // One order keeps two askers from deadlocking.
         let mut keys: Vec<_> = repos.iter().map(|repo| repo.to_ascii_lowercase()).collect();
@@ -150,28 +180,21 @@ impl Access<'_> {
         keys.dedup();
 
         let since = account.now - freshness.age();
-        let answered = async {
-            loop {
-                let known = self.known(&account.subject, &keys, since).await?;
-                self.ask(&account.subject, &known.to_ask).await?;
-                match known.failure {
-                    Some(failure) => return Err(cannot_say(&failure).into()),
-                    None if known.levels.len() == keys.len() => {
-                        return Ok(Permits::Told(known.levels));
-                    }
-                    None => tokio::time::sleep(LOOK_EVERY).await,
-                }
+        let deadline = Instant::now() + WAIT;
+        loop {
+            let known = self.known(&account.subject, &keys, since).await?;
+            self.ask(&account.subject, &known.to_ask).await?;
+            if !known.is_pending {
+                return Ok((Permits::Told(known.levels), known.failure));
             }
-        };
-        let unanswered = |_| {
-            Err(cannot_say(
-                "No worker of the forge queue with PLANLOOP_REPO_ACCESS=forge has answered.",
-            )
-            .into())
-        };
-        tokio::time::timeout(WAIT, answered)
-            .await
-            .unwrap_or_else(unanswered)
+            if Instant::now() > deadline {
+                return Ok((
+                    Permits::Told(known.levels),
+                    known.failure.or(Some(UNANSWERED.into())),
+                ));
+            }
+            tokio::time::sleep(LOOK_EVERY).await;
+        }
     }
 
     async fn known(self, account: &str, keys: &[String], since: DateTime<Utc>) -> Result<Known> {
@@ -197,7 +220,7 @@ impl Access<'_> {
                         .insert(row.key, decode("permissions.level", &level)?),
                 ),
                 None if has_just_failed => known.failure = row.error,
-                None => {}
+                None => known.is_pending = true,
             }
         }
         Ok(known)

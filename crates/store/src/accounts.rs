@@ -7,6 +7,7 @@ use planloop_domain::{
     audit::Act,
     ids::UserId,
     refusal::Refusal,
+    text,
     user::Role,
 };
 use secrecy::SecretString;
@@ -39,13 +40,14 @@ impl Accounts<'_> {
         let mut tx = self.0.pool.begin().await?;
         users::lock(&mut tx).await?;
         let known = sqlx::query!(
-            r#"UPDATE accounts a SET login = $4 WHERE provider = $1 AND issuer = $2 AND subject = $3
+            r#"UPDATE accounts a SET login = $4, addresses = $5 WHERE provider = $1 AND issuer = $2 AND subject = $3
                RETURNING user_id, joined_as,
                    EXISTS (SELECT FROM accounts WHERE user_id = a.user_id AND joined_as IS NOT NULL) AS "needs_list!""#,
             account.provider.to_string(),
             account.issuer,
             account.subject,
-            account.login
+            account.login,
+            &addresses(account)
         );
         let known = known.fetch_optional(&mut *tx).await?;
 
@@ -214,12 +216,31 @@ impl Accounts<'_> {
     }
 }
 
+fn addresses(account: &Account) -> Vec<String> {
+    account
+        .addresses
+        .iter()
+        .map(|address| text::storable(&address.to_lowercase()))
+        .collect()
+}
+
 fn described(account: &Account) -> Value {
     json!({ "provider": account.provider, "login": account.login, "subject": account.subject })
 }
 
 /// Creates the account's user, as a member, under the first name that is free.
 async fn join(db: &mut PgConnection, account: &Account) -> Result<UserId> {
+    // An address opens nobody's user. But a second user for one person could give both approvals.
+    let has_joined = sqlx::query_scalar!(
+        r#"SELECT EXISTS (SELECT FROM accounts WHERE provider <> $1 AND addresses && $2) AS "has!""#,
+        account.provider.to_string(),
+        &addresses(account)
+    );
+    if has_joined.fetch_one(&mut *db).await? {
+        let message = "A user has this mail address already. Sign in the other way, and link this account on the Account page.";
+        return Err(Refusal::conflict("joined_already", message).into());
+    }
+
     for name in account.names() {
         if let Some(user) = users::add(db, &name, Role::Member).await? {
             save(db, user, account, Some(&account.login)).await?;
@@ -243,15 +264,13 @@ async fn save(
 ) -> Result<()> {
     sqlx::query!(
         "WITH unclaimed AS (UPDATE users SET forge_login = NULL WHERE $1 = 'forge' AND lower(forge_login) = lower($5))
-         INSERT INTO accounts VALUES ($1, $2, $3, $4, $5, $6)
-         ON CONFLICT (user_id, provider) DO UPDATE SET issuer = $2, subject = $3, login = $5",
+         INSERT INTO accounts VALUES ($1, $2, $3, $4, $5, $7, $6)
+         ON CONFLICT (user_id, provider) DO UPDATE SET issuer = $2, subject = $3, login = $5, addresses = $7",
         account.provider.to_string(),
         account.issuer,
         account.subject,
         user.0,
-        account.login,
-        joined_as
-    )
+        account.login, joined_as, &addresses(account) )
     .execute(db)
     .await?;
     Ok(())

@@ -191,11 +191,14 @@ impl Conversations<'_> {
             tx.user.0
         )
         .execute(tx.db()).await?;
-        tx.record(Act::new(
-            "conversation.delete",
-            json!({ "conversation_id": id }),
-        ))
-        .await?;
+        // planloop itself only clears away a submitted plan that has failed its checks.
+        if self.0.actor.is_some() {
+            tx.record(Act::new(
+                "conversation.delete",
+                json!({ "conversation_id": id }),
+            ))
+            .await?;
+        }
         tx.commit().await?;
         self.0.bus.signal(Signal::Stop(id));
         Ok(())

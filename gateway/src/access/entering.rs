@@ -1,7 +1,7 @@
 //! How a route gets at a conversation, a session or a task: only together with what the caller may do there.
 
 use planloop_domain::{
-    access::{Grant, SessionAction},
+    access::{Grant, Seat, SessionAction},
     conversation::Conversation,
     ids::{ConversationId, SessionId, TaskId},
     session::Session,
@@ -63,6 +63,26 @@ impl Caller {
             .await?;
         grant.allow_on_task(action, &task.repo)?;
         Ok((task, grant))
+    }
+
+    /// `entered`, or `None` for an owner whom the forge keeps out. They can still stop what runs at their cost, unseen.
+    pub(crate) async fn even_unseen<T>(
+        &self,
+        conversation: ConversationId,
+        entered: Result<T>,
+    ) -> Result<Option<T>> {
+        let Err(problem) = entered else {
+            return entered.map(Some);
+        };
+        match self
+            .store
+            .conversations()
+            .get_for(self.user.id, conversation)
+            .await
+        {
+            Ok(own) if own.seat == Seat::Owner => Ok(None),
+            _ => Err(problem),
+        }
     }
 
     /// What the caller may not see is not found, in the same words as `sought` that does not exist.

@@ -6,7 +6,7 @@ use actix_web::{
 use planloop_domain::{
     conversation::NewMessage, event::Event, job::Job, refusal::Refusal, usage::Usage,
 };
-use planloop_store::{access::Freshness, paging::PAGE};
+use planloop_store::paging::PAGE;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_actix_web::service_config::ServiceConfig;
@@ -81,7 +81,7 @@ async fn list_conversations(
     let permits = caller
         .store
         .access()
-        .permits(caller.user.id, &repos, Freshness::Recent)
+        .permits_for_list(caller.user.id, &repos)
         .await?;
     page.items.retain(|one| permits.reads_all(&one.repos));
     Ok(web::Json(List {

@@ -13,12 +13,16 @@ use actix_web::{
     post,
     web::{self, Data, Path},
 };
-use planloop_domain::account::{Account, Provider};
+use planloop_domain::{
+    account::{Account, Provider},
+    ids::UserId,
+};
 use planloop_store::tokens::BROWSER_SESSION;
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_actix_web::service_config::ServiceConfig;
+use uuid::Uuid;
 
 use crate::{
     Gateway,
@@ -29,6 +33,9 @@ use crate::{
 
 const ATTEMPT_COOKIE: &str = "planloop_sign_in";
 const ATTEMPT_TIME: Duration = Duration::from_secs(15 * 60);
+
+/// What calls a provider counts against one rate limit, as if it were all one user's.
+const ANYONE: UserId = UserId(Uuid::nil());
 
 /// These need no token.
 pub(super) fn configure_public(app: &mut ServiceConfig) {
@@ -69,6 +76,7 @@ impl Gateway {
         provider: Provider,
         answer: ProviderAnswer,
     ) -> Result<Account> {
+        self.count_request(ANYONE)?;
         let cookie = request.cookie(ATTEMPT_COOKIE);
         let attempt = cookie.as_ref().map(Cookie::value);
         Ok(self
@@ -101,10 +109,14 @@ async fn sign_in(
     body: Json<SignIn>,
 ) -> Result<HttpResponse> {
     check_origin(&request, &gateway, false)?;
+    let token = body.0.token.trim().into();
+    if let Ok(bearer) = gateway.store.tokens().authenticate(&token).await {
+        gateway.count_request(bearer.user.id)?;
+    }
     let session = gateway
         .store
         .tokens()
-        .sign_in(&body.0.token.trim().into(), client(&request))
+        .sign_in(&token, client(&request))
         .await?;
     Ok(HttpResponse::NoContent()
         .cookie(gateway.session_cookie(&session))
@@ -156,6 +168,7 @@ async fn start_sign_in(
     provider: Path<Provider>,
 ) -> Result<HttpResponse> {
     check_origin(&request, &gateway, false)?;
+    gateway.count_request(ANYONE)?;
     let (url, attempt) = gateway.settings.sign_in.start(*provider).await?;
     Ok(HttpResponse::Ok()
         .cookie(gateway.cookie(ATTEMPT_COOKIE, &attempt.to_cookie(), ATTEMPT_TIME))

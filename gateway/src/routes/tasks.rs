@@ -9,7 +9,11 @@ use planloop_domain::{
     conformance::Conformance,
     ids::ConversationId,
     run::LogChunk,
-    task::{TaskAction, TaskStatus, landing::MergeMethod, question},
+    task::{
+        TaskAction, TaskStatus,
+        landing::MergeMethod,
+        question::{self, Answer, Choice},
+    },
     usage::Usage,
     workflow::task::Command,
 };
@@ -261,14 +265,30 @@ async fn start_task(
 }
 
 /// Stops the task's run, and closes its pull request and the issue that planloop filed.
-#[utoipa::path(params(PlanText), responses((status = 202, body = Task)))]
+#[utoipa::path(
+    params(PlanText),
+    responses((status = 202, body = Task), (status = 204, description = "It is cancelled, but the forge keeps its owner from seeing it"))
+)]
 #[post("/tasks/{id}/cancel")]
 async fn cancel_task(
     caller: Caller,
     id: Path<Uuid>,
     plan_text: Query<PlanText>,
 ) -> Result<HttpResponse> {
-    caller.command(*id, Command::Cancel, *plan_text).await
+    let task = caller.store.tasks().get((*id).into()).await?;
+    let entered = caller.task_for(TaskAction::Cancel, *id).await;
+    let entered = caller.even_unseen(task.conversation_id, entered).await?;
+
+    let task = caller
+        .store
+        .tasks()
+        .command(task.id, Command::Cancel)
+        .await?;
+    Ok(match entered {
+        Some((_, grant)) => HttpResponse::Accepted()
+            .json(views::task(&caller.store, task, *plan_text, &grant).await?),
+        None => HttpResponse::NoContent().finish(),
+    })
 }
 
 /// Takes up a failed task, from whatever work it has kept, with the same agent or another.
@@ -338,9 +358,13 @@ async fn answer_task(
         .filter(was_shown)
         .ok_or_else(question::stale)?;
 
+    let answer = question.read(&text)?;
+    if answer == Answer::Choice(Choice::PlanAgain) {
+        grant.allow_on_task(TaskAction::Cancel, &task.repo)?;
+    }
     let command = Command::Answer {
         question: question.id,
-        answer: question.read(&text)?,
+        answer,
     };
     let accepted = caller.command(*id, command, *plan_text).await?;
     // "Plan again" asks for a turn.

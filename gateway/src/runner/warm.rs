@@ -55,10 +55,12 @@ impl Entry {
             serde_json::json!([task.base_branch, image, environment.setup, environment.env]);
         if let Some(reader) = gateway.store.access().reader(task.user_id) {
             // Set-up can leave copies of a submodule, which another user may not be allowed to read.
-            let has_submodules = !gathered(gateway, task, &repo, &commit)?
-                .submodules
-                .is_empty();
-            settings = serde_json::json!([settings, has_submodules.then_some(reader)]);
+            let submodules = gathered(gateway, task, &repo, &commit)?.submodules;
+            let paths: Vec<_> = submodules
+                .iter()
+                .map(|module| (reader, &module.path))
+                .collect();
+            settings = serde_json::json!([settings, paths]);
         }
 
         let cache = gateway.chat.cache.clone();

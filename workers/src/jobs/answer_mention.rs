@@ -103,8 +103,8 @@ async fn user_behind(
         let Some(account) = person.on_forge else {
             return Ok(Some(person.id));
         };
-        let login = workers.forge.login_of(repo, &account.id).await?;
-        if login.is_some_and(|login| login.eq_ignore_ascii_case(author)) {
+        let profile = workers.forge.profile(repo, &account.id).await?;
+        if profile.is_some_and(|profile| profile.login.eq_ignore_ascii_case(author)) {
             return Ok(Some(person.id));
         }
     }

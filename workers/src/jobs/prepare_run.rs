@@ -6,6 +6,7 @@ mod merge;
 use async_trait::async_trait;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use planloop_domain::{
+    access::RepoAccess,
     environment::{Environment, repo_file},
     ids::RunId,
     job::{Job, Queue},
@@ -142,9 +143,18 @@ impl Handler for PrepareRun {
         } else {
             OnTrouble::GoWithout
         };
-        workers
+        let submodules = workers
             .gather(&task.repo, &head, task.user_id, on_trouble)
             .await?;
+        if store.access().mode() == RepoAccess::Forge {
+            // The run's log can show them to whoever sees the conversation.
+            let keys: Vec<_> = submodules.iter().map(|repo| repo.key()).collect();
+            store
+                .conversations()
+                .note_repos(task.conversation_id, &keys)
+                .await?;
+        }
+
         let prepared = RunNews::Prepared {
             carried: carry(context, &task, &run, &head).await?,
             merging,
