@@ -88,7 +88,7 @@ test.describe("on a phone", () => {
     const bar = page.getByRole("navigation", { name: "Main" });
     const box = await bar.boundingBox();
     expect(box && { width: box.width, bottom: box.y + box.height }).toEqual({ width: 390, bottom: 844 });
-    for (const name of ["Inbox", "Tasks", "Outcomes", "Queues", "Set-up", "Account"]) {
+    for (const name of ["Inbox", "Tasks", "Outcomes", "Queues", "Users", "Set-up", "Account"]) {
       await bar.getByRole("link", { name }).tap();
       await expect(page.getByRole("heading", { level: 1 })).toHaveText(name);
     }

@@ -4,6 +4,7 @@ import { body, http } from "../api/client";
 import { chooseTheme, THEMES, useTheme } from "../app/theme";
 import { Notifications } from "../notifications/Notifications";
 import { capitalised, count } from "../text/format";
+import { Tokens } from "../tokens/Tokens";
 import { Button } from "../ui/Button";
 import { Facts } from "../ui/Facts";
 import { Loaded } from "../ui/Loaded";
@@ -39,6 +40,7 @@ export default function AccountPage() {
       <LinkedAccounts />
       <ForgeLogin />
       <ConnectEditor />
+      <Tokens />
       <Section title="This installation">
         <div className="card padded">
           <Facts

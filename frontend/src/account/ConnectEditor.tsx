@@ -1,9 +1,13 @@
+import { KeyRound } from "lucide-react";
 import { useState } from "react";
 import { CodeBlock } from "../text/CodeBlock";
 import { InlineCode } from "../text/InlineCode";
+import { useNewToken } from "../tokens/tokensQuery";
+import { Button } from "../ui/Button";
+import { ErrorNote } from "../ui/Note";
 import { Section } from "../ui/Page";
 import { Segmented } from "../ui/Segmented";
-import { useMe } from "./me";
+import { ShownOnce } from "../ui/ShownOnce";
 
 const URL = `${location.origin}/mcp`;
 
@@ -33,7 +37,7 @@ const EDITORS = {
 type Editor = keyof typeof EDITORS;
 
 export function ConnectEditor() {
-  const { user } = useMe();
+  const make = useNewToken();
   const [editor, setEditor] = useState<Editor>("Claude Code");
   const { where, language, code } = EDITORS[editor];
   return (
@@ -49,16 +53,24 @@ export function ConnectEditor() {
           onChange={setEditor}
           options={(Object.keys(EDITORS) as Editor[]).map((value) => ({ value, label: value }))}
         />
+        {make.data ? (
+          <ShownOnce label="Editor's token" secret={`export PLANLOOP_TOKEN=${make.data.token}`}>
+            Set this where your editor starts. The token opens only the MCP tools.
+          </ShownOnce>
+        ) : (
+          <div className="row wrap">
+            <Button icon={KeyRound} busy={make.isPending} onClick={() => make.mutate({ name: editor, kind: "mcp" })}>
+              Connect an editor
+            </Button>
+            <p className="muted small">Makes a token that opens only the MCP tools.</p>
+          </div>
+        )}
+        <ErrorNote error={make.error} />
         <div className="stack tight to-copy">
           <p>
-            Set <code>PLANLOOP_TOKEN</code> to an access token of yours; <code>planloop token create {user.name}</code>{" "}
-            on the server makes one. <InlineCode text={where} />
+            <InlineCode text={where} />
           </p>
           <CodeBlock code={code} language={language} />
-          <p className="muted small">
-            The token also opens the HTTP API, where it can approve and merge as you. An agent that runs commands can
-            read it.
-          </p>
         </div>
       </div>
     </Section>

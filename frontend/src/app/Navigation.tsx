@@ -1,4 +1,15 @@
-import { Activity, ChartColumn, CircleUser, Inbox, ListChecks, MessagesSquare, SquarePen, Wrench } from "lucide-react";
+import {
+  Activity,
+  ChartColumn,
+  CircleUser,
+  Inbox,
+  ListChecks,
+  MessagesSquare,
+  ScrollText,
+  SquarePen,
+  Users,
+  Wrench,
+} from "lucide-react";
 import type { LucideIcon } from "lucide-react";
 import { Link, useLocation } from "wouter";
 import { useMe } from "../account/me";
@@ -32,7 +43,8 @@ function NavLink({ href, label, icon: Icon, badge = 0, also }: Place) {
   );
 }
 
-function Places() {
+/** The tab bar is `narrow`, and reaches the audit trail by way of the users. */
+function Places({ narrow }: { narrow?: boolean }) {
   const { user } = useMe();
   const unread = useInbox({ poll: true }).data?.unread;
   return (
@@ -43,6 +55,8 @@ function Places() {
       {user.role === "admin" && (
         <>
           <NavLink href="/queues" label="Queues" icon={Activity} />
+          <NavLink href="/users" also={narrow ? "/audit" : undefined} label="Users" icon={Users} />
+          {!narrow && <NavLink href="/audit" label="Audit" icon={ScrollText} />}
           <NavLink href="/setup" label="Set-up" icon={Wrench} />
         </>
       )}
@@ -72,7 +86,7 @@ export function TabBar() {
   return (
     <nav className="tab-bar" aria-label="Main">
       <NavLink href="/conversations" also="/" label="Chats" icon={MessagesSquare} />
-      <Places />
+      <Places narrow />
       <NavLink href="/account" label="Account" icon={CircleUser} />
     </nav>
   );

@@ -14,17 +14,19 @@ import { Loading } from "../ui/Loaded";
 import { Page } from "../ui/Page";
 
 const AccountPage = lazy(() => import("../account/AccountPage"));
+const AuditPage = lazy(() => import("../audit/AuditPage"));
 const OutcomesPage = lazy(() => import("../outcomes/OutcomesPage"));
 const QueuesPage = lazy(() => import("../queues/QueuesPage"));
 const SetupPage = lazy(() => import("../setup/SetupPage"));
 const TaskPage = lazy(() => import("../tasks/TaskPage"));
+const UsersPage = lazy(() => import("../users/UsersPage"));
 
 function AdminOnly({ children }: { children: ReactNode }) {
   if (useMe().user.role === "admin") return children;
   return (
     <Page title="For admins">
       <Empty icon={Lock} title="This page is for admins">
-        Ask whoever runs this installation for an admin token.
+        An admin can make you one.
       </Empty>
     </Page>
   );
@@ -73,6 +75,16 @@ export function Routes() {
           <Route path="/setup">
             <AdminOnly>
               <SetupPage />
+            </AdminOnly>
+          </Route>
+          <Route path="/users">
+            <AdminOnly>
+              <UsersPage />
+            </AdminOnly>
+          </Route>
+          <Route path="/audit">
+            <AdminOnly>
+              <AuditPage />
             </AdminOnly>
           </Route>
           <Route path="/sign-in">

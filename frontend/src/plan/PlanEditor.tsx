@@ -1,5 +1,4 @@
 import { useMutation } from "@tanstack/react-query";
-import { useState } from "react";
 import { body, byId, http } from "../api/client";
 import type { Plan } from "../api/types";
 import { capitalised } from "../text/format";
@@ -7,6 +6,7 @@ import { Button } from "../ui/Button";
 import { Modal } from "../ui/Modal";
 import { ErrorNote } from "../ui/Note";
 import { TextArea } from "../ui/TextArea";
+import { useDraft } from "../ui/useDraft";
 import { ListEditor } from "./ListEditor";
 import { StepEditor } from "./StepEditor";
 
@@ -23,17 +23,23 @@ interface Props {
 }
 
 export default function PlanEditor({ sessionId, revision, plan: original, onClose }: Props) {
-  const [plan, setPlan] = useState(original);
-  const edit = (change: Partial<Plan>) => setPlan({ ...plan, ...change });
+  // The editor can go unasked, as it does while the user's access is in doubt.
+  const [draft, setDraft] = useDraft(`edit:${sessionId}:${revision}`);
+  const plan = draft ? (JSON.parse(draft) as Plan) : original;
+  const edit = (change: Partial<Plan>) => setDraft(JSON.stringify({ ...plan, ...change }));
+  const close = () => {
+    setDraft("");
+    onClose();
+  };
   const save = useMutation({
     mutationFn: () =>
       body(
         http.POST("/api/v1/sessions/{id}/revisions", { ...byId(sessionId), body: { base_revision: revision, plan } }),
       ),
-    onSuccess: onClose,
+    onSuccess: close,
   });
   return (
-    <Modal title={`Edit revision ${revision}`} size="large" holdsInput onClose={onClose}>
+    <Modal title={`Edit revision ${revision}`} size="large" holdsInput onClose={close}>
       <form
         className="plan-editor"
         onSubmit={(event) => {
@@ -84,7 +90,7 @@ export default function PlanEditor({ sessionId, revision, plan: original, onClos
           <ErrorNote error={save.error} />
           <div className="row wrap end">
             <p className="muted small grow wide-only">Your edit is checked against the code, like the model&apos;s.</p>
-            <Button onClick={onClose}>Discard</Button>
+            <Button onClick={close}>Discard</Button>
             <Button type="submit" variant="primary" disabled={plan === original} busy={save.isPending}>
               Save as revision {revision + 1}
             </Button>

@@ -7,6 +7,7 @@ import { Empty } from "../ui/Empty";
 import { Loaded } from "../ui/Loaded";
 import { Note } from "../ui/Note";
 import { Section } from "../ui/Page";
+import { UnlessPruned } from "./UnlessPruned";
 
 interface Props {
   changes: TaskDiff;
@@ -38,31 +39,33 @@ function Diffs({ changes: { diff, pushed, kept }, held }: Props) {
   );
 }
 
-function Changes({ changes, held }: Props) {
+function Changes({ task, changes }: { task: Task; changes: TaskDiff }) {
   const { diff, cut, pushed, kept } = changes;
   if (!diff && !kept && !cut) {
     return (
-      <Empty icon={FileDiff} title="No changes yet">
-        The diff appears here once a run has pushed its work, or has stopped and kept it.
-      </Empty>
+      <UnlessPruned task={task} what="diff">
+        <Empty icon={FileDiff} title="No changes yet">
+          The diff appears here once a run has pushed its work, or has stopped and kept it.
+        </Empty>
+      </UnlessPruned>
     );
   }
   const rest = pushed && !kept ? " The pull request has the rest." : "";
   return (
     <>
       {cut && <Note level="warning" text={`The diff is too long to show whole.${rest}`} />}
-      <Diffs changes={changes} held={held} />
+      <Diffs changes={changes} held={task.question?.kind === "scope"} />
     </>
   );
 }
 
 export default function TaskChanges({ task }: { task: Task }) {
-  const { id, base_commit, head_commit, kept_work, updated_at, question } = task;
+  const { id, base_commit, head_commit, kept_work, updated_at } = task;
   const changes = useQuery({
     // Kept work has no commit to name it by.
     queryKey: ["tasks", id, "diff", base_commit, head_commit, kept_work && updated_at],
     queryFn: () => body(http.GET("/api/v1/tasks/{id}/diff", byId(id))),
     placeholderData: keepPreviousData,
   });
-  return <Loaded query={changes}>{(data) => <Changes changes={data} held={question?.kind === "scope"} />}</Loaded>;
+  return <Loaded query={changes}>{(data) => <Changes task={task} changes={data} />}</Loaded>;
 }

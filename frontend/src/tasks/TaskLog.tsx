@@ -10,6 +10,7 @@ import { Loaded } from "../ui/Loaded";
 import { useFollow } from "../ui/useFollow";
 import { isRunning } from "./standing";
 import { useProgress } from "./taskQueries";
+import { UnlessPruned } from "./UnlessPruned";
 
 const PAGES_AT_ONCE = 50;
 
@@ -66,9 +67,11 @@ export function TaskLog({ task }: { task: Task }) {
         chunks.length > 0 ? (
           <Lines task={task} chunks={chunks} />
         ) : (
-          <Empty icon={SquareTerminal} title="Nothing logged yet">
-            Once the task is started, each command and edit of the run appears here.
-          </Empty>
+          <UnlessPruned task={task} what="log">
+            <Empty icon={SquareTerminal} title="Nothing logged yet">
+              Once the task is started, each command and edit of the run appears here.
+            </Empty>
+          </UnlessPruned>
         )
       }
     </Loaded>

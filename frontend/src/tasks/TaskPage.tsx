@@ -1,9 +1,7 @@
 import { Tabs } from "@base-ui/react/tabs";
 import { useQuery } from "@tanstack/react-query";
-import { ListX } from "lucide-react";
 import { lazy } from "react";
 import { Link, useSearchParams } from "wouter";
-import { NoAccess } from "../account/NoAccess";
 import { AgentName } from "../agents/AgentName";
 import type { Task } from "../api/types";
 import { useShutOut } from "../api/useShutOut";
@@ -13,12 +11,12 @@ import { revisionQuery } from "../plan/planQueries";
 import { capitalised } from "../text/format";
 import { Badge } from "../ui/Badge";
 import { Deferred } from "../ui/Deferred";
-import { Empty } from "../ui/Empty";
 import { Loaded } from "../ui/Loaded";
 import { Page } from "../ui/Page";
 import { BranchBadge } from "./BranchBadge";
 import { checksLook, TASK_LOOKS } from "./looks";
 import { ProofBadge } from "./ProofBadge";
+import { ShutOut } from "./ShutOut";
 import { SteerBox } from "./SteerBox";
 import { TaskActivity } from "./TaskActivity";
 import { TaskButtons } from "./TaskButtons";
@@ -97,20 +95,7 @@ function TaskView({ task }: { task: Task }) {
 export default function TaskPage({ id }: { id: string }) {
   const task = useTask(id);
   const refusal = useShutOut(task);
-  if (refusal) {
-    return (
-      <Page title="Task">
-        {refusal.status === 404 ? (
-          <Empty icon={ListX} title="There is no such task">
-            It was deleted with its conversation, it is not shared with you, or you may not read its repository.{" "}
-            <Link href="/tasks">See your tasks</Link>.
-          </Empty>
-        ) : (
-          <NoAccess refusal={refusal} retry={task.refetch} />
-        )}
-      </Page>
-    );
-  }
+  if (refusal) return <ShutOut id={id} refusal={refusal} retry={task.refetch} />;
   return (
     <Page title={task.data?.title ?? "Task"}>
       <Loaded query={task}>{(data) => <TaskView task={data} />}</Loaded>

@@ -36,12 +36,16 @@ export function duration(seconds: number): string {
   return `${Number((seconds / 3600).toFixed(1))} h`;
 }
 
+export function day(date: Date): string {
+  return date.toLocaleDateString(undefined, { dateStyle: "medium" });
+}
+
 export function ago(date: Date, now: number): string {
   const minutes = Math.floor((now - date.getTime()) / 60_000);
   if (minutes < 1) return "just now";
   if (minutes < 60) return `${minutes} min ago`;
   if (minutes < 24 * 60) return `${Math.floor(minutes / 60)} h ago`;
-  return date.toLocaleDateString(undefined, { dateStyle: "medium" });
+  return day(date);
 }
 
 /** A time to come: to the second if it is near, and with its date if it is not today. */
