@@ -1,11 +1,13 @@
 //! A small forge: the part of GitHub's API that planloop uses, git over HTTP, and plain pages for its links.
 
+mod accounts;
 mod api;
 pub(crate) mod control;
 mod demo;
 mod git;
 mod lfs;
 mod merging;
+mod oauth;
 mod pages;
 mod records;
 mod views;
@@ -15,6 +17,7 @@ use std::{collections::HashMap, fs, path::PathBuf, sync::Mutex};
 use actix_web::web;
 use anyhow::ensure;
 
+pub use self::oauth::{OAUTH_CLIENT_ID, OAUTH_CLIENT_SECRET};
 use self::{
     git::{Change, Git},
     records::{Repo, Repos},
@@ -39,6 +42,9 @@ pub(crate) struct Forge {
     /// Tests have no use for state across restarts, and many more writes.
     durable: bool,
     repos: Mutex<Repos>,
+    /// Locked after `repos`, where both are.
+    accounts: Mutex<accounts::Accounts>,
+    grants: Mutex<oauth::Grants>,
     faults: Mutex<Vec<control::Fault>>,
     /// Whether two commits merge without conflict.
     trials: Mutex<HashMap<(String, String), bool>>,
@@ -60,6 +66,8 @@ impl Forge {
             folder: std::path::absolute(&options.folder)?,
             durable: !options.control,
             repos: Mutex::new(saved.unwrap_or_default()),
+            accounts: Mutex::default(),
+            grants: Mutex::default(),
             faults: Mutex::default(),
             trials: Mutex::default(),
             journal: Journal::new(options.control),
@@ -109,6 +117,7 @@ impl Forge {
 
 pub(crate) fn configure(app: &mut web::ServiceConfig) {
     app.route("/api/{path:.*}", web::to(api::handle));
+    oauth::configure(app);
     lfs::configure(app);
     app.route("/{owner}/{name}.git/{path:.*}", web::to(git::serve));
     app.route("/{owner}/{name}/logs/{id}", web::get().to(pages::log));

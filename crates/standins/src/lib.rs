@@ -14,7 +14,7 @@ use std::{
 
 use actix_web::{App, HttpServer, dev::Server, web};
 
-pub use crate::forge::SAMPLE;
+pub use crate::forge::{OAUTH_CLIENT_ID, OAUTH_CLIENT_SECRET, SAMPLE};
 
 /// In a run for this repository, the scripted model asks a question.
 pub const DEMO_REPO: &str = "demo/greeter";

@@ -1,6 +1,7 @@
 //! The routes of GitHub's API, with its paging, ETags and refusals.
 
 mod merge;
+mod own;
 mod read;
 mod write;
 
@@ -12,7 +13,7 @@ use std::{
 use actix_web::{HttpRequest, HttpResponse, http::StatusCode, web};
 use serde_json::{Value, json};
 
-use super::{Forge, LOGIN, records::Repo, views};
+use super::{Forge, LOGIN, accounts::derived_id, records::Repo, views};
 use crate::lock;
 
 const DOCUMENTATION: &str = "https://docs.github.com/rest";
@@ -68,7 +69,16 @@ pub(super) async fn handle(
         Some((_, token)) if token == forge.token => call
             .route(&http)
             .unwrap_or_else(|| refuse(404, "Not Found")),
-        _ => refuse(401, "Bad credentials"),
+        Some((_, token)) => {
+            let grant = lock(&forge.grants).of(token);
+            match grant {
+                Some(grant) => call
+                    .own(&grant, &http)
+                    .unwrap_or_else(|| refuse(404, "Not Found")),
+                None => refuse(401, "Bad credentials"),
+            }
+        }
+        None => refuse(401, "Bad credentials"),
     };
 
     let mut response = HttpResponse::build(StatusCode::from_u16(status).unwrap_or_default());
@@ -129,9 +139,16 @@ impl Call<'_> {
         let mut repos = lock(&self.forge.repos);
         let path: Vec<_> = http.path().split('/').skip(2).collect();
         let answer = match (self.method, path.as_slice()) {
-            ("GET", ["v3", "user"]) => (200, views::profile(LOGIN)),
+            ("GET", ["v3", "user"]) => (200, views::profile(LOGIN, derived_id(LOGIN))),
+            ("GET", ["v3", "user", id]) => {
+                let accounts = lock(&self.forge.accounts);
+                let account = accounts.numbered(id.parse().ok()?)?;
+                (200, views::profile(&account.login, account.id))
+            }
             ("GET", ["v3", "users", login]) => {
-                (200, views::profile(&login.replace("%5Bbot%5D", "[bot]")))
+                let login = login.replace("%5Bbot%5D", "[bot]");
+                let id = lock(&self.forge.accounts).id_of(&login);
+                (200, views::profile(&login, id))
             }
             ("POST", ["graphql"])
                 if self.text("query").contains("markPullRequestReadyForReview") =>

@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 
 use super::{
     Forge,
+    accounts::Account,
     git::{Change, Files},
     records::{Check, Comment, Repo, Review},
     views,
@@ -88,6 +89,9 @@ pub(crate) fn configure(app: &mut web::ServiceConfig) {
         .route("/repos", web::post().to(create))
         .route("/repos/{owner}/{name}", web::get().to(state))
         .route("/settings", web::post().to(settings))
+        .route("/accounts", web::post().to(account))
+        .route("/accounts/rename", web::post().to(rename_account))
+        .route("/permissions", web::post().to(permission))
         .route("/issues", web::post().to(issue))
         .route("/commit", web::post().to(commit))
         .route("/checks", web::post().to(check))
@@ -155,6 +159,7 @@ struct At<T> {
 /// What is left out stays as it is.
 #[derive(Deserialize)]
 struct Settings {
+    private: Option<bool>,
     allow_merge_commit: Option<bool>,
     allow_squash_merge: Option<bool>,
     allow_rebase_merge: Option<bool>,
@@ -166,6 +171,7 @@ async fn settings(forge: Data<Forge>, Json(at): Json<At<Settings>>) -> Result<Js
     let new = at.what;
     forge.change(&at.repo, |repo| {
         for (setting, value) in [
+            (&mut repo.private, new.private),
             (&mut repo.allow_merge_commit, new.allow_merge_commit),
             (&mut repo.allow_squash_merge, new.allow_squash_merge),
             (&mut repo.allow_rebase_merge, new.allow_rebase_merge),
@@ -176,6 +182,40 @@ async fn settings(forge: Data<Forge>, Json(at): Json<At<Settings>>) -> Result<Js
         if let Some(words) = new.merge_refusal {
             repo.merge_refusal = words;
         }
+        Some(json!({}))
+    })
+}
+
+async fn account(forge: Data<Forge>, Json(account): Json<Account>) -> Result<Json<Value>> {
+    let id = lock(&forge.accounts).add(account);
+    id.map(|id| Json(json!({ "id": id })))
+        .ok_or_else(|| ErrorBadRequest("that login is taken"))
+}
+
+#[derive(Deserialize)]
+struct NewLogin {
+    login: String,
+    to: String,
+}
+
+async fn rename_account(forge: Data<Forge>, Json(new): Json<NewLogin>) -> Result<Json<Value>> {
+    let id = lock(&forge.accounts).rename(&new.login, &new.to);
+    id.map(|id| Json(json!({ "id": id })))
+        .ok_or_else(|| ErrorBadRequest("no such account, or the new login is taken"))
+}
+
+#[derive(Deserialize)]
+struct Permission {
+    login: String,
+    permission: String,
+}
+
+async fn permission(forge: Data<Forge>, Json(at): Json<At<Permission>>) -> Result<Json<Value>> {
+    let Permission { login, permission } = at.what;
+    let id = lock(&forge.accounts).named(&login).map(|found| found.id);
+    let id = id.ok_or_else(|| ErrorNotFound("no such account"))?;
+    forge.change(&at.repo, |repo| {
+        repo.permissions.insert(id.to_string(), permission);
         Some(json!({}))
     })
 }

@@ -9,7 +9,7 @@ const STYLE: &str = ":root{color-scheme:light dark}body{font:15px/1.5 system-ui,
     pre{white-space:pre-wrap;border:1px solid #8884;border-radius:6px;padding:1rem}small{opacity:.7}\
     :target{background:#fd05}.add{background:#2a44}.remove{background:#e444}pre span{display:block}";
 
-fn escape(text: &str) -> String {
+pub(super) fn escape(text: &str) -> String {
     text.replace('&', "&amp;")
         .replace('<', "&lt;")
         .replace('"', "&quot;")

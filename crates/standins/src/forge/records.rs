@@ -22,6 +22,9 @@ pub(super) struct Repo {
     /// Oldest first.
     pub former_names: Vec<String>,
     pub default_branch: String,
+    pub private: bool,
+    /// `none`, `read`, `write` or `admin`, by an account's id. The id is text, as JSON's keys are.
+    pub permissions: BTreeMap<String, String>,
     pub archived: bool,
     pub has_issues: bool,
     pub size_kb: u64,
@@ -46,6 +49,8 @@ impl Default for Repo {
             name: String::new(),
             former_names: Vec::new(),
             default_branch: "main".into(),
+            private: true,
+            permissions: BTreeMap::new(),
             archived: false,
             has_issues: true,
             size_kb: 1,

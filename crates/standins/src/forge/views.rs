@@ -8,21 +8,16 @@ use serde_json::{Value, json};
 use self::required::{filled, merged};
 use super::{
     Forge, LOGIN,
+    accounts::{Account, Email, Membership, derived_id},
     records::{Comment, Issue, Pull, Repo, Review},
 };
-
-const LOGIN_ID: u32 = 4242;
+use crate::lock;
 
 fn user(login: &str) -> Value {
-    let id = match login {
-        LOGIN => LOGIN_ID,
-        _ => {
-            login
-                .bytes()
-                .fold(7, |id, byte| (id * 31 + u32::from(byte)) % 1_000_000)
-                + 10_000
-        }
-    };
+    numbered_user(login, derived_id(login))
+}
+
+fn numbered_user(login: &str, id: u64) -> Value {
     let kind = if login.ends_with("[bot]") {
         "Bot"
     } else {
@@ -34,15 +29,42 @@ fn user(login: &str) -> Value {
     )
 }
 
-pub(super) fn profile(login: &str) -> Value {
-    filled("public-user", user(login))
+pub(super) fn profile(login: &str, id: u64) -> Value {
+    filled("public-user", numbered_user(login, id))
 }
 
-pub(super) fn permission(login: &str) -> Value {
-    let permission = if login.starts_with("stranger") {
-        "read"
-    } else {
-        "write"
+pub(super) fn email(email: &Email, is_primary: bool) -> Value {
+    json!({
+        "email": email.email, "verified": email.verified,
+        "primary": is_primary, "visibility": is_primary.then_some("private"),
+    })
+}
+
+pub(super) fn membership(
+    forge: &Forge,
+    account: &Account,
+    org: &str,
+    membership: &Membership,
+) -> Value {
+    let url = format!("{}/api/v3/orgs/{org}", forge.url);
+    let organization = json!({ "login": org, "id": derived_id(org), "url": url });
+    json!({
+        "url": format!("{url}/memberships/{}", account.login), "organization_url": url,
+        "state": membership.state, "role": membership.role,
+        "organization": filled("organization-simple", organization),
+        "user": numbered_user(&account.login, account.id),
+    })
+}
+
+/// An account has what it was given, and reads what is public. Any other login writes, unless it is a stranger's.
+pub(super) fn permission(forge: &Forge, repo: &Repo, login: &str) -> Value {
+    let account = lock(&forge.accounts).named(login).map(|found| found.id);
+    let given = account.and_then(|id| repo.permissions.get(&id.to_string()));
+    let permission = match given.map_or("none", String::as_str) {
+        _ if account.is_none() && login.starts_with("stranger") => "read",
+        _ if account.is_none() => "write",
+        "none" if !repo.private => "read",
+        given => given,
     };
     json!({ "permission": permission, "role_name": permission, "user": null })
 }
@@ -54,7 +76,7 @@ fn owner(repo: &Repo) -> Value {
 fn minimal_repository(forge: &Forge, repo: &Repo) -> Value {
     let values = json!({
         "id": repo.id, "full_name": repo.name, "name": repo.name.rsplit('/').next(),
-        "owner": owner(repo), "private": true, "html_url": format!("{}/{}", forge.url, repo.name),
+        "owner": owner(repo), "private": repo.private, "html_url": format!("{}/{}", forge.url, repo.name),
     });
     filled("minimal-repository", values)
 }
@@ -154,7 +176,9 @@ fn written(comment: &Comment) -> Value {
 }
 
 pub(super) fn comment(forge: &Forge, repo: &Repo, issue: &Issue, comment: &Comment) -> Value {
+    let author = lock(&forge.accounts).id_of(&comment.author);
     let values = json!({
+        "user": { "id": author },
         "html_url": format!("{}#issuecomment-{}", page_of(forge, repo, issue), comment.id),
         "issue_url": format!("{}/api/v3/repos/{}/issues/{}", forge.url, repo.name, issue.number),
         "created_at": comment.created_at, "updated_at": comment.updated_at,

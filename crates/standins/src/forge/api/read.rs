@@ -80,7 +80,7 @@ impl Call<'_> {
             ["actions", "jobs", id, "logs"] => {
                 return Some((302, format!("{}/{}/logs/{id}", forge.url, repo.name).into()));
             }
-            ["collaborators", login, "permission"] => views::permission(login),
+            ["collaborators", login, "permission"] => views::permission(forge, repo, login),
             _ => return None,
         };
         Some((200, body))
@@ -144,7 +144,11 @@ impl Call<'_> {
         })
     }
 
-    fn page<T>(&mut self, items: impl Iterator<Item = T>, view: impl Fn(T) -> Value) -> Value {
+    pub(super) fn page<T>(
+        &mut self,
+        items: impl Iterator<Item = T>,
+        view: impl Fn(T) -> Value,
+    ) -> Value {
         let size = self.number("per_page", 30).min(100);
         let mut items = items.skip((self.number("page", 1) - 1) * size);
         let page = items.by_ref().take(size).map(view).collect();
