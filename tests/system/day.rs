@@ -1,7 +1,7 @@
 //! A developer's day: from an issue or an editor, through steering and conflicts, to a merge and a call back.
 
 mod branch;
-mod editor;
+pub mod editor;
 mod house_rules;
 mod issues;
 mod material;

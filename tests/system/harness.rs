@@ -1,5 +1,6 @@
 //! One installation for each test: its own database, data folder and stand-ins.
 
+mod accounts;
 mod api;
 mod github;
 mod leftovers;
@@ -19,6 +20,7 @@ use std::{
 pub use serde_json::{Value, json};
 
 pub use self::{
+    accounts::{Comeback, Entry, parameter},
     api::{Api, Chat, Task},
     process::{Process, planloop},
     standins::{StandIns, call, calls, say},
@@ -179,6 +181,18 @@ impl World {
             .fetch_all(&mut connection)
             .await
             .unwrap()
+    }
+
+    /// For statements that select nothing.
+    pub async fn execute(&self, statements: &'static str) {
+        use sqlx::Connection;
+        let mut connection = sqlx::PgConnection::connect(&self.database_url)
+            .await
+            .unwrap();
+        sqlx::raw_sql(statements)
+            .execute(&mut connection)
+            .await
+            .unwrap();
     }
 
     /// Runs git in one of the forge's repositories.

@@ -30,4 +30,5 @@ mod review;
 mod runs;
 mod settings_files;
 mod start;
+mod team;
 mod told;

@@ -9,7 +9,7 @@ mod network;
 mod proof;
 mod repo_file;
 mod scope;
-mod submodules;
+pub mod submodules;
 mod warm;
 
 use crate::{harness::*, planning::plan, runs::bash};

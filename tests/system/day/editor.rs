@@ -14,7 +14,7 @@ fn sound_submission() -> Value {
     submission("greet.sh", "name=${1:-world}")
 }
 
-async fn mcp(api: &Api, method: &str, params: Value) -> Value {
+pub async fn mcp(api: &Api, method: &str, params: Value) -> Value {
     let request = api
         .request(Method::POST, "/mcp")
         .header("accept", "application/json, text/event-stream")

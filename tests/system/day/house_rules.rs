@@ -41,7 +41,8 @@ async fn the_template_is_filled_and_titles_and_messages_take_the_repositorys_for
     assert_eq!(
         message(&branch).trim(),
         format!(
-            "feat: Add a --shout option\n\nRefs: #1\nSigned-off-by: {}",
+            "feat: Add a --shout option\n\nRefs: #1\nSigned-off-by: {}\n\
+             Requested-by: admin (planloop user)\nApproved-by: admin (planloop user)",
             author.trim()
         )
     );

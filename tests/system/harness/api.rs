@@ -8,17 +8,19 @@ use tokio_tungstenite::{
 use super::{PATIENCE, REPO, Read, StandIns, Value, eventually, json, say};
 
 pub(super) fn client() -> reqwest::Client {
+    client_builder().build().unwrap()
+}
+
+pub(super) fn client_builder() -> reqwest::ClientBuilder {
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
     reqwest::Client::builder()
         .no_proxy()
         .tls_certs_only([])
         .timeout(PATIENCE)
-        .build()
-        .unwrap()
 }
 
 /// One user's client.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Api {
     pub url: String,
     pub token: String,
@@ -95,11 +97,13 @@ impl Api {
 
     /// A conversation in which the sample plan waits for approval.
     pub async fn planned(&self) -> Chat {
+        self.planned_at("https://github.com").await
+    }
+
+    pub(super) async fn planned_at(&self, forge: &str) -> Chat {
         let chat = self.chat().await;
-        chat.say(&format!(
-            "Add a --shout option to https://github.com/{REPO}"
-        ))
-        .await;
+        chat.say(&format!("Add a --shout option to {forge}/{REPO}"))
+            .await;
         assert_eq!(chat.session().await["revision"], 1);
         chat
     }
@@ -308,8 +312,10 @@ impl Socket {
 
     /// `None` once the socket has closed.
     pub async fn next(&mut self) -> Option<Value> {
+        // One deadline, which pings do not put off.
+        let deadline = tokio::time::Instant::now() + PATIENCE;
         loop {
-            match tokio::time::timeout(PATIENCE, self.0.next())
+            match tokio::time::timeout_at(deadline, self.0.next())
                 .await
                 .expect("a frame")?
                 .ok()?

@@ -5,14 +5,14 @@ use wiremock::{Mock, MockServer, ResponseTemplate, matchers::any};
 use crate::{harness::*, runs::bash};
 
 /// Makes a repository on the forge, and returns its commit.
-pub(super) async fn library(world: &World, name: &str) -> String {
+pub async fn library(world: &World, name: &str) -> String {
     let new = json!({ "name": name, "files": { "lib.txt": format!("from {name}\n") } });
     world.standins.forge("repos", new).await;
     world.git(name, &["rev-parse", "main"]).trim().into()
 }
 
 /// A script that adds a submodule to a checkout.
-pub(super) fn link(path: &str, url: &str, commit: &str) -> String {
+pub fn link(path: &str, url: &str, commit: &str) -> String {
     format!(
         "mkdir -p {path}; git update-index --add --cacheinfo 160000,{commit},{path}
          git config -f .gitmodules submodule.{path}.path {path}; git config -f .gitmodules submodule.{path}.url '{url}'\n"
