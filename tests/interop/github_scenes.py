@@ -2,7 +2,9 @@
 
 import re
 
-from rig import Api, Json, Standins, checked, wait_for
+import httpx
+
+from rig import Api, Browser, Json, Standins, checked, wait_for
 
 LOGIN = "planloop"
 #: The statuses of the failures that the scenes script. GitHub's description does not declare them.
@@ -200,3 +202,17 @@ def repair_without_check_runs(standins: Standins, api: Api, repo: str) -> None:
     task.wait("under_review", checks="passed")
     task.merge()
     standins.clear_faults()
+
+
+def join_and_plan(standins: Standins, url: str, repo: str) -> None:
+    """On a server that goes by the forge's permissions."""
+    standins.create_repo(repo, private=True)
+    emails = [{"email": "ada@acme.example", "verified": True}]
+    standins.control("/forge/accounts", login="ada", emails=emails, orgs={"acme": {}})
+    standins.control("/forge/permissions", repo=repo, login="ada", permission="read")
+
+    with Browser(url) as browser:
+        page = browser.post("/sign-in/forge/start")["url"]
+        back = httpx.URL(httpx.get(f"{page}&login=ada", trust_env=False).headers["location"])
+        browser.post("/sign-in/forge/finish", {name: back.params[name] for name in ("code", "state")})
+        browser.proposed_plan(repo)

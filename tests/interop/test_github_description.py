@@ -21,9 +21,18 @@ SCENES = {
     "test/moved": scenes.rename_the_repository,
     "test/fine-grained": scenes.repair_without_check_runs,
 }
-# What the forge's client calls with a token, besides GraphQL.
+TEAM = {
+    "PLANLOOP_REPO_ACCESS": "forge",
+    "PLANLOOP_ALLOWED_USERS": "acme/*,other/*,@acme.example",
+    "PLANLOOP_OAUTH_CLIENT_ID": "test-oauth-client",
+    "PLANLOOP_OAUTH_CLIENT_SECRET": "test-oauth-secret",
+}
+# What planloop calls with its own token or a user's, besides GraphQL.
 ROUTES = {
     "GET /user",
+    "GET /user/{account_id}",
+    "GET /user/emails",
+    "GET /user/memberships/orgs/{org}",
     "GET ",
     "GET /issues",
     "POST /issues",
@@ -66,6 +75,8 @@ def journal(tmp_path_factory):
             for repo, scene in SCENES.items():
                 standins.create_repo(repo)
                 scene(standins, api, repo)
+        with Planloop.up(folder / "planloop", settings | TEAM | {"GITHUB_SERVER_URL": standins.url}) as server:
+            scenes.join_and_plan(standins, server.url, "test/team")
         return standins.forge_requests()
 
 

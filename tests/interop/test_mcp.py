@@ -243,7 +243,9 @@ def shouting(path="greet.sh", quote="name=${1:-world}"):
 async def test_a_submitted_plan_is_checked_waits_for_a_person_and_is_followed(server, standins, transport, key):
     repo, token = f"test/{key}", server.create_token(f"editor-{key[:8]}")
     standins.create_repo(repo)
-    async with connect(transport(server, token)) as client:
+    with server.api(token) as api:
+        editors = api.post("/me/tokens", {"name": "Editor", "kind": "mcp"})["token"]
+    async with connect(transport(server, editors)) as client:
         assert "missing.sh" in await complaint(client, "submit_plan", repo_url=repo, plan=shouting(path="missing.sh"))
         assert "greet.sh" in await complaint(client, "submit_plan", repo_url=repo, plan=shouting(quote="made up"))
         assert await answer(client, "list_tasks") == {"tasks": [], "waiting_plans": []}
@@ -258,6 +260,9 @@ async def test_a_submitted_plan_is_checked_waits_for_a_person_and_is_followed(se
                 await client.call_tool(tool, {"session_id": session, "revision": 1})
             assert unknown.value.code == -32602
         await client.call_tool("submit_plan", {"repo_url": repo, "plan": shouting(), "approve": True, "start": True})
+        with server.api(editors) as api:
+            refused = api.http.post(f"/sessions/{session}/approve", json={"revision": 1})
+        assert (refused.status_code, refused.json()["code"]) == (403, "mcp_only")
         waiting = {"session_id": session, "title": "Let it shout", "repo": repo, "revision": 1, "url": link}
         assert await answer(client, "list_tasks") == {"tasks": [], "waiting_plans": [waiting]}
         assert standins.issues(repo) == []

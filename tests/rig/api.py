@@ -139,3 +139,10 @@ class Api:
     def wait_for_proof(self, task_id: str, timeout: float = 60) -> Json:
         """Returns the task once it is under review and its proof has a verdict."""
         return self.wait_for_task(task_id, "under_review", lambda task: task["proof"] not in (None, "pending"), timeout)
+
+
+class Browser(Api):
+    """A client that has cookies in place of a token, once it has signed in."""
+
+    def __init__(self, url: str) -> None:
+        self.http = httpx.Client(base_url=f"{url}/api/v1", headers={"Origin": url}, timeout=30, trust_env=False)
