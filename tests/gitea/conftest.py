@@ -13,10 +13,15 @@ SCOPES = "write:repository,write:issue,read:user,read:organization"
 
 
 @pytest.fixture(scope="session")
-def users():
+def gitea():
     with running_gitea() as gitea:
-        people = {name: gitea.create_account(name) for name in ("owner", "writer", "reader")}
-        yield SimpleNamespace(**people, planloop=gitea.create_account("planloop", SCOPES))
+        yield gitea
+
+
+@pytest.fixture(scope="session")
+def users(gitea):
+    people = {name: gitea.create_account(name) for name in ("owner", "writer", "reader")}
+    return SimpleNamespace(**people, planloop=gitea.create_account("planloop", SCOPES))
 
 
 @pytest.fixture(scope="session")
@@ -26,8 +31,8 @@ def standins(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def server(tmp_path_factory, users, standins):
-    settings = standins.model_settings() | {
+def settings(users, standins):
+    return standins.model_settings() | {
         # Runs get this Python. A version manager's shim would not find its home from the clean environment.
         "PATH": f"{sys.base_prefix}/bin:{os.environ['PATH']}",
         "PLANLOOP_SANDBOX": "required",
@@ -39,6 +44,10 @@ def server(tmp_path_factory, users, standins):
         "PLANLOOP_POLL_SECONDS": "1",
         "PLANLOOP_CHECKS_WAIT_SECONDS": "600",
     }
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory, settings):
     with Planloop.up(tmp_path_factory.mktemp("planloop"), settings) as server:
         yield server
 

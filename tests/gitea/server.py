@@ -51,6 +51,7 @@ DEFAULT_REPO_UNITS = repo.code,repo.releases,repo.issues,repo.pulls
 LEVEL = Warn
 """
 
+PASSWORD = "test-gitea-password"
 
 # Each push runs Gitea again for each of its hooks, and collecting garbage is much of the work of so short a process.
 GO_SETTINGS = {"GOGC": "off", "GOMEMLIMIT": "512MiB"}
@@ -111,11 +112,11 @@ class Gitea:
     def run(self, *arguments: str) -> str:
         return run([*self.command, *arguments], self.folder, self.settings, **self.as_user)
 
-    def create_account(self, name: str, scopes: str = "all") -> Account:
-        """An ordinary user, whose token has these scopes."""
+    def create_account(self, name: str, scopes: str = "all", is_admin: bool = False) -> Account:
+        """A user whose token has these scopes."""
         user = ["--username", name, "--email", f"{name}@example.test", "--must-change-password=false"]
         token = ["--access-token", "--access-token-scopes", scopes]
-        output = self.run("admin", "user", "create", *user, "--random-password", *token)
+        output = self.run("admin", "user", "create", *user, "--password", PASSWORD, f"--admin={is_admin}", *token)
         return Account(self.url, name, next(line for line in output.splitlines() if "Access token" in line).split()[-1])
 
 
