@@ -4262,7 +4262,9 @@ export interface operations {
         parameters: {
             query?: never;
             header?: never;
-            path?: never;
+            path: {
+                provider: components["schemas"]["Provider"];
+            };
             cookie?: never;
         };
         requestBody: {
@@ -4292,7 +4294,9 @@ export interface operations {
         parameters: {
             query?: never;
             header?: never;
-            path?: never;
+            path: {
+                provider: components["schemas"]["Provider"];
+            };
             cookie?: never;
         };
         requestBody?: never;
@@ -4967,7 +4971,9 @@ export interface operations {
         parameters: {
             query?: never;
             header?: never;
-            path?: never;
+            path: {
+                provider: components["schemas"]["Provider"];
+            };
             cookie?: never;
         };
         requestBody: {
@@ -4997,7 +5003,9 @@ export interface operations {
         parameters: {
             query?: never;
             header?: never;
-            path?: never;
+            path: {
+                provider: components["schemas"]["Provider"];
+            };
             cookie?: never;
         };
         requestBody?: never;
@@ -5175,6 +5183,13 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["Task"];
                 };
+            };
+            /** @description It is cancelled, but the forge keeps its owner from seeing it */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description A refusal or failure */
             default: {

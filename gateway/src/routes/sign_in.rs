@@ -160,7 +160,7 @@ struct SignInStart {
 }
 
 /// Begins a sign-in or the linking of an account, and sets the cookie that finishing it needs.
-#[utoipa::path(security(()), responses((status = 200, body = SignInStart)))]
+#[utoipa::path(params(("provider" = Provider, Path)), security(()), responses((status = 200, body = SignInStart)))]
 #[post("/api/v1/sign-in/{provider}/start")]
 async fn start_sign_in(
     gateway: Data<Gateway>,
@@ -182,7 +182,7 @@ struct ProviderAnswer {
 }
 
 /// Trades the provider's answer for the browser's cookie. An account that PLANLOOP_ALLOWED_USERS admits becomes a user.
-#[utoipa::path(request_body = ProviderAnswer, security(()), responses((status = 204)))]
+#[utoipa::path(params(("provider" = Provider, Path)), request_body = ProviderAnswer, security(()), responses((status = 204)))]
 #[post("/api/v1/sign-in/{provider}/finish")]
 async fn finish_sign_in(
     gateway: Data<Gateway>,
@@ -205,7 +205,7 @@ async fn finish_sign_in(
 }
 
 /// Links the account that the provider's answer proves to the caller.
-#[utoipa::path(request_body = ProviderAnswer, responses((status = 204)))]
+#[utoipa::path(params(("provider" = Provider, Path)), request_body = ProviderAnswer, responses((status = 204)))]
 #[post("/me/accounts/{provider}")]
 async fn link_account(
     gateway: Data<Gateway>,
@@ -226,7 +226,7 @@ async fn link_account(
 }
 
 /// Refused for the account that the caller joined with.
-#[utoipa::path(responses((status = 204)))]
+#[utoipa::path(params(("provider" = Provider, Path)), responses((status = 204)))]
 #[delete("/me/accounts/{provider}")]
 async fn unlink_account(caller: Caller, provider: Path<Provider>) -> Result<HttpResponse> {
     caller

@@ -347,29 +347,33 @@ async fn answer_task(
     plan_text: Query<PlanText>,
     Json(TaskAnswer { text, question_id }): Json<TaskAnswer>,
 ) -> Result<HttpResponse> {
-    let (task, grant) = caller.task(*id).await?;
-    grant.allow_on_task(TaskAction::Answer, &task.repo)?;
-    task.standing().allow(TaskAction::Answer)?;
+    // "Plan again" is a cancel and a message, which is for the owner alone, and takes no write access.
+    let plans_again = |question: &question::Question| {
+        question.read(&text) == Ok(Answer::Choice(Choice::PlanAgain))
+    };
+    let (asked, _) = caller.task(*id).await?;
+    let action = match asked.stage.question().is_some_and(plans_again) {
+        true => TaskAction::Cancel,
+        false => TaskAction::Answer,
+    };
+    let (task, grant) = caller.task_for(action, *id).await?;
+    asked.standing().allow(TaskAction::Answer)?;
     let was_shown =
         |open: &&question::Question| question_id.is_none_or(|shown| shown.parse() == Ok(open.id));
-    let question = task
+    let question = asked
         .stage
         .question()
         .filter(was_shown)
         .ok_or_else(question::stale)?;
 
-    let answer = question.read(&text)?;
-    if answer == Answer::Choice(Choice::PlanAgain) {
-        grant.allow_on_task(TaskAction::Cancel, &task.repo)?;
-    }
     let command = Command::Answer {
         question: question.id,
-        answer,
+        answer: question.read(&text)?,
     };
-    let accepted = caller.command(*id, command, *plan_text).await?;
+    let task = caller.store.tasks().command(task.id, command).await?;
     // "Plan again" asks for a turn.
     gateway.actors.wake(task.conversation_id);
-    Ok(accepted)
+    Ok(HttpResponse::Accepted().json(views::task(&caller.store, task, *plan_text, &grant).await?))
 }
 
 #[derive(Deserialize, ToSchema)]
