@@ -11,7 +11,7 @@ export PLANLOOP_STATIC_RUNNER = $(TARGET)/$(HOST)/debug/planloop-runner
 
 .NOTPARALLEL:
 .PHONY: run build prepare release test test-rust test-browser test-interop test-upgrade test-gitea test-projects \
-	test-agents test-chaos test-kubernetes static-runner chaos bench lint dist types sqlx packages-run packages-test packages-lint
+	test-agents test-chaos test-kubernetes chromium static-runner chaos bench lint dist types sqlx packages-run packages-test packages-lint
 
 run: build ## Install what is missing, build, and start; ARGS go to `planloop up`
 	@exec scripts/run $(PLANLOOP_BIN_DIR)/planloop $(ARGS)
@@ -23,15 +23,15 @@ build: packages-run frontend/dist/index.html
 release: packages-run frontend/dist/index.html
 	cargo build --locked --release --workspace
 
-prepare: packages-lint build $(PYTHON) ## All that the test and lint targets share
+prepare: packages-lint chromium build $(PYTHON) ## All that the test and lint targets share
 
 test: test-rust test-browser test-interop test-upgrade
 
 test-rust: packages-test build
 	cargo test --locked --workspace -- --test-threads 4
 
-test-browser: packages-test build
-	cd frontend && { [ -n "$$CHROMIUM" ] || command -v chromium >/dev/null || npx playwright install --with-deps chromium; } && npm test
+test-browser: chromium build
+	cd frontend && npm test
 
 test-interop: build $(PYTHON) ## The official MCP client, and GitHub's OpenAPI description
 	$(PYTHON) -m pytest tests/interop
@@ -39,7 +39,7 @@ test-interop: build $(PYTHON) ## The official MCP client, and GitHub's OpenAPI d
 test-upgrade: build $(PYTHON) ## What each release stored and offered, against this build
 	$(PYTHON) -m pytest tests/upgrade
 
-test-gitea: packages-test build $(PYTHON)
+test-gitea: chromium build $(PYTHON)
 	$(PYTHON) -m pytest tests/gitea
 
 test-projects: build $(PYTHON) ## Real Python, npm and Cargo projects; needs their registries
@@ -87,6 +87,9 @@ sqlx: frontend/dist/index.html ## Renew .sqlx; DATABASE_URL names an empty datab
 
 packages-run packages-test packages-lint:
 	@scripts/install-packages $(@:packages-%=%)
+
+chromium: packages-test frontend/node_modules/.package-lock.json
+	cd frontend && { [ -n "$$CHROMIUM" ] || command -v chromium >/dev/null || npx playwright install --with-deps chromium; }
 
 frontend/node_modules/.package-lock.json: frontend/package-lock.json
 	cd frontend && npm ci --include=dev
