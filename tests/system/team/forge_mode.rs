@@ -265,3 +265,34 @@ async fn a_reader_plans_a_writer_carries_it_out_and_each_has_only_their_own_subm
         ])
     );
 }
+
+#[tokio::test]
+async fn a_writer_carries_out_a_readers_plan_but_only_its_owner_plans_again() {
+    let (world, app) = World::by_the_forge(&[]).await;
+    let reader = world.colleague(&app, "ada", "read").await;
+    let writer = world.colleague(&app, "bob", "write").await;
+    let chat = world.planned_by(&reader).await;
+    chat.share("bob", "reviewer").await;
+    let task = chat.via(&writer).approve().await;
+    world
+        .push("main", json!({ "README.md": "Rewritten.\n" }))
+        .await;
+    task.act("start").await;
+    task.becomes("waiting_input").await;
+
+    let path = format!("{}/answer", task.path);
+    let answers = async |api: &Api, text: &str| {
+        api.tries(Method::POST, &path, json!({ "text": text }))
+            .await
+    };
+    assert_eq!(
+        answers(&reader, "Go on").await,
+        verdict(403, "repository_access")
+    );
+    assert_eq!(
+        answers(&writer, "Plan again").await,
+        verdict(403, "owner_only")
+    );
+    assert_eq!(answers(&reader, "Plan again").await, verdict(202, ""));
+    assert_eq!(task.get().await["status"], "cancelled");
+}

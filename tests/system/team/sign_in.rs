@@ -107,6 +107,19 @@ async fn only_those_on_the_list_join_and_only_from_the_browser_that_began() {
     let entry = app.sign_in("cy").await;
     assert_eq!(entry.unwrap_err(), verdict(401, "user_disabled"));
 
+    // A second user for one person could give both approvals.
+    world.execute("INSERT INTO accounts SELECT 'oidc', 'https://id.example', '1', id, 'fay', '{fay@corp.example}' FROM users WHERE name = 'dee'").await;
+    world
+        .account(with_address("fay", "Fay@corp.example", true))
+        .await;
+    assert_eq!(
+        app.sign_in("fay").await.unwrap_err(),
+        verdict(409, "joined_already")
+    );
+
+    let (_, printed) = world.run(&["token", "create", "bob"]).await;
+    json!(printed).holds("bob is not new: they joined with the forge account bob.");
+
     let stored = "SELECT a::text FROM accounts a UNION ALL SELECT a::text FROM audit a";
     json!(json!(world.sql(stored).await).to_string()).lacks("gho_");
     json!(app.process.log()).lacks("gho_");
@@ -175,4 +188,25 @@ async fn an_account_is_known_by_its_id_and_no_name_takes_a_user_over() {
     carol.delete("/me/accounts/forge").await;
     let entry = app.sign_in("caroline").await;
     assert_eq!(entry.unwrap_err(), verdict(403, "not_allowed"));
+}
+
+#[tokio::test]
+async fn calls_of_a_provider_are_limited_and_leave_tokens_working() {
+    let (_world, app) = World::admitting("ada", &[("PLANLOOP_RATE_LIMIT", "3")]).await;
+    let start = async || {
+        app.api
+            .tries(Method::POST, "/sign-in/forge/start", json!({}))
+            .await
+    };
+    let limited = verdict(429, "rate_limited");
+    assert_eq!(start().await, verdict(200, ""));
+    until("the limit", async || start().await == limited).await;
+
+    let with_token = async || {
+        app.api
+            .tries(Method::POST, "/sign-in", json!({ "token": ADMIN_TOKEN }))
+            .await
+    };
+    assert_eq!(with_token().await, verdict(204, ""));
+    until("the user's limit", async || with_token().await == limited).await;
 }
