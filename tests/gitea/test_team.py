@@ -71,7 +71,7 @@ def test_a_listed_login_stays_with_its_account(admin, browser):
         other.post("/sign-in/forge/finish", mixed)
 
 
-def test_each_has_the_rights_that_gitea_gives_them(admin, users, browser):
+def test_each_has_the_rights_that_gitea_gives_them(team, admin, users, browser):
     for login in "coder", "auditor", "triager", "stranger":
         register(admin, login)
     register(admin, "hidden", visibility="private")
@@ -119,6 +119,11 @@ def test_each_has_the_rights_that_gitea_gives_them(admin, users, browser):
         # Gitea tells a mere writer who the collaborators are, and no more.
         "where planloop only writes": "none read read read read none none none none none",
     }
+
+    with team.api() as api:
+        for kind, failures in ("private", []), ("an organisation's", []), ("where planloop only writes", ["access"]):
+            checks = api.get("/admin/checks", repo=repos[kind].name)["items"]
+            assert [check["part"] for check in checks if not check["ok"]] == failures, checks
 
 
 def levels(people, repo):
