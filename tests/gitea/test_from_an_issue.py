@@ -120,15 +120,8 @@ def merge(api, repo, task):
     assert seen["merge_methods"][0] == "squash"
     assert "rebase" not in seen["merge_methods"]
 
-    def merged():
-        now = api.task(task["id"])
-        if "merge" in now["actions"]:
-            assert not now["forge_refusal"] or "head branch is behind" in now["forge_refusal"]
-            api.post(f"/tasks/{task['id']}/merge", {"commit": seen["head_commit"]})
-        return now["status"] == "completed"
-
-    # For a moment after a push Gitea still counts the branch as behind, and nothing shows when it has caught up.
-    wait_for("the task to be completed", merged, interval=0.5)
+    api.post(f"/tasks/{task['id']}/merge", {"commit": seen["head_commit"]})
+    api.wait_for_task(task["id"], "completed")
     assert repo.pull(task)["merged"]
     assert repo.parents(repo.branches()["main"]) == [base]
     for path in "greet.sh", "README.md", "NOTES.md", "LICENSE":

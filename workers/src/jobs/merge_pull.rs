@@ -4,14 +4,17 @@ use async_trait::async_trait;
 use planloop_domain::{
     ids::TaskId,
     job::Queue,
-    task::{PullRequest, Task, landing::MergeOrder},
+    task::{
+        PullRequest, Task,
+        landing::{BranchState, MergeOrder},
+    },
     text,
     workflow::task::{BranchNews, ForgeNews},
 };
 use planloop_forge::ForgeError;
 
 use super::{Context, Handler, Next, Policy, TimeLimit, follow_pull::ending};
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 
 pub(super) struct MergePull(pub TaskId);
 
@@ -107,6 +110,13 @@ async fn merge(
     }
     match forge.merge(&task.repo, number, &order.commit, method).await {
         Ok(()) => Ok(ForgeNews::Merged),
+        // For a moment after an update, Gitea still counts the branch as behind.
+        Err(ForgeError::Rejected { message, .. })
+            if message.contains("is behind")
+                && known.landing.state() == Some(BranchState::Current) =>
+        {
+            Err(Failure::Passing(message))
+        }
         Err(ForgeError::Rejected { message, .. }) => {
             match ending(&forge.pull(&task.repo, number).await?) {
                 Some(ended) => Ok(ended),
