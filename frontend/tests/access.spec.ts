@@ -68,6 +68,8 @@ test("a member sees neither another user's work nor the admin pages", async ({
     "/outcomes": "No outcomes in the last 90 days",
     "/queues": "This page is for admins",
     "/setup": "This page is for admins",
+    "/users": "This page is for admins",
+    "/audit": "This page is for admins",
   };
   for (const [path, name] of Object.entries(refusals)) {
     await page.goto(path);

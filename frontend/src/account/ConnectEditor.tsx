@@ -53,19 +53,18 @@ export function ConnectEditor() {
           onChange={setEditor}
           options={(Object.keys(EDITORS) as Editor[]).map((value) => ({ value, label: value }))}
         />
-        {make.data ? (
-          <ShownOnce label="Editor's token" secret={`export PLANLOOP_TOKEN=${make.data.token}`}>
-            Set this where your editor starts. The token opens only the MCP tools.
-          </ShownOnce>
-        ) : (
-          <div className="row wrap">
-            <Button icon={KeyRound} busy={make.isPending} onClick={() => make.mutate({ name: editor, kind: "mcp" })}>
-              Connect an editor
-            </Button>
-            <p className="muted small">Makes a token that opens only the MCP tools.</p>
-          </div>
-        )}
+        <div className="row wrap">
+          <Button icon={KeyRound} busy={make.isPending} onClick={() => make.mutate({ name: editor, kind: "mcp" })}>
+            Connect an editor
+          </Button>
+          <p className="muted small">Makes a token that opens only the MCP tools.</p>
+        </div>
         <ErrorNote error={make.error} />
+        {make.data && (
+          <ShownOnce label="Editor's token" secret={`export PLANLOOP_TOKEN=${make.data.token}`}>
+            Set this where your editor starts.
+          </ShownOnce>
+        )}
         <div className="stack tight to-copy">
           <p>
             <InlineCode text={where} />

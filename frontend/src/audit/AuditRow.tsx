@@ -6,7 +6,7 @@ import { actor, deed, plain } from "./wording";
 
 export function AuditRow({ entry }: { entry: AuditEntry }) {
   const { at, action, repo, details } = entry;
-  const facts = Object.entries({ action, ...details }).map(
+  const facts = Object.entries<unknown>({ action, ...details }).map(
     ([name, value]) => [capitalised(name), value != null && <code>{plain(value)}</code>] as const,
   );
   return (

@@ -69,3 +69,20 @@ test("a pruned task says why its log and its changes are empty", async ({ page, 
   await expect(page.getByRole("heading", { name: "The diff is no longer kept" })).toBeVisible();
   await page.unrouteAll({ behavior: "wait" });
 });
+
+test("an owner whom the forge keeps from a task can still cancel it", async ({
+  page,
+  signedIn: chat,
+  api,
+  seedPlan,
+}) => {
+  const task = await api.approve(await seedPlan());
+  const json = { code: "repository_access", detail: "The forge says so." };
+  await page.route(`**/api/v1/tasks/${task.id}?*`, (route) => route.fulfill({ status: 403, json }));
+  await page.goto(`/tasks/${task.id}`);
+  await expect(page.getByRole("main")).toContainText(json.detail);
+  await chat.button("Cancel task").click();
+  await chat.confirm("Cancel task");
+  await expect(page.getByText("The task is cancelled.")).toBeVisible();
+  expect(await api.task()).toMatchObject({ status: "cancelled" });
+});
