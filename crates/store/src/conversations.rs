@@ -161,9 +161,9 @@ impl Conversations<'_> {
         let mut tx = self.0.begin(id, Writer::Request).await?;
         let pending = sqlx::query!(
             r#"SELECT
-                   EXISTS (
-                       SELECT FROM tasks WHERE conversation_id = $1 AND status NOT IN ('completed', 'cancelled')
-                   ) AS "task!",
+                   (
+                       SELECT id FROM tasks WHERE conversation_id = $1 AND status NOT IN ('completed', 'cancelled') LIMIT 1
+                   ) AS task,
                    EXISTS (
                        SELECT FROM jobs WHERE state IN ('queued', 'running') AND (kind, subject) IN (
                            SELECT 'file_issue', id FROM sessions WHERE conversation_id = $1
@@ -175,12 +175,10 @@ impl Conversations<'_> {
             id.0
         );
         let pending = pending.fetch_one(tx.db()).await?;
-        if pending.task || pending.job {
+        if pending.task.is_some() || pending.job {
             let message = match pending.task {
-                true => "This conversation has an unfinished task. Finish or cancel that first.",
-                false => {
-                    "Work on this conversation's issue or run is still finishing, or waits for the forge. Try again later."
-                }
+                Some(task) => format!("This conversation has an unfinished task. Finish or cancel that first, at /tasks/{task}."), None => {
+                    "Work on this conversation's issue or run is still finishing, or waits for the forge. Try again later.".into() }
             };
             return Err(Refusal::conflict("conversation_in_use", message).into());
         }
