@@ -13,7 +13,8 @@ fn a_value_cannot_add_a_slot_and_slots_may_be_typed_loosely() {
 
     assert_eq!(
         house_rules::commit_message(&task, "Show {branch}", &author),
-        "feat: Show {branch} (#1)\n\nSigned-off-by: bot <bot@example.com>\n"
+        "feat: Show {branch} (#1)\n\nSigned-off-by: bot <bot@example.com>\n\
+         Requested-by: user0 (planloop user)\nApproved-by: user0 (planloop user)\n"
     );
 }
 
