@@ -60,13 +60,12 @@ impl Responder {
 /// What is held back until a call has been counted, so that the next one finds the budget up to date.
 enum Rest<'a> {
     Response(HttpResponse),
-    LastEvent(mpsc::Sender<Bytes>, Bytes, Box<Answer<'a>>),
+    LastEvent(Bytes, Box<Answer<'a>>),
     Nothing,
 }
 
 pub(super) async fn call(
     gateway: Data<Gateway>,
-
     path: Path<String>,
     request: HttpRequest,
     payload: Payload,
@@ -121,15 +120,25 @@ async fn serve(
     let model = model_of(gateway, &pass.agent)?;
     let call = model.vet(asked?).map_err(invalid)?;
 
+    // The sender outlives the call, so that a stream which is cut short also ends only once it is counted.
+    let (events, waiting) = mpsc::channel(WAITING_EVENTS);
     let rest = metered(gateway, &pass, async |on_progress| {
         match model.open(&call, on_progress).await {
-            Ok(answer) => pass_on(answer, responder, on_progress).await,
+            Ok(answer) if answer.is_streamed() => {
+                responder.send(event_stream(waiting));
+                Ok(pass_on(answer, &events, on_progress).await)
+            }
+            Ok(mut answer) => {
+                let response = whole(&mut answer).await?;
+                on_progress(Progress::Used(answer.usage()));
+                Ok(Rest::Response(response))
+            }
             Err(rejection) => Ok(Rest::Response(rejected(rejection))),
         }
     });
     match rest.await? {
         Rest::Response(response) => responder.send(response),
-        Rest::LastEvent(events, last, answer) => {
+        Rest::LastEvent(last, answer) => {
             let _ = events.send_timeout(last, READ_LIMIT).await;
             drop(events);
             answer.finish().await;
@@ -166,37 +175,31 @@ fn passed_headers(request: &HttpRequest) -> HeaderMap {
     relay::HEADERS.into_iter().flat_map(values_of).collect()
 }
 
-async fn pass_on<'a>(
-    mut answer: Answer<'a>,
-    responder: &mut Responder,
-    on_progress: OnProgress<'_>,
-) -> Result<Rest<'a>> {
-    if !answer.is_streamed() {
-        let response = whole(&mut answer).await?;
-        on_progress(Progress::Used(answer.usage()));
-        return Ok(Rest::Response(response));
-    }
-
-    let (events, mut waiting) = mpsc::channel(WAITING_EVENTS);
+fn event_stream(mut waiting: mpsc::Receiver<Bytes>) -> HttpResponse {
     let body = futures::stream::poll_fn(move |context| {
         waiting
             .poll_recv(context)
             .map(|event| event.map(Ok::<_, Infallible>))
     });
-    responder.send(
-        HttpResponse::Ok()
-            .content_type("text/event-stream")
-            .streaming(body),
-    );
+    HttpResponse::Ok()
+        .content_type("text/event-stream")
+        .streaming(body)
+}
+
+async fn pass_on<'a>(
+    mut answer: Answer<'a>,
+    events: &mpsc::Sender<Bytes>,
+    on_progress: OnProgress<'_>,
+) -> Rest<'a> {
     loop {
         let event = tokio::time::timeout(KEEP_ALIVE, answer.next()).await;
         let event = event.unwrap_or(Bytes::from_static(b": keep-alive\n\n"));
         on_progress(Progress::Used(answer.usage()));
         if answer.is_over() {
-            return Ok(Rest::LastEvent(events, event, answer.into()));
+            return Rest::LastEvent(event, answer.into());
         }
         if events.send_timeout(event, READ_LIMIT).await.is_err() {
-            return Ok(Rest::Nothing);
+            return Rest::Nothing;
         }
     }
 }

@@ -139,6 +139,12 @@ async fn a_call_outwaits_an_overload_and_ends_with_its_run() {
     waiting["reason"].holds("Overloaded");
     read_through(&mut call, "Beginning").await;
 
+    // However long the count takes, the stream must not end before it.
+    let slow_count = "
+        CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql
+            AS 'BEGIN PERFORM pg_sleep(1); RETURN NEW; END';
+        CREATE TRIGGER dawdle BEFORE INSERT ON usage FOR EACH ROW EXECUTE FUNCTION dawdle()";
+    world.execute(slow_count).await;
     caller.task.act("cancel").await;
     json!(call.text().await.unwrap()).lacks("message_stop");
     assert!(caller.usage().await["input_tokens"].as_i64() > Some(0));
