@@ -7,9 +7,14 @@ import { ArrivalPage } from "./account/ArrivalPage";
 import { takeArrival } from "./account/providers";
 import { cache } from "./api/cache";
 import { App } from "./app/App";
+import { ignoreDoublePresses } from "./ui/doublePress";
+import { keepFocusInPlace } from "./ui/keepFocus";
 
 const root = document.getElementById("root");
 if (!root) throw new Error("index.html has no #root");
+
+ignoreDoublePresses();
+keepFocusInPlace();
 
 const arrival = takeArrival();
 
