@@ -24,11 +24,15 @@ function consequence({ kind, current }: Token): string {
   return current ? "This is the browser that you are using: you are signed out." : "That browser is signed out.";
 }
 
+export function nameOf({ name, kind, client }: Token): string {
+  return name ?? (kind === "browser" ? browserName(client ?? "") : "Unnamed");
+}
+
 export function TokenRow({ token }: { token: Token }) {
   const { id, kind, client, current, created_at, used_at, expires_at } = token;
   const [dialog, setDialog] = useState<"rename" | "revoke" | null>(null);
   const close = () => setDialog(null);
-  const name = token.name ?? (kind === "browser" ? browserName(client ?? "") : "Unnamed");
+  const name = nameOf(token);
   const revoke = async () => {
     await body(http.DELETE("/api/v1/me/tokens/{id}", byId(id)));
     // A full load leaves nothing of this user's in memory.

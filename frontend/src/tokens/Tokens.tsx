@@ -1,17 +1,18 @@
 import type { Token } from "../api/types";
 import { Loaded } from "../ui/Loaded";
 import { Section } from "../ui/Page";
+import { EachSubject } from "../ui/Subject";
 import { NewToken } from "./NewToken";
-import { TokenRow } from "./TokenRow";
+import { nameOf, TokenRow } from "./TokenRow";
 import { useTokens } from "./tokensQuery";
 
 function TokenList({ tokens }: { tokens: Token[] }) {
   if (tokens.length === 0) return null;
   return (
     <ul className="card list">
-      {tokens.map((token) => (
-        <TokenRow key={token.id} token={token} />
-      ))}
+      <EachSubject always items={tokens} nameOf={nameOf}>
+        {(token) => <TokenRow token={token} />}
+      </EachSubject>
     </ul>
   );
 }

@@ -1,5 +1,6 @@
 import { LoaderCircle, type LucideIcon } from "lucide-react";
-import type { ComponentProps } from "react";
+import { Children, use, type ComponentProps, type ReactNode } from "react";
+import { Subject } from "./Subject";
 
 interface Props extends ComponentProps<"button"> {
   variant?: "default" | "primary" | "quiet" | "danger";
@@ -8,7 +9,15 @@ interface Props extends ComponentProps<"button"> {
   busy?: boolean;
 }
 
+function textOf(children: ReactNode): string {
+  return Children.toArray(children)
+    .filter((child) => typeof child === "string" || typeof child === "number")
+    .join("");
+}
+
 export function Button({ variant = "default", icon: Icon, busy, className = "", children, onClick, ...rest }: Props) {
+  const subject = use(Subject);
+  const label = rest["aria-label"];
   return (
     <button
       type="button"
@@ -16,6 +25,7 @@ export function Button({ variant = "default", icon: Icon, busy, className = "", 
       aria-disabled={busy || undefined}
       onClick={busy ? (event) => event.preventDefault() : onClick}
       {...rest}
+      aria-label={subject ? `${label ?? textOf(children)}: ${subject}` : label}
     >
       {busy ? <Spinner /> : Icon && <Icon />}
       {children}

@@ -2,6 +2,7 @@ import { Dialog } from "@base-ui/react/dialog";
 import { X } from "lucide-react";
 import type { ReactNode } from "react";
 import { IconButton } from "./Button";
+import { Subject } from "./Subject";
 
 interface Props {
   title: string;
@@ -17,16 +18,18 @@ export function Modal({ title, size = "small", actions, holdsInput, onClose, chi
   return (
     <Dialog.Root open onOpenChange={onClose} disablePointerDismissal={holdsInput}>
       <Dialog.Portal>
-        <Dialog.Backdrop className="backdrop" />
-        <Dialog.Popup className={`modal ${size}-modal`}>
-          <div className="modal-body">{children}</div>
-          {/* Drawn on top, but last in the tab order, so that the first focus goes to the content. */}
-          <div className="modal-header">
-            <Dialog.Title className="truncate">{title}</Dialog.Title>
-            {actions}
-            <IconButton label="Close" icon={X} onClick={onClose} />
-          </div>
-        </Dialog.Popup>
+        <Subject value={undefined}>
+          <Dialog.Backdrop className="backdrop" />
+          <Dialog.Popup className={`modal ${size}-modal`}>
+            <div className="modal-body">{children}</div>
+            {/* Drawn on top, but last in the tab order, so that the first focus goes to the content. */}
+            <div className="modal-header">
+              <Dialog.Title className="truncate">{title}</Dialog.Title>
+              {actions}
+              <IconButton label="Close" icon={X} onClick={onClose} />
+            </div>
+          </Dialog.Popup>
+        </Subject>
       </Dialog.Portal>
     </Dialog.Root>
   );

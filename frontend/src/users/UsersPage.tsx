@@ -7,6 +7,7 @@ import { body, http } from "../api/client";
 import { useWide } from "../app/useWide";
 import { Loaded, ShowMore } from "../ui/Loaded";
 import { Page, Section } from "../ui/Page";
+import { EachSubject } from "../ui/Subject";
 import { InviteForm } from "./InviteForm";
 import { UserRow } from "./UserRow";
 
@@ -34,9 +35,9 @@ export default function UsersPage() {
         <Loaded query={users}>
           {(items) => (
             <ul className="card list">
-              {items.map((user) => (
-                <UserRow key={user.id} user={user} />
-              ))}
+              <EachSubject items={items} nameOf={(user) => user.name}>
+                {(user) => <UserRow user={user} />}
+              </EachSubject>
             </ul>
           )}
         </Loaded>
