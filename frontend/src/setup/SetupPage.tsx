@@ -1,15 +1,16 @@
-import { useQuery } from "@tanstack/react-query";
+import { useMutation } from "@tanstack/react-query";
 import { CircleCheck, CircleX, Stethoscope } from "lucide-react";
-import { useState } from "react";
 import { body, fetchWithin, http } from "../api/client";
 import type { Diagnosis } from "../api/types";
 import { capitalised, count } from "../text/format";
 import { InlineCode } from "../text/InlineCode";
+import { Ago } from "../ui/Ago";
 import { Mark, type Look } from "../ui/Badge";
 import { Button } from "../ui/Button";
 import { Empty } from "../ui/Empty";
 import { ErrorNote, Note } from "../ui/Note";
 import { Page, Section } from "../ui/Page";
+import { useFilters } from "../ui/useFilters";
 import { WarmCaches } from "./WarmCaches";
 
 /** The server gives its slowest check nearly two minutes. */
@@ -45,7 +46,7 @@ function labelOf(part: string): string {
 async function runChecks(repo: string) {
   const params = { query: { repo: repo || undefined } };
   const { items } = await body(http.GET("/api/v1/admin/checks", { params, fetch: fetchWithin(TIMEOUT_MS) }));
-  return { repo, results: items };
+  return { repo, results: items, at: new Date().toISOString() };
 }
 
 function Parts({ label, results }: { label: string; results: Diagnosis[] }) {
@@ -69,18 +70,32 @@ function Parts({ label, results }: { label: string; results: Diagnosis[] }) {
   );
 }
 
-function Results({ repo, results }: { repo: string; results: Diagnosis[] }) {
+type Checked = Awaited<ReturnType<typeof runChecks>>;
+
+/** `named` is the repository in the field, which may no longer be the one that was checked. */
+function verdict({ repo, results }: Checked, named: string): string {
   const failed = results.filter(({ ok }) => !ok).length;
+  if (failed > 0) {
+    const restart = "Settings are read at start: if you change one, restart planloop first.";
+    return `${failed} of ${count(results.length, "check")} failed. Apply each fix, then run the checks again. ${restart}`;
+  }
+  const passed = `All ${results.length} checks pass.`;
+  if (!named) return `${passed} Name a repository to try what a task needs there too.`;
+  return `${passed} ${named === repo ? "planloop is ready to use." : "Run them again to try this repository."}`;
+}
+
+function Results({ checked, named }: { checked: Checked; named: string }) {
+  const { repo, results, at } = checked;
   const ofRepo = [...REPO_PARTS.keys()].flatMap((name) => results.filter(({ part }) => part === name));
-  const next = repo ? "planloop is ready to use." : "Name a repository to try what a task needs there too.";
   return (
     <>
       <div className="stack">
-        <p role="status">
-          {failed > 0
-            ? `${failed} of ${count(results.length, "check")} failed. Apply each fix, then run the checks again.`
-            : `All ${results.length} checks pass. ${next}`}
-        </p>
+        <div>
+          <p role="status">{verdict(checked, named)}</p>
+          <p className="muted small">
+            Checked <Ago time={at} />
+          </p>
+        </div>
         <Parts label="Checks" results={results.filter(({ part }) => !REPO_PARTS.has(part) && !sectionOf(part))} />
       </div>
       {CONFIGURED.map((section) => {
@@ -103,18 +118,13 @@ function Results({ repo, results }: { repo: string; results: Diagnosis[] }) {
 }
 
 export default function SetupPage() {
-  const [typed, setTyped] = useState<string>();
-  // The checks call the model, which costs money, so they run only on request.
-  const checks = useQuery({
-    queryKey: ["checks"],
-    queryFn: (): ReturnType<typeof runChecks> => runChecks(repo.trim()),
-    enabled: false,
-    retry: false,
-  });
-  const repo = typed ?? checks.data?.repo ?? "";
+  const [search, filterBy] = useFilters();
+  const repo = search.get("repo") ?? "";
+  // No query: the checks cost money, so they run only on request, and a cached result could have stopped being true.
+  const checks = useMutation({ mutationFn: runChecks });
 
   const outcome = () => {
-    if (checks.isFetching) {
+    if (checks.isPending) {
       return (
         <p className="muted" role="status">
           Running the checks. This can take up to two minutes.
@@ -122,7 +132,7 @@ export default function SetupPage() {
       );
     }
     if (checks.error) return <ErrorNote error={checks.error} />;
-    if (checks.data) return <Results {...checks.data} />;
+    if (checks.data) return <Results checked={checks.data} named={repo.trim()} />;
     return (
       <Empty icon={Stethoscope} title="Check this installation">
         Tries the models, the agents, the forge, the stores and the executor, and gives the fix for each failure. It
@@ -137,7 +147,7 @@ export default function SetupPage() {
         className="stack tight"
         onSubmit={(event) => {
           event.preventDefault();
-          void checks.refetch();
+          checks.mutate(repo.trim());
         }}
       >
         <div className="row bottom">
@@ -150,10 +160,10 @@ export default function SetupPage() {
               autoCorrect="off"
               spellCheck={false}
               value={repo}
-              onChange={(event) => setTyped(event.target.value)}
+              onChange={(event) => filterBy("repo")(event.target.value)}
             />
           </label>
-          <Button type="submit" variant="primary" busy={checks.isFetching}>
+          <Button type="submit" variant="primary" busy={checks.isPending}>
             Run the checks
           </Button>
         </div>
