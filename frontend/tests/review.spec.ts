@@ -70,13 +70,13 @@ test("a follow-up that changes nothing says so, with the run's words as text", a
   api,
   model,
 }) => {
-  const said = "It is <b>already</b> so: see [the store](https://example.com/store).";
+  const said = "It is <b>already</b> **so**: see [the store](https://example.com/store).";
   await model.script("runner", [...IMPLEMENTATION, { text: said }]);
   const task = await api.approve(chat.id, "under_review");
 
   await api.followUp(task.id, "Keep the sessions in a dict");
 
-  const expected = `changed nothing. It said: ${said}`;
+  const expected = `changed nothing. It said: It is <b>already</b> so: see the store (https://example.com/store).`;
   await expect(chat.tasks).toContainText(expected);
   await expect(chat.tasks).toContainText("Under review");
   await page.goto(`/tasks/${task.id}`);

@@ -7,6 +7,7 @@ import { TASK_LOOKS } from "../tasks/looks";
 import { IssueLink, PullLink } from "../tasks/TaskLinks";
 import { shortCommit } from "../text/format";
 import { InlineCode } from "../text/InlineCode";
+import { Preview } from "../text/Preview";
 import { Ago } from "../ui/Ago";
 import type { Look } from "../ui/Badge";
 import { Note } from "../ui/Note";
@@ -57,7 +58,7 @@ export function SessionMilestone({ session, at }: { session: Session; at: string
 
 function news(task: Task): ReactNode {
   const subject = <Link href={`/tasks/${task.id}`}>The task</Link>;
-  const reason = <InlineCode text={(task.question?.text ?? task.error ?? "").replace(/\n+/g, "\n")} />;
+  const reason = <Preview text={(task.question?.text ?? task.error ?? "").replace(/\n+/g, "\n")} />;
   switch (task.status) {
     case "ready_to_implement":
       return (

@@ -7,7 +7,7 @@ import { TASK_LOOKS } from "../tasks/looks";
 import { RunButton } from "../tasks/TaskButtons";
 import { TaskQuestion } from "../tasks/TaskQuestion";
 import { taskQuery } from "../tasks/taskQueries";
-import { InlineCode } from "../text/InlineCode";
+import { Preview } from "../text/Preview";
 import { Ago } from "../ui/Ago";
 import { Mark, type Look } from "../ui/Badge";
 import { Button } from "../ui/Button";
@@ -15,24 +15,26 @@ import { Empty } from "../ui/Empty";
 import { Loaded, ShowMore } from "../ui/Loaded";
 import { ErrorNote } from "../ui/Note";
 import { Page } from "../ui/Page";
+import { EachSubject } from "../ui/Subject";
 import { markRead, pageOf, useInbox } from "./inboxQuery";
 
 const KINDS: Record<InboxItem["kind"], Look> = {
   plan: { label: "Plan to approve", tone: "accent", icon: ListChecks },
+  start: TASK_LOOKS.ready_to_implement,
   question: TASK_LOOKS.waiting_input,
   failure: TASK_LOOKS.failed,
   review: TASK_LOOKS.under_review,
 };
 
-function Retry({ taskId }: { taskId: string }) {
+function Run({ taskId, action }: { taskId: string; action: "start" | "retry" }) {
   const task = useQuery(taskQuery(taskId)).data;
-  return task?.actions.includes("retry") && <RunButton task={task} action="retry" />;
+  return task?.actions.includes(action) && <RunButton task={task} action={action} />;
 }
 
 function Detail({ text }: { text: string }) {
   return (
     <p className="clamp">
-      <InlineCode text={text} />
+      <Preview text={text} />
     </p>
   );
 }
@@ -63,7 +65,8 @@ function Item({ item }: { item: InboxItem }) {
           {repo} · <Ago time={created_at} />
         </p>
       </div>
-      {kind === "failure" && task_id && <Retry taskId={task_id} />}
+      {kind === "start" && task_id && <Run taskId={task_id} action="start" />}
+      {kind === "failure" && task_id && <Run taskId={task_id} action="retry" />}
     </li>
   );
 }
@@ -89,13 +92,13 @@ export function InboxPage() {
         {({ items }) =>
           items.length > 0 ? (
             <ul className="card list" aria-label="Inbox">
-              {items.map((item) => (
-                <Item key={item.id} item={item} />
-              ))}
+              <EachSubject items={items} nameOf={({ title }) => title}>
+                {(item) => <Item item={item} />}
+              </EachSubject>
             </ul>
           ) : (
             <Empty icon={Inbox} title="Nothing needs you">
-              Plans to approve, questions, failures and pull requests to review wait here.{" "}
+              Plans to approve, tasks to start, questions, failures and pull requests to review wait here.{" "}
               <Link href="/">Start a conversation</Link> to plan a change.
             </Empty>
           )

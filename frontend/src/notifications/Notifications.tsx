@@ -1,8 +1,10 @@
 import "./notifications.css";
 import { Loaded } from "../ui/Loaded";
 import { Section } from "../ui/Page";
+import { EachSubject } from "../ui/Subject";
 import { AddTarget } from "./AddTarget";
 import { BrowserSwitch } from "./BrowserSwitch";
+import { nameOf } from "./kinds";
 import { TargetRow } from "./TargetRow";
 import { useTargets } from "./targetsQuery";
 
@@ -17,9 +19,9 @@ export function Notifications() {
           <div className="card targets">
             {targets.length > 0 && (
               <ul className="list" aria-label="Targets">
-                {targets.map((target) => (
-                  <TargetRow key={target.id} target={target} />
-                ))}
+                <EachSubject items={targets} nameOf={nameOf}>
+                  {(target) => <TargetRow target={target} />}
+                </EachSubject>
               </ul>
             )}
             {targets.length < MOST_TARGETS ? (

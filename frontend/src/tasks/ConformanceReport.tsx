@@ -1,9 +1,9 @@
 import { CircleCheck, TriangleAlert } from "lucide-react";
 import type { Conformance } from "../api/types";
-import { CodeBlock } from "../text/CodeBlock";
-import { count, shortCommit, withoutTerminalCodes } from "../text/format";
+import { count, shortCommit } from "../text/format";
 import { Mark, type Look } from "../ui/Badge";
 import { Section } from "../ui/Page";
+import { CommandOutput } from "./CommandOutput";
 import { exitLook } from "./looks";
 
 const AS_PLANNED: Look = { label: "As planned", tone: "good", icon: CircleCheck };
@@ -41,7 +41,7 @@ export function ConformanceReport({ report: { commit, untouched, unplanned, veri
                   {exit_code == null ? "The run reported no result" : `Exit status ${exit_code}, as the run reported`}
                 </p>
               </div>
-              {output && <CodeBlock code={withoutTerminalCodes(output)} />}
+              <CommandOutput output={output} of={`${command}, in the run`} />
             </div>
           </li>
         ))}

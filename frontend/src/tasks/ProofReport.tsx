@@ -1,9 +1,9 @@
 import type { Proof, ProvedCommand, Task } from "../api/types";
-import { CodeBlock } from "../text/CodeBlock";
-import { shortCommit, withoutTerminalCodes } from "../text/format";
+import { shortCommit } from "../text/format";
 import { InlineCode } from "../text/InlineCode";
 import { Mark } from "../ui/Badge";
 import { Section } from "../ui/Page";
+import { CommandOutput } from "./CommandOutput";
 import { exitLook, proofLook } from "./looks";
 import { isFinished } from "./standing";
 
@@ -53,7 +53,7 @@ function Command({ result, proof }: { result: ProvedCommand; proof: Proof }) {
           )}
           <p className="muted small">{exits(result, proof)}</p>
         </div>
-        {result.output && <CodeBlock code={withoutTerminalCodes(result.output)} />}
+        <CommandOutput output={result.output} of={`${result.command}, in the proof`} />
       </div>
     </li>
   );

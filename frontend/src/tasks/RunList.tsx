@@ -1,8 +1,8 @@
 import { ChevronRight } from "lucide-react";
 import type { Run } from "../api/types";
 import { capitalised, count, duration, shortCommit } from "../text/format";
-import { InlineCode } from "../text/InlineCode";
 import { Markdown } from "../text/Markdown";
+import { Preview } from "../text/Preview";
 import { Badge, type Tone } from "../ui/Badge";
 import { Section } from "../ui/Page";
 import { implementerOf } from "./Implementers";
@@ -71,7 +71,7 @@ export function RunList({ runs }: { runs: Run[] }) {
               </div>
               {run.reason && (
                 <details className="fold">
-                  <summary>
+                  <summary aria-label={`Why it ran: run ${run.number}`}>
                     <ChevronRight className="chevron" />
                     Why it ran
                   </summary>
@@ -81,7 +81,7 @@ export function RunList({ runs }: { runs: Run[] }) {
               {run.summary && <Markdown text={run.summary} />}
               {run.error && (
                 <p className="verbatim mark tone-bad">
-                  <InlineCode text={run.error} />
+                  <Preview text={run.error} />
                 </p>
               )}
             </div>

@@ -4,7 +4,7 @@ import { useEffect } from "react";
 import { cache, POLL_MS } from "../api/cache";
 import { body, http } from "../api/client";
 import type { LogChunk, Run, Task } from "../api/types";
-import { withoutTerminalCodes } from "../text/format";
+import { terminalText } from "../text/format";
 import { Empty } from "../ui/Empty";
 import { Loaded } from "../ui/Loaded";
 import { useFollow } from "../ui/useFollow";
@@ -34,7 +34,7 @@ function heading(runId: string, runs: Run[] | undefined): string {
 }
 
 function Lines({ task, chunks }: { task: Task; chunks: LogChunk[] }) {
-  const { scroller } = useFollow();
+  const { scroller } = useFollow("log");
   const runs = useProgress(task).data?.runs;
   const texts = new Map<string, string>();
   for (const { run_id, text } of chunks) texts.set(run_id, (texts.get(run_id) ?? "") + text);
@@ -44,7 +44,7 @@ function Lines({ task, chunks }: { task: Task; chunks: LogChunk[] }) {
         {[...texts].map(([runId, text]) => (
           <div key={runId}>
             <h2>{heading(runId, runs)}</h2>
-            <pre>{withoutTerminalCodes(text).replace(/^\n/, "")}</pre>
+            <pre>{terminalText(text).replace(/^\n/, "")}</pre>
           </div>
         ))}
       </div>

@@ -1,10 +1,16 @@
 import type { Task } from "../api/types";
+import { useWithoutMarks } from "../text/useRenderer";
 import { Note } from "../ui/Note";
 import { BranchNotes } from "./BranchNotes";
 import { Leftovers } from "./Leftovers";
 import { isFinished } from "./standing";
 import { TaskQuestion } from "./TaskQuestion";
 import { useFailedProof } from "./useFailedProof";
+
+/** It may quote the model. */
+function NoteOfRun({ level, text }: { level: "info" | "error"; text: string }) {
+  return <Note level={level} text={useWithoutMarks(text)} />;
+}
 
 function FailedVerify({ commands }: { commands: string[] }) {
   const failing = commands.length === 1 ? "this verify command fails" : "these verify commands fail";
@@ -40,13 +46,13 @@ export function TaskNotes({ task }: { task: Task }) {
   const finished = isFinished(task);
   return (
     <>
-      {error && <Note level={status === "failed" ? "error" : "info"} text={error} />}
+      {error && <NoteOfRun level={status === "failed" ? "error" : "info"} text={error} />}
       <TaskQuestion task={task} />
       {!finished && <BranchNotes task={task} />}
       {failed_verify.length > 0 && !finished && <FailedVerify commands={failed_verify} />}
       {!finished && <ProofNote task={task} />}
       {!finished && <UnreadChecks task={task} />}
-      {note && <Note level="info" text={note} />}
+      {note && <NoteOfRun level="info" text={note} />}
       {status !== "implementing" && question?.kind !== "scope" && !finished && <Leftovers task={task} />}
     </>
   );

@@ -3,6 +3,7 @@ import type { Checklist, Conformance, Task } from "../api/types";
 import { FILE_LOOKS } from "../plan/fileLooks";
 import { shortCommit } from "../text/format";
 import { Markdown } from "../text/Markdown";
+import { Path } from "../text/Path";
 import { Ago } from "../ui/Ago";
 import { Mark } from "../ui/Badge";
 import { Facts } from "../ui/Facts";
@@ -11,7 +12,7 @@ import { Section } from "../ui/Page";
 import { ReplyForm } from "../ui/ReplyForm";
 import { ConformanceReport } from "./ConformanceReport";
 import { Implementers } from "./Implementers";
-import { STEP_LOOKS } from "./looks";
+import { stepLook } from "./looks";
 import { ProofReport } from "./ProofReport";
 import { RunList } from "./RunList";
 import { StepMeter } from "./StepMeter";
@@ -19,12 +20,18 @@ import { actOnTask } from "./taskActions";
 import { useProgress } from "./taskQueries";
 import { VerifyCommands } from "./VerifyCommands";
 
-function Steps({ checklist, conformance }: { checklist: Checklist; conformance?: Conformance | null }) {
+interface StepsProps {
+  task: Task;
+  checklist: Checklist;
+  conformance?: Conformance | null;
+}
+
+function Steps({ task, checklist, conformance }: StepsProps) {
   return (
     <ol className="card list">
       {checklist.steps.map(({ number, description, status }) => (
         <li key={number} className="list-row top">
-          <Mark {...STEP_LOOKS[status]} />
+          <Mark {...stepLook(task, status)} />
           <div className="grow stack tight">
             <Markdown text={description} />
             {conformance && (
@@ -32,7 +39,7 @@ function Steps({ checklist, conformance }: { checklist: Checklist; conformance?:
                 {conformance.steps[number - 1]?.files.map(({ path, action, changed }, index) => (
                   <span key={index} className="file-chip">
                     <Mark {...FILE_LOOKS[action]} />
-                    <code className="truncate">{path}</code>
+                    <Path path={path} />
                     {!changed && <span className="mark tone-warn">untouched</span>}
                   </span>
                 ))}
@@ -54,7 +61,7 @@ export function TaskOverview({ task }: { task: Task }) {
         <div className="task-overview">
           <div className="stack loose">
             <Section title="Checklist" actions={<StepMeter task={task} />}>
-              <Steps checklist={checklist} conformance={conformance} />
+              <Steps task={task} checklist={checklist} conformance={conformance} />
             </Section>
             <VerifyCommands task={task} commands={verify} required={repository_verify} replaced={verify_replaced} />
             {conformance?.proof && <ProofReport task={task} proof={conformance.proof} />}

@@ -14,7 +14,7 @@ import { Deferred } from "../ui/Deferred";
 import { Loaded } from "../ui/Loaded";
 import { Page } from "../ui/Page";
 import { BranchBadge } from "./BranchBadge";
-import { checksLook, TASK_LOOKS } from "./looks";
+import { checksLook, taskLook } from "./looks";
 import { ProofBadge } from "./ProofBadge";
 import { ShutOut } from "./ShutOut";
 import { SteerBox } from "./SteerBox";
@@ -54,7 +54,7 @@ function TaskView({ task }: { task: Task }) {
         <div className="row wrap spread">
           <div className="row wrap task-links">
             <span className="row wrap">
-              <Badge {...TASK_LOOKS[task.status]} />
+              <Badge {...taskLook(task)} />
               {checks && <Badge {...checks} />}
               <ProofBadge task={task} />
               <BranchBadge task={task} />

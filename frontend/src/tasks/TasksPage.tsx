@@ -1,23 +1,21 @@
 import { ListChecks, ListFilter } from "lucide-react";
 import { Link } from "wouter";
 import { AgentName } from "../agents/AgentName";
-import type { Task, TaskStatus } from "../api/types";
+import type { Task } from "../api/types";
 import { useRecentRepos } from "../chat/RecentRepos";
 import { Ago } from "../ui/Ago";
 import { Badge, Mark } from "../ui/Badge";
 import { Empty } from "../ui/Empty";
-import { Filter } from "../ui/Filter";
 import { Loaded, ShowMore } from "../ui/Loaded";
 import { Page } from "../ui/Page";
-import { useFilters } from "../ui/useFilters";
+import { useSettled } from "../ui/useSettled";
 import { BranchBadge } from "./BranchBadge";
-import { checksLook, TASK_LOOKS } from "./looks";
+import { checksLook, taskLook } from "./looks";
 import { ProofBadge } from "./ProofBadge";
 import { StepMeter } from "./StepMeter";
 import { TaskActivity } from "./TaskActivity";
+import { TaskFilters, useTaskFilters } from "./TaskFilters";
 import { useTasks } from "./taskQueries";
-
-const STATUSES = Object.entries(TASK_LOOKS).map(([value, { label }]) => ({ value: value as TaskStatus, label }));
 
 function TaskRow({ task }: { task: Task }) {
   const checks = checksLook(task);
@@ -38,7 +36,7 @@ function TaskRow({ task }: { task: Task }) {
         {task.status === "under_review" && checks && <Mark {...checks} />}
         {task.status === "under_review" && <ProofBadge task={task} />}
         <BranchBadge task={task} />
-        <Badge {...TASK_LOOKS[task.status]} />
+        <Badge {...taskLook(task)} />
       </div>
     </li>
   );
@@ -57,30 +55,18 @@ const noTasks = (
 );
 
 export function TasksPage() {
-  const [search, filterBy] = useFilters();
-  const repo = search.get("repo") ?? undefined;
-  const status = STATUSES.find(({ value }) => value === search.get("status"))?.value;
-  const tasks = useTasks({ repo, status });
-  const repos = new Set([...useRecentRepos(), ...(tasks.data ?? []).map((task) => task.repo), ...(repo ? [repo] : [])]);
+  const { words, repo, status, needsMe } = useTaskFilters();
+  const q = useSettled(words.trim()) || undefined;
+  const tasks = useTasks({ q, repo, status, needs_me: needsMe || undefined });
+  const recentRepos = useRecentRepos();
+  // While another list is being fetched, the empty one on screen may be that of the filters before.
+  const isFiltered = Boolean(q ?? repo ?? status) || needsMe || tasks.isPlaceholderData;
   return (
-    <Page
-      title="Tasks"
-      actions={
-        <>
-          <Filter
-            label="Repository"
-            all="All repositories"
-            value={repo}
-            options={[...repos].sort().map((value) => ({ value, label: value }))}
-            onChange={filterBy("repo")}
-          />
-          <Filter label="Status" all="Any status" value={status} options={STATUSES} onChange={filterBy("status")} />
-        </>
-      }
-    >
+    <Page title="Tasks">
+      <TaskFilters knownRepos={[...recentRepos, ...(tasks.data ?? []).map((task) => task.repo)]} />
       <Loaded query={tasks}>
         {(items) => {
-          if (items.length === 0) return repo || status ? noMatch : noTasks;
+          if (items.length === 0) return isFiltered ? noMatch : noTasks;
           return (
             <ul className="card list" aria-label="Tasks">
               {items.map((task) => (

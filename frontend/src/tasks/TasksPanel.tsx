@@ -2,8 +2,9 @@ import { Link } from "wouter";
 import { AgentName } from "../agents/AgentName";
 import type { Task } from "../api/types";
 import { Badge } from "../ui/Badge";
+import { EachSubject } from "../ui/Subject";
 import { BranchBadge } from "./BranchBadge";
-import { checksLook, TASK_LOOKS } from "./looks";
+import { checksLook, taskLook } from "./looks";
 import { ProofBadge } from "./ProofBadge";
 import { StepMeter } from "./StepMeter";
 import { TaskActivity } from "./TaskActivity";
@@ -19,7 +20,7 @@ function TaskCard({ task }: { task: Task }) {
         <Link href={`/tasks/${task.id}`}>{task.title}</Link>
       </h3>
       <div className="row wrap">
-        <Badge {...TASK_LOOKS[task.status]} />
+        <Badge {...taskLook(task)} />
         {task.status === "under_review" && checks && <Badge {...checks} />}
         {task.status === "under_review" && <ProofBadge task={task} />}
         <BranchBadge task={task} />
@@ -41,14 +42,13 @@ function TaskCard({ task }: { task: Task }) {
 /** A conversation's tasks: beside the thread where there is room, and under it otherwise. */
 export function TasksPanel({ tasks }: { tasks: Task[] }) {
   if (tasks.length === 0) return null;
+  const newestFirst = tasks.toSorted((a, b) => Date.parse(b.created_at) - Date.parse(a.created_at));
   return (
     <section className="tasks-panel" aria-label="Tasks">
       <h2>Tasks</h2>
-      {tasks
-        .toSorted((a, b) => Date.parse(b.created_at) - Date.parse(a.created_at))
-        .map((task) => (
-          <TaskCard key={task.id} task={task} />
-        ))}
+      <EachSubject items={newestFirst} nameOf={({ title }) => title}>
+        {(task) => <TaskCard task={task} />}
+      </EachSubject>
     </section>
   );
 }

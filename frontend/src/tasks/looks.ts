@@ -35,12 +35,18 @@ import { isFinished } from "./standing";
 export const TASK_LOOKS: Record<TaskStatus, Look> = {
   ready_to_implement: { label: "Ready to implement", tone: "neutral", icon: CircleDot },
   implementing: { label: "Implementing", tone: "accent", icon: LoaderCircle },
-  waiting_input: { label: "Needs your answer", tone: "warn", icon: CircleHelp },
+  waiting_input: { label: "Waits for an answer", tone: "warn", icon: CircleHelp },
   under_review: { label: "Under review", tone: "good", icon: GitPullRequest },
   completed: { label: "Merged", tone: "accent", icon: GitMerge },
   failed: { label: "Failed", tone: "bad", icon: CircleX },
   cancelled: { label: "Cancelled", tone: "neutral", icon: Ban },
 };
+
+/** A task's status, as it concerns the caller. */
+export function taskLook({ status, actions }: Task): Look {
+  const look = TASK_LOOKS[status];
+  return status === "waiting_input" && actions.includes("answer") ? { ...look, label: "Needs your answer" } : look;
+}
 
 const CHECKS_LOOKS: Record<ChecksState, Look> = {
   pending: { label: "Checks pending", tone: "warn", icon: Clock },
@@ -52,9 +58,11 @@ const CHECKS_LOOKS: Record<ChecksState, Look> = {
   none: { label: "No checks", tone: "neutral", icon: CircleMinus },
 };
 
-/** None where the branch's own state says the same. */
-export function checksLook({ checks, branch_state }: Task): Look | null {
-  return checks && !(checks === "conflict" && branch_state === "conflict") ? CHECKS_LOOKS[checks] : null;
+/** None once nobody follows the checks, or where the branch's own state says the same. */
+export function checksLook(task: Task): Look | null {
+  const { checks, branch_state } = task;
+  if (!checks || isFinished(task)) return null;
+  return checks === "conflict" && branch_state === "conflict" ? null : CHECKS_LOOKS[checks];
 }
 
 export const BRANCH_LOOKS: Record<Exclude<BranchState, "current">, Look> = {
@@ -86,8 +94,14 @@ export function exitLook(code: number | null | undefined): Look {
   return { label: "Failed", tone: "bad", icon: CircleX };
 }
 
-export const STEP_LOOKS: Record<StepStatus, Look> = {
+const STEP_LOOKS: Record<StepStatus, Look> = {
   pending: { label: "Pending", tone: "neutral", icon: Circle },
   in_progress: { label: "In progress", tone: "accent", icon: CircleDot },
   completed: { label: "Completed", tone: "good", icon: CircleCheck },
 };
+
+const UNFINISHED: Look = { label: "Not finished", tone: "neutral", icon: CircleMinus };
+
+export function stepLook(task: Task, status: StepStatus): Look {
+  return status !== "completed" && isFinished(task) ? UNFINISHED : STEP_LOOKS[status];
+}

@@ -14,7 +14,15 @@ function pace(tasks: Task[]): number {
   return tasks.some(isLive) ? POLL_MS.live : POLL_MS.calm;
 }
 
-export function useTasks(filter: { repo?: string; status?: TaskStatus; conversation_id?: string }) {
+interface TaskFilter {
+  q?: string;
+  repo?: string;
+  status?: TaskStatus;
+  needs_me?: boolean;
+  conversation_id?: string;
+}
+
+export function useTasks(filter: TaskFilter) {
   return useInfiniteQuery({
     queryKey: ["tasks", "list", filter],
     queryFn: ({ pageParam: cursor }) =>

@@ -15,6 +15,14 @@ function Highlighted({ code, language }: Props) {
   return <code>{content}</code>;
 }
 
+const NAMING_CHARACTERS = 40;
+
+/** Tells one block's button from the next. */
+function openingOf(code: string): string {
+  const words = code.trim();
+  return words.slice(0, NAMING_CHARACTERS).replace(/\s+/g, " ") + (words.length > NAMING_CHARACTERS ? "…" : "");
+}
+
 export function CodeBlock({ code, language }: Props) {
   const [copied, setCopied] = useState(false);
   const copy = () => navigator.clipboard.writeText(code).then(() => setCopied(true));
@@ -25,7 +33,12 @@ export function CodeBlock({ code, language }: Props) {
       </pre>
       {/* A page served over plain HTTP has no clipboard. */}
       {isSecureContext && (
-        <IconButton label={copied ? "Copied" : "Copy"} icon={copied ? Check : Copy} onClick={() => void copy()} />
+        <IconButton
+          label={`${copied ? "Copied" : "Copy"} “${openingOf(code)}”`}
+          icon={copied ? Check : Copy}
+          onClick={() => void copy()}
+          onBlur={() => setCopied(false)}
+        />
       )}
     </div>
   );

@@ -1,7 +1,14 @@
 const FENCED = /^(`{3,})\w*\n([^]*?)\n\1$/m;
+const SPAN = /`([^`\n]+)`/;
 
 function spans(text: string) {
-  return text.split(/`([^`\n]+)`/).map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part));
+  return text.split(SPAN).map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part));
+}
+
+/** For a place that can show nothing but text. */
+export function withoutBackticks(text: string): string {
+  const parts = text.split(FENCED).filter((_, index) => index % 3 !== 1);
+  return parts.map((part, index) => (index % 2 ? part : part.split(SPAN).join(""))).join("");
 }
 
 /** Plain text in which `backticks` and fences mark code, as they do in the server's messages. */

@@ -1,20 +1,24 @@
-import { lazy, memo } from "react";
-import { Deferred } from "../ui/Deferred";
-
-const load = () => import("./MarkdownTree");
-const MarkdownTree = lazy(load);
+import { memo } from "react";
+import { cache } from "../api/cache";
+import { Boundary } from "../ui/Boundary";
+import { InlineCode } from "./InlineCode";
+import { rendererQuery, useRenderer } from "./useRenderer";
 
 /** Fetches the renderer ahead of the first reply. If that fails, `Markdown` shows plain text. */
 export function preloadMarkdown() {
-  load().catch(() => undefined);
+  cache.query(rendererQuery).catch(() => undefined);
 }
 
 export const Markdown = memo(function Markdown({ text }: { text: string }) {
+  const { data: renderer, isPending } = useRenderer();
+  const plain = (
+    <p className={isPending ? "verbatim unrendered" : "verbatim"}>
+      <InlineCode text={text} />
+    </p>
+  );
   return (
     <div className="markdown">
-      <Deferred fallback={<p className="verbatim">{text}</p>}>
-        <MarkdownTree text={text} />
-      </Deferred>
+      <Boundary fallback={plain}>{renderer ? <renderer.MarkdownTree text={text} /> : plain}</Boundary>
     </div>
   );
 });

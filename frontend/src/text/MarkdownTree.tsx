@@ -1,7 +1,14 @@
-import ReactMarkdown, { type Components } from "react-markdown";
+import type { ReactNode } from "react";
+import ReactMarkdown, { type Components, type Options } from "react-markdown";
 import remarkGfm from "remark-gfm";
 import { ExternalLink } from "../ui/ExternalLink";
 import { CodeBlock } from "./CodeBlock";
+
+/** Whether the reader would lose the address: it is no link to follow, and not the link's own text. */
+function isLost(href: string, text: ReactNode): boolean {
+  if (/^($|#|https?:\/\/)/i.test(href)) return false;
+  return typeof text !== "string" || (href !== text && href !== `mailto:${text}`);
+}
 
 // The text comes from models and repositories, so nothing in it may run or be fetched. Raw HTML stays text because no
 // plug-in parses it; links and images are decided here, which is why addresses arrive unfiltered.
@@ -9,7 +16,7 @@ const components: Components = {
   a: ({ href = "", children }) => (
     <>
       <ExternalLink href={href}>{children}</ExternalLink>
-      {!/^($|#|mailto:|https?:\/\/)/i.test(href) && ` (${href})`}
+      {isLost(href, children) && ` (${href})`}
     </>
   ),
   img: ({ src, alt }) => <span className="muted">{`![${alt ?? ""}](${src ?? ""})`}</span>,
@@ -28,10 +35,11 @@ const components: Components = {
   },
 };
 
-const plugins = [remarkGfm];
+// A single tilde means "about" or a range far more often than it strikes text out.
+const plugins: Options["remarkPlugins"] = [[remarkGfm, { singleTilde: false }]];
 const unfiltered = (url: string) => url;
 
-export default function MarkdownTree({ text }: { text: string }) {
+export function MarkdownTree({ text }: { text: string }) {
   return (
     <ReactMarkdown components={components} remarkPlugins={plugins} urlTransform={unfiltered}>
       {text}

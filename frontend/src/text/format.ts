@@ -14,8 +14,10 @@ export function shortCommit(commit: string): string {
 // eslint-disable-next-line no-control-regex -- the escape sequences with which commands colour their output
 const TERMINAL_CODES = /\x1b\[[0-9;?]*[A-Za-z]/g;
 
-export function withoutTerminalCodes(output: string): string {
-  return output.replace(TERMINAL_CODES, "");
+/** Without colours. Of a line that is drawn many times, as a progress bar is, the last state stays. */
+export function terminalText(output: string): string {
+  const lines = output.replace(TERMINAL_CODES, "").split("\n");
+  return lines.map((line) => line.split("\r").findLast(Boolean) ?? "").join("\n");
 }
 
 export function dollars(amount: number): string {

@@ -1,0 +1,4 @@
+// All that needs the Markdown parser, which is loaded on demand: see `useRenderer`.
+
+export { MarkdownTree } from "./MarkdownTree";
+export { withoutMarks } from "./withoutMarks";
