@@ -7,6 +7,7 @@ import { ArrivalPage } from "./account/ArrivalPage";
 import { takeArrival } from "./account/providers";
 import { cache } from "./api/cache";
 import { App } from "./app/App";
+import { leaveClosedView } from "./ui/backCloses";
 import { ignoreDoublePresses } from "./ui/doublePress";
 import { keepFocusInPlace } from "./ui/keepFocus";
 
@@ -15,6 +16,7 @@ if (!root) throw new Error("index.html has no #root");
 
 ignoreDoublePresses();
 keepFocusInPlace();
+leaveClosedView();
 
 const arrival = takeArrival();
 

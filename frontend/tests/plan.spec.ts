@@ -104,7 +104,7 @@ test("a doubtful approval offers the button instead", async ({ page, planned: ch
   await repo.expectUntouched();
 
   const offer = page.getByRole("region", { name: "Approval needed" });
-  await offer.getByRole("button", { name: "Approve", exact: true }).click();
+  await offer.getByRole("button", { name: "Approve: revision 1" }).click();
   await expect(chat.plan()).toContainText("Approved");
   await expect(offer.getByRole("button")).toHaveCount(0);
   expect(await api.tasks()).toHaveLength(1);

@@ -34,7 +34,8 @@ function commandOf({ action, text, question_id }: Offer, task: Task, agent: stri
     : null;
 }
 
-export function ActionOffer({ offer }: { offer: Offer }) {
+/** `number` counts the thread's offers from 1, and sets their names apart. */
+export function ActionOffer({ offer, number }: { offer: Offer; number: number }) {
   // The task may belong to another conversation, so this one's events cannot tell its state.
   const task = useTask(offer.task_id).data;
   const act = useTaskAction(offer.task_id);
@@ -45,18 +46,19 @@ export function ActionOffer({ offer }: { offer: Offer }) {
 
   const command = task && !act.isSuccess ? commandOf(offer, task, choice.change) : null;
   const { label, variant } = BUTTONS[offer.action];
+  const repeat = number > 1 ? ` (${number})` : "";
   const press = () => {
     if (command?.action === "discard") setConfirming(true);
     else if (command) act.mutate(command);
   };
   return (
-    <section className="card padded stack tight" aria-label="Suggested action">
+    <section className="card padded stack tight" aria-label={`Suggested action${repeat}`}>
       <Link href={`/tasks/${offer.task_id}`}>{task?.title ?? "The task"}</Link>
       {offer.text && <blockquote className="verbatim">{offer.text}</blockquote>}
       <ErrorNote error={act.error} />
       <div className="row wrap">
         {command && takesAgent(command.action) && <AgentPicker choice={choice} />}
-        <Button variant={variant} disabled={!command} busy={act.isPending} onClick={press}>
+        <Button aria-label={label + repeat} variant={variant} disabled={!command} busy={act.isPending} onClick={press}>
           {label}
         </Button>
         {offer.action === "steer" && task && !task.actions.includes("steer") && (

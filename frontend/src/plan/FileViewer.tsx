@@ -3,6 +3,7 @@ import { ArrowUpRight } from "lucide-react";
 import { body, http } from "../api/client";
 import { NumberedCode } from "../text/CodeBlock";
 import { shortCommit } from "../text/format";
+import { Path } from "../text/Path";
 import { ExternalLink } from "../ui/ExternalLink";
 import { Loaded } from "../ui/Loaded";
 import { Modal } from "../ui/Modal";
@@ -38,7 +39,7 @@ export default function FileViewer({ sessionId: id, place: { path, line, lines =
     </ExternalLink>
   );
   return (
-    <Modal title={path} size="large" actions={forgeLink} onClose={onClose}>
+    <Modal title={<Path path={path} />} size="large" actions={forgeLink} onClose={onClose}>
       <div className="file-view" tabIndex={0}>
         <Loaded query={file}>
           {({ text, cut }) => (

@@ -1,5 +1,5 @@
-import { lazy, useState } from "react";
-import type { Plan, PlanDiff } from "../api/types";
+import { lazy, useState, type ReactNode } from "react";
+import type { Evidence, Plan, PlanDiff } from "../api/types";
 import { CodeBlock } from "../text/CodeBlock";
 import { Markdown } from "../text/Markdown";
 import { Deferred } from "../ui/Deferred";
@@ -16,11 +16,18 @@ interface Props {
   changes?: PlanDiff["steps"];
   /** Whether it can still be commented on. */
   live?: boolean;
+  /** Whether a later plan is on the page too. */
+  past?: boolean;
+  /** Shown under the steps. */
+  children?: ReactNode;
 }
 
-export function PlanBody({ plan, sessionId, revision, changes, live = false }: Props) {
+export function PlanBody({ plan, sessionId, revision, changes, live = false, past = false, children }: Props) {
   const [place, setPlace] = useState<Place | null>(null);
   const { risks = [], verify = [] } = plan;
+  const quotes = plan.steps.flatMap((step) => step.evidence ?? []);
+  const isRepeated = ({ path, line }: Evidence) =>
+    past || quotes.filter((quote) => quote.path === path && quote.line === line).length > 1;
   return (
     <div className="plan-body">
       <Markdown text={plan.summary} />
@@ -30,12 +37,15 @@ export function PlanBody({ plan, sessionId, revision, changes, live = false }: P
             key={index}
             step={step}
             at={{ session_id: sessionId, revision, step: index + 1 }}
-            change={changes?.find(({ to }) => to === index + 1)?.change}
+            change={changes?.find(({ to }) => to === index + 1)}
+            name={past ? `step ${index + 1} of revision ${revision}` : `step ${index + 1}`}
+            isRepeated={isRepeated}
             live={live}
             onView={setPlace}
           />
         ))}
       </ol>
+      {children}
       {risks.length > 0 && (
         <div>
           <h3>Risks</h3>

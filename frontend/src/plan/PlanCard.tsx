@@ -13,9 +13,12 @@ import { ApprovalCount } from "./ApprovalCount";
 import { allows, approvers, waitsForOthers } from "./approvals";
 import { ApproveButtons } from "./ApproveButtons";
 import { CancelPlanning } from "./CancelPlanning";
+import { useComments, useFollowSteps } from "./comments";
+import { KeptEdit } from "./KeptEdit";
 import { PlanBody } from "./PlanBody";
 import { revisionQuery, usePlanDiff } from "./planQueries";
 import { SourceIssue } from "./SourceIssue";
+import { UnplacedComments } from "./UnplacedComments";
 
 const ChangesDialog = lazy(() => import("./ChangesDialog"));
 const PlanEditor = lazy(() => import("./PlanEditor"));
@@ -50,15 +53,29 @@ function standing(session: Session, revision: number, me: string): Look {
   return { label: isMyTurn ? "Waiting for you" : "Waiting for approval", tone: "accent", icon: CircleDot };
 }
 
-export const PlanCard = memo(function PlanCard({ proposal, session }: { proposal: Proposal; session?: Session }) {
+interface Props {
+  proposal: Proposal;
+  session?: Session;
+  /** Whether the model is at work on something that may change the plan. */
+  mayChange: boolean;
+}
+
+export const PlanCard = memo(function PlanCard({ proposal, session, mayChange }: Props) {
   const { session_id: sessionId, revision, plan, author } = proposal;
   const { user } = useMe();
   const seat = useSeat();
-  const current = (session?.revision ?? revision) <= revision && session?.status !== "cancelled";
+  const isNewest = (session?.revision ?? revision) <= revision;
+  const current = isNewest && session?.status !== "cancelled";
   const decidable = current && session?.phase === "planning";
   const approvedBy = current && session && !decidable ? approvers(session) : "";
   const [toggled, setToggled] = useState<boolean>();
-  const open = toggled ?? current;
+  const canComment = session?.phase === "planning" && allows(session, "comment");
+  // A replaced card stays open until its comments have found their steps on the next.
+  const hasComments = useComments(sessionId).all.some(
+    ({ shownOn, text }) => shownOn === revision && (canComment || text.trim()),
+  );
+  useFollowSteps(sessionId, revision, isNewest && session !== undefined);
+  const open = toggled ?? (current || hasComments);
   const [dialog, setDialog] = useState<"changes" | "edit" | null>(null);
   const close = () => setDialog(null);
   const changes = usePlanDiff(sessionId, revision - 1, revision, open).data?.steps;
@@ -74,7 +91,12 @@ export const PlanCard = memo(function PlanCard({ proposal, session }: { proposal
     >
       <header>
         <h2>
-          <button type="button" aria-expanded={open} onClick={() => setToggled(!open)}>
+          <button
+            type="button"
+            aria-expanded={open}
+            aria-label={current ? undefined : `${plan.title}: revision ${revision}`}
+            onClick={() => setToggled(!open)}
+          >
             <ChevronRight className="chevron" />
             {plan.title}
           </button>
@@ -92,7 +114,12 @@ export const PlanCard = memo(function PlanCard({ proposal, session }: { proposal
           )}
           {approvedBy && approvedBy !== user.name && ` · approved by ${approvedBy}`}
           {revision > 1 && (
-            <button type="button" className="link" onClick={() => setDialog("changes")}>
+            <button
+              type="button"
+              className="link"
+              aria-label={current ? undefined : `What changed: revision ${revision}`}
+              onClick={() => setDialog("changes")}
+            >
               <GitCompare />
               What changed
             </button>
@@ -105,13 +132,17 @@ export const PlanCard = memo(function PlanCard({ proposal, session }: { proposal
           sessionId={sessionId}
           revision={revision}
           changes={changes}
-          live={decidable && allows(session, "comment")}
-        />
+          live={canComment && (current || hasComments)}
+          past={!current}
+        >
+          {session && <UnplacedComments sessionId={sessionId} revision={revision} live={canComment} />}
+        </PlanBody>
       )}
+      {session && isNewest && <KeptEdit sessionId={sessionId} live={decidable} onOpen={() => setDialog("edit")} />}
       {decidable && (
         <footer className="stack tight">
           <ApprovalCount session={session} />
-          <ApproveButtons session={session} revision={revision}>
+          <ApproveButtons session={session} revision={revision} mayChange={mayChange}>
             {allows(session, "edit") && (
               <>
                 <span className="grow" />
@@ -129,7 +160,7 @@ export const PlanCard = memo(function PlanCard({ proposal, session }: { proposal
           {dialog === "changes" ? (
             <ChangesDialog sessionId={sessionId} revision={revision} onClose={close} />
           ) : (
-            <PlanEditor sessionId={sessionId} revision={revision} plan={plan} onClose={close} />
+            session && <PlanEditor session={session} shown={proposal} onClose={close} />
           )}
         </Deferred>
       )}
@@ -138,8 +169,12 @@ export const PlanCard = memo(function PlanCard({ proposal, session }: { proposal
 });
 
 /** The active session's plan, when it was proposed before the events that are loaded. */
-export function EarlierPlan({ session }: { session: Session }) {
+export function EarlierPlan({ session, mayChange }: { session: Session; mayChange: boolean }) {
   const stored = useQuery({ ...revisionQuery(session.id, session.revision ?? 0), enabled: session.revision != null });
   if (session.revision == null) return null;
-  return <Loaded query={stored}>{(proposal) => <PlanCard proposal={proposal} session={session} />}</Loaded>;
+  return (
+    <Loaded query={stored}>
+      {(proposal) => <PlanCard proposal={proposal} session={session} mayChange={mayChange} />}
+    </Loaded>
+  );
 }

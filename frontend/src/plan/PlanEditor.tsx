@@ -1,98 +1,96 @@
 import { useMutation } from "@tanstack/react-query";
-import { body, byId, http } from "../api/client";
-import type { Plan } from "../api/types";
-import { capitalised } from "../text/format";
+import { useState } from "react";
+import { flushSync } from "react-dom";
+import { refresh } from "../api/cache";
+import { body, byId, hasCode, hasStatus, http } from "../api/client";
+import type { Revision, Session } from "../api/types";
+import { count } from "../text/format";
 import { Button } from "../ui/Button";
 import { Modal } from "../ui/Modal";
-import { ErrorNote } from "../ui/Note";
-import { TextArea } from "../ui/TextArea";
-import { useDraft } from "../ui/useDraft";
-import { ListEditor } from "./ListEditor";
-import { StepEditor } from "./StepEditor";
+import { ErrorNote, Note } from "../ui/Note";
+import { allows } from "./approvals";
+import type { Edit } from "./edit";
+import { EditFields } from "./EditFields";
+import { planOf } from "./merge";
+import { useEdit } from "./useEdit";
 
-const LISTS = [
-  { field: "risks", noun: "risk", className: "" },
-  { field: "verify", noun: "command", className: "mono" },
-] as const;
+function carriedNews({ base, clashes }: Edit, isChanged: boolean): string {
+  if (!isChanged) return `Revision ${base} came meanwhile. You have no changes beyond it.`;
+  const news = `Revision ${base} came meanwhile, and your edit is carried onto it.`;
+  return clashes.length > 0 ? `${news} Choose what stands in ${count(clashes.length, "place")}.` : news;
+}
 
 interface Props {
-  sessionId: string;
-  revision: number;
-  plan: Plan;
+  session: Session;
+  /** What is edited, unless there is a kept edit. */
+  shown: Pick<Revision, "revision" | "plan">;
   onClose: () => void;
 }
 
-export default function PlanEditor({ sessionId, revision, plan: original, onClose }: Props) {
-  // The editor can go unasked, as it does while the user's access is in doubt.
-  const [draft, setDraft] = useDraft(`edit:${sessionId}:${revision}`);
-  const plan = draft ? (JSON.parse(draft) as Plan) : original;
-  const edit = (change: Partial<Plan>) => setDraft(JSON.stringify({ ...plan, ...change }));
-  const close = () => {
-    setDraft("");
+export default function PlanEditor({ session, shown, onClose }: Props) {
+  const save = useMutation({
+    mutationFn: (saved: Edit) => {
+      const revision = { base_revision: saved.base, plan: planOf(saved) };
+      return body(http.POST("/api/v1/sessions/{id}/revisions", { ...byId(session.id), body: revision }));
+    },
+    onSuccess: () => finish(),
+    // The page was behind. Once it has caught up, the edit is carried on.
+    onError: (error) => hasStatus(error, 409) && refresh("sessions"),
+  });
+  // The revision that comes during a save is most likely the edit itself.
+  const newest = save.isPending ? save.variables.base : (session.revision ?? shown.revision);
+  const { edit, base, begunOn, isBehind, isChanged, failure, change, drop } = useEdit(session.id, shown, newest);
+  const [complains, setComplains] = useState(false);
+  const finish = () => {
+    drop();
     onClose();
   };
-  const save = useMutation({
-    mutationFn: () =>
-      body(
-        http.POST("/api/v1/sessions/{id}/revisions", { ...byId(sessionId), body: { base_revision: revision, plan } }),
-      ),
-    onSuccess: close,
-  });
+  const submit = (form: HTMLFormElement) => {
+    flushSync(() => setComplains(true));
+    const unfinished = form.querySelector<HTMLElement>(".clash, [aria-invalid]");
+    setComplains(form.querySelector("[aria-invalid]") !== null);
+    unfinished?.scrollIntoView({ block: "center" });
+    if (unfinished) unfinished.focus();
+    else save.mutate(edit);
+  };
+  const isOpen = session.phase === "planning" && allows(session, "edit");
+  const wasCarried = edit.base > begunOn || edit.clashes.length > 0;
+  const isOvertaken = hasCode(save.error, "stale_revision") && save.variables?.base !== newest;
+
   return (
-    <Modal title={`Edit revision ${revision}`} size="large" holdsInput onClose={close}>
+    <Modal title={`Edit revision ${edit.base}`} size="large" holdsInput onClose={onClose}>
       <form
         className="plan-editor"
+        noValidate
         onSubmit={(event) => {
           event.preventDefault();
-          save.mutate();
+          submit(event.currentTarget);
         }}
       >
         <div className="stack padded">
-          <label className="field">
-            Title
-            <input required value={plan.title} onChange={(event) => edit({ title: event.target.value })} />
-          </label>
-          <label className="field">
-            Summary
-            <TextArea required value={plan.summary} onChange={(summary) => edit({ summary })} />
-          </label>
-          <ListEditor noun="step" items={plan.steps} blank={{ description: "" }} onChange={(steps) => edit({ steps })}>
-            {(step, change, number) => (
-              <StepEditor
-                step={step}
-                number={number}
-                last={number === plan.steps.length}
-                onChange={change}
-                onMove={(by) =>
-                  edit({ steps: plan.steps.toSpliced(number - 1, 1).toSpliced(number - 1 + by, 0, step) })
-                }
-              />
-            )}
-          </ListEditor>
-          {LISTS.map(({ field, noun, className }) => (
-            <div key={field} className="stack tight">
-              <b>{capitalised(field)}</b>
-              <ListEditor noun={noun} items={plan[field] ?? []} blank="" onChange={(items) => edit({ [field]: items })}>
-                {(text, change, number) => (
-                  <TextArea
-                    className={className}
-                    rows={1}
-                    aria-label={`${capitalised(noun)} ${number}`}
-                    value={text}
-                    onChange={change}
-                  />
-                )}
-              </ListEditor>
-            </div>
-          ))}
+          <EditFields
+            edit={edit}
+            base={base}
+            complains={complains}
+            onChange={save.isPending ? () => undefined : change}
+          />
         </div>
         <footer className="stack tight">
-          <ErrorNote error={save.error} />
+          <div role="status">
+            {!isOpen && <Note level="warning" text="This plan can no longer be changed." />}
+            {isOpen && wasCarried && (
+              <Note level={edit.clashes.length > 0 ? "warning" : "info"} text={carriedNews(edit, isChanged)} />
+            )}
+          </div>
+          {failure && <ErrorNote error={failure.error} retry={failure.refetch} />}
+          {!isOvertaken && <ErrorNote error={save.error} />}
           <div className="row wrap end">
-            <p className="muted small grow wide-only">Your edit is checked against the code, like the model&apos;s.</p>
-            <Button onClick={close}>Discard</Button>
-            <Button type="submit" variant="primary" disabled={plan === original} busy={save.isPending}>
-              Save as revision {revision + 1}
+            <p className="muted small grow wide-only">
+              Your edit is kept if you close this. Saving checks it against the code.
+            </p>
+            <Button onClick={finish}>Discard</Button>
+            <Button type="submit" variant="primary" disabled={!isChanged || !isOpen} busy={save.isPending || isBehind}>
+              Save as revision {edit.base + 1}
             </Button>
           </div>
         </footer>

@@ -1,98 +1,66 @@
-import { ArrowUpRight, BadgeCheck, MessageSquarePlus } from "lucide-react";
-import { useRef, useState } from "react";
-import { body, byId, http } from "../api/client";
+import { MessageSquarePlus } from "lucide-react";
+import { useRef } from "react";
 import { newClientId } from "../api/clientId";
 import type { Evidence, PlanDiff, Step, StepRef } from "../api/types";
-import { NumberedCode } from "../text/CodeBlock";
 import { Markdown } from "../text/Markdown";
+import { Path } from "../text/Path";
 import { Badge, Mark } from "../ui/Badge";
 import { IconButton } from "../ui/Button";
-import { ExternalLink } from "../ui/ExternalLink";
-import { ReplyForm } from "../ui/ReplyForm";
+import { CommentForm, focusComment } from "./CommentForm";
+import { useComments } from "./comments";
 import { FILE_LOOKS } from "./fileLooks";
 import type { Place } from "./FileViewer";
-
-function Quote({
-  evidence: { path, line, quote, url },
-  onView,
-}: {
-  evidence: Evidence;
-  onView: (place: Place) => void;
-}) {
-  const code = quote.trimEnd();
-  return (
-    <figure className="evidence">
-      <figcaption>
-        <button type="button" className="link" onClick={() => onView({ path, line, lines: code.split("\n").length })}>
-          <code className="truncate">{`${path}:${line}`}</code>
-        </button>
-        <span className="checked mark tone-good" title="This quote stands in the file at the plan's commit">
-          <BadgeCheck />
-          Checked
-        </span>
-        {url && (
-          <ExternalLink href={url} className="button quiet icon-only" aria-label={`Open ${path}:${line} on the forge`}>
-            <ArrowUpRight />
-          </ExternalLink>
-        )}
-      </figcaption>
-      <div className="scroll-x" tabIndex={0}>
-        <NumberedCode code={code} language={path} first={line} />
-      </div>
-    </figure>
-  );
-}
-
-function CommentForm({ at: { session_id, revision, step }, onClose }: { at: StepRef; onClose: () => void }) {
-  // One id for every attempt, so that a comment whose answer was lost is not stored twice.
-  const [client_id] = useState(newClientId);
-  return (
-    <ReplyForm
-      place={`comment:${session_id}:${step}`}
-      label={`Your comment on step ${step}`}
-      placeholder="What should be different in this step?"
-      submit="Comment"
-      send={(text) =>
-        body(
-          http.POST("/api/v1/sessions/{id}/comments", {
-            ...byId(session_id),
-            body: { revision, step, text, client_id },
-          }),
-        )
-      }
-      onClose={onClose}
-    />
-  );
-}
+import { Quote } from "./Quote";
 
 interface Props {
   step: Step;
   at: StepRef;
-  change?: PlanDiff["steps"][number]["change"];
+  /** The step, as the names of its buttons have it. */
+  name: string;
+  /** Whether the page may have another button for the quote's place. */
+  isRepeated: (evidence: Evidence) => boolean;
+  change?: PlanDiff["steps"][number];
   live: boolean;
   onView: (place: Place) => void;
 }
 
-export function PlanStep({ step: { description, files = [], evidence = [] }, at, change, live, onView }: Props) {
-  const [commenting, setCommenting] = useState(false);
+export function PlanStep({ step, at, name, isRepeated, change, live, onView }: Props) {
+  const { description, files = [], evidence = [] } = step;
+  const comments = useComments(at.session_id);
+  const own = comments.all.filter(
+    ({ revision, shownOn, step }) => live && revision === at.revision && shownOn === revision && step === at.step,
+  );
+  const open = own.filter(({ closed }) => !closed);
   const toggle = useRef<HTMLButtonElement>(null);
-  const closeForm = () => {
-    setCommenting(false);
-    toggle.current?.focus({ preventScroll: true });
+  const toggleForm = () => {
+    const comment = own[0] ?? {
+      id: newClientId(),
+      revision: at.revision,
+      step: at.step,
+      shownOn: at.revision,
+      text: "",
+    };
+    if (open.length === 0) focusComment(comment);
+    if (own.length === 0) comments.add(comment);
+    for (const { id } of own) comments.change(id, () => ({ closed: open.length > 0 }));
   };
   return (
     <li>
       <div className="step-head">
         <Markdown text={description} />
-        {change === "changed" && <Badge tone="warn" label="Changed" />}
-        {change === "added" && <Badge tone="good" label="New" />}
+        <div className="step-marks">
+          {change?.change === "changed" && <Badge tone="warn" label="Changed" />}
+          {change?.change === "added" && <Badge tone="good" label="New" />}
+          {change?.moved && <Badge label="Moved" />}
+          {own.length > open.length && <Badge tone="accent" label="Unsent comment" />}
+        </div>
         {live && (
           <IconButton
             ref={toggle}
-            label={`Comment on step ${at.step}`}
+            label={`Comment on ${name}`}
             icon={MessageSquarePlus}
-            aria-expanded={commenting}
-            onClick={() => setCommenting(!commenting)}
+            aria-expanded={open.length > 0}
+            onClick={toggleForm}
           />
         )}
       </div>
@@ -102,12 +70,18 @@ export function PlanStep({ step: { description, files = [], evidence = [] }, at,
             const content = (
               <>
                 <Mark {...FILE_LOOKS[action]} />
-                <code className="truncate">{path}</code>
+                <Path path={path} />
               </>
             );
             // Only a file that exists at the plan's commit has a URL, and anything to show.
             return url ? (
-              <button key={index} type="button" className="file-chip" onClick={() => onView({ path })}>
+              <button
+                key={index}
+                type="button"
+                className="file-chip"
+                aria-label={`${FILE_LOOKS[action].label} ${path}: ${name}`}
+                onClick={() => onView({ path })}
+              >
                 {content}
               </button>
             ) : (
@@ -119,9 +93,17 @@ export function PlanStep({ step: { description, files = [], evidence = [] }, at,
         </div>
       )}
       {evidence.map((item, index) => (
-        <Quote key={index} evidence={item} onView={onView} />
+        <Quote key={index} evidence={item} subject={isRepeated(item) ? name : undefined} onView={onView} />
       ))}
-      {live && commenting && <CommentForm at={at} onClose={closeForm} />}
+      {open.map((comment) => (
+        <CommentForm
+          key={comment.id}
+          sessionId={at.session_id}
+          comment={comment}
+          subject={`step ${at.step}`}
+          onClosed={() => toggle.current?.focus({ preventScroll: true })}
+        />
+      ))}
     </li>
   );
 }

@@ -1,37 +1,27 @@
 import { useMutation } from "@tanstack/react-query";
 import { ArrowUp, Check } from "lucide-react";
 import type { Task } from "../api/types";
-import { Button, IconButton } from "../ui/Button";
-import { hasKeyboard } from "../ui/hasKeyboard";
+import { IconButton } from "../ui/Button";
 import { ErrorNote } from "../ui/Note";
 import { TextArea } from "../ui/TextArea";
-import { useDraft } from "../ui/useDraft";
+import { Unsent } from "../ui/Unsent";
+import { afterSending, useDraft } from "../ui/useDraft";
 import { takesSteering } from "./standing";
 import { actOnTask } from "./taskActions";
-
-function Unsent({ text, onDelete }: { text: string; onDelete: () => void }) {
-  return (
-    <div className="card earlier-draft stack tight" role="group" aria-label="Unsent message">
-      <p className="muted small">You wrote this for the implementer, and the task ended before it was sent.</p>
-      <blockquote className="verbatim">{text}</blockquote>
-      <div className="row">
-        <Button onClick={onDelete}>Delete</Button>
-      </div>
-    </div>
-  );
-}
 
 /** A word to the implementer while it works. The box outlasts the run for as long as it holds a draft. */
 export function SteerBox({ task }: { task: Task }) {
   const [text, setText] = useDraft(`steer:${task.id}`);
   const steer = useMutation({
     mutationFn: (said: string) => actOnTask(task.id, { action: "steer", text: said }),
-    // More may have been typed while it was on its way.
-    onSuccess: (_, said) => setText(text.trimStart().startsWith(said) ? text.replace(said, "").trimStart() : text),
+    onSuccess: (_, said) => setText((typed) => afterSending(said, typed)),
   });
   const isRunning = task.actions.includes("steer");
   if (!isRunning && !text) return null;
-  if (!takesSteering(task)) return <Unsent text={text} onDelete={() => setText("")} />;
+  if (!takesSteering(task)) {
+    const why = "You wrote this for the implementer, and the task ended before it was sent.";
+    return <Unsent label="Unsent message" why={why} text={text} onDelete={() => setText("")} />;
+  }
 
   return (
     <form
@@ -48,7 +38,7 @@ export function SteerBox({ task }: { task: Task }) {
             aria-label="Tell the implementer"
             placeholder="Tell the implementer something"
             rows={1}
-            submitOnEnter={hasKeyboard}
+            submitOnEnter
             value={text}
             onChange={setText}
           />

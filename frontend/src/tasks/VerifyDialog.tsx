@@ -6,26 +6,17 @@ import { Loaded } from "../ui/Loaded";
 import { Modal } from "../ui/Modal";
 import { ErrorNote } from "../ui/Note";
 import { TextArea } from "../ui/TextArea";
-import { useDraft } from "../ui/useDraft";
+import { useDraftOf } from "../ui/useDraft";
 import { RequiredCommand } from "./RequiredCommand";
 import { actOnTask, isAboutVerify } from "./taskActions";
 import { useProgress } from "./taskQueries";
 
-function parse(stored: string): string[] | undefined {
-  try {
-    return JSON.parse(stored) as string[];
-  } catch {
-    return undefined;
-  }
-}
-
 /** What is typed here is kept until the server has taken it, or it is discarded. */
 export default function VerifyDialog({ task, onClose }: { task: Task; onClose: () => void }) {
   const progress = useProgress(task);
-  const [stored, store] = useDraft(`verify:${task.id}`);
-  const draft = parse(stored);
+  const [draft, store] = useDraftOf<string[]>(`verify:${task.id}`);
   const finish = () => {
-    store("");
+    store(null);
     onClose();
   };
   const save = useMutation({
@@ -48,13 +39,13 @@ export default function VerifyDialog({ task, onClose }: { task: Task; onClose: (
         {task.pr_number != null && ", and is proved again"}.
       </p>
       <div className="stack tight">
-        <ListEditor noun="command" items={commands} blank="" onChange={(items) => store(JSON.stringify(items))}>
+        <ListEditor noun="command" items={commands} blank={() => ""} onChange={store}>
           {(command, change, number) => (
             <TextArea
               className="mono"
               rows={1}
               aria-label={`Command ${number}`}
-              autoFocus={number === 1 || command === ""}
+              autoFocus={number === 1}
               autoCapitalize="off"
               autoCorrect="off"
               spellCheck={false}

@@ -8,11 +8,12 @@ interface Props {
   /** What will be lost. */
   text: string;
   confirm: string;
+  decline?: string;
   action: () => Promise<unknown>;
   onClose: () => void;
 }
 
-export default function ConfirmDialog({ title, text, confirm, action, onClose }: Props) {
+export default function ConfirmDialog({ title, text, confirm, decline = "Keep it", action, onClose }: Props) {
   const attempt = useMutation({ mutationFn: action, onSuccess: onClose });
   return (
     <Modal title={title} onClose={onClose}>
@@ -20,7 +21,7 @@ export default function ConfirmDialog({ title, text, confirm, action, onClose }:
         <p>{text}</p>
         <ErrorNote error={attempt.error} />
         <div className="row end">
-          <Button onClick={onClose}>Keep it</Button>
+          <Button onClick={onClose}>{decline}</Button>
           <Button variant="danger" busy={attempt.isPending} onClick={() => attempt.mutate()}>
             {confirm}
           </Button>

@@ -1,11 +1,13 @@
 import { Dialog } from "@base-ui/react/dialog";
 import { X } from "lucide-react";
 import type { ReactNode } from "react";
+import { useBackCloses } from "./backCloses";
 import { IconButton } from "./Button";
 import { Subject } from "./Subject";
 
 interface Props {
-  title: string;
+  title: ReactNode;
+  /** A large one covers the page, and so Back closes it. */
   size?: "small" | "large";
   actions?: ReactNode;
   /** Ignores clicks outside, which would throw away what was typed. */
@@ -15,6 +17,7 @@ interface Props {
 }
 
 export function Modal({ title, size = "small", actions, holdsInput, onClose, children }: Props) {
+  useBackCloses(size === "large", onClose);
   return (
     <Dialog.Root open onOpenChange={onClose} disablePointerDismissal={holdsInput}>
       <Dialog.Portal>

@@ -1,8 +1,9 @@
 import type { ComponentProps } from "react";
+import { hasKeyboard } from "./hasKeyboard";
 
 interface Props extends Omit<ComponentProps<"textarea">, "onChange"> {
   onChange: (text: string) => void;
-  /** Enter submits the form, and Shift+Enter breaks the line. */
+  /** Enter submits the form, and Shift+Enter breaks the line. On a touch screen, Enter breaks it. */
   submitOnEnter?: boolean;
 }
 
@@ -19,7 +20,7 @@ export function TextArea({ onChange, submitOnEnter, onKeyDown, ...rest }: Props)
         // eslint-disable-next-line @typescript-eslint/no-deprecated -- see COMPOSING
         if (event.nativeEvent.isComposing || event.keyCode === COMPOSING) return;
         onKeyDown?.(event);
-        if (!submitOnEnter || event.key !== "Enter" || event.shiftKey) return;
+        if (!submitOnEnter || !hasKeyboard || event.key !== "Enter" || event.shiftKey) return;
         event.preventDefault();
         event.currentTarget.form?.requestSubmit();
       }}

@@ -1,3 +1,4 @@
+import type { Ref } from "react";
 import { Button } from "./Button";
 import { ErrorNote } from "./Note";
 import { TextArea } from "./TextArea";
@@ -14,12 +15,24 @@ interface Props extends Wording {
   onSend: (text: string) => void;
   busy: boolean;
   error?: Error | null;
-  /** For a form that opens on request: it takes the focus, and can be dismissed. */
+  fieldRef?: Ref<HTMLTextAreaElement>;
+  /** For a form that can be dismissed. */
   onClose?: () => void;
 }
 
 /** A field for a short text, and the button that sends it. */
-export function TextForm({ label, placeholder, submit, text, onChange, onSend, busy, error = null, onClose }: Props) {
+export function TextForm({
+  label,
+  placeholder,
+  submit,
+  text,
+  onChange,
+  onSend,
+  busy,
+  error = null,
+  fieldRef,
+  onClose,
+}: Props) {
   return (
     <form
       className="stack tight"
@@ -31,7 +44,7 @@ export function TextForm({ label, placeholder, submit, text, onChange, onSend, b
       <TextArea
         aria-label={label}
         placeholder={placeholder}
-        autoFocus={Boolean(onClose)}
+        ref={fieldRef}
         submitOnEnter
         value={text}
         onChange={onChange}
