@@ -60,8 +60,13 @@ pub enum Command {
         repo: Option<String>,
     },
     /// Manage users' access tokens
-    #[command(subcommand)]
-    Token(TokenCommand),
+    Token {
+        #[command(subcommand)]
+        command: TokenCommand,
+        /// Act on the data of `up --demo`
+        #[arg(long, global = true)]
+        demo: bool,
+    },
     /// Print the OpenAPI document
     Openapi,
 }

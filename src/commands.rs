@@ -9,6 +9,7 @@ use planloop_domain::user::{ADMIN_NAME, Role};
 
 use crate::{
     cli::Command,
+    demo, links,
     settings::Settings,
     stores::{Need, Stores},
 };
@@ -20,7 +21,7 @@ pub async fn run(command: Command, settings: Settings) -> Result<()> {
     done
 }
 
-async fn dispatch(command: Command, settings: Settings, stores: &mut Stores) -> Result<()> {
+async fn dispatch(command: Command, mut settings: Settings, stores: &mut Stores) -> Result<()> {
     match command {
         Command::Up { demo } => serve::up(settings, stores, demo).await,
         Command::Gateway => serve::gateway(settings, stores).await,
@@ -43,9 +44,9 @@ async fn dispatch(command: Command, settings: Settings, stores: &mut Stores) -> 
                 None => store.users().ensure(ADMIN_NAME, Some(Role::Admin)).await?,
             };
             let toolbox = planloop_gateway::Toolbox {
-                store,
                 site: settings.site(),
-                public_url: settings.public_url()?,
+                public_url: links::gateway_url(&settings, &store).await?,
+                store,
             };
             planloop_gateway::mcp::serve_stdio(toolbox, user.id).await
         }
@@ -54,7 +55,10 @@ async fn dispatch(command: Command, settings: Settings, stores: &mut Stores) -> 
             .await
             .map(|_| println!("The schema is up to date.")),
         Command::Doctor { repo } => doctor::run(&settings, stores, repo.as_deref()).await,
-        Command::Token(command) => {
+        Command::Token { command, demo } => {
+            if demo {
+                demo::use_own_data(&mut settings)?;
+            }
             token::run(
                 command,
                 &settings,

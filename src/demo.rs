@@ -11,12 +11,22 @@ use url::Url;
 
 use crate::settings::{Model, Runner, Sandbox, Settings, SignIn};
 
+/// Inside the data directory.
+pub const FOLDER: &str = "demo";
 const BANNER: &str = "Demo: the model is scripted and the forge is a stand-in. For real ones, set `ANTHROPIC_API_KEY` \
     and `GITHUB_TOKEN`, and restart without `--demo`.";
 
+pub fn use_own_data(settings: &mut Settings) -> Result<()> {
+    settings.data_dir = Some(settings.writable_data_dir()?.join(FOLDER));
+    settings.stores.database_url = None;
+    settings.stores.redis_url = None;
+    settings.stores.cache_dir = None;
+    Ok(())
+}
+
 /// Starts the stand-ins, and replaces every setting that could lead to a real service or to real data.
 pub fn prepare(settings: &mut Settings) -> Result<()> {
-    settings.data_dir = Some(settings.writable_data_dir()?.join("demo"));
+    use_own_data(settings)?;
     let folder = settings.writable_data_dir()?;
     // Stored links hold the port, so the same one is used again if it is free.
     let port_file = folder.join("stand-in-port");
@@ -41,7 +51,6 @@ pub fn prepare(settings: &mut Settings) -> Result<()> {
     actix_web::rt::spawn(planloop_standins::start(listener, options)?);
 
     let Settings {
-        stores,
         access,
         sign_in,
         model,
@@ -49,9 +58,6 @@ pub fn prepare(settings: &mut Settings) -> Result<()> {
         runs,
         ..
     } = settings;
-    stores.database_url = None;
-    stores.redis_url = None;
-    stores.cache_dir = None;
     access.banner = Some(BANNER.into());
     access.suggestion = Some(format!("Add a --shout option to {DEMO_REPO}"));
     access.repo_access = RepoAccess::Shared;

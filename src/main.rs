@@ -3,6 +3,7 @@
 mod cli;
 mod commands;
 mod demo;
+mod links;
 mod private;
 mod settings;
 mod stores;

@@ -378,6 +378,7 @@ impl Host for Turn {
             Progress::Begin => self.controls.begin_stream(self.state.last_seq),
             Progress::Text(piece) => self.controls.stream(piece),
             Progress::Waiting { error, pause } => {
+                self.controls.void_stream();
                 let store = self.store.clone();
                 let lease = self.state.lease;
                 let error = error.to_owned();

@@ -29,6 +29,8 @@ use crate::{
 };
 
 pub(crate) const COOKIE: &str = "planloop_session";
+/// The user whom a page takes itself to be for. All of a browser's windows share one cookie, so that may have changed.
+const EXPECTED_USER: &str = "planloop-user";
 
 #[derive(Clone)]
 pub(crate) struct Caller {
@@ -121,6 +123,19 @@ fn is_for_tools(request: &HttpRequest) -> bool {
     path == "/mcp" || path.starts_with("/mcp/") || path.starts_with("/api/v1/tools/")
 }
 
+fn check_expected_user(request: &HttpRequest, user: &User) -> Result<(), Refusal> {
+    match request.headers().get(EXPECTED_USER) {
+        Some(expected) if *expected != user.id.to_string() => Err(Refusal::conflict(
+            "user_changed",
+            format!(
+                "This browser is now signed in as {}, so nothing was done.",
+                user.name
+            ),
+        )),
+        _ => Ok(()),
+    }
+}
+
 async fn identify(request: &HttpRequest, gateway: &Gateway) -> Result<Caller> {
     let cookie = request
         .cookie(COOKIE)
@@ -137,6 +152,7 @@ async fn identify(request: &HttpRequest, gateway: &Gateway) -> Result<Caller> {
         check_origin(request, gateway, cookie.is_some())?;
     }
     gateway.count_request(user.id)?;
+    check_expected_user(request, &user)?;
     Ok(Caller {
         store: gateway.store.traced(uuid::Uuid::new_v4()).acting_as(&user),
         user,

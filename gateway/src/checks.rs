@@ -22,7 +22,8 @@ use strum::VariantArray;
 const MODEL_WAIT: Duration = Duration::from_secs(100);
 /// With a fetch or an agent's start, and on Kubernetes a trial Job.
 const TRIAL_WAIT: Duration = Duration::from_secs(110);
-const WORKER_WAIT: Duration = Duration::from_secs(15);
+/// Without Redis a worker hears of the request at its next heartbeat, and it then gives the forge ten seconds.
+const WORKER_WAIT: Duration = Duration::from_secs(20);
 
 pub async fn stores(store: &Store) -> Vec<Diagnosis> {
     let postgres = store
@@ -129,8 +130,6 @@ pub async fn workers(
     repo: Option<&RepoName>,
     agents: &Agents,
 ) -> Vec<Diagnosis> {
-    let fix =
-        "Start `planloop worker` with the same DATABASE_URL and REDIS_URL, or use `planloop up`.";
     let wait = if repo.is_some() || agents.outside().next().is_some() {
         TRIAL_WAIT
     } else {
@@ -138,29 +137,16 @@ pub async fn workers(
     };
     let workers = match ask_workers(store, repo, wait).await {
         Ok(workers) => workers,
-        Err(error) => return vec![Diagnosis::new("workers", Err(error.to_string()), fix)],
+        Err(error) => {
+            let detail = format!("The workers could not be asked. {error}");
+            return vec![Diagnosis::new(
+                "workers",
+                Err(detail),
+                "Mend Postgres first.",
+            )];
+        }
     };
-    let is_served = |queue: &Queue| {
-        workers
-            .iter()
-            .any(|worker| worker.diagnoses.is_some() && worker.queues.contains(queue))
-    };
-    let unserved: Vec<_> = Queue::VARIANTS
-        .iter()
-        .filter(|queue| !is_served(queue))
-        .map(Queue::to_string)
-        .collect();
-    let served = match unserved.is_empty() {
-        true => Ok(format!(
-            "Every queue is served, by {}.",
-            planloop_domain::text::count(workers.len(), "worker")
-        )),
-        false => Err(format!(
-            "No worker answers for these queues: {}.",
-            unserved.join(", ")
-        )),
-    };
-    let mut found = vec![Diagnosis::new("workers", served, fix)];
+    let mut found = vec![service(&workers, wait)];
     if workers.is_empty() {
         return found;
     }
@@ -170,8 +156,8 @@ pub async fn workers(
         .find(|worker| Some(&worker.cache_id) != own.as_ref())
     {
         Some(worker) => Err(format!(
-            "The worker on {} writes to another repository cache than {}.",
-            worker.host,
+            "The worker {} writes to another repository cache than {}.",
+            worker.name,
             cache.root().display()
         )),
         None => Ok(format!("All workers share {}.", cache.root().display())),
@@ -191,6 +177,38 @@ pub async fn workers(
     reported.dedup_by(|later, first| later.part == first.part);
     found.extend(reported);
     found
+}
+
+/// A worker that beats is running, whether or not it has answered in `waited`.
+fn service(workers: &[WorkerHealth], waited: Duration) -> Diagnosis {
+    let is_served = |queue: &Queue| workers.iter().any(|worker| worker.queues.contains(queue));
+    let unserved: Vec<_> = Queue::VARIANTS
+        .iter()
+        .filter(|queue| !is_served(queue))
+        .map(Queue::to_string)
+        .collect();
+    if !unserved.is_empty() {
+        return Diagnosis::new(
+            "workers",
+            Err(format!(
+                "No worker answers for these queues: {}.",
+                unserved.join(", ")
+            )),
+            "Start `planloop worker` with the same DATABASE_URL and REDIS_URL, or use `planloop up`.",
+        );
+    }
+    let found = match workers.iter().find(|worker| worker.diagnoses.is_none()) {
+        Some(slow) => Err(format!(
+            "The worker {} was running, but has not checked its parts in {} seconds.",
+            slow.name,
+            waited.as_secs()
+        )),
+        None => Ok(format!(
+            "Every queue is served, by {}.",
+            planloop_domain::text::count(workers.len(), "worker")
+        )),
+    };
+    Diagnosis::new("workers", found, "Read that worker's log, and check again.")
 }
 
 async fn ask_workers(

@@ -7,6 +7,7 @@ mod health;
 pub mod mcp;
 mod openapi;
 mod problem;
+mod queue_watch;
 mod routes;
 mod runner;
 mod socket;
@@ -46,6 +47,8 @@ pub struct GatewaySettings {
     pub webhook_secret: Option<SecretString>,
 
     pub sign_in: SignIn,
+    /// With a user's name after it, this prints a sign-in link on the server.
+    pub link_command: String,
     pub notify_hosts: Destinations,
     /// Shown on every page.
     pub banner: Option<String>,
@@ -131,6 +134,7 @@ pub async fn serve(
         tokio::select! {
             () = shutdown => {}
             () = sweep_sockets(&gateway) => {}
+            () = queue_watch::run(&gateway.store) => {}
         }
         gateway.actors.shut_down().await;
         gateway.closing.cancel();

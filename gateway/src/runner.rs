@@ -107,7 +107,7 @@ async fn brief(gateway: Data<Gateway>, Running(pass): Running) -> Result<Json<Br
         .await?;
     let mut earlier = store.runs().of_task(task.id).await?;
     earlier.retain(|other| other.number < run.number);
-    let (diff, _) = store.tasks().diff(task.id).await?;
+    let diff = store.tasks().diff(task.id).await?.for_model();
     let (agent, model) = gateway.chat.roster.agent(run.agent())?;
     let context_tokens = model.settings.context_tokens;
     let commit = run.base_commit.clone().unwrap_or_default();

@@ -268,6 +268,9 @@ impl Socket {
         if delta.stream != self.stream.0 {
             self.flush().await?;
             self.stream = (delta.stream.clone(), 0);
+            if delta.text.is_empty() && delta.offset == 0 {
+                return self.send(&Frame::Delta(delta.clone())).await;
+            }
         }
         let taken = self.stream.1;
         let Some(overlap) = taken.checked_sub(delta.offset) else {

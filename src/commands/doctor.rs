@@ -39,7 +39,7 @@ pub async fn run(settings: &Settings, stores: &mut Stores, repo: Option<&str>) -
         Ok(store) => {
             found.extend(checks::stores(&store).await);
             // Before the first start there are no workers to ask, and nothing is wrong with that.
-            if !store.workers().list().await?.is_empty() {
+            if !store.workers().live().await?.is_empty() {
                 found.extend(
                     checks::workers(&store, &settings.cache()?, repo.as_ref(), &agents).await,
                 );

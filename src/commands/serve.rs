@@ -21,14 +21,14 @@ use secrecy::{ExposeSecret, SecretString};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-use super::token::sign_in_link;
 use crate::{
-    demo,
+    demo, links,
     settings::{Runner, Settings},
     stores::{Need, Stores},
 };
 
 pub async fn up(mut settings: Settings, stores: &mut Stores, is_demo: bool) -> Result<()> {
+    let link_command = links::command(&settings, is_demo)?;
     if is_demo {
         demo::prepare(&mut settings)?;
     }
@@ -38,7 +38,7 @@ pub async fn up(mut settings: Settings, stores: &mut Stores, is_demo: bool) -> R
     if settings.runs.runner == Runner::Local && settings.runs.runner_gateway_url.is_none() {
         settings.runs.runner_gateway_url = Some(settings.own_url()?);
     }
-    let for_gateway = settings.for_gateway()?;
+    let for_gateway = settings.for_gateway(link_command)?;
     let mut metrics = Registry::default();
     let workers = workers(
         &settings,
@@ -66,7 +66,7 @@ pub async fn gateway(mut settings: Settings, stores: &mut Stores) -> Result<()> 
     let roster = settings.roster()?;
     settings.environments(&roster.agents)?;
     let listener = listen(&mut settings)?;
-    let for_gateway = settings.for_gateway()?;
+    let for_gateway = settings.for_gateway(links::command(&settings, false)?)?;
     let chat = chat(
         &settings,
         roster,
@@ -254,12 +254,17 @@ async fn welcome(settings: &Settings, store: &Store, is_up: bool) -> Result<()> 
             replace,
         )
         .await?;
+    let public_url = settings.public_url()?;
+    store.note_public_url(public_url.as_str()).await?;
     println!(
         "Listening on {}",
         settings.own_url()?.as_str().trim_end_matches('/')
     );
     if is_up {
-        println!("Sign in: {}", sign_in_link(settings, store, &admin).await?);
+        println!(
+            "Sign in: {}",
+            links::to_sign_in(&public_url, store, &admin).await?
+        );
     }
     Ok(())
 }

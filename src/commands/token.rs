@@ -1,14 +1,14 @@
 use std::fs;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use planloop_domain::{
     text,
-    user::{self, Role, TokenKind, User},
+    user::{self, Role, TokenKind},
 };
 use planloop_store::{Error, Store};
 use secrecy::ExposeSecret;
 
-use crate::{cli::TokenCommand, settings::Settings};
+use crate::{cli::TokenCommand, demo, links, settings::Settings};
 
 pub async fn run(command: TokenCommand, settings: &Settings, store: &Store) -> Result<()> {
     match command {
@@ -46,11 +46,14 @@ pub async fn run(command: TokenCommand, settings: &Settings, store: &Store) -> R
                     .expose_secret()
             );
         }
-        TokenCommand::Link { user } => {
-            println!(
-                "{}",
-                sign_in_link(settings, store, &store.users().named(&user).await?).await?
-            )
+        TokenCommand::Link { user: name } => {
+            let user = match store.users().find(&name).await {
+                Err(Error::NotFound(_)) => return Err(no_such_user(&name, settings)?),
+                found => found?,
+            };
+            let gateway = links::gateway_url(settings, store).await?;
+            println!("{}", links::to_sign_in(&gateway, store, &user).await?);
+            eprintln!("It signs in as {} ({}), once.", user.name, user.role);
         }
         TokenCommand::List => {
             println!(
@@ -98,11 +101,19 @@ pub async fn run(command: TokenCommand, settings: &Settings, store: &Store) -> R
     Ok(())
 }
 
-/// It works once.
-pub async fn sign_in_link(settings: &Settings, store: &Store, user: &User) -> Result<String> {
-    let code = store.tokens().create(user, TokenKind::Link).await?;
-    Ok(user::sign_in_link(
-        &settings.public_url()?,
-        code.secret.expose_secret(),
+fn no_such_user(name: &str, settings: &Settings) -> Result<anyhow::Error> {
+    if settings.stores.database_url.is_some() {
+        return Ok(anyhow!(
+            "there is no user {name}; `planloop token create {name}` makes one"
+        ));
+    }
+    let folder = settings.data_dir()?;
+    let hint = match folder.join(demo::FOLDER).exists() {
+        true => "add --demo for the demo's users, or give",
+        false => "check the name, and give",
+    };
+    Ok(anyhow!(
+        "there is no user {name} in {}; {hint} the server's own --data-dir or DATABASE_URL",
+        folder.display()
     ))
 }

@@ -313,8 +313,9 @@ impl Settings {
         Destinations(self.access.notify_hosts.clone())
     }
 
-    pub fn for_gateway(&self) -> Result<GatewaySettings> {
+    pub fn for_gateway(&self, link_command: String) -> Result<GatewaySettings> {
         Ok(GatewaySettings {
+            link_command,
             public_url: self.public_url()?,
             rate_limit: self.access.rate_limit.try_into().ok(),
             max_body_bytes: self.access.max_request_kb as usize * 1024,

@@ -32,3 +32,4 @@ mod settings_files;
 mod start;
 mod team;
 mod told;
+mod truth;

@@ -56,7 +56,7 @@ impl Api {
 }
 
 impl Chat {
-    fn id(&self) -> &str {
+    pub fn id(&self) -> &str {
         self.path.rsplit('/').next().unwrap()
     }
 

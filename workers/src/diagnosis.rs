@@ -1,5 +1,7 @@
 //! What a worker finds when it tries its own parts, for `planloop doctor` and the set-up page.
 
+use std::time::Duration;
+
 use futures::future::join_all;
 use planloop_domain::{
     access::RepoAccess,
@@ -9,6 +11,7 @@ use planloop_domain::{
 };
 use planloop_forge::Forge;
 use planloop_repo::git::Git;
+use tokio::time::timeout;
 
 use crate::{
     Workers,
@@ -16,15 +19,23 @@ use crate::{
     failure::{Failure, Result},
 };
 
+/// Both are less than a gateway waits for the answer, so that it can name the part that hangs.
+const FORGE_WAIT: Duration = Duration::from_secs(10);
+const REPO_WAIT: Duration = Duration::from_secs(85);
+
 pub async fn diagnose_forge(forge: &dyn Forge) -> Diagnosis {
-    let fix = "Check GITHUB_TOKEN (or the GitHub App's id and key) and GITHUB_API_URL.";
+    let Ok(identity) = timeout(FORGE_WAIT, forge.identity()).await else {
+        let seconds = FORGE_WAIT.as_secs();
+        return Diagnosis::new(
+            "forge",
+            Err(format!("The forge did not answer in {seconds} seconds.")),
+            "Check that the forge is up, GITHUB_API_URL, and any proxy or firewall on the way.",
+        );
+    };
     Diagnosis::new(
         "forge",
-        forge
-            .identity()
-            .await
-            .map_err(|failure| failure.to_string()),
-        fix,
+        identity.map_err(|failure| failure.to_string()),
+        "Check GITHUB_TOKEN (or the GitHub App's id and key) and GITHUB_API_URL.",
     )
 }
 
@@ -68,28 +79,47 @@ pub async fn diagnose_agents(executor: &dyn Executor, agents: &Agents) -> Vec<Di
 
 impl Workers {
     pub(crate) async fn diagnose(&self, repo: Option<&RepoName>) -> Vec<Diagnosis> {
-        let mut found = vec![diagnose_forge(&*self.forge).await, diagnose_git().await];
-        if let Some(executor) = &self.executor {
+        let of_runs = async {
+            let executor = self.executor.as_ref()?;
             let probe = if repo.is_some() {
                 Probe::Always
             } else {
                 Probe::IfQuick
             };
-            let (own, agents) = tokio::join!(
+            let (own, mut found) = tokio::join!(
                 executor.diagnose(probe),
                 diagnose_agents(&**executor, &self.roster.agents)
             );
             found.push(own);
-            found.extend(agents);
-        }
-        if let Some(repo) = repo {
-            found.extend(self.diagnose_repo(repo).await);
-        }
-        found
+            Some(found)
+        };
+        let of_repo = async { Some(self.diagnose_repo(repo?).await) };
+        let (forge, git, of_runs, of_repo) = tokio::join!(
+            diagnose_forge(&*self.forge),
+            diagnose_git(),
+            of_runs,
+            of_repo
+        );
+        let rest = of_runs.into_iter().chain(of_repo).flatten();
+        [forge, git].into_iter().chain(rest).collect()
     }
 
     /// Tries all that a task needs on a repository, and changes nothing there.
     pub async fn diagnose_repo(&self, repo: &RepoName) -> Vec<Diagnosis> {
+        let too_slow = |_| {
+            let seconds = REPO_WAIT.as_secs();
+            vec![Diagnosis::new(
+                "fetch",
+                Err(format!("Trying {repo} took more than {seconds} seconds.")),
+                "Check that the forge is up, and PLANLOOP_GIT_URL. A very large repository may only need longer.",
+            )]
+        };
+        timeout(REPO_WAIT, self.try_repo(repo))
+            .await
+            .unwrap_or_else(too_slow)
+    }
+
+    async fn try_repo(&self, repo: &RepoName) -> Vec<Diagnosis> {
         let fix = "Check the name, PLANLOOP_GIT_URL, and that the token can read the repository's contents.";
         let (repo, commit) = match self.fetch_default_branch(repo).await {
             Ok(fetched) => fetched,

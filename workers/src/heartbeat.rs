@@ -2,8 +2,9 @@
 
 use std::{collections::HashMap, time::Duration};
 
-use planloop_domain::job::Queue;
+use planloop_domain::job::{Queue, Worker};
 use planloop_store::{bus::Signal, workers::Heartbeat};
+use tokio::sync::Notify;
 use uuid::Uuid;
 
 use crate::{Workers, failure::Result};
@@ -12,39 +13,57 @@ const INTERVAL: Duration = Duration::from_secs(5);
 const BEATS_BETWEEN_TIDYING: u64 = 60;
 
 pub(crate) async fn run(workers: &Workers, id: Uuid) {
-    tokio::join!(keep_beating(workers, id), answer_for_parts(workers, id));
+    tracing::info!(
+        name = Worker::name_of(id, &host()),
+        "the worker has started"
+    );
+    let asked = Notify::new();
+    tokio::join!(
+        keep_beating(workers, id, &asked),
+        listen_for_requests(workers, &asked),
+        answer_for_parts(workers, id, &asked)
+    );
 }
 
-async fn keep_beating(workers: &Workers, id: Uuid) {
+async fn keep_beating(workers: &Workers, id: Uuid, asked: &Notify) {
     let mut ticks = tokio::time::interval(INTERVAL);
     ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
     let mut sampled = HashMap::new();
     for beats in 0.. {
         ticks.tick().await;
-        if let Err(error) = beat(
-            workers,
-            id,
-            &mut sampled,
-            beats % BEATS_BETWEEN_TIDYING == 0,
-        )
-        .await
-        {
+        let beat = async {
+            if announce(workers, id).await? {
+                asked.notify_one();
+            }
+            keep_records(workers, &mut sampled, beats % BEATS_BETWEEN_TIDYING == 0).await
+        };
+        if let Err(error) = beat.await {
             tracing::warn!(%error, "a heartbeat failed");
         }
     }
 }
 
-/// Apart from the beats, because trying a repository can take longer than a worker may be silent.
-async fn answer_for_parts(workers: &Workers, id: Uuid) {
+async fn listen_for_requests(workers: &Workers, asked: &Notify) {
     let mut signals = workers.store.bus().signals();
     loop {
-        while signals.recv().await != Ok(Signal::Diagnose) {}
+        if signals.recv().await == Ok(Signal::Diagnose) {
+            asked.notify_one();
+        }
+    }
+}
+
+/// Apart from the beats, because trying a repository can take longer than a worker may be silent.
+async fn answer_for_parts(workers: &Workers, id: Uuid, asked: &Notify) {
+    let records = workers.store.workers();
+    loop {
+        asked.notified().await;
         let answer = async {
-            let repo = workers.store.workers().asked_repo(id).await?;
-            workers
-                .store
-                .workers()
-                .answer(id, repo.as_ref(), &workers.diagnose(repo.as_ref()).await)
+            let Some(request) = records.take_request(id).await? else {
+                return Ok(());
+            };
+            let repo = request.repo.as_ref();
+            records
+                .answer(id, repo, &workers.diagnose(repo).await)
                 .await
         };
         if let Err(error) = answer.await {
@@ -53,11 +72,15 @@ async fn answer_for_parts(workers: &Workers, id: Uuid) {
     }
 }
 
-pub(crate) async fn announce(workers: &Workers, id: Uuid) -> Result<()> {
-    let system = rustix::system::uname();
+fn host() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into()
+}
+
+/// Returns whether the worker has been asked to check its parts.
+pub(crate) async fn announce(workers: &Workers, id: Uuid) -> Result<bool> {
     let heartbeat = Heartbeat {
         id,
-        host: &system.nodename().to_string_lossy(),
+        host: &host(),
         queues: &workers.settings.queues,
         cache_id: &workers.cache.prepare()?,
         sandbox: workers.sandbox.as_ref(),
@@ -66,13 +89,11 @@ pub(crate) async fn announce(workers: &Workers, id: Uuid) -> Result<()> {
 }
 
 /// `sampled` holds the counts that have already been added to the samples.
-async fn beat(
+async fn keep_records(
     workers: &Workers,
-    id: Uuid,
     sampled: &mut HashMap<Queue, [u64; 2]>,
     tidy: bool,
 ) -> Result<()> {
-    announce(workers, id).await?;
     let store = &workers.store;
     for status in store.queues().statuses().await? {
         let now =

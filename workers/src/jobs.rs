@@ -100,6 +100,8 @@ pub(crate) struct Context<'a> {
 
 pub(crate) enum Next {
     Done,
+    /// The work has failed, and its user has been told. No admin needs to hear of it.
+    Failed(String),
     /// Run the job again after this time.
     After(Duration),
 }

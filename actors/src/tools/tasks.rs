@@ -169,8 +169,8 @@ pub(super) async fn read(turn: &Turn, ReadTask { task_id, part }: ReadTask) -> R
     let room = limits::TOOL_OUTPUT_BYTES;
     let found = match part {
         Part::Diff => {
-            let (pushed, _) = store.tasks().diff(task.id).await?;
-            let kept = store.tasks().kept_diff(&task).await?.unwrap_or_default().0;
+            let pushed = store.tasks().diff(task.id).await?.for_model();
+            let kept = store.tasks().kept_diff(&task).await?.for_model();
             let parts = [
                 ("Kept work, which is not pushed", kept),
                 ("What the branch adds to its base", pushed),

@@ -23,6 +23,16 @@ struct Streamed {
     chars: usize,
 }
 
+impl Streamed {
+    fn after(seq: i64) -> Self {
+        Self {
+            id: format!("{:08x}", uuid::Uuid::new_v4().as_fields().0),
+            after: seq,
+            ..Default::default()
+        }
+    }
+}
+
 impl Controls {
     pub fn new(conversation: ConversationId, bus: Bus) -> Self {
         Self {
@@ -41,12 +51,17 @@ impl Controls {
 
     /// `after` is the last event that the turn stored.
     pub(super) fn begin_stream(&self, after: i64) {
-        let id = format!("{:08x}", uuid::Uuid::new_v4().as_fields().0);
-        *self.reply() = Streamed {
-            id,
-            after,
-            ..Default::default()
-        };
+        self.void_stream();
+        *self.reply() = Streamed::after(after);
+    }
+
+    /// What was streamed will never be stored. A new stream with no text tells readers to drop it.
+    pub(super) fn void_stream(&self) {
+        let mut reply = self.reply();
+        if !reply.text.is_empty() {
+            *reply = Streamed::after(reply.after);
+            self.publish(&reply, 0, "");
+        }
     }
 
     pub(super) fn stream(&self, piece: &str) {

@@ -1,7 +1,12 @@
 //! What a pull request's checks mean for its task.
 
 use serde::{Deserialize, Serialize};
+use url::Url;
 use utoipa::ToSchema;
+
+use crate::{proof, text};
+
+const MOST_NAMED: usize = 200;
 
 #[derive(
     Debug,
@@ -65,7 +70,7 @@ pub struct Check {
     pub output: String,
     /// The job whose log the forge can give.
     pub job: Option<u64>,
-    /// Where a commit status leads.
+    /// Its page.
     pub url: Option<String>,
 }
 
@@ -86,12 +91,45 @@ impl Checks {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// From the most pressing to the least.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
 pub enum CheckResult {
+    Failed,
+    /// It was cancelled, or waits for a person.
+    Undecided,
     Running,
     Passed,
-    Failed,
-    Undecided,
+}
+
+/// A check as a person is shown it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct NamedCheck {
+    pub name: String,
+    pub result: CheckResult,
+    /// Always http or https.
+    pub url: Option<String>,
+}
+
+/// The repository's own checks, the most pressing first. Gitea's links are relative to `pull_url`.
+pub fn named(checks: &[Check], pull_url: &str) -> Vec<NamedCheck> {
+    let page = |link: &str| {
+        let url = Url::parse(pull_url).and_then(|base| base.join(link)).ok()?;
+        let is_page = matches!(url.scheme(), "http" | "https") && (1..2_000).contains(&link.len());
+        is_page.then(|| url.into())
+    };
+    let mut named: Vec<_> = checks
+        .iter()
+        .filter(|check| check.name != proof::CHECK_NAME)
+        .map(|check| NamedCheck {
+            name: text::one_line(&check.name, 200),
+            result: check.result,
+            url: check.url.as_deref().and_then(page),
+        })
+        .collect();
+    named.sort_by(|a, b| (a.result, &a.name, &a.url).cmp(&(b.result, &b.name, &b.url)));
+    named.truncate(MOST_NAMED);
+    named
 }
 
 /// The failing checks of `head` that do not fail on `base` as well.

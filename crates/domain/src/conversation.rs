@@ -1,5 +1,6 @@
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
+use url::Url;
 use utoipa::ToSchema;
 
 use crate::{
@@ -8,6 +9,7 @@ use crate::{
     input::{require_at_most, require_text},
     limits,
     refusal::Refusal,
+    text,
 };
 
 #[derive(Debug, Clone, PartialEq)]
@@ -75,4 +77,21 @@ pub struct StepRef {
     pub revision: i32,
     /// From 1.
     pub step: usize,
+}
+
+/// A conversation's first title. A link is given by its path, which is the part that tells two titles apart.
+pub fn title_from(first_message: &str) -> String {
+    const CHARACTERS: usize = 80;
+    let whole = text::one_line(first_message, limits::TITLE * 5);
+    if whole.chars().count() <= CHARACTERS {
+        return whole;
+    }
+    let shorten = |word: &str| match Url::parse(word) {
+        Ok(url) if url.scheme().starts_with("http") && url.path().len() > 1 => {
+            url.path()[1..].to_owned()
+        }
+        _ => word.to_owned(),
+    };
+    let words: Vec<_> = whole.split(' ').map(shorten).collect();
+    text::one_line(&words.join(" "), CHARACTERS)
 }

@@ -36,6 +36,8 @@ pub enum InboxKind {
     Question,
     Failure,
     Review,
+    /// An approved plan's task waits to be started.
+    Start,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -62,6 +64,8 @@ pub struct InboxEntry {
     pub repo: RepoName,
     pub session_id: SessionId,
     pub task_id: Option<TaskId>,
+    /// It follows from the user's own click, so they need not be called back.
+    pub is_expected: bool,
 }
 
 pub fn for_session(session: &Session) -> Option<InboxEntry> {
@@ -92,6 +96,7 @@ pub fn for_session(session: &Session) -> Option<InboxEntry> {
         repo: session.repo.clone(),
         session_id: session.id,
         task_id: None,
+        is_expected: false,
     })
 }
 
@@ -123,7 +128,11 @@ pub fn for_task(task: &Task) -> Option<InboxEntry> {
         Stage::Asking(question) => (InboxKind::Question, question.text.clone()),
         Stage::Failed { error } => (InboxKind::Failure, error.clone()),
         Stage::UnderReview => (InboxKind::Review, under_review(task, task.pull.as_ref()?)?),
-        Stage::Ready | Stage::Implementing | Stage::Completed | Stage::Cancelled { .. } => {
+        Stage::Ready => (
+            InboxKind::Start,
+            "The plan is approved, and waits for you to start it.".into(),
+        ),
+        Stage::Implementing | Stage::Completed | Stage::Cancelled { .. } => {
             return None;
         }
     };
@@ -134,6 +143,7 @@ pub fn for_task(task: &Task) -> Option<InboxEntry> {
         repo: task.repo.clone(),
         session_id: task.session_id,
         task_id: Some(task.id),
+        is_expected: false,
     })
 }
 

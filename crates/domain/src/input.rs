@@ -43,12 +43,17 @@ pub fn one_of<T: FromStr + Display + VariantArray>(name: &str) -> Result<T, Stri
 
 /// Refuses text that is blank, or longer than `max` characters.
 pub fn require_text(field: &str, value: &str, max: usize) -> Result<(), Refusal> {
+    require_text_in(&format!("`{field}`"), value, max)
+}
+
+/// The same, for a field that a screen shows. `place` opens the refusal's sentence.
+pub fn require_text_in(place: &str, value: &str, max: usize) -> Result<(), Refusal> {
     if value.trim().is_empty() {
-        return Err(Refusal::invalid(format!("`{field}` must not be empty.")));
+        return Err(Refusal::invalid(format!("{place} must not be empty.")));
     }
     match value.chars().count() {
         length if length > max => Err(Refusal::too_large(format!(
-            "`{field}` has {length} characters; the limit is {max}."
+            "{place} has {length} characters; the limit is {max}."
         ))),
         _ => Ok(()),
     }

@@ -1,5 +1,7 @@
 //! Slow work that is queued, and what the dashboard shows of it.
 
+pub mod dead;
+
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -122,7 +124,13 @@ pub enum JobState {
     Queued,
     Running,
     Done,
+    /// It has ended, and its work failed. Its user has been told, and there is nothing for an admin to do.
+    Failed,
     Dead,
+    /// It was dead, and `next_attempt` has taken over.
+    Retried,
+    /// It was dead, and its subject has since moved on.
+    Solved,
     Discarded,
 }
 
@@ -134,6 +142,7 @@ pub struct JobRecord {
     /// The id of what it works on, such as a session, a run or a task.
     pub subject: Uuid,
     pub state: JobState,
+    /// Those that failed, and the one that is running or has worked.
     pub attempts: i32,
     /// When it is next due.
     pub run_at: DateTime<Utc>,
@@ -143,6 +152,30 @@ pub struct JobRecord {
     pub trace_id: Uuid,
     pub created_at: DateTime<Utc>,
     pub finished_at: Option<DateTime<Utc>>,
+    /// When an admin last retried it.
+    pub retried_at: Option<DateTime<Utc>>,
+    pub next_attempt: Option<JobId>,
+    /// Why a dead job cannot be retried; null if it can.
+    pub retry_refusal: Option<String>,
+    /// What follows from discarding a dead job.
+    pub if_discarded: Option<String>,
+    pub about: About,
+}
+
+/// Whose a job is. What its subject lacks, or has lost by being deleted, is null.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[schema(as = JobAbout)]
+pub struct About {
+    pub user: Option<String>,
+    pub repo: Option<String>,
+    pub task_id: Option<TaskId>,
+    /// Of its task or plan.
+    pub title: Option<String>,
+    pub conversation_id: Option<ConversationId>,
+    /// The caller has a seat in that conversation.
+    pub can_open: bool,
+    /// Its pull request, issue or repository on the forge.
+    pub url: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -163,6 +196,8 @@ pub struct QueueStatus {
     pub running: i64,
     pub dead: i64,
     pub oldest_wait_seconds: f64,
+    /// The live workers that serve it.
+    pub workers: i64,
 }
 
 /// One minute of a queue's past.
@@ -181,11 +216,19 @@ pub struct QueueSample {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Worker {
     pub id: Uuid,
+    /// Tells it from other workers on its host. Its log has the same name.
+    pub name: String,
     pub host: String,
     pub queues: Vec<Queue>,
     pub running: i64,
     pub started_at: DateTime<Utc>,
     pub seen_at: DateTime<Utc>,
+}
+
+impl Worker {
+    pub fn name_of(id: Uuid, host: &str) -> String {
+        format!("{host}-{:04x}", id.as_fields().1)
+    }
 }
 
 /// The result of checking one configured part.

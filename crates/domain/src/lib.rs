@@ -12,6 +12,7 @@ pub mod checkout;
 pub mod checks;
 pub mod conformance;
 pub mod conversation;
+pub mod diff;
 pub mod egress;
 pub mod environment;
 pub mod event;

@@ -3,6 +3,7 @@
 pub const MESSAGE: usize = 100_000;
 pub const CLIENT_ID: usize = 255;
 pub const TITLE: usize = 200;
+pub const SEARCH_WORDS: usize = 50;
 
 pub const PLAN_BYTES: usize = 512 * 1024;
 /// The same plan as JSON, with its escapes and links.
@@ -27,6 +28,8 @@ pub const CHAT_ROUNDS: u32 = 60;
 pub const SAME_CALLS: usize = 4;
 
 pub const PATCH_BYTES: usize = 20 * 1024 * 1024;
+/// Of the text of a diff that is shown.
+pub const DIFF_BYTES: usize = 1024 * 1024;
 pub const RUN_LOG_BYTES: i64 = 2 * 1024 * 1024;
 /// One model call of an outside agent.
 pub const RELAYED_BYTES: usize = 32 * 1024 * 1024;

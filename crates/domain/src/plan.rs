@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 
 use crate::{
     ids::SessionId,
-    input::{require_at_most, require_text},
+    input::{require_at_most, require_text_in},
     limits,
     refusal::Refusal,
 };
@@ -144,15 +144,15 @@ fn one_or_many<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>
 impl Plan {
     /// Checks what can be checked without the repository.
     pub fn validate(&self) -> Result<(), Refusal> {
-        require_text("title", &self.title, limits::TITLE)?;
-        require_text("summary", &self.summary, limits::PLAN_BYTES)?;
+        require_text_in("The title", &self.title, limits::TITLE)?;
+        require_text_in("The summary", &self.summary, limits::PLAN_BYTES)?;
         if self.steps.is_empty() {
             return Err(Refusal::invalid("A plan needs at least one step."));
         }
         require_at_most("steps", self.steps.len(), limits::PLAN_STEPS)?;
         for (index, step) in self.steps.iter().enumerate() {
-            require_text(
-                &format!("steps[{index}].description"),
+            require_text_in(
+                &format!("The description of Step {}", index + 1),
                 &step.description,
                 limits::STEP_TEXT,
             )?;

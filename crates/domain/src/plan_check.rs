@@ -176,6 +176,11 @@ fn check_evidence(evidence: &mut Evidence, code: &Code) -> Result<(), String> {
     };
     evidence.url = Some((code.link)(path, Some((line, line + quote.len() - 1))));
     evidence.line = line;
+    // `line` is that of the first line with text, so the quote must start there too.
+    let blank_start = evidence.quote.len() - evidence.quote.trim_start().len();
+    if let Some(last_break) = evidence.quote[..blank_start].rfind('\n') {
+        evidence.quote.drain(..=last_break);
+    }
     Ok(())
 }
 

@@ -6,7 +6,15 @@ use serde::{Deserialize, Serialize};
 use similar::{Algorithm, DiffTag, TextDiff};
 use utoipa::ToSchema;
 
-use crate::plan::Revision;
+use crate::{
+    plan::{Revision, Step},
+    text,
+};
+
+/// Descriptions that are at least this alike, from 0 to 1, are taken for one step that was reworded.
+const ALIKE: f64 = 0.6;
+/// Only so much of each is compared, since every step is held against every other.
+const COMPARED_BYTES: usize = 300;
 
 #[derive(Debug, PartialEq, Serialize, ToSchema)]
 pub struct PlanDiff {
@@ -24,6 +32,8 @@ pub struct StepChange {
     /// The step's number in each revision; null where it is absent.
     pub from: Option<usize>,
     pub to: Option<usize>,
+    /// Its place among the other steps has changed.
+    pub moved: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -36,39 +46,6 @@ pub enum Change {
 }
 
 pub fn between(old: &Revision, new: &Revision) -> PlanDiff {
-    let old_steps = &old.plan.steps;
-    let new_steps = &new.plan.steps;
-    let descriptions = |revision: &Revision| {
-        revision
-            .plan
-            .steps
-            .iter()
-            .map(|step| step.description.clone())
-            .collect()
-    };
-    let old_texts: Vec<_> = descriptions(old);
-    let new_texts: Vec<_> = descriptions(new);
-    let mut steps = Vec::new();
-    for op in similar::capture_diff_slices(Algorithm::Myers, &old_texts, &new_texts) {
-        let (tag, mut olds, mut news) = op.as_tag_tuple();
-        for _ in 0..olds.len().max(news.len()) {
-            let from = olds.next();
-            let to = news.next();
-            let change = match (from, to) {
-                (Some(a), Some(b)) if tag == DiffTag::Equal && old_steps[a] == new_steps[b] => {
-                    Change::Unchanged
-                }
-                (Some(_), Some(_)) => Change::Changed,
-                (Some(_), None) => Change::Removed,
-                (None, _) => Change::Added,
-            };
-            steps.push(StepChange {
-                change,
-                from: from.map(|index| index + 1),
-                to: to.map(|index| index + 1),
-            });
-        }
-    }
     let unified = TextDiff::configure()
         .timeout(Duration::from_secs(1))
         .diff_lines(&old.text, &new.text)
@@ -81,7 +58,75 @@ pub fn between(old: &Revision, new: &Revision) -> PlanDiff {
     PlanDiff {
         from: old.revision,
         to: new.revision,
-        steps,
+        steps: step_changes(&old.plan.steps, &new.plan.steps),
         unified,
     }
+}
+
+/// For each new step, the index of the old one that it stems from.
+fn origins(old: &[Step], new: &[Step]) -> Vec<Option<usize>> {
+    let likeness = |a: &Step, b: &Step| match a.description == b.description {
+        true => 2.0 + f64::from(a == b),
+        false => strsim::sorensen_dice(
+            text::head(&a.description, COMPARED_BYTES),
+            text::head(&b.description, COMPARED_BYTES),
+        ),
+    };
+    let is_kept = |step: &Step, others: &[Step]| {
+        others
+            .iter()
+            .any(|other| other.description == step.description)
+    };
+    let kept: Vec<_> = new.iter().map(|step| is_kept(step, old)).collect();
+    let mut pairs = Vec::new();
+    for (from, a) in old.iter().enumerate() {
+        let has_twin = is_kept(a, new);
+        for (to, b) in new.iter().enumerate() {
+            if a.description == b.description || !(has_twin || kept[to]) {
+                pairs.push((likeness(a, b), from, to));
+            }
+        }
+    }
+    pairs.retain(|(likeness, ..)| *likeness >= ALIKE);
+    // The sort is stable, so steps that are equally alike keep their order.
+    pairs.sort_by(|a, b| b.0.total_cmp(&a.0));
+
+    let mut origins = vec![None; new.len()];
+    for (_, from, to) in pairs {
+        if origins[to].is_none() && !origins.contains(&Some(from)) {
+            origins[to] = Some(from);
+        }
+    }
+    origins
+}
+
+fn step_changes(old: &[Step], new: &[Step]) -> Vec<StepChange> {
+    let origins = origins(old, new);
+    let change = |from: Option<usize>, to: Option<usize>, moved| StepChange {
+        change: match (from, to) {
+            (Some(from), Some(to)) if old[from] == new[to] => Change::Unchanged,
+            (Some(_), Some(_)) => Change::Changed,
+            (Some(_), None) => Change::Removed,
+            (None, _) => Change::Added,
+        },
+        from: from.map(|index| index + 1),
+        to: to.map(|index| index + 1),
+        moved,
+    };
+
+    let places: Vec<_> = (0..old.len()).map(Some).collect();
+    let mut changes = Vec::new();
+    for op in similar::capture_diff_slices(Algorithm::Myers, &places, &origins) {
+        let (tag, olds, news) = op.as_tag_tuple();
+        // A step with no origin that stands where another is gone has replaced it.
+        let mut gone = olds.filter(|from| !origins.contains(&Some(*from)));
+        for to in news {
+            changes.push(match origins[to] {
+                Some(from) => change(Some(from), Some(to), tag != DiffTag::Equal),
+                None => change(gone.next(), Some(to), false),
+            });
+        }
+        changes.extend(gone.map(|from| change(Some(from), None, false)));
+    }
+    changes
 }

@@ -13,6 +13,7 @@ pub use self::protocol::{
 use crate::{
     agents::{BUILTIN, Implementer},
     ids::{RunId, TaskId},
+    job::Job,
     refusal::{Refusal, RefusalKind},
     task::Task,
     text,
@@ -146,6 +147,25 @@ pub struct Run {
 }
 
 impl Run {
+    /// The job that has it in hand, until it ends.
+    pub fn job(&self) -> Option<Job> {
+        match self.state {
+            RunState::Preparing => Some(Job::PrepareRun(self.id)),
+            RunState::Queued | RunState::Running => Some(Job::ExecuteRun(self.id)),
+            RunState::Delivering => Some(Job::DeliverRun(self.id)),
+            RunState::Ended => None,
+        }
+    }
+
+    /// Why it failed, if it has.
+    pub fn failure(&self) -> Option<&str> {
+        let has_failed = matches!(
+            self.outcome,
+            Some(RunOutcome::Failed | RunOutcome::Budget | RunOutcome::Undelivered)
+        );
+        self.error.as_deref().filter(|_| has_failed)
+    }
+
     /// The name of the agent that does it.
     pub fn agent(&self) -> &str {
         self.implementer

@@ -20,7 +20,7 @@ use self::{
 };
 use crate::{
     approval::Credits,
-    checks::{ChecksState, Failures},
+    checks::{ChecksState, Failures, NamedCheck},
     environment::Environment,
     ids::{ConversationId, RunId, SessionId, TaskId, UserId},
     plan::Plan,
@@ -156,6 +156,7 @@ pub struct PullRequest {
     /// The base branch and its head when that was measured. Release 1 knew of no merge base.
     pub measured_against: Option<String>,
     pub checks: ChecksState,
+    pub named_checks: Vec<NamedCheck>,
     /// The kinds of check that the forge would not show.
     pub unread_checks: Vec<String>,
     /// The newest failing output. It outlives its commit, until the checks pass.
@@ -220,6 +221,11 @@ impl TaskStatus {
 }
 
 impl Task {
+    /// Those of its pull request's head.
+    pub fn named_checks(&self) -> &[NamedCheck] {
+        self.pull.as_ref().map_or(&[], |pull| &pull.named_checks)
+    }
+
     pub fn is_finished(&self) -> bool {
         self.stage.status().is_finished()
     }

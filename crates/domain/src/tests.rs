@@ -1,10 +1,12 @@
 mod accounts;
+mod dead_jobs;
 mod description;
 mod egress;
 mod fixtures;
 mod house_rules;
 mod markers;
 mod plan_check;
+mod plan_diff;
 mod repo_file;
 mod repo_name;
 mod session;

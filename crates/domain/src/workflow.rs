@@ -14,6 +14,7 @@ use uuid::Uuid;
 use crate::{
     approval::Person,
     audit::Act,
+    diff::Diff,
     environment::repo_file::RepoFile,
     event::{EventBody, Level},
     ids::{RunId, SessionId, TaskId, UserId},
@@ -78,11 +79,7 @@ pub enum Effect {
     SaveStartingPatch(RunId, String),
     /// The LFS content of the task's runs is pushed, or no longer wanted.
     DropLfs(TaskId),
-    SaveDiff {
-        task: TaskId,
-        diff: String,
-        is_cut: bool,
-    },
+    SaveDiff(TaskId, Diff),
     /// These reviews and comments are not to be taken again.
     MarkFeedback(TaskId, Vec<String>),
     Log {

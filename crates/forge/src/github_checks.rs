@@ -19,6 +19,7 @@ struct CheckRun {
     id: u64,
     name: String,
     conclusion: Option<String>,
+    html_url: Option<String>,
     #[serde(default)]
     output: Value,
     #[serde(default)]
@@ -35,6 +36,7 @@ struct WorkflowRun {
     event: String,
     check_suite_id: Option<u64>,
     conclusion: Option<String>,
+    html_url: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -42,9 +44,10 @@ struct Job {
     id: u64,
     name: String,
     conclusion: Option<String>,
+    html_url: Option<String>,
 }
 
-fn check(name: String, conclusion: Option<String>, job: Option<u64>) -> Check {
+fn check(name: String, conclusion: Option<String>, job: Option<u64>, url: Option<String>) -> Check {
     let result = match conclusion.as_deref() {
         None => CheckResult::Running,
         Some("success" | "neutral" | "skipped") => CheckResult::Passed,
@@ -56,7 +59,7 @@ fn check(name: String, conclusion: Option<String>, job: Option<u64>) -> Check {
         result,
         output: conclusion.unwrap_or_default(),
         job,
-        url: None,
+        url,
     }
 }
 
@@ -72,7 +75,7 @@ impl CheckRun {
     fn into_check(self) -> Check {
         // A job of GitHub Actions has the id of its check run.
         let job = self.is_of_actions().then_some(self.id);
-        let mut check = check(self.name, self.conclusion, job);
+        let mut check = check(self.name, self.conclusion, job, self.html_url);
         for said in ["title", "summary", "text"]
             .iter()
             .filter_map(|field| self.output[field].as_str())
@@ -90,6 +93,7 @@ impl WorkflowRun {
             self.name.clone().unwrap_or_else(|| "workflow".into()),
             self.conclusion.clone(),
             None,
+            self.html_url.clone(),
         )
     }
 }
@@ -165,7 +169,7 @@ async fn jobs(rest: &Rest, repo: &RepoName, runs: &[WorkflowRun]) -> Result<Vec<
         }
         checks.extend(
             jobs.into_iter()
-                .map(|job| check(job.name, job.conclusion, Some(job.id))),
+                .map(|job| check(job.name, job.conclusion, Some(job.id), job.html_url)),
         );
     }
     Ok(checks)

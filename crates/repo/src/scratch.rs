@@ -8,7 +8,12 @@ mod merging;
 use std::{collections::BTreeSet, fs, path::Path};
 
 use chrono::{DateTime, Utc};
-use planloop_domain::{lfs::Oid, user::Author, workflow::task::Change};
+use planloop_domain::{
+    diff::{Diff, FileChange, FileChangeKind},
+    lfs::Oid,
+    user::Author,
+    workflow::task::Change,
+};
 use tempfile::TempDir;
 
 pub use self::{carry::Moved, merging::Merged};
@@ -204,13 +209,58 @@ impl Scratch {
         head: String,
     ) -> Result<Change, GitError> {
         let files = self.changed(&merge_base, &head).await?;
-        let diff = self.diff(&merge_base, &head, &[]).await?;
+        let diff = match self.diff(&merge_base, &head, &[]).await? {
+            whole if whole.is_empty() && !files.is_empty() => {
+                self.counts_alone(&merge_base, &head).await?
+            }
+            whole => Diff::fitted(&whole),
+        };
         Ok(Change {
             head,
             against,
             merge_base,
             files,
             diff,
+        })
+    }
+
+    /// For a change whose diff is too large to hold.
+    async fn counts_alone(&self, from: &str, to: &str) -> Result<Diff, GitError> {
+        let kinds = [
+            ("--diff-filter=A", FileChangeKind::Added),
+            ("--diff-filter=D", FileChangeKind::Removed),
+            ("--diff-filter=MT", FileChangeKind::Modified),
+        ];
+        let mut left_out = Vec::new();
+        for (filter, change) in kinds {
+            let counts = self.git([
+                "diff-tree",
+                "-r",
+                "-z",
+                "--numstat",
+                "--no-renames",
+                filter,
+                from,
+                to,
+            ]);
+            for line in counts.fields().await? {
+                if let [added, removed, path] = line.splitn(3, '\t').collect::<Vec<_>>()[..] {
+                    left_out.push(FileChange {
+                        path: path.into(),
+                        change,
+                        added: added.parse().unwrap_or(0),
+                        removed: removed.parse().unwrap_or(0),
+                        binary: added == "-",
+                        left_out: true,
+                        ..FileChange::default()
+                    });
+                }
+            }
+        }
+        Ok(Diff {
+            text: String::new(),
+            left_out,
+            is_cut: true,
         })
     }
 

@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use planloop_domain::{
     audit::Act,
-    conversation::{Conversation, NewMessage, StepRef},
+    conversation::{self, Conversation, NewMessage, StepRef},
     event::{EventBody, TurnEnd},
     ids::{ConversationId, UserId},
     input::require_text,
@@ -22,10 +22,9 @@ use crate::{
     error::decode,
     events::{Batch, decode_body},
     paging::{Cursor, PAGE, Paged},
+    search,
     tx::Writer,
 };
-
-const AUTOMATIC_TITLE: usize = 80;
 
 #[derive(Clone, Copy)]
 pub struct Conversations<'a>(pub(crate) &'a Store);
@@ -98,31 +97,43 @@ impl Conversations<'_> {
         row.ok_or(Error::NotFound(Entity::Conversation))?.try_into()
     }
 
-    /// Those in which the user has a seat, latest first. `search` looks in titles and messages.
+    /// Those in which the user has a seat, latest first. `search` looks in titles, messages, repositories and each
+    /// session's newest plan.
     pub async fn list(
         self,
         user: UserId,
         search: Option<&str>,
         cursor: Cursor,
     ) -> Result<Paged<Conversation>> {
-        let search = search.map(text::storable);
-        // Only a body that holds the text as JSON spells it is worth parsing.
-        let quoted = search.as_ref().map(serde_json::to_string).transpose()?;
+        let words = search::words(search)?;
+        // Only a body that holds the word as JSON spells it is worth parsing.
+        let spell =
+            |word| serde_json::to_string(word).map(|json| json[1..json.len() - 1].to_owned());
+        let spelled = words.iter().map(spell).collect::<Result<Vec<_>, _>>()?;
         let rows = select_conversations!(
-            "(updated_at, id) < ($2, $3) AND (
-                 $4::text IS NULL OR strpos(lower(title), lower($4)) > 0 OR EXISTS (
-                     SELECT FROM events WHERE conversation_id = c.id AND CASE
-                         WHEN type IN ('user_message', 'assistant_message') AND strpos(lower(body), lower($6)) > 0
-                         THEN strpos(lower(event_text(body)), lower($4)) > 0
-                     END
+            "(updated_at, id) < ($2, $3) AND NOT EXISTS (
+                 SELECT FROM unnest($4::text[], $6::text[]) AS w(word, spelled)
+                 WHERE NOT (
+                     strpos(lower(coalesce(title, '')), lower(word)) > 0
+                     OR EXISTS (
+                         SELECT FROM sessions s
+                         LEFT JOIN revisions r ON r.session_id = s.id AND r.revision = s.revision
+                         WHERE s.conversation_id = c.id AND strpos(lower(concat_ws(' ', s.repo, r.text)), lower(word)) > 0
+                     )
+                     OR EXISTS (
+                         SELECT FROM events WHERE conversation_id = c.id AND CASE
+                             WHEN type IN ('user_message', 'assistant_message') AND strpos(lower(body), lower(spelled)) > 0
+                             THEN strpos(lower(event_text(body)), lower(word)) > 0
+                         END
+                     )
                  )
              ) ORDER BY updated_at DESC, id DESC LIMIT $5",
             user.0,
             cursor.time,
             cursor.id,
-            search,
+            &words,
             PAGE + 1,
-            quoted.as_deref().map(|quoted| &quoted[1..quoted.len() - 1])
+            &spelled
         );
         let rows = rows.fetch_all(&self.0.pool).await?.into_iter();
         let items = rows.map(Conversation::try_from).collect::<Result<_>>()?;
@@ -251,7 +262,7 @@ impl Conversations<'_> {
         let attachments = self.0.attachments().send(id, &attachments).await?;
 
         let unworded = attachments.first().filter(|_| text.is_empty());
-        let title = text::one_line(unworded.map_or(&text, |first| &first.name), AUTOMATIC_TITLE);
+        let title = conversation::title_from(unworded.map_or(&text, |first| &first.name));
         let mut batch = Batch::new();
         batch.push(&EventBody::UserMessage {
             text,

@@ -39,9 +39,7 @@ impl Tx<'_> {
                     runs::save_starting_patch(self.db(), run, &patch).await?
                 }
                 Effect::DropLfs(task) => runs::drop_lfs(self.db(), task).await?,
-                Effect::SaveDiff { task, diff, is_cut } => {
-                    tasks::save_diff(self.db(), task, &diff, is_cut).await?
-                }
+                Effect::SaveDiff(task, diff) => tasks::save_diff(self.db(), task, &diff).await?,
                 Effect::MarkFeedback(task, keys) => {
                     tasks::mark_feedback(self.db(), task, &keys).await?
                 }

@@ -37,6 +37,8 @@ pub enum Entity {
     Task,
     Run,
     Job,
+    #[strum(to_string = "lost worker")]
+    LostWorker,
     User,
     Token,
     #[strum(to_string = "linked account")]

@@ -2,7 +2,7 @@
 
 use planloop_domain::{
     ids::UserId,
-    inbox::{InboxEntry, InboxItem},
+    inbox::{InboxEntry, InboxItem, InboxKind},
     notification::Notice,
 };
 use uuid::Uuid;
@@ -32,7 +32,10 @@ impl Inbox<'_> {
         let items = rows.fetch_all(&self.0.pool).await?.into_iter().map(|row| {
             Ok(InboxItem {
                 id: row.id,
-                kind: decode("inbox.kind", &row.kind)?,
+                kind: match decode("inbox.kind", &row.kind)? {
+                    InboxKind::Plan if row.task_id.is_some() => InboxKind::Start,
+                    kind => kind,
+                },
                 title: row.title,
                 detail: row.detail,
                 repo: decode("inbox.repo", &row.repo)?,
@@ -74,6 +77,14 @@ impl Inbox<'_> {
     }
 }
 
+/// A gateway of an earlier release knows no `start`, and could not list an inbox that held one.
+fn stored_as(kind: InboxKind) -> InboxKind {
+    match kind {
+        InboxKind::Start => InboxKind::Plan,
+        other => other,
+    }
+}
+
 /// An item that says something new counts as unread again, and its user is called back.
 pub(crate) async fn set(
     tx: &mut Tx<'_>,
@@ -93,14 +104,14 @@ pub(crate) async fn set(
             tx.conversation.0,
             entry.session_id.0,
             entry.task_id.map(|id| id.0),
-            entry.kind.to_string(),
+            stored_as(entry.kind).to_string(),
             entry.title,
             entry.detail,
             entry.repo.as_str()
         ),
     };
     let is_news = change.execute(tx.db()).await?.rows_affected() > 0;
-    match entry.filter(|_| is_news) {
+    match entry.filter(|entry| is_news && !entry.is_expected) {
         Some(entry) => notifications::send(tx, user, &Notice::of(&entry, tx.conversation)).await,
         None => Ok(()),
     }

@@ -47,6 +47,10 @@ impl Claim {
 
 pub enum Outcome {
     Done,
+    /// Its work failed in a way that its user has been told of, and that no admin can mend.
+    Failed {
+        error: String,
+    },
     /// It has more to do after this time. Costs no attempt.
     Wait(Duration),
     /// The same, where something is in its way that its user should know of.
@@ -90,8 +94,12 @@ impl Jobs<'_> {
     pub async fn recover(self, queue: Queue, lost_after: Duration) -> Result<()> {
         sqlx::query!(
             "UPDATE jobs SET state = 'queued', pushed_at = NULL, worker_id = NULL, lease_until = NULL,
+                 failed_attempts = CASE state WHEN 'queued' THEN failed_attempts
+                     ELSE greatest(attempts, failed_attempts + 1) END,
                  errors = CASE state WHEN 'queued' THEN errors ELSE jsonb_path_query_array(errors, '$[last - 18 to last]')
-                     || jsonb_build_object('attempt', attempts, 'at', now(), 'error', 'Its worker stopped answering.') END
+                     || jsonb_build_object(
+                         'attempt', greatest(attempts, failed_attempts + 1), 'at', now(), 'error', 'Its worker stopped answering.'
+                     ) END
              WHERE id = ANY(ARRAY(
                  SELECT id FROM jobs WHERE queue = $1 AND (
                      state = 'running' AND lease_until < now()
@@ -149,10 +157,16 @@ impl Jobs<'_> {
             Outcome::HeldUp { reason: why, .. }
             | Outcome::Retry { error: why, .. }
             | Outcome::Dead { error: why } => Some(text::error_text(why)),
-            Outcome::Done | Outcome::Wait(_) | Outcome::Release => None,
+            Outcome::Done | Outcome::Failed { .. } | Outcome::Wait(_) | Outcome::Release => None,
         };
+        let failure = match &outcome {
+            Outcome::Failed { error } => Some(text::error_text(error)),
+            _ => None,
+        };
+        // One that has failed stays as the record of that, so it takes a new row to run once more.
+        let is_final = matches!(outcome, Outcome::Dead { .. } | Outcome::Failed { .. });
         let (state, attempts, delay, error) = match outcome {
-            Outcome::Done => ("done", claim.attempt, None, None),
+            Outcome::Done | Outcome::Failed { .. } => ("done", claim.attempt, None, None),
             Outcome::Wait(after) | Outcome::HeldUp { after, .. } => {
                 ("queued", 0, Some(after), None)
             }
@@ -161,23 +175,35 @@ impl Jobs<'_> {
             Outcome::Dead { error } => ("dead", claim.attempt, None, Some(error)),
         };
         let row = sqlx::query!(
-            r#"UPDATE jobs SET
-                   state = CASE WHEN again_at IS NULL THEN $3 ELSE 'queued' END,
-                   attempts = CASE WHEN again_at IS NULL THEN $4 ELSE 0 END,
-                   run_at = coalesce(least(again_at, now() + make_interval(secs => $5)), run_at),
-                   finished_at = CASE WHEN again_at IS NULL AND $3 <> 'queued' THEN now() END,
-                   errors = CASE WHEN $6::text IS NULL THEN errors ELSE jsonb_path_query_array(errors, '$[last - 18 to last]')
-                       || jsonb_build_object('attempt', attempts, 'at', now(), 'error', $6) END,
-                   waiting_for = $7, again_at = NULL, worker_id = NULL, lease_until = NULL
-               WHERE id = $1 AND claim = $2 AND state = 'running'
-               RETURNING state = 'queued' AND run_at <= now() AS "due!""#,
+            r#"WITH finished AS (
+                   UPDATE jobs SET
+                       state = CASE WHEN again_at IS NULL OR $8 THEN $3 ELSE 'queued' END,
+                       attempts = CASE WHEN again_at IS NULL OR $8 THEN $4 ELSE 0 END,
+                       run_at = coalesce(least(again_at, now() + make_interval(secs => $5)), run_at),
+                       finished_at = CASE WHEN $8 OR again_at IS NULL AND $3 <> 'queued' THEN now() END,
+                       failed_attempts = CASE WHEN $6::text IS NULL THEN failed_attempts
+                           ELSE greatest(attempts, failed_attempts + 1) END,
+                       errors = CASE WHEN $6 IS NULL THEN errors ELSE jsonb_path_query_array(errors, '$[last - 18 to last]')
+                           || jsonb_build_object('attempt', greatest(attempts, failed_attempts + 1), 'at', now(), 'error', $6) END,
+                       failure = coalesce($9, failure), waiting_for = $7, again_at = CASE WHEN $8 THEN again_at END,
+                       worker_id = NULL, lease_until = NULL
+                   WHERE id = $1 AND claim = $2 AND state = 'running'
+                   RETURNING queue, kind, subject, trace_id, state, run_at, again_at
+               ), once_more AS (
+                   INSERT INTO jobs (id, queue, kind, subject, trace_id, run_at)
+                   SELECT $10, queue, kind, subject, trace_id, again_at FROM finished WHERE again_at IS NOT NULL
+               )
+               SELECT (state = 'queued' OR again_at IS NOT NULL) AND run_at <= now() AS "due!" FROM finished"#,
             claim.id.0,
             claim.number,
             state,
             attempts,
             delay.map(|delay| delay.as_secs_f64()),
             error.as_deref().map(text::error_text),
-            waiting_for
+            waiting_for,
+            is_final,
+            failure,
+            JobId::generate().0
         );
         let row = row
             .fetch_optional(&self.0.pool)
@@ -236,6 +262,19 @@ impl Jobs<'_> {
         }
         Ok(())
     }
+}
+
+/// Has the unfinished `job` end as failed, although it will still clear up.
+pub(crate) async fn note_failure(db: &mut PgConnection, job: Job, error: &str) -> Result<()> {
+    sqlx::query!(
+        "UPDATE jobs SET failure = $3 WHERE kind = $1 AND subject = $2 AND state IN ('queued', 'running')",
+        job.kind(),
+        job.subject(),
+        error
+    )
+    .execute(db)
+    .await?;
+    Ok(())
 }
 
 impl Store {

@@ -29,6 +29,7 @@ pub mod queues;
 pub mod repos;
 mod retention;
 pub mod runs;
+mod search;
 pub mod sessions;
 pub mod tasks;
 pub mod tokens;
@@ -164,12 +165,27 @@ impl Store {
         )
     }
 
-    /// Deletes records that have served their purpose. Dead jobs stay until someone retries or discards them.
+    /// Lets commands that run beside a gateway print links to it.
+    pub async fn note_public_url(&self, url: &str) -> Result<()> {
+        sqlx::query!("UPDATE installation SET public_url = $1", url)
+            .execute(&self.pool)
+            .await?;
+        Ok(())
+    }
+
+    /// That of the gateway which started last.
+    pub async fn public_url(&self) -> Result<Option<String>> {
+        let url = sqlx::query_scalar!("SELECT public_url FROM installation");
+        Ok(url.fetch_one(&self.pool).await?)
+    }
+
+    /// Deletes records that have served their purpose. Dead jobs stay until they are retried, discarded or solved.
     pub async fn tidy(&self) -> Result<()> {
         sqlx::query!(
             "WITH old_jobs AS (
                  DELETE FROM jobs WHERE id = ANY(ARRAY(
                      SELECT id FROM jobs WHERE state IN ('done', 'discarded') AND finished_at < now() - interval '1 day'
+                         AND (retried_at IS NULL OR retried_at < now() - interval '1 day')
                      LIMIT 20000 FOR UPDATE SKIP LOCKED
                  ))
              ), old_samples AS (DELETE FROM queue_samples WHERE minute < now() - interval '7 days'),
@@ -184,7 +200,7 @@ impl Store {
             old_watches AS (DELETE FROM watches WHERE wanted_at < now() - interval '30 days'),
             old_notifications AS (DELETE FROM notifications WHERE created_at < now() - interval '7 days'),
             unsent AS (DELETE FROM attachments WHERE NOT sent AND created_at < now() - interval '7 days')
-             DELETE FROM workers WHERE seen_at < now() - interval '1 hour'"
+             DELETE FROM workers WHERE seen_at < now() - interval '1 day'"
         )
         .execute(&self.pool)
         .await?;

@@ -1,5 +1,6 @@
 //! Tasks. Each change loads the task's state, has the workflow decide, and saves the outcome.
 
+mod diffs;
 mod row;
 
 use std::collections::HashMap;
@@ -9,7 +10,6 @@ use planloop_domain::{
     conformance::Conformance,
     ids::{ConversationId, TaskId, UserId},
     plan::Plan,
-    record,
     run::{Run, RunKind, RunState},
     task::{Stage, Task, TaskStatus},
     text,
@@ -20,17 +20,15 @@ use planloop_domain::{
 };
 use sqlx::{PgConnection, PgExecutor};
 
-pub(crate) use self::row::insert;
 use self::row::select_tasks;
+pub(crate) use self::{diffs::save_diff, row::insert};
 use crate::{
     Entity, Error, Result, Store, audit, checklists, conversations,
-    jobs::Claim,
+    jobs::{self, Claim},
     paging::{Cursor, PAGE, Paged},
-    runs,
+    runs, search,
     tx::{Tx, Writer},
 };
-
-const DIFF_BYTES: usize = 1024 * 1024;
 
 #[derive(Clone, Copy)]
 pub struct Tasks<'a>(pub(crate) &'a Store);
@@ -40,6 +38,9 @@ pub struct TaskFilter<'a> {
     pub repo: Option<&'a str>,
     pub status: Option<TaskStatus>,
     pub conversation: Option<ConversationId>,
+    pub search: Option<&'a str>,
+    /// Only those that are in this user's inbox.
+    pub needs: Option<UserId>,
 }
 
 impl<'a> Tasks<'a> {
@@ -63,13 +64,21 @@ impl<'a> Tasks<'a> {
         let rows = select_tasks!(
             "WHERE user_id = $1 AND id < $2 AND ($3::text IS NULL OR lower(repo) = lower($3))
                  AND ($4::text IS NULL OR status = $4) AND ($5::uuid IS NULL OR conversation_id = $5)
+                 AND ($7::uuid IS NULL OR id IN (SELECT task_id FROM inbox WHERE user_id = $7))
+                 AND NOT EXISTS (
+                     SELECT FROM unnest($8::text[]) word WHERE strpos(
+                         lower(concat_ws(' ', title, repo, branch, '#' || issue_number, '#' || pr_number, plan_text)), lower(word)
+                     ) = 0
+                 )
              ORDER BY id DESC LIMIT $6",
             user.0,
             cursor.id,
             filter.repo.map(text::storable),
             filter.status.map(|status| status.to_string()),
             filter.conversation.map(|id| id.0),
-            PAGE + 1
+            PAGE + 1,
+            filter.needs.map(|user| user.0),
+            &search::words(filter.search)?
         );
         let tasks = rows
             .fetch_all(&self.0.pool)
@@ -107,30 +116,6 @@ impl<'a> Tasks<'a> {
             .into_iter()
             .map(|row| (row.id.into(), row.plan_text))
             .collect())
-    }
-
-    /// What the branch adds to its base, and whether that was cut.
-    pub async fn diff(self, id: TaskId) -> Result<(String, bool)> {
-        let row = sqlx::query!("SELECT diff, cut FROM task_diffs WHERE task_id = $1", id.0);
-        Ok(row
-            .fetch_optional(&self.0.pool)
-            .await?
-            .map(|row| (row.diff, row.cut))
-            .unwrap_or_default())
-    }
-
-    /// The kept work that is not on the branch, as a diff, and whether that was cut. `None` if it changes no file.
-    pub async fn kept_diff(self, task: &Task) -> Result<Option<(String, bool)>> {
-        let Some(run) = task.kept_work else {
-            return Ok(None);
-        };
-        let diff = record::readable(&self.0.runs().patch(run).await?);
-        Ok((!diff.is_empty()).then(|| {
-            (
-                text::head(&diff, DIFF_BYTES).into(),
-                diff.len() > DIFF_BYTES,
-            )
-        }))
     }
 
     /// How the pull request's head compares with the plan, if there is one. `runs` are the task's runs.
@@ -268,28 +253,18 @@ pub(crate) async fn apply(tx: &mut Tx<'_>, before: &State, input: Input) -> Resu
         .collect();
     // An index allows one live run, so the one that ends goes first.
     changed.sort_by_key(|run| run.state != RunState::Ended);
-    for run in changed {
+    for run in &changed {
         runs::save(tx.db(), run).await?;
     }
     tx.carry_out(effects).await?;
-    Ok(state)
-}
 
-pub(crate) async fn save_diff(
-    db: &mut PgConnection,
-    task: TaskId,
-    diff: &str,
-    is_cut: bool,
-) -> Result<()> {
-    sqlx::query!(
-        "INSERT INTO task_diffs VALUES ($1, $2, $3) ON CONFLICT (task_id) DO UPDATE SET diff = $2, cut = $3",
-        task.0,
-        text::storable(text::head(diff, DIFF_BYTES)),
-        is_cut || diff.len() > DIFF_BYTES
-    )
-    .execute(db)
-    .await?;
-    Ok(())
+    for earlier in before.runs.iter().chain(&before.proofs) {
+        let now = changed.iter().find(|run| run.id == earlier.id);
+        if let (Some(job), Some(error)) = (earlier.job(), now.and_then(|run| run.failure())) {
+            jobs::note_failure(tx.db(), job, error).await?;
+        }
+    }
+    Ok(state)
 }
 
 /// A key that is already there fails the whole change, so no feedback is ever taken twice.

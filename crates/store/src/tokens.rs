@@ -62,8 +62,25 @@ pub(crate) fn hash(token: &SecretString) -> Vec<u8> {
     Sha256::digest(token.expose_secret()).to_vec()
 }
 
-fn unknown_token() -> Refusal {
-    let message = "That token is unknown, revoked or already used. `planloop token link` prints a new sign-in link.";
+fn prefix(kind: TokenKind) -> &'static str {
+    match kind {
+        TokenKind::Setting | TokenKind::Api => "pl",
+        TokenKind::Mcp => "plm",
+        TokenKind::Browser => "plb",
+        TokenKind::Link => "pll",
+    }
+}
+
+/// Nothing is kept of a token that has ended, but its prefix still says what it was.
+fn unknown_token(token: &SecretString) -> Refusal {
+    let is = |kind| token.expose_secret().split('_').next() == Some(prefix(kind));
+    let message = if is(TokenKind::Browser) {
+        "This browser's session was ended: it is 30 days old, or it or the token that opened it was revoked."
+    } else if is(TokenKind::Link) {
+        "That sign-in link was already used, has expired, or was replaced by a newer one."
+    } else {
+        "That token is unknown or revoked."
+    };
     Refusal::new(RefusalKind::Unauthenticated, "invalid_token", message)
 }
 
@@ -166,7 +183,7 @@ impl Tokens<'_> {
         let row = row
             .fetch_optional(&self.0.pool)
             .await?
-            .ok_or_else(unknown_token)?;
+            .ok_or_else(|| unknown_token(token))?;
         if row.disabled {
             return Err(disabled().into());
         }
@@ -193,7 +210,7 @@ impl Tokens<'_> {
     /// Trades a token or a link's code for a browser session.
     pub async fn sign_in(self, token: &SecretString, client: &str) -> Result<SecretString> {
         let bearer = match self.authenticate(token).await {
-            Err(Error::Refused(refusal)) if refusal == unknown_token() => None,
+            Err(Error::Refused(refusal)) if refusal == unknown_token(token) => None,
             bearer => Some(bearer?),
         };
         let mut tx = self.0.pool.begin().await?;
@@ -210,7 +227,7 @@ impl Tokens<'_> {
                 let user = user
                     .fetch_optional(&mut *tx)
                     .await?
-                    .ok_or_else(unknown_token)?;
+                    .ok_or_else(|| unknown_token(token))?;
                 open_session(&mut tx, user.into(), "link", None, client).await?
             }
         };
@@ -337,12 +354,7 @@ async fn issue(
     kind: TokenKind,
     traits: Traits<'_>,
 ) -> Result<Issued> {
-    let secret = generate(match kind {
-        TokenKind::Setting | TokenKind::Api => "pl",
-        TokenKind::Mcp => "plm",
-        TokenKind::Browser => "plb",
-        TokenKind::Link => "pll",
-    });
+    let secret = generate(prefix(kind));
     let row = sqlx::query!(
         "INSERT INTO tokens (id, user_id, kind, hash, parent_id, expires_at, name, client)
          VALUES ($1, $2, $3, $4, $5, now() + make_interval(secs => $6), $7, $8)

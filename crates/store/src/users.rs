@@ -74,15 +74,6 @@ impl Users<'_> {
         user(row.id, row.name, &row.role)
     }
 
-    pub async fn named(self, name: &str) -> Result<User> {
-        let row = sqlx::query!("SELECT id, name, role FROM users WHERE name = $1", name);
-        let row = row
-            .fetch_optional(&self.0.pool)
-            .await?
-            .ok_or(Error::NotFound(Entity::User))?;
-        user(row.id, row.name, &row.role)
-    }
-
     /// By an id, or by a name as someone typed it.
     pub async fn find(self, typed: &str) -> Result<User> {
         let row = sqlx::query!(

@@ -62,7 +62,7 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Newest first. Finished jobs are kept for a day, and dead ones until they are retried or discarded. */
+        /** Newest first. Finished jobs are kept for a day, and dead ones until they are retried, discarded or solved. */
         get: operations["list_jobs"];
         put?: never;
         post?: never;
@@ -113,7 +113,7 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Queues a dead job again. If its death failed a task, that task is retried. It never approves a plan. */
+        /** Queues a dead job again. If its death failed a task, that task is retried. Refused if the job has a `retry_refusal`. */
         post: operations["retry_job"];
         delete?: never;
         options?: never;
@@ -264,11 +264,27 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** The workers that have been heard from in the last 15 seconds. */
         get: operations["list_workers"];
         put?: never;
         post?: never;
         delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/admin/workers/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** Takes a lost worker off the list. */
+        delete: operations["forget_worker"];
         options?: never;
         head?: never;
         patch?: never;
@@ -896,7 +912,7 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** What one can sign in with, besides a token or a link. */
+        /** What one can sign in with, besides a token. */
         get: operations["list_providers"];
         put?: never;
         post?: never;
@@ -1408,6 +1424,11 @@ export interface components {
         };
         /** @enum {string} */
         Change: "unchanged" | "changed" | "added" | "removed";
+        /**
+         * @description From the most pressing to the least.
+         * @enum {string}
+         */
+        CheckResult: "failed" | "undecided" | "running" | "passed";
         Checklist: {
             completed: number;
             status: components["schemas"]["ChecklistStatus"];
@@ -1578,6 +1599,23 @@ export interface components {
         };
         /** @enum {string} */
         FileAction: "create" | "modify" | "delete";
+        FileChange: {
+            /** @description Lines. */
+            added: number;
+            binary: boolean;
+            change: components["schemas"]["FileChangeKind"];
+            /** @description It is not in the diff's text. */
+            left_out: boolean;
+            new_mode?: string | null;
+            /** @description As git writes it, such as `100755`. Both are null if the file stays and keeps its mode. */
+            old_mode?: string | null;
+            /** @description Of a renamed file. */
+            old_path?: string | null;
+            path: string;
+            removed: number;
+        };
+        /** @enum {string} */
+        FileChangeKind: "added" | "removed" | "modified" | "renamed";
         FileConformance: {
             action: components["schemas"]["FileAction"];
             /** @description Whether the diff changes it. */
@@ -1648,13 +1686,26 @@ export interface components {
             title: string;
         };
         /** @enum {string} */
-        InboxKind: "plan" | "question" | "failure" | "review";
+        InboxKind: "plan" | "question" | "failure" | "review" | "start";
         Invitation: {
             /** Format: date-time */
             expires_at?: string | null;
             /** @description Signs the user in, once. It is never shown again. */
             url: string;
             user: components["schemas"]["UserRecord"];
+        };
+        /** @description Whose a job is. What its subject lacks, or has lost by being deleted, is null. */
+        JobAbout: {
+            /** @description The caller has a seat in that conversation. */
+            can_open: boolean;
+            conversation_id?: components["schemas"]["ConversationId"] | null;
+            repo?: string | null;
+            task_id?: components["schemas"]["TaskId"] | null;
+            /** @description Of its task or plan. */
+            title?: string | null;
+            /** @description Its pull request, issue or repository on the forge. */
+            url?: string | null;
+            user?: string | null;
         };
         JobError: {
             /** Format: date-time */
@@ -1666,7 +1717,11 @@ export interface components {
         /** Format: uuid */
         JobId: string;
         JobRecord: {
-            /** Format: int32 */
+            about: components["schemas"]["JobAbout"];
+            /**
+             * Format: int32
+             * @description Those that failed, and the one that is running or has worked.
+             */
             attempts: number;
             /** Format: date-time */
             created_at: string;
@@ -1675,8 +1730,18 @@ export interface components {
             /** Format: date-time */
             finished_at?: string | null;
             id: components["schemas"]["JobId"];
+            /** @description What follows from discarding a dead job. */
+            if_discarded?: string | null;
             kind: string;
+            next_attempt?: components["schemas"]["JobId"] | null;
             queue: components["schemas"]["Queue"];
+            /**
+             * Format: date-time
+             * @description When an admin last retried it.
+             */
+            retried_at?: string | null;
+            /** @description Why a dead job cannot be retried; null if it can. */
+            retry_refusal?: string | null;
             /**
              * Format: date-time
              * @description When it is next due.
@@ -1695,7 +1760,7 @@ export interface components {
             trace_id: string;
         };
         /** @enum {string} */
-        JobState: "queued" | "running" | "done" | "dead" | "discarded";
+        JobState: "queued" | "running" | "done" | "failed" | "dead" | "retried" | "solved" | "discarded";
         /** @enum {string} */
         Level: "info" | "warning" | "error";
         LinkedAccount: {
@@ -1789,7 +1854,11 @@ export interface components {
         };
         List_JobRecord: {
             items: {
-                /** Format: int32 */
+                about: components["schemas"]["JobAbout"];
+                /**
+                 * Format: int32
+                 * @description Those that failed, and the one that is running or has worked.
+                 */
                 attempts: number;
                 /** Format: date-time */
                 created_at: string;
@@ -1798,8 +1867,18 @@ export interface components {
                 /** Format: date-time */
                 finished_at?: string | null;
                 id: components["schemas"]["JobId"];
+                /** @description What follows from discarding a dead job. */
+                if_discarded?: string | null;
                 kind: string;
+                next_attempt?: components["schemas"]["JobId"] | null;
                 queue: components["schemas"]["Queue"];
+                /**
+                 * Format: date-time
+                 * @description When an admin last retried it.
+                 */
+                retried_at?: string | null;
+                /** @description Why a dead job cannot be retried; null if it can. */
+                retry_refusal?: string | null;
                 /**
                  * Format: date-time
                  * @description When it is next due.
@@ -1874,6 +1953,11 @@ export interface components {
                  * @description Jobs that are due later.
                  */
                 scheduled: number;
+                /**
+                 * Format: int64
+                 * @description The live workers that serve it.
+                 */
+                workers: number;
             }[];
             /** @description The `cursor` of the next page. */
             next: string | null;
@@ -1938,15 +2022,6 @@ export interface components {
                 status: components["schemas"]["SessionStatus"];
                 task_id?: components["schemas"]["TaskId"] | null;
                 waiting?: components["schemas"]["Waiting"] | null;
-            }[];
-            /** @description The `cursor` of the next page. */
-            next: string | null;
-        };
-        List_SignInProvider: {
-            items: {
-                /** @description As in "Sign in with …". */
-                label: string;
-                name: components["schemas"]["Provider"];
             }[];
             /** @description The `cursor` of the next page. */
             next: string | null;
@@ -2064,22 +2139,6 @@ export interface components {
             /** @description The `cursor` of the next page. */
             next: string | null;
         };
-        List_Worker: {
-            items: {
-                host: string;
-                /** Format: uuid */
-                id: string;
-                queues: components["schemas"]["Queue"][];
-                /** Format: int64 */
-                running: number;
-                /** Format: date-time */
-                seen_at: string;
-                /** Format: date-time */
-                started_at: string;
-            }[];
-            /** @description The `cursor` of the next page. */
-            next: string | null;
-        };
         LogChunk: {
             /** Format: date-time */
             at: string;
@@ -2124,6 +2183,13 @@ export interface components {
         };
         /** @enum {string} */
         MergeMethod: "merge" | "squash" | "rebase" | "rebase_merge" | "fast_forward";
+        /** @description A check as a person is shown it. */
+        NamedCheck: {
+            name: string;
+            result: components["schemas"]["CheckResult"];
+            /** @description Always http or https. */
+            url?: string | null;
+        };
         NewConversation: Record<string, never>;
         NewMessage: {
             /** @description Uploaded to this conversation. With any, the text may be empty. */
@@ -2318,6 +2384,11 @@ export interface components {
              * @description Jobs that are due later.
              */
             scheduled: number;
+            /**
+             * Format: int64
+             * @description The live workers that serve it.
+             */
+            workers: number;
         };
         RecentRepo: {
             repo: components["schemas"]["RepoName"];
@@ -2536,6 +2607,8 @@ export interface components {
             change: components["schemas"]["Change"];
             /** @description The step's number in each revision; null where it is absent. */
             from?: number | null;
+            /** @description Its place among the other steps has changed. */
+            moved: boolean;
             to?: number | null;
         };
         StepComment: {
@@ -2731,11 +2804,15 @@ export interface components {
             text: string;
         };
         TaskDiff: {
+            /** @description The largest files are left out of `diff` or `kept`. */
             cut: boolean;
             /** @description Until there is a pull request, this is the work that a stopped run has kept. */
             diff: string;
+            /** @description Every changed file, also those that `diff` leaves out. */
+            files: components["schemas"]["FileChange"][];
             /** @description Kept work that is not on the pull request yet. */
             kept?: string | null;
+            kept_files: components["schemas"]["FileChange"][];
             /** @description Whether `diff` is on the task's branch. */
             pushed: boolean;
         };
@@ -2747,6 +2824,8 @@ export interface components {
         };
         TaskProgress: {
             checklist: components["schemas"]["Checklist"];
+            /** @description The repository's checks on the pull request's head, failures first. At most 200. */
+            checks: components["schemas"]["NamedCheck"][];
             conformance?: components["schemas"]["Conformance"] | null;
             /**
              * Format: date-time
@@ -2847,6 +2926,11 @@ export interface components {
         UsageSummary: {
             /** Format: int64 */
             daily_limit?: number | null;
+            /**
+             * Format: date-time
+             * @description When `today` starts again from nothing.
+             */
+            renews_at: string;
             /** @description Since midnight, UTC. */
             today: components["schemas"]["Usage"];
         };
@@ -2964,10 +3048,19 @@ export interface components {
              */
             limit_bytes: number;
         };
+        WaysToSignIn: {
+            items: components["schemas"]["SignInProvider"][];
+            /** @description Run on the server with a user's name after it, this prints a sign-in link. */
+            link_command: string;
+            /** @description Always null. */
+            next?: string | null;
+        };
         Worker: {
             host: string;
             /** Format: uuid */
             id: string;
+            /** @description Tells it from other workers on its host. Its log has the same name. */
+            name: string;
             queues: components["schemas"]["Queue"][];
             /** Format: int64 */
             running: number;
@@ -2975,6 +3068,14 @@ export interface components {
             seen_at: string;
             /** Format: date-time */
             started_at: string;
+        };
+        Workers: {
+            /** @description Those that have been heard from in the last 15 seconds. */
+            items: components["schemas"]["Worker"][];
+            /** @description Those that fell silent in the last day, without shutting down. */
+            lost: components["schemas"]["Worker"][];
+            /** @description Always null. */
+            next?: string | null;
         };
     };
     responses: never;
@@ -3526,8 +3627,36 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["List_Worker"];
+                    "application/json": components["schemas"]["Workers"];
                 };
+            };
+            /** @description A refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    forget_worker: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description A refusal or failure */
             default: {
@@ -3571,7 +3700,7 @@ export interface operations {
     list_conversations: {
         parameters: {
             query?: {
-                /** @description Text to look for in titles and messages. */
+                /** @description Words to look for, in any order, in titles, messages, plans and the names of repositories. */
                 q?: string | null;
                 /** @description The `next` of the page before. */
                 cursor?: string;
@@ -4953,7 +5082,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["List_SignInProvider"];
+                    "application/json": components["schemas"]["WaysToSignIn"];
                 };
             };
             /** @description A refusal or failure */
@@ -5062,6 +5191,10 @@ export interface operations {
                 repo?: string | null;
                 status?: components["schemas"]["TaskStatus"] | null;
                 conversation_id?: string | null;
+                /** @description Words to look for, in any order, in the title, repository, branch, plan, and issue or pull request number. */
+                q?: string | null;
+                /** @description Only those that are in the caller's inbox. */
+                needs_me?: boolean | null;
                 /** @description The `next` of the page before. */
                 cursor?: string;
                 /** @description `false` leaves `plan_text` out of every task. */

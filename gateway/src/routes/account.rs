@@ -4,7 +4,7 @@ use actix_web::{
     HttpResponse, get, post, put,
     web::{self, Data, Query},
 };
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, Days, NaiveTime, Utc};
 use planloop_domain::{
     access::RepoAccess,
     account::LinkedAccount,
@@ -174,6 +174,8 @@ struct UsageSummary {
     /// Since midnight, UTC.
     today: Usage,
     daily_limit: Option<i64>,
+    /// When `today` starts again from nothing.
+    renews_at: DateTime<Utc>,
 }
 
 /// What the user has spent today.
@@ -184,5 +186,8 @@ async fn get_usage(gateway: Data<Gateway>, caller: Caller) -> Result<web::Json<U
     Ok(web::Json(UsageSummary {
         today: caller.store.usage().today(caller.user.id).await?,
         daily_limit: usage::daily_limit(own, gateway.chat.daily_tokens),
+        renews_at: (Utc::now().date_naive() + Days::new(1))
+            .and_time(NaiveTime::MIN)
+            .and_utc(),
     }))
 }

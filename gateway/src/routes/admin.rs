@@ -1,7 +1,7 @@
 //! The queue dashboard and the set-up checks.
 
 use actix_web::{
-    HttpResponse, get, post,
+    HttpResponse, delete, get, post,
     web::Data,
     web::{self, Path, Query},
 };
@@ -10,8 +10,8 @@ use planloop_domain::{
     job::{Diagnosis, JobRecord, JobState, Queue, QueueSample, QueueStatus, Worker},
     refusal::Refusal,
 };
-use serde::Deserialize;
-use utoipa::IntoParams;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 use utoipa_actix_web::service_config::ServiceConfig;
 use uuid::Uuid;
 
@@ -30,7 +30,8 @@ pub(super) fn configure(app: &mut ServiceConfig) {
         .service(queue_history)
         .service(pause_queue)
         .service(resume_queue)
-        .service(list_workers);
+        .service(list_workers)
+        .service(forget_worker);
     app.service(list_jobs)
         .service(get_job)
         .service(retry_job)
@@ -89,11 +90,32 @@ async fn resume_queue(caller: Caller, queue: Path<String>) -> Result<HttpRespons
     set_paused(caller, &queue, false).await
 }
 
-/// The workers that have been heard from in the last 15 seconds.
-#[utoipa::path(responses((status = 200, body = List<Worker>)))]
+#[derive(Serialize, ToSchema)]
+struct Workers {
+    /// Those that have been heard from in the last 15 seconds.
+    items: Vec<Worker>,
+    /// Always null.
+    next: Option<String>,
+    /// Those that fell silent in the last day, without shutting down.
+    lost: Vec<Worker>,
+}
+
+#[utoipa::path(responses((status = 200, body = Workers)))]
 #[get("/workers")]
-async fn list_workers(caller: Caller) -> Result<web::Json<List<Worker>>> {
-    Ok(web::Json(caller.store.workers().list().await?.into()))
+async fn list_workers(caller: Caller) -> Result<web::Json<Workers>> {
+    Ok(web::Json(Workers {
+        items: caller.store.workers().live().await?,
+        next: None,
+        lost: caller.store.workers().lost().await?,
+    }))
+}
+
+/// Takes a lost worker off the list.
+#[utoipa::path(responses((status = 204)))]
+#[delete("/workers/{id}")]
+async fn forget_worker(caller: Caller, id: Path<Uuid>) -> Result<HttpResponse> {
+    caller.store.workers().forget_lost(*id).await?;
+    Ok(HttpResponse::NoContent().finish())
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -102,31 +124,46 @@ struct JobFilter {
     queue: Option<Queue>,
 }
 
-/// Newest first. Finished jobs are kept for a day, and dead ones until they are retried or discarded.
+impl Gateway {
+    /// A job with no issue or pull request leads to its repository.
+    fn link_job(&self, job: &mut JobRecord) {
+        let repo = job.about.repo.as_ref().and_then(|repo| repo.parse().ok());
+        if let (None, Some(repo)) = (&job.about.url, repo) {
+            job.about.url = Some(self.chat.site.repo_url(&repo));
+        }
+    }
+}
+
+/// Newest first. Finished jobs are kept for a day, and dead ones until they are retried, discarded or solved.
 #[utoipa::path(params(JobFilter, Page), responses((status = 200, body = List<JobRecord>)))]
 #[get("/jobs")]
 async fn list_jobs(
+    gateway: Data<Gateway>,
     caller: Caller,
     filter: Query<JobFilter>,
     page: Query<Page>,
 ) -> Result<web::Json<List<JobRecord>>> {
-    Ok(web::Json(
-        caller
-            .store
-            .queues()
-            .jobs(filter.state, filter.queue, page.cursor()?)
-            .await?
-            .into(),
-    ))
+    let queues = caller.store.queues();
+    let mut jobs = queues
+        .jobs(filter.state, filter.queue, page.cursor()?)
+        .await?;
+    jobs.items.iter_mut().for_each(|job| gateway.link_job(job));
+    Ok(web::Json(jobs.into()))
 }
 
 #[utoipa::path(responses((status = 200, body = JobRecord)))]
 #[get("/jobs/{id}")]
-async fn get_job(caller: Caller, id: Path<Uuid>) -> Result<web::Json<JobRecord>> {
-    Ok(web::Json(caller.store.queues().job(JobId(*id)).await?))
+async fn get_job(
+    gateway: Data<Gateway>,
+    caller: Caller,
+    id: Path<Uuid>,
+) -> Result<web::Json<JobRecord>> {
+    let mut job = caller.store.queues().job(JobId(*id)).await?;
+    gateway.link_job(&mut job);
+    Ok(web::Json(job))
 }
 
-/// Queues a dead job again. If its death failed a task, that task is retried. It never approves a plan.
+/// Queues a dead job again. If its death failed a task, that task is retried. Refused if the job has a `retry_refusal`.
 #[utoipa::path(responses((status = 204)))]
 #[post("/jobs/{id}/retry")]
 async fn retry_job(caller: Caller, id: Path<Uuid>) -> Result<HttpResponse> {

@@ -51,7 +51,7 @@ async fn create_conversation(caller: Caller, _body: Json<NewConversation>) -> Re
 
 #[derive(Deserialize, IntoParams)]
 struct Search {
-    /// Text to look for in titles and messages.
+    /// Words to look for, in any order, in titles, messages, plans and the names of repositories.
     q: Option<String>,
 }
 
@@ -63,15 +63,10 @@ async fn list_conversations(
     search: Query<Search>,
     page: Query<Page>,
 ) -> Result<web::Json<List<Conversation>>> {
-    let search = search
-        .q
-        .as_deref()
-        .map(str::trim)
-        .filter(|text| !text.is_empty());
     let mut page = caller
         .store
         .conversations()
-        .list(caller.user.id, search, page.cursor()?)
+        .list(caller.user.id, search.q.as_deref(), page.cursor()?)
         .await?;
     let repos: Vec<_> = page
         .items

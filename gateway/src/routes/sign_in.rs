@@ -27,7 +27,7 @@ use uuid::Uuid;
 use crate::{
     Gateway,
     access::{COOKIE, Caller, check_origin},
-    extract::{Json, List},
+    extract::Json,
     problem::Result,
 };
 
@@ -140,17 +140,27 @@ struct SignInProvider {
     label: String,
 }
 
-/// What one can sign in with, besides a token or a link.
-#[utoipa::path(security(()), responses((status = 200, body = List<SignInProvider>)))]
+#[derive(Serialize, ToSchema)]
+struct WaysToSignIn {
+    items: Vec<SignInProvider>,
+    /// Always null.
+    next: Option<String>,
+    /// Run on the server with a user's name after it, this prints a sign-in link.
+    link_command: String,
+}
+
+/// What one can sign in with, besides a token.
+#[utoipa::path(security(()), responses((status = 200, body = WaysToSignIn)))]
 #[get("/api/v1/sign-in/providers")]
-async fn list_providers(gateway: Data<Gateway>) -> web::Json<List<SignInProvider>> {
+async fn list_providers(gateway: Data<Gateway>) -> web::Json<WaysToSignIn> {
     let providers = gateway.settings.sign_in.providers().into_iter();
-    web::Json(
-        providers
+    web::Json(WaysToSignIn {
+        items: providers
             .map(|(name, label)| SignInProvider { name, label })
-            .collect::<Vec<_>>()
-            .into(),
-    )
+            .collect(),
+        next: None,
+        link_command: gateway.settings.link_command.clone(),
+    })
 }
 
 #[derive(Serialize, ToSchema)]

@@ -6,7 +6,9 @@ use chrono::{DateTime, Utc};
 use planloop_domain::{
     access::Grant,
     checklist::Checklist,
+    checks::NamedCheck,
     conformance::Conformance,
+    diff::FileChange,
     ids::ConversationId,
     run::LogChunk,
     task::{
@@ -74,6 +76,10 @@ struct Filter {
     repo: Option<String>,
     status: Option<TaskStatus>,
     conversation_id: Option<Uuid>,
+    /// Words to look for, in any order, in the title, repository, branch, plan, and issue or pull request number.
+    q: Option<String>,
+    /// Only those that are in the caller's inbox.
+    needs_me: Option<bool>,
 }
 
 /// The user's tasks, newest first. With `conversation_id`, also those of a conversation that is shared with them.
@@ -90,6 +96,8 @@ async fn list_tasks(
         repo,
         status: filter.status,
         conversation: filter.conversation_id.map(ConversationId),
+        search: filter.q.as_deref(),
+        needs: (filter.needs_me == Some(true)).then_some(caller.user.id),
     };
     let shared = match filter.conversation {
         Some(id) => caller
@@ -145,6 +153,8 @@ struct TaskProgress {
     repository_verify: Vec<String>,
     /// Null until there is a pull request.
     conformance: Option<Conformance>,
+    /// The repository's checks on the pull request's head, failures first. At most 200.
+    checks: Vec<NamedCheck>,
     /// When its log, its diff and its kept work were deleted, as PLANLOOP_RETENTION_DAYS has it.
     pruned_at: Option<DateTime<Utc>>,
 }
@@ -164,6 +174,7 @@ async fn get_progress(caller: Caller, id: Path<Uuid>) -> Result<web::Json<TaskPr
     Ok(web::Json(TaskProgress {
         verify: task.own_verify(&plan).to_vec(),
         repository_verify: task.environment.required_verify().to_vec(),
+        checks: task.named_checks().to_vec(),
         verify_replaced: task.verify.is_some(),
         pruned_at: store.tasks().pruned_at(task.id).await?,
         checklist: store.checklists().of_task(task.id).await?,
@@ -196,11 +207,15 @@ async fn get_log(
 struct TaskDiff {
     /// Until there is a pull request, this is the work that a stopped run has kept.
     diff: String,
+    /// Every changed file, also those that `diff` leaves out.
+    files: Vec<FileChange>,
+    /// The largest files are left out of `diff` or `kept`.
     cut: bool,
     /// Whether `diff` is on the task's branch.
     pushed: bool,
     /// Kept work that is not on the pull request yet.
     kept: Option<String>,
+    kept_files: Vec<FileChange>,
 }
 
 /// What the task's branch adds to its base, whoever pushed it.
@@ -209,22 +224,18 @@ struct TaskDiff {
 async fn get_diff(caller: Caller, id: Path<Uuid>) -> Result<web::Json<TaskDiff>> {
     let (task, _) = caller.task(*id).await?;
     let kept = caller.store.tasks().kept_diff(&task).await?;
-    if task.pull.is_none() {
-        let (diff, cut) = kept.unwrap_or_default();
-        return Ok(web::Json(TaskDiff {
-            diff,
-            cut,
-            pushed: false,
-            kept: None,
-        }));
-    }
-    let (diff, is_cut) = caller.store.tasks().diff(task.id).await?;
-    let cut = is_cut || kept.as_ref().is_some_and(|(_, is_cut)| *is_cut);
+    let pushed = task.pull.is_some();
+    let (diff, kept) = match pushed {
+        true => (caller.store.tasks().diff(task.id).await?, kept),
+        false => (kept, Default::default()),
+    };
     Ok(web::Json(TaskDiff {
-        diff,
-        cut,
-        pushed: true,
-        kept: kept.map(|(diff, _)| diff),
+        files: diff.files(),
+        kept_files: kept.files(),
+        cut: diff.is_cut || kept.is_cut,
+        pushed,
+        diff: diff.text,
+        kept: (!kept.is_empty()).then_some(kept.text),
     }))
 }
 

@@ -65,6 +65,7 @@ const ROUTES: &str = "
     GET    /api/v1/admin/audit                                   admin
     GET    /api/v1/admin/audit/export                            admin
     GET    /api/v1/admin/checks                                  admin
+    DELETE /api/v1/admin/workers/{id}                            admin
     GET    /api/v1/admin/jobs                                    admin
     GET    /api/v1/admin/jobs/{id}                               admin
     POST   /api/v1/admin/jobs/{id}/retry                         admin
@@ -238,6 +239,7 @@ impl Belongings {
             ("tasks/{id}", &self.task),
             ("tokens/{id}", &self.token),
             ("jobs/{id}", &self.job),
+            ("workers/{id}", &self.job),
             ("attachments/{id}", &self.attachment),
             ("attachments/{attachment}", &self.attachment),
             ("revisions/{revision}", "1"),

@@ -37,12 +37,16 @@ impl Handler for MergePull {
             return Ok(Next::Done);
         };
         let news = merge(context, &task, known, order).await?;
+        let next = match &news {
+            ForgeNews::Branch(BranchNews::MergeRefused(why)) => Next::Failed(why.clone()),
+            _ => Next::Done,
+        };
         context
             .store
             .tasks()
             .report(&context.claim, self.0, news)
             .await?;
-        Ok(Next::Done)
+        Ok(next)
     }
 
     async fn last_words(&self, context: &Context<'_>, error: &str) -> planloop_store::Result<()> {

@@ -52,7 +52,7 @@ impl Handler for Notify {
         let is_final = matches!(failure, Failure::Permanent(_))
             || context.claim.attempt >= self.policy().attempts;
         if notice.is_test() || is_final {
-            Ok(Next::Done)
+            Ok(Next::Failed(failure.to_string()))
         } else {
             Err(failure)
         }

@@ -35,7 +35,10 @@ impl Handler for ReadIssue {
         match with_comments(context.workers, &repo, number, issue::TOOL_BYTES).await {
             Ok((_, text)) => reads.answer(self.0, Ok(&text)).await?,
             // The model has asked for something that is not there, which no admin needs to hear of.
-            Err(Failure::Permanent(why)) => reads.answer(self.0, Err(&why)).await?,
+            Err(Failure::Permanent(why)) => {
+                reads.answer(self.0, Err(&why)).await?;
+                return Ok(Next::Failed(why));
+            }
             Err(failure) => return Err(failure),
         }
         Ok(Next::Done)

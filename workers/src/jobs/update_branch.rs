@@ -53,12 +53,16 @@ impl Handler for UpdateBranch {
                 },
             ),
         };
+        let next = match &news {
+            ForgeNews::Branch(BranchNews::UpdateRefused(why)) => Next::Failed(why.clone()),
+            _ => Next::Done,
+        };
         context
             .store
             .tasks()
             .report(&context.claim, self.0, news)
             .await?;
-        Ok(Next::Done)
+        Ok(next)
     }
 
     async fn last_words(&self, context: &Context<'_>, error: &str) -> planloop_store::Result<()> {

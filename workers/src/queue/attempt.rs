@@ -64,6 +64,10 @@ pub(super) async fn run(
             () = release.cancelled() => Some(Outcome::Release),
         };
         match &outcome {
+            Some(Outcome::Failed { error }) => {
+                tracing::info!(error, "its work failed");
+                workers.metrics.attempts(queue, false).inc();
+            }
             Some(Outcome::Retry { error, .. } | Outcome::Dead { error }) => {
                 tracing::warn!(
                     error,
@@ -144,6 +148,7 @@ async fn work(context: &Context<'_>) -> Option<Outcome> {
         .unwrap_or_default();
     let error = match result {
         Ok(Next::Done) => return Some(Outcome::Done),
+        Ok(Next::Failed(error)) => return Some(Outcome::Failed { error }),
         Ok(Next::After(delay)) => return Some(Outcome::Wait(delay)),
         Err(Failure::HeldUp { reason, after }) => return Some(Outcome::HeldUp { reason, after }),
         // Whatever moved the subject on has queued what follows.

@@ -93,3 +93,22 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_quote_starts_on_the_line_that_it_names() {
+    let evidence = json!([{ "path": "a.rs", "line": 2, "quote": "\r\n  \n\tsame\nend" }]);
+    let plan = check_steps(&[("modify", "a.rs")], evidence).unwrap();
+    let quoted = &plan.steps[0].evidence[0];
+    assert_eq!((quoted.line, quoted.quote.as_str()), (3, "\tsame\nend"));
+}
+
+#[test]
+fn a_blank_step_is_named_as_the_screen_names_it() {
+    let steps = json!([{ "description": "d" }, { "description": " " }]);
+    let plan: Plan = input::parse(json!({ "title": "t", "summary": "s", "steps": steps })).unwrap();
+    let refusal = plan.validate().unwrap_err();
+    assert_eq!(
+        refusal.message,
+        "The description of Step 2 must not be empty."
+    );
+}

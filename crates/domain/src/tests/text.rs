@@ -48,3 +48,11 @@ fn a_bare_link_cannot_swallow_the_backtick_that_opens_code() {
     let harmless = "http://a.b/ `@ada`, `http://a.b`, [`c`](http://www.a.b)";
     assert_eq!(shown(harmless), harmless);
 }
+
+#[test]
+fn a_long_first_message_gives_its_links_by_their_paths() {
+    let title = crate::conversation::title_from(
+        "Plan https://forge.internal.some-long-company-name.example:8443/platform/billing-service/issues/1234",
+    );
+    assert_eq!(title, "Plan platform/billing-service/issues/1234");
+}

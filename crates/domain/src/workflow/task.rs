@@ -145,7 +145,9 @@ impl Draft {
             self.effects.push(Effect::DropLfs(self.task.id));
         }
 
-        if TaskSnapshot::from(&self.task) != TaskSnapshot::from(&before.task) {
+        if TaskSnapshot::from(&self.task) != TaskSnapshot::from(&before.task)
+            || self.task.named_checks() != before.task.named_checks()
+        {
             self.task.updated_at = self.moment.now;
             // First, so that the thread shows the task's news before what follows from it.
             self.effects.insert(0, announcement(&self.task));

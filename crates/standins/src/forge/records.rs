@@ -140,6 +140,8 @@ pub(super) struct Check {
     pub event: String,
     /// The job's log, if that is not `output`.
     pub log: Option<String>,
+    /// Its page.
+    pub url: Option<String>,
 }
 
 impl Default for Check {
@@ -155,6 +157,7 @@ impl Default for Check {
             workflow: 1,
             event: "pull_request".into(),
             log: None,
+            url: None,
         }
     }
 }

@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use planloop_domain::{
     approval::Credits,
-    checks::Failures,
+    checks::{Failures, NamedCheck},
     environment::Environment,
     event::QuestionSnapshot,
     proof::Proof,
@@ -56,6 +56,7 @@ pub(super) struct TaskRow {
     pub scope: Json<ScopeAnswers>,
     pub proof: Option<Json<Proof>>,
     pub checks: Option<String>,
+    pub named_checks: Json<Vec<NamedCheck>>,
     pub failures: Option<Json<Failures>>,
     pub failure_handled: bool,
     pub repairs_off: bool,
@@ -87,7 +88,7 @@ macro_rules! select_tasks {
                    backlog AS "backlog: _", activity, note, question AS "question: _", error, steps_completed,
                    steps_total, created_at, updated_at, unread_checks, verify, verify_waived,
                    environment AS "environment: _", scope AS "scope: _", proof AS "proof: _", agent, plan_comment,
-                   pull_text, landing AS "landing: _", credits AS "credits: _"
+                   pull_text, landing AS "landing: _", credits AS "credits: _", named_checks AS "named_checks: _"
                FROM tasks "# + $rest
             $(, $argument)*
         )
@@ -141,6 +142,7 @@ impl TryFrom<TaskRow> for Task {
                 measured_against: row.measured_against,
                 unread_checks: row.unread_checks,
                 checks: decode("tasks.checks", &checks)?,
+                named_checks: row.named_checks.0,
                 failures: row.failures.map(|failures| failures.0),
                 failure_handled: row.failure_handled,
                 repairs_off: row.repairs_off,
@@ -245,7 +247,7 @@ pub(super) async fn update(db: &mut PgConnection, task: &Task) -> Result<()> {
              head_seen_at = $20, changed_files = $21, measured_against = $22, checks = $23, failures = $24,
              failure_handled = $25, repairs_off = $26, failed_verify = $27, marked_ready = $28, unread_checks = $29,
              verify = $30, verify_waived = $31, repo = $32, environment = $33, scope = $34, proof = $35,
-             agent = $36, pull_text = $37, landing = $38,
+             agent = $36, pull_text = $37, landing = $38, named_checks = $39,
             merged_at = CASE WHEN $2 = 'completed' THEN coalesce(merged_at, $16) END
          WHERE id = $1",
         task.id.0,
@@ -285,7 +287,8 @@ pub(super) async fn update(db: &mut PgConnection, task: &Task) -> Result<()> {
         task.proof().map(Json) as _,
         task.agent,
         task.pull_text,
-        Json(pull.map(|pull| pull.landing.clone()).unwrap_or_default()) as _
+        Json(pull.map(|pull| pull.landing.clone()).unwrap_or_default()) as _,
+        Json(task.named_checks()) as _
     )
     .execute(db)
     .await?;

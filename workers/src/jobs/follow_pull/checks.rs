@@ -63,12 +63,18 @@ impl Poll<'_> {
             }
             _ => None,
         };
-        if state != known.checks || failures.is_some() || on_head.unread != known.unread_checks {
+        let named = checks::named(&on_head.list, &known.link.url);
+        let is_news = state != known.checks
+            || failures.is_some()
+            || on_head.unread != known.unread_checks
+            || named != known.named_checks;
+        if is_news {
             self.report(ForgeNews::Checks {
                 head: known.head.clone(),
                 state,
                 failures,
                 unread: on_head.unread,
+                named,
             })
             .await?;
         }

@@ -70,7 +70,7 @@ fn change(words: &str) -> Change {
         against: "main".into(),
         merge_base: "base".into(),
         files: Vec::new(),
-        diff: String::new(),
+        diff: Default::default(),
     }
 }
 
@@ -145,6 +145,7 @@ impl Move {
                     head,
                     state,
                     unread: Vec::new(),
+                    named: Vec::new(),
                     failures: Some(failures).filter(|_| state == Failed),
                 })
             }

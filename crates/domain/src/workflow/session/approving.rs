@@ -6,6 +6,7 @@ use crate::{
     audit::Act,
     checklist::Checklist,
     ids::TaskId,
+    inbox::{self, InboxEntry},
     job::Job,
     plan::Revision,
     refusal::Refusal,
@@ -143,6 +144,17 @@ impl Draft {
         self.session.task_id = Some(id);
         self.end(SessionStatus::Approved, None);
         self.effects.push(task::announcement(&task));
+        if !self.session.start_when_approved {
+            let last = self.session.approvals.last();
+            let is_expected = last.is_none_or(|approval| approval.by.id == task.user_id);
+            self.effects.push(Effect::SetInbox {
+                id: id.0,
+                entry: inbox::for_task(&task).map(|entry| InboxEntry {
+                    is_expected,
+                    ..entry
+                }),
+            });
+        }
         self.effects.push(Effect::CreateTask(
             task::State {
                 task,

@@ -3,6 +3,7 @@
 use super::{Draft, runs::file_list};
 use crate::{
     checks::ChecksState,
+    diff::Diff,
     ids::RunId,
     job::Job,
     refusal::Refusal,
@@ -42,7 +43,7 @@ pub struct Change {
     pub against: String,
     pub merge_base: String,
     pub files: Vec<String>,
-    pub diff: String,
+    pub diff: Diff,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -210,6 +211,7 @@ impl Draft {
                 .map(|pull| pull.unread_checks.clone())
                 .unwrap_or_default(),
             checks: ChecksState::Pending,
+            named_checks: Vec::new(),
             repairs_off: earlier.as_ref().is_some_and(|pull| pull.repairs_off),
             landing: Landing {
                 comparison: None,
@@ -239,12 +241,8 @@ impl Draft {
             pull.measured_against = Some(change.against);
         }
         self.task.base_commit = change.merge_base;
-        self.effects.push(Effect::SaveDiff {
-            task: self.task.id,
-            // One that is too large to hold comes empty.
-            is_cut: change.diff.is_empty() && !change.files.is_empty(),
-            diff: change.diff,
-        });
+        self.effects
+            .push(Effect::SaveDiff(self.task.id, change.diff));
         self.mirror();
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{BranchNews, Change, Draft};
 use crate::{
-    checks::{ChecksState, Failures},
+    checks::{ChecksState, Failures, NamedCheck},
     feedback::Feedback,
     job::Job,
     limits,
@@ -42,6 +42,7 @@ pub enum ForgeNews {
         state: ChecksState,
         failures: Option<Failures>,
         unread: Vec<String>,
+        named: Vec<NamedCheck>,
     },
     MarkedReady {
         head: String,
@@ -98,9 +99,11 @@ impl Draft {
                 state,
                 failures,
                 unread,
+                named,
             } => {
                 let pull = self.pull_at(&head)?;
                 pull.unread_checks = unread;
+                pull.named_checks = named;
                 pull.judged(state, failures);
             }
             ForgeNews::MarkedReady { head } => self.pull_at(&head)?.is_marked_ready = true,

@@ -34,6 +34,7 @@ fn state(check: &Check) -> &str {
 pub(in crate::forge) fn status(check: &Check) -> Value {
     let values = json!({
         "id": check.id, "context": check.name, "state": state(check), "description": check.output,
+        "target_url": check.url,
     });
     filled("simple-commit-status", values)
 }
@@ -64,7 +65,7 @@ pub(in crate::forge) fn combined_status(
 fn shared(check: &Check) -> Value {
     let values = json!({
         "id": check.id, "name": check.name, "head_sha": check.commit,
-        "started_at": start_of(check.suite),
+        "started_at": start_of(check.suite), "html_url": check.url,
     });
     merged(values, progress(check.conclusion.as_deref()))
 }
