@@ -3,6 +3,7 @@ import type { Evidence, Plan, PlanDiff } from "../api/types";
 import { CodeBlock } from "../text/CodeBlock";
 import { Markdown } from "../text/Markdown";
 import { Deferred } from "../ui/Deferred";
+import { Subject } from "../ui/Subject";
 import type { Place } from "./FileViewer";
 import { PlanStep } from "./PlanStep";
 
@@ -61,7 +62,9 @@ export function PlanBody({ plan, sessionId, revision, changes, live = false, pas
       {verify.length > 0 && (
         <div>
           <h3>Verify</h3>
-          <CodeBlock code={verify.join("\n")} language="sh" />
+          <Subject value={past ? `revision ${revision}` : undefined}>
+            <CodeBlock code={verify.join("\n")} language="sh" />
+          </Subject>
         </div>
       )}
       {place && (

@@ -135,7 +135,8 @@ export const PlanCard = memo(function PlanCard({ proposal, session, mayChange }:
           live={canComment && (current || hasComments)}
           past={!current}
         >
-          {session && <UnplacedComments sessionId={sessionId} revision={revision} live={canComment} />}
+          {/* Until the actions are fetched, nobody knows whether a comment can be sent. */}
+          {session?.actions && <UnplacedComments sessionId={sessionId} revision={revision} live={canComment} />}
         </PlanBody>
       )}
       {session && isNewest && <KeptEdit sessionId={sessionId} live={decidable} onOpen={() => setDialog("edit")} />}

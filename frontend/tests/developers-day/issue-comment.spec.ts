@@ -86,7 +86,7 @@ onBothScreens(() => {
       ]);
       await api.say(task.conversation_id, "Bring it up to date");
       await expectUsable(page, "offers");
-      await chat.button("Update the branch").click();
+      await chat.button("Update the branch (2)").click();
       await expect.poll(() => api.task()).toMatchObject({ branch_state: "current" });
       await expect(chat.tasks).not.toContainText("Behind the base");
     });
