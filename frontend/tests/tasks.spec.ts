@@ -208,7 +208,7 @@ test("tasks are filtered by repository and status, and cancelled", async ({
   await expect(titles).toHaveText(["Another change"]);
 });
 
-test("a plan is unread until it is marked, and leaves the inbox once approved", async ({
+test("a plan is unread until it is marked, and its task leaves the inbox once cancelled", async ({
   page,
   signedIn,
   api,
@@ -222,5 +222,8 @@ test("a plan is unread until it is marked, and leaves the inbox once approved", 
   await expect(page.getByRole("list", { name: "Inbox" })).toContainText("waits for your approval");
 
   await api.approve(id);
+  await expect(page.getByRole("list", { name: "Inbox" }).getByRole("button")).toHaveText(["Start"]);
+  await expect(page).toHaveTitle("(1) Inbox · planloop");
+  await api.cancelTasks();
   await expect(page.getByRole("heading", { name: "Nothing needs you" })).toBeVisible();
 });

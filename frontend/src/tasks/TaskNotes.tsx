@@ -2,6 +2,7 @@ import type { Task } from "../api/types";
 import { useWithoutMarks } from "../text/useRenderer";
 import { Note } from "../ui/Note";
 import { BranchNotes } from "./BranchNotes";
+import { UndecidedChecks } from "./Checks";
 import { Leftovers } from "./Leftovers";
 import { isFinished } from "./standing";
 import { TaskQuestion } from "./TaskQuestion";
@@ -16,7 +17,7 @@ function FailedVerify({ commands }: { commands: string[] }) {
   const failing = commands.length === 1 ? "this verify command fails" : "these verify commands fail";
   return (
     <Note level="warning" text={`The pull request is not ready to merge, because ${failing}:`}>
-      <ul className="failed-verify">
+      <ul className="note-items">
         {commands.map((command, index) => (
           <li key={index}>
             <code className="verbatim">{command}</code>
@@ -51,6 +52,7 @@ export function TaskNotes({ task }: { task: Task }) {
       {!finished && <BranchNotes task={task} />}
       {failed_verify.length > 0 && !finished && <FailedVerify commands={failed_verify} />}
       {!finished && <ProofNote task={task} />}
+      {!finished && <UndecidedChecks task={task} />}
       {!finished && <UnreadChecks task={task} />}
       {note && <NoteOfRun level="info" text={note} />}
       {status !== "implementing" && question?.kind !== "scope" && !finished && <Leftovers task={task} />}

@@ -10,6 +10,7 @@ import { Facts } from "../ui/Facts";
 import { Loaded } from "../ui/Loaded";
 import { Section } from "../ui/Page";
 import { ReplyForm } from "../ui/ReplyForm";
+import { CheckList } from "./Checks";
 import { ConformanceReport } from "./ConformanceReport";
 import { Implementers } from "./Implementers";
 import { stepLook } from "./looks";
@@ -57,12 +58,13 @@ export function TaskOverview({ task }: { task: Task }) {
   const addedTo = task.pr_number == null ? "the kept work" : "the same pull request";
   return (
     <Loaded query={useProgress(task)}>
-      {({ checklist, conformance, runs, usage, verify, verify_replaced, repository_verify }) => (
+      {({ checklist, checks, conformance, runs, usage, verify, verify_replaced, repository_verify }) => (
         <div className="task-overview">
           <div className="stack loose">
             <Section title="Checklist" actions={<StepMeter task={task} />}>
               <Steps task={task} checklist={checklist} conformance={conformance} />
             </Section>
+            {checks.length > 0 && <CheckList task={task} checks={checks} />}
             <VerifyCommands task={task} commands={verify} required={repository_verify} replaced={verify_replaced} />
             {conformance?.proof && <ProofReport task={task} proof={conformance.proof} />}
             {conformance && <ConformanceReport report={conformance} />}

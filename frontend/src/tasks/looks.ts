@@ -23,6 +23,7 @@ import type {
   BranchAction,
   BranchState,
   ChecksState,
+  NamedCheck,
   Proof,
   ProofState,
   StepStatus,
@@ -31,6 +32,8 @@ import type {
 } from "../api/types";
 import type { Look } from "../ui/Badge";
 import { isFinished } from "./standing";
+
+const UNFINISHED: Look = { label: "Not finished", tone: "neutral", icon: CircleMinus };
 
 export const TASK_LOOKS: Record<TaskStatus, Look> = {
   ready_to_implement: { label: "Ready to implement", tone: "neutral", icon: CircleDot },
@@ -63,6 +66,18 @@ export function checksLook(task: Task): Look | null {
   const { checks, branch_state } = task;
   if (!checks || isFinished(task)) return null;
   return checks === "conflict" && branch_state === "conflict" ? null : CHECKS_LOOKS[checks];
+}
+
+const CHECK_LOOKS: Record<NamedCheck["result"], Look> = {
+  running: { label: "Running", tone: "warn", icon: Clock },
+  passed: { label: "Passed", tone: "good", icon: CircleCheck },
+  failed: { label: "Failed", tone: "bad", icon: CircleX },
+  undecided: { label: "No result", tone: "warn", icon: CircleDashed },
+};
+
+export function checkLook(task: Task, result: NamedCheck["result"]): Look {
+  const isCutShort = result === "running" && isFinished(task);
+  return isCutShort ? { ...UNFINISHED, label: "Not finished when the task ended" } : CHECK_LOOKS[result];
 }
 
 export const BRANCH_LOOKS: Record<Exclude<BranchState, "current">, Look> = {
@@ -99,8 +114,6 @@ const STEP_LOOKS: Record<StepStatus, Look> = {
   in_progress: { label: "In progress", tone: "accent", icon: CircleDot },
   completed: { label: "Completed", tone: "good", icon: CircleCheck },
 };
-
-const UNFINISHED: Look = { label: "Not finished", tone: "neutral", icon: CircleMinus };
 
 export function stepLook(task: Task, status: StepStatus): Look {
   return status !== "completed" && isFinished(task) ? UNFINISHED : STEP_LOOKS[status];

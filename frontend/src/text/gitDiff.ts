@@ -1,6 +1,4 @@
-import { parseDiff, type FileData } from "react-diff-view";
-
-const ESCAPES: Record<string, string> = { t: "\t", n: "\n", r: "\r" };
+const ESCAPES: Record<string, string> = { a: "\x07", b: "\b", f: "\f", n: "\n", r: "\r", t: "\t", v: "\v" };
 
 /** A path as git prints it: quoted, with its bytes in octal, if it holds anything unusual. */
 function unquote(path: string): string {
@@ -13,22 +11,22 @@ function unquote(path: string): string {
 }
 
 /** The library's parser reads the hunks well, but cuts a name at its first space and leaves quoted ones as they are. */
-function parseFile(section: string): FileData[] {
-  const header = section.split("\n@@", 1)[0] ?? "";
+function pathOf(patch: string): string {
+  const header = patch.split("\n@@", 1)[0] ?? "";
   const field = (name: string) => new RegExp(`^${name} (.*)`, "m").exec(header)?.[1];
+  const movedTo = field("(?:rename|copy) to");
+  if (movedTo) return unquote(movedTo);
   // Unless the file was moved, the first line names it twice, as a/path and b/path.
   const names = field("diff --git") ?? "";
-  const path = unquote(names.slice((names.length + 1) / 2)).slice(2);
-  const [from, to] = [field("(?:rename|copy) from"), field("(?:rename|copy) to")];
-  const type = field("new file") ? "add" : field("deleted file") ? "delete" : undefined;
-  return parseDiff(section).map((file) => ({
-    ...file,
-    type: type ?? (field("rename from") ? "rename" : file.type),
-    oldPath: from ? unquote(from) : path,
-    newPath: to ? unquote(to) : path,
-  }));
+  return unquote(names.slice((names.length + 1) / 2)).slice(2);
 }
 
-export function parseGitDiff(diff: string): FileData[] {
-  return diff.split(/(?<=\n)(?=diff --git )/).flatMap(parseFile);
+/** Each path's part of a git diff. That of a file which has become a link, or the reverse, holds two patches. */
+export function patchesByPath(diff: string): Map<string, string> {
+  const patches = new Map<string, string>();
+  for (const patch of diff.split(/(?<=\n)(?=diff --git )/)) {
+    const path = pathOf(patch);
+    patches.set(path, (patches.get(path) ?? "") + patch);
+  }
+  return patches;
 }

@@ -1,34 +1,13 @@
-import type { Page } from "@playwright/test";
 import { createHmac } from "node:crypto";
 import { only } from "../harness/api";
 import { expect, test as base } from "../harness/fixtures";
+import { recordNotices, type Recording } from "../harness/notices";
 import { Receiver } from "../harness/receiver";
 import { PLAN } from "../harness/sample";
 import { onBothScreens } from "../harness/screens";
 import { expectUsable } from "../harness/usable";
 
 const test = base.extend<{ receiver: Receiver }>({ receiver: ({}, use) => new Receiver().during(use) });
-
-interface Recording {
-  notices: (EventTarget & { title: string })[];
-}
-
-/** Puts a record in the place of the browser's notifications, which a headless one does not show. */
-async function recordNotices(page: Page) {
-  await page.addInitScript(() => {
-    const notices: Recording["notices"] = [];
-    class Notification extends EventTarget {
-      static permission = "granted";
-      static requestPermission = () => Promise.resolve("granted");
-      close = () => undefined;
-      constructor(readonly title: string) {
-        super();
-        notices.push(this);
-      }
-    }
-    Object.assign(window, { Notification, notices });
-  });
-}
 
 onBothScreens(() => {
   test("a plan from an editor calls its user back, who approves it", async ({
