@@ -26,10 +26,10 @@ test("Stop ends a reply, and Retry takes the turn up again", async ({ chat, api,
   await chat.button("Stop").click();
   await expect(chat.thread).toContainText("You stopped the reply.");
   await model.script("chat", [{ text: "A short story." }]);
-  await chat.button("Retry").click();
+  await chat.button("Retry: the reply").click();
 
   await expect(chat.replies.last()).toHaveText("A short story.");
-  await expect(chat.button("Retry")).toBeHidden();
+  await expect(chat.button("Retry: the reply")).toBeHidden();
   expect(await api.userMessages(chat.id)).toHaveLength(1);
 });
 
@@ -38,7 +38,7 @@ test("a model's failure is shown with its cause and Retry", async ({ chat, model
   await expect(chat.thread.getByRole("alert")).toContainText("Your credit balance is too low");
 
   await model.script("chat", [{ text: "Hello again." }]);
-  await chat.button("Retry").click();
+  await chat.button("Retry: the reply").click();
   await expect(chat.replies).toHaveText(["Hello again."]);
 });
 
@@ -113,7 +113,7 @@ test("a message that the server refuses says why, and can be edited", async ({ c
   await chat.send(tooLong);
 
   await expect(chat.thread.getByRole("alert")).toContainText(/not sent.*100,?000/);
-  await chat.button("Edit").click();
+  await chat.thread.getByRole("button", { name: "Edit" }).click();
   expect(await chat.field.inputValue()).toBe(tooLong);
   await expect(chat.ownMessages).toHaveCount(1);
   expect(await api.userMessages(chat.id)).toHaveLength(1);
@@ -136,11 +136,13 @@ test("conversations are titled, searched, renamed and deleted", async ({ page, c
   await chat.confirm("Rename");
   await expect(list).toHaveText(["Birds", "Tell me about otters"]);
   await expect(page).toHaveTitle("Birds · planloop");
+  await expect(chat.button("Rename conversation")).toBeFocused();
 
   const { id } = chat;
   await chat.button("Delete conversation").click();
   await chat.confirm("Delete");
   await expect(list).toHaveText(["Tell me about otters"]);
+  await expect(chat.field).toBeFocused();
   expect(await api.conversations()).toHaveLength(1);
   await page.goto(`/conversations/${id}`);
   await expect(page.getByRole("heading", { name: "There is no such conversation" })).toBeVisible();
@@ -155,7 +157,8 @@ test("a conversation shows its usage, and is summarised on request", async ({ pa
   await expect.poll(async () => (await model.requests("summary")).map(transcript).join()).toContain("4711");
 });
 
-test("a long conversation opens at its end and loads the rest on demand", async ({
+test("a long conversation opens at its end, loads the rest on demand, and Back returns to the place", async ({
+  page,
   signedIn: chat,
   api,
   model,
@@ -180,4 +183,20 @@ test("a long conversation opens at its end and loads the rest on demand", async 
   await expect(chat.plan()).toHaveCount(1);
   await expect(chat.thread.locator(`[data-seq="${wasFirst ?? ""}"]`), "the reader keeps their place").toBeInViewport();
   await expect(chat.button("Load earlier messages")).toBeHidden();
+
+  const awayAndBack = async () => {
+    await page.getByRole("link", { name: "Inbox" }).click();
+    await expect(chat.thread).toBeHidden();
+    await page.goBack();
+  };
+  const early = chat.ownMessages.last();
+  await early.evaluate((message) => message.scrollIntoView());
+  const place = await early.boundingBox();
+  await awayAndBack();
+  await expect.poll(async () => (await early.boundingBox())?.y).toBeCloseTo(place?.y ?? NaN, -0.5);
+
+  await chat.button("Go to the end").click();
+  await expect(chat.thread).toBeFocused();
+  await awayAndBack();
+  await expect(chat.replies.last()).toBeInViewport();
 });

@@ -116,6 +116,7 @@ test("approval in words does not reach a revision that the page has not shown", 
   await api.idle(id);
   expect(await api.session(id)).toMatchObject({ status: "active", phase: "planning", revision: 2 });
   await chat.button("Approve").click();
+  await chat.confirm("Approve anyway");
   await expect(chat.plan(1).getByRole("alert")).toContainText("Revision 1 is not the newest");
   await repo.expectUntouched();
 

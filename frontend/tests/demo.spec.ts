@@ -1,6 +1,7 @@
 import { expect, test } from "@playwright/test";
 import { hurryPolls } from "./harness/polls";
 import { Server } from "./harness/server";
+import { runShownCommand } from "./harness/signInCommand";
 import { watchForMisconduct } from "./harness/watch";
 
 test("the demo goes from its sign-in link through a question and a repair to the merge", async ({ page, context }) => {
@@ -45,6 +46,13 @@ test("the demo goes from its sign-in link through a question and a repair to the
     await test.step("the spent link still leads in while the cookie is good", async () => {
       await page.goto(signInLink);
       await expect(page.getByRole("textbox", { name: "Message" })).toBeVisible();
+    });
+
+    await test.step("the sign-in page's command leads back in", async () => {
+      await context.clearCookies();
+      await page.reload();
+      await page.goto(await runShownCommand(page));
+      await expect(page.getByRole("link", { name: "admin" })).toBeVisible();
     });
   });
   expect(misconduct).toEqual([]);

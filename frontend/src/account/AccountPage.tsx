@@ -1,9 +1,9 @@
-import { useMutation, useQuery } from "@tanstack/react-query";
+import { useMutation } from "@tanstack/react-query";
 import { LogOut } from "lucide-react";
-import { body, http } from "../api/client";
+import { body, hasStatus, http } from "../api/client";
 import { chooseTheme, THEMES, useTheme } from "../app/theme";
 import { Notifications } from "../notifications/Notifications";
-import { capitalised, count } from "../text/format";
+import { capitalised } from "../text/format";
 import { Tokens } from "../tokens/Tokens";
 import { Button } from "../ui/Button";
 import { Facts } from "../ui/Facts";
@@ -12,20 +12,26 @@ import { ErrorNote } from "../ui/Note";
 import { Page, Section } from "../ui/Page";
 import { Segmented } from "../ui/Segmented";
 import { ConnectEditor } from "./ConnectEditor";
+import { DailyLimit, useDailyUsage } from "./DailyLimit";
 import { ForgeLogin } from "./ForgeLogin";
 import { LinkedAccounts } from "./LinkedAccounts";
-import { totalTokens, UsageFacts } from "./UsageFacts";
+import { UsageFacts } from "./UsageFacts";
 import { useMe } from "./me";
+import { leave } from "./session";
+
+async function endSession(userId: string) {
+  await body(http.POST("/api/v1/sign-out")).catch((error: unknown) => {
+    // The session has ended already, but its drafts are still to go.
+    if (!hasStatus(error, 401)) throw error;
+  });
+  await leave(userId);
+}
 
 export default function AccountPage() {
   const me = useMe();
   const theme = useTheme((state) => state.choice);
-  const usage = useQuery({ queryKey: ["usage"], queryFn: () => body(http.GET("/api/v1/usage")) });
-  const signOut = useMutation({
-    mutationFn: () => body(http.POST("/api/v1/sign-out")),
-    // A full load leaves nothing of this user's in memory.
-    onSuccess: () => location.assign("/"),
-  });
+  const usage = useDailyUsage();
+  const signOut = useMutation({ mutationFn: () => endSession(me.user.id) });
   return (
     <Page
       title="Account"
@@ -36,6 +42,10 @@ export default function AccountPage() {
       }
     >
       <ErrorNote error={signOut.error} />
+      <p className="muted">
+        You are signed in as <b>{me.user.name}</b> ({me.user.role}). Signing out removes your drafts and unsent messages
+        from this browser.
+      </p>
       <Notifications />
       <LinkedAccounts />
       <ForgeLogin />
@@ -45,7 +55,6 @@ export default function AccountPage() {
         <div className="card padded">
           <Facts
             of={{
-              "Signed in as": `${me.user.name} (${me.user.role})`,
               Model: me.vision ? me.model : `${me.model}, which cannot see images`,
               Forge: me.forge_url,
               "Approved plans": me.auto_start ? "Start at once" : "Wait for Start",
@@ -64,15 +73,10 @@ export default function AccountPage() {
       </Section>
       <Section title="Usage today">
         <Loaded query={usage}>
-          {({ today, daily_limit }) => (
+          {(daily) => (
             <div className="card padded stack">
-              <UsageFacts usage={today} />
-              {daily_limit != null && (
-                <label className="field">
-                  {count(Math.max(0, daily_limit - totalTokens(today)), "token")} left of the daily limit
-                  <progress max={daily_limit} value={totalTokens(today)} />
-                </label>
-              )}
+              <UsageFacts usage={daily.today} />
+              <DailyLimit usage={daily} />
             </div>
           )}
         </Loaded>

@@ -49,7 +49,7 @@ function DeclaredLogin() {
             onChange={(event) => setTyped(event.target.value)}
           />
         </label>
-        <Button type="submit" icon={isSaved ? Check : undefined} disabled={typed === undefined} busy={save.isPending}>
+        <Button type="submit" icon={isSaved ? Check : undefined} busy={save.isPending}>
           {isSaved ? "Saved" : "Save"}
         </Button>
       </div>

@@ -7,9 +7,10 @@ import { Button } from "../ui/Button";
 import { Confirm } from "../ui/Confirm";
 import { ErrorNote } from "../ui/Note";
 import { Section } from "../ui/Page";
+import { Subject } from "../ui/Subject";
 import { useMe } from "./me";
 import { ProviderButton } from "./ProviderButton";
-import { useProviders } from "./providers";
+import { useSignInWays } from "./providers";
 
 function AccountRow({ provider: { name, label } }: { provider: SignInProvider }) {
   const { accounts, repo_access } = useMe();
@@ -50,13 +51,16 @@ function AccountRow({ provider: { name, label } }: { provider: SignInProvider })
 }
 
 export function LinkedAccounts() {
-  const { data: providers = [], error, refetch } = useProviders();
+  const { data, error, refetch } = useSignInWays();
+  const providers = data?.items ?? [];
   if (providers.length === 0) return <ErrorNote error={error} retry={refetch} />;
   return (
     <Section title="Linked accounts">
       <ul className="card list">
         {providers.map((provider) => (
-          <AccountRow key={provider.name} provider={provider} />
+          <Subject key={provider.name} value={provider.label}>
+            <AccountRow provider={provider} />
+          </Subject>
         ))}
       </ul>
     </Section>

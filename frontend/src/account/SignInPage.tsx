@@ -1,11 +1,14 @@
 import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
+import type { ApiError } from "../api/client";
 import { Button } from "../ui/Button";
 import { Loading } from "../ui/Loaded";
-import { ErrorNote } from "../ui/Note";
+import { ErrorNote, Note } from "../ui/Note";
 import logo from "../ui/logo.svg";
+import { LinkCommand } from "./LinkCommand";
 import { ProviderButton } from "./ProviderButton";
-import { useProviders } from "./providers";
+import { useSignInWays } from "./providers";
+import { wasSignedIn } from "./session";
 import { signIn } from "./signIn";
 
 interface FormProps {
@@ -26,7 +29,7 @@ function TokenForm({ linkError, alone }: FormProps) {
       }}
     >
       <label className="field">
-        Access token
+        Access token or sign-in link
         <input
           type="password"
           autoComplete="current-password"
@@ -40,16 +43,20 @@ function TokenForm({ linkError, alone }: FormProps) {
       <Button type="submit" variant={alone ? "primary" : "default"} busy={attempt.isPending}>
         Sign in
       </Button>
-      <p className="muted small">
-        No token? Ask an admin for an invitation, open the link that <code>planloop up</code> printed, or run{" "}
-        <code>planloop token link</code> on the server for a new one.
-      </p>
     </form>
   );
 }
 
-export function SignInPage({ linkError }: { linkError: Error | null }) {
-  const { data: providers = [], error, isFetched, refetch } = useProviders();
+/** A browser drops a cookie whose time is over, so the server cannot tell that from never having signed in. */
+function whyEnded({ code, message }: ApiError): string | null {
+  if (code !== "unauthenticated") return message;
+  return wasSignedIn() ? "Your session has ended: its 30 days are over, or this browser's cookies were cleared." : null;
+}
+
+export default function SignInPage({ refusal, linkError }: { refusal: ApiError; linkError: Error | null }) {
+  const { data, error, isFetched, refetch } = useSignInWays();
+  const providers = data?.items ?? [];
+  const ending = whyEnded(refusal);
   return (
     <main className="sign-in">
       <title>Sign in · planloop</title>
@@ -57,6 +64,7 @@ export function SignInPage({ linkError }: { linkError: Error | null }) {
         <div className="stack sign-in-box">
           <img src={logo} alt="" width={40} height={40} />
           <h1>Sign in to planloop</h1>
+          {ending && <Note level="warning" text={ending} />}
           <ErrorNote error={error} retry={refetch} />
           {providers.map(({ name, label }) => (
             <ProviderButton key={name} variant="primary" provider={name} intent="sign-in">
@@ -65,6 +73,7 @@ export function SignInPage({ linkError }: { linkError: Error | null }) {
           ))}
           {providers.length > 0 && <p className="sign-in-or muted small">or</p>}
           <TokenForm linkError={linkError} alone={providers.length === 0} />
+          {data && <LinkCommand command={data.link_command} />}
         </div>
       ) : (
         <Loading />

@@ -1,16 +1,23 @@
 import { queryOptions } from "@tanstack/react-query";
 import { createContext, use } from "react";
-import { body, hasStatus, http } from "../api/client";
+import { ApiError, body, http } from "../api/client";
 import type { Me } from "../api/types";
+import { admit } from "./session";
 
-/** Who is signed in, or null. */
+/** Who is signed in, or the refusal that says why nobody is. */
 export const meQuery = queryOptions({
   queryKey: ["me"],
-  queryFn: () =>
-    body(http.GET("/api/v1/me")).catch((error: unknown) => {
-      if (hasStatus(error, 401)) return null;
+  queryFn: async ({ client, queryKey }): Promise<Me | ApiError> => {
+    try {
+      const me = await body(http.GET("/api/v1/me"));
+      const before = client.getQueryData<Me | ApiError>(queryKey);
+      await admit(me, before instanceof ApiError ? undefined : before);
+      return me;
+    } catch (error) {
+      if (error instanceof ApiError && error.status === 401) return error;
       throw error;
-    }),
+    }
+  },
 });
 
 export const MeContext = createContext<Me | null>(null);

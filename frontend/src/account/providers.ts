@@ -1,7 +1,7 @@
 // The trip to a provider and back, which signs someone in or links their account.
 
 import { useQuery } from "@tanstack/react-query";
-import { body, http } from "../api/client";
+import { actAs, actingUser, body, http } from "../api/client";
 import type { Provider } from "../api/types";
 
 const TRIP_KEY = "planloop:trip";
@@ -11,6 +11,8 @@ export interface Trip {
   intent: "sign-in" | "link";
   /** The page to come back to. */
   from: string;
+  /** Who set out to link an account. */
+  userId?: string;
 }
 
 export interface Arrival {
@@ -20,10 +22,10 @@ export interface Arrival {
   trip: Trip | null;
 }
 
-export function useProviders() {
+export function useSignInWays() {
   return useQuery({
     queryKey: ["providers"],
-    queryFn: async () => (await body(http.GET("/api/v1/sign-in/providers"))).items,
+    queryFn: () => body(http.GET("/api/v1/sign-in/providers")),
     staleTime: Infinity,
   });
 }
@@ -31,7 +33,7 @@ export function useProviders() {
 export async function leaveFor(provider: Provider, trip: Trip) {
   const { url } = await body(http.POST("/api/v1/sign-in/{provider}/start", { params: { path: { provider } } }));
   try {
-    sessionStorage.setItem(TRIP_KEY, JSON.stringify(trip));
+    sessionStorage.setItem(TRIP_KEY, JSON.stringify({ ...trip, userId: actingUser() }));
   } catch {
     // On the way back it would be taken for a sign-in, which may make a second user.
     if (trip.intent === "link") throw new Error("To link an account, let this site store data in your browser.");
@@ -77,6 +79,7 @@ export async function arrive(arrival: Arrival) {
   const code = answer.get("code");
   if (!code) throw new Error(whyNoCode(arrival));
 
+  actAs(trip?.userId);
   const request = { params: { path: { provider } }, body: { code, state: answer.get("state") ?? "" } };
   if (trip?.intent === "link") await body(http.POST("/api/v1/me/accounts/{provider}", request));
   else await body(http.POST("/api/v1/sign-in/{provider}/finish", request));

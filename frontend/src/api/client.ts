@@ -23,13 +23,33 @@ export function hasCode(error: unknown, code: string): boolean {
   return error instanceof ApiError && error.code === code;
 }
 
+/** Whether the page's user is no longer the one who is signed in. */
+export function isSessionOver(error: unknown): boolean {
+  return hasStatus(error, 401) || hasCode(error, "user_changed");
+}
+
 /** Whether the same request may succeed later. */
 export function isTransient(error: unknown): error is ApiError {
   return error instanceof ApiError && ([0, 408, 429].includes(error.status) || error.status >= 500);
 }
 
+/** The routes that ask or change who is signed in. */
+const FOR_ANYONE = /^\/api\/v1\/(me$|sign-in)/;
+
+let userId: string | undefined;
+
+/** All windows share one cookie. From now on the server refuses this one's requests if that is someone else's. */
+export function actAs(id: string | undefined) {
+  userId = id;
+}
+
+export const actingUser = () => userId;
+
 export function fetchWithin(ms: number) {
-  return (request: Request) => fetch(request, { signal: AbortSignal.timeout(ms) });
+  return (request: Request) => {
+    if (userId && !FOR_ANYONE.test(new URL(request.url).pathname)) request.headers.set("Planloop-User", userId);
+    return fetch(request, { signal: AbortSignal.timeout(ms) });
+  };
 }
 
 export const http = createClient<paths>({ fetch: fetchWithin(TIMEOUT_MS) });

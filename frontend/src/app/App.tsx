@@ -1,11 +1,14 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
-import { useEffect } from "react";
+import { lazy, useEffect } from "react";
 import { MeContext, meQuery } from "../account/me";
 import { signIn, takeLinkCode } from "../account/signIn";
-import { SignInPage } from "../account/SignInPage";
 import { POLL_MS } from "../api/cache";
+import { ApiError } from "../api/client";
+import { Deferred } from "../ui/Deferred";
 import { Loaded, Loading } from "../ui/Loaded";
 import { Shell } from "./Shell";
+
+const SignInPage = lazy(() => import("../account/SignInPage"));
 
 export function App() {
   const me = useQuery({ ...meQuery, refetchInterval: ({ state }) => state.status === "error" && POLL_MS.calm });
@@ -25,9 +28,15 @@ export function App() {
   if (redeeming || me.data === undefined) {
     return <main className="sign-in">{redeeming ? <Loading /> : <Loaded query={me}>{() => null}</Loaded>}</main>;
   }
-  if (!me.data) return <SignInPage linkError={linkError} />;
+  if (me.data instanceof ApiError) {
+    return (
+      <Deferred>
+        <SignInPage refusal={me.data} linkError={linkError} />
+      </Deferred>
+    );
+  }
   return (
-    <MeContext value={me.data} key={me.data.user.id}>
+    <MeContext value={me.data}>
       <Shell />
     </MeContext>
   );

@@ -11,6 +11,7 @@ import {
   Wrench,
 } from "lucide-react";
 import type { LucideIcon } from "lucide-react";
+import { useState } from "react";
 import { Link, useLocation } from "wouter";
 import { useMe } from "../account/me";
 import { ConversationList } from "../conversations/ConversationList";
@@ -65,6 +66,7 @@ function Places({ narrow }: { narrow?: boolean }) {
 }
 
 export function Sidebar() {
+  const [search, setSearch] = useState("");
   const { user } = useMe();
   return (
     <aside className="sidebar" aria-label="Sidebar">
@@ -76,7 +78,7 @@ export function Sidebar() {
         <NavLink href="/" label="New conversation" icon={SquarePen} />
         <Places />
       </nav>
-      <ConversationList />
+      <ConversationList text={search} onChange={setSearch} placeholder="Chats, plans, repos" />
       <NavLink href="/account" label={user.name} icon={CircleUser} />
     </aside>
   );

@@ -1,6 +1,6 @@
 import { Compass, Lock, TriangleAlert } from "lucide-react";
 import { lazy, Suspense, type ReactNode } from "react";
-import { Link, Redirect, Route, Switch, useLocation } from "wouter";
+import { Link, Redirect, Route, Switch } from "wouter";
 import { useMe } from "../account/me";
 import { ConversationPage } from "../chat/ConversationPage";
 import { NewConversationPage } from "../chat/NewConversationPage";
@@ -12,6 +12,7 @@ import { Button } from "../ui/Button";
 import { Empty } from "../ui/Empty";
 import { Loading } from "../ui/Loaded";
 import { Page } from "../ui/Page";
+import { useVisitId } from "./scrollPlaces";
 
 const AccountPage = lazy(() => import("../account/AccountPage"));
 const AuditPage = lazy(() => import("../audit/AuditPage"));
@@ -53,10 +54,10 @@ const missing = (
 );
 
 export function Routes() {
-  const [path] = useLocation();
+  const visitId = useVisitId();
   return (
     // The key also gives each conversation and task a state of its own.
-    <Boundary key={path} fallback={broken}>
+    <Boundary key={visitId} fallback={broken}>
       <Suspense fallback={<Loading />}>
         <Switch>
           <Route path="/" component={NewConversationPage} />

@@ -2,6 +2,7 @@ import { Info } from "lucide-react";
 import { useEffect } from "react";
 import { LinkForgeBanner } from "../account/LinkForge";
 import { useMe } from "../account/me";
+import { UserChangedBanner } from "../account/UserChanged";
 import { openOutbox } from "../chat/outbox";
 import { InboxSignals } from "../notifications/InboxSignals";
 import { InlineCode } from "../text/InlineCode";
@@ -28,6 +29,7 @@ export function Shell() {
           </aside>
         )}
         <LinkForgeBanner />
+        <UserChangedBanner />
       </div>
       {wide && <Sidebar />}
       <main id="main" tabIndex={-1}>

@@ -1,4 +1,4 @@
-/** `localStorage` where the browser allows it. When it is full or forbidden, nothing is kept and the app goes on. */
+/** The browser's storage, where it allows that. When it is full or forbidden, nothing is kept and the app goes on. */
 function attempt<T>(action: () => T, fallback: T): T {
   try {
     return action();
@@ -9,12 +9,29 @@ function attempt<T>(action: () => T, fallback: T): T {
 
 const PREFIX = "planloop:";
 
-export const storage = {
-  get: (key: string) => attempt(() => localStorage.getItem(PREFIX + key), null),
-  set: (key: string, value: string) => attempt(() => localStorage.setItem(PREFIX + key, value), undefined),
-  remove: (key: string) => attempt(() => localStorage.removeItem(PREFIX + key), undefined),
-  keys: (start: string) =>
-    attempt(() => Object.keys(localStorage), [])
+function storageIn(area: () => Storage) {
+  let closed: string | undefined;
+  const remove = (key: string) => attempt(() => area().removeItem(PREFIX + key), undefined);
+  const keys = (start: string) =>
+    attempt(() => Object.keys(area()), [])
       .filter((key) => key.startsWith(PREFIX + start))
-      .map((key) => key.slice(PREFIX.length)),
-};
+      .map((key) => key.slice(PREFIX.length));
+  return {
+    get: (key: string) => attempt(() => area().getItem(PREFIX + key), null),
+    set: (key: string, value: string) => {
+      if (!closed || !key.startsWith(closed)) attempt(() => area().setItem(PREFIX + key, value), undefined);
+    },
+    remove,
+    keys,
+    /** Removes the keys that begin with `start`. What is still under way on this page cannot bring them back. */
+    close: (start: string) => {
+      closed = start;
+      keys(start).forEach(remove);
+    },
+  };
+}
+
+export const storage = storageIn(() => localStorage);
+
+/** For this tab alone. */
+export const tabStorage = storageIn(() => sessionStorage);

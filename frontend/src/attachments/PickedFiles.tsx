@@ -1,6 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { X } from "lucide-react";
 import { IconButton } from "../ui/Button";
+import { EachSubject } from "../ui/Subject";
 import { contentOf } from "./contents";
 import { FileFace } from "./FileFace";
 import { isImage, type Picked } from "./picked";
@@ -31,12 +32,14 @@ export function PickedFiles({ files, onRemove }: { files: Picked[]; onRemove?: (
   if (files.length === 0) return null;
   return (
     <ul className="files" aria-label={onRemove ? "Files to send" : "Attachments"}>
-      {files.map((file) => (
-        <li key={file.key} className="file">
-          <PickedFace file={file} />
-          {onRemove && <IconButton label={`Remove ${file.name}`} icon={X} onClick={() => onRemove(file)} />}
-        </li>
-      ))}
+      <EachSubject always items={files.map((file) => ({ id: file.key, file }))} nameOf={({ file }) => file.name}>
+        {({ file }) => (
+          <li className="file">
+            <PickedFace file={file} />
+            {onRemove && <IconButton label="Remove" icon={X} onClick={() => onRemove(file)} />}
+          </li>
+        )}
+      </EachSubject>
     </ul>
   );
 }

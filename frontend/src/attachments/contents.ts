@@ -1,7 +1,7 @@
 // The contents of files that are not sent yet. They are too large for `localStorage`, so IndexedDB carries them over
 // a reload. Where that is full or forbidden, they last as long as the page.
 
-import { createStore, del, get, set } from "idb-keyval";
+import { createStore, del, get, keys, set } from "idb-keyval";
 
 const inMemory = new Map<string, ArrayBuffer>();
 const store = createStore("planloop", "unsent-files");
@@ -21,6 +21,12 @@ export async function keepContent(key: string, content: ArrayBuffer) {
 
 export async function contentOf(key: string): Promise<ArrayBuffer | undefined> {
   return inMemory.get(key) ?? (await attempt(() => get<ArrayBuffer>(key, store)));
+}
+
+export async function dropContentsExcept(isWanted: (key: string) => boolean) {
+  await attempt(async () => {
+    for (const key of await keys<string>(store)) if (!isWanted(key)) await del(key, store);
+  });
 }
 
 export function dropContents(files: { key: string }[]) {

@@ -6,6 +6,7 @@ import { body, byId, http } from "../api/client";
 import type { Conversation, ThreadEvent } from "../api/types";
 import { ConversationActions } from "../conversations/ConversationActions";
 import { useMarkRead } from "../inbox/inboxQuery";
+import { mayRevise } from "../plan/mayRevise";
 import { EarlierPlan } from "../plan/PlanCard";
 import { SessionBar } from "../plan/SessionBar";
 import { SeatContext } from "../sharing/seat";
@@ -21,7 +22,7 @@ import { ConnectionState } from "./ConnectionState";
 import { forget, send, useOutbox } from "./outbox";
 import { AssistantMessage, ThreadRows } from "./ThreadRows";
 import { isBusy } from "./threadState";
-import { OutgoingMessage } from "./UserMessage";
+import { OutgoingMessages } from "./UserMessage";
 import { useSeen } from "./useSeen";
 import { useThread, type Thread } from "./useThread";
 import { useWork } from "./useWork";
@@ -69,7 +70,7 @@ export function Chat({ conversation, opening }: { conversation: Conversation; op
   const { events, draft } = thread;
   const work = useWork(id, events);
   const outgoing = useOutgoing(id, events);
-  const { scroller, atEnd, setFollowing } = useFollow();
+  const { scroller, atEnd, setFollowing } = useFollow("thread");
   const seen = useSeen(scroller, events.at(-1)?.seq ?? 0);
   const loadEarlier = useEarlier(thread, scroller);
   const composer = useRef<ComposerHandle>(null);
@@ -78,14 +79,21 @@ export function Chat({ conversation, opening }: { conversation: Conversation; op
 
   // A comment or an edit is made up in the plan, and its outcome appears at the end.
   const contribution = events.findLast((event) => isContribution(event, user.name, owner))?.seq;
+  const openedAt = opening.at(-1)?.seq ?? 0;
   useEffect(() => {
-    if (contribution) setFollowing(true);
-  }, [contribution, setFollowing]);
+    if (contribution && contribution > openedAt) setFollowing(true);
+  }, [contribution, openedAt, setFollowing]);
+
+  const goToEnd = () => {
+    setFollowing(true);
+    scroller.current?.focus();
+  };
 
   const busy = isBusy(conversation, events);
   const active = [...work.sessions.values()].find((session) => session.status === "active");
   // A turn that waits for its session has the same reason, which the session's bar gives.
   const waiting = busy && conversation.waiting?.reason !== active?.waiting?.reason ? conversation.waiting : null;
+  const planMayChange = outgoing.some(({ state }) => state !== "refused") || (busy && mayRevise(events));
   const planIsLoaded = events.some((event) => event.type === "plan_proposed" && event.session_id === active?.id);
 
   return (
@@ -111,34 +119,29 @@ export function Chat({ conversation, opening }: { conversation: Conversation; op
             >
               {thread.hasEarlier && (
                 <div className="stack tight">
-                  {active && !planIsLoaded && <EarlierPlan session={active} />}
+                  {active && !planIsLoaded && <EarlierPlan session={active} mayChange={planMayChange} />}
                   <Button variant="quiet" busy={thread.earlier.isPending} onClick={loadEarlier}>
                     Load earlier messages
                   </Button>
                   <ErrorNote error={thread.earlier.error} />
                 </div>
               )}
-              <ThreadRows conversationId={id} events={events} work={work} />
-              {draft && <AssistantMessage text={draft.text} streaming />}
-              {waiting && <Wait waiting={waiting} />}
-              {busy && !draft && !waiting && (
-                <p className="working">
-                  <Spinner />
-                  Working…
-                </p>
-              )}
-              {outgoing.map((message) => (
-                <OutgoingMessage
-                  key={message.clientId}
-                  message={message}
-                  onEdit={(text, files) => composer.current?.insert(text, files)}
-                />
-              ))}
+              <ThreadRows conversationId={id} events={events} work={work} planMayChange={planMayChange}>
+                {draft && <AssistantMessage text={draft.text} streaming />}
+                {waiting && <Wait waiting={waiting} />}
+                {busy && !draft && !waiting && (
+                  <p className="working">
+                    <Spinner />
+                    Working…
+                  </p>
+                )}
+              </ThreadRows>
+              <OutgoingMessages messages={outgoing} onEdit={(text, files) => composer.current?.insert(text, files)} />
             </div>
           </div>
           {!atEnd && (
             <div className="to-end">
-              <IconButton label="Go to the end" variant="default" icon={ArrowDown} onClick={() => setFollowing(true)} />
+              <IconButton label="Go to the end" variant="default" icon={ArrowDown} onClick={goToEnd} />
             </div>
           )}
         </div>

@@ -41,6 +41,11 @@ export function Composer({ ref, place, placeholder, offerRepos, onSend, onStop }
   };
   useImperativeHandle(ref, () => ({ insert }));
 
+  /** For a button that goes away when pressed. On a touch screen, the focus would bring up the keyboard. */
+  const backToField = () => {
+    if (hasKeyboard) field.current?.focus();
+  };
+
   const hasFiles = picking.files.length > 0;
   const canSend = (hasFiles || text.trim() !== "") && !picking.isReading;
   return (
@@ -56,7 +61,13 @@ export function Composer({ ref, place, placeholder, offerRepos, onSend, onStop }
       }}
     >
       <div className={`composer-box ${isOver ? "takes-drop" : ""}`}>
-        <PickedFiles files={picking.files} onRemove={picking.remove} />
+        <PickedFiles
+          files={picking.files}
+          onRemove={(file) => {
+            picking.remove(file);
+            backToField();
+          }}
+        />
         {(hasFiles || isOver) && (
           <p className="composer-limits muted">
             {isOver && <b>Drop to attach. </b>}
@@ -70,7 +81,7 @@ export function Composer({ ref, place, placeholder, offerRepos, onSend, onStop }
             placeholder={placeholder}
             rows={1}
             autoFocus={hasKeyboard}
-            submitOnEnter={hasKeyboard}
+            submitOnEnter
             value={text}
             onChange={setText}
             onKeyDown={(event) => {
@@ -85,7 +96,16 @@ export function Composer({ ref, place, placeholder, offerRepos, onSend, onStop }
           />
           <AttachButton onFiles={picking.add} />
           {onStop && (
-            <IconButton label="Stop" variant="default" icon={Square} aria-keyshortcuts="Escape" onClick={onStop} />
+            <IconButton
+              label="Stop"
+              variant="default"
+              icon={Square}
+              aria-keyshortcuts="Escape"
+              onClick={() => {
+                onStop();
+                backToField();
+              }}
+            />
           )}
           <IconButton label="Send" type="submit" variant="primary" icon={ArrowUp} disabled={!canSend} />
         </div>

@@ -3,12 +3,13 @@ import { useEffect } from "react";
 import { cache, POLL_MS } from "../api/cache";
 import { body, byId, http } from "../api/client";
 import { useShutOut } from "../api/useShutOut";
+import { keptPlace, placeKey } from "../app/scrollPlaces";
 import { preloadMarkdown } from "../text/Markdown";
 import { Loaded } from "../ui/Loaded";
 import { Page } from "../ui/Page";
 import { Chat } from "./Chat";
 import { ShutOut } from "./ShutOut";
-import { eventsBefore } from "./useThread";
+import { openingEvents } from "./useThread";
 
 export function ConversationPage({ id }: { id: string }) {
   const query = {
@@ -23,7 +24,7 @@ export function ConversationPage({ id }: { id: string }) {
   // Fetched once for each visit: from then on the socket keeps the thread current.
   const opening = useQuery({
     queryKey: ["opening", id],
-    queryFn: async () => eventsBefore(id, (await cache.query(query)).last_seq + 1),
+    queryFn: async () => openingEvents(await cache.query(query), keptPlace(placeKey("thread"))?.row?.seq),
     enabled: !refusal,
     staleTime: Infinity,
     gcTime: 0,

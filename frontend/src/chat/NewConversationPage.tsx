@@ -8,7 +8,7 @@ import { Button } from "../ui/Button";
 import { TabTitle } from "../ui/Page";
 import { Composer, type ComposerHandle } from "./Composer";
 import { opensConversation, send, useOutbox } from "./outbox";
-import { OutgoingMessage } from "./UserMessage";
+import { OutgoingMessages } from "./UserMessage";
 
 const STAGES = [
   ["Describe", "Name a repository and the change, or link an issue. The model reads the code, and cannot write to it."],
@@ -39,13 +39,7 @@ export function NewConversationPage() {
       <TabTitle text="New conversation" />
       <div className="stack">
         <h1>What do you want to change?</h1>
-        {waiting.map((message) => (
-          <OutgoingMessage
-            key={message.clientId}
-            message={message}
-            onEdit={(text, files) => composer.current?.insert(text, files)}
-          />
-        ))}
+        <OutgoingMessages messages={waiting} onEdit={(text, files) => composer.current?.insert(text, files)} />
         <Composer
           ref={composer}
           place="new"

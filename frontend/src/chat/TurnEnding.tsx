@@ -1,10 +1,12 @@
 import { useMutation } from "@tanstack/react-query";
 import { RotateCw } from "lucide-react";
+import { RenewalIfSpent } from "../account/DailyLimit";
 import { body, byId, http } from "../api/client";
 import type { EventOf } from "../api/types";
 import { useSeat } from "../sharing/seat";
 import { Button } from "../ui/Button";
 import { ErrorNote, Note } from "../ui/Note";
+import { Subject } from "../ui/Subject";
 
 const ENDINGS = {
   done: { level: "info", text: "The reply is finished." },
@@ -30,11 +32,14 @@ export function TurnEnding({ conversationId, event, canRetry }: Props) {
     <div className="stack tight">
       <Note level={level} text={event.error ?? stoppedBy ?? text}>
         {canRetry && (
-          <Button icon={RotateCw} busy={retry.isPending} onClick={() => retry.mutate()}>
-            Retry
-          </Button>
+          <Subject value="the reply">
+            <Button icon={RotateCw} busy={retry.isPending} onClick={() => retry.mutate()}>
+              Retry
+            </Button>
+          </Subject>
         )}
       </Note>
+      {canRetry && event.reason === "limit" && <RenewalIfSpent />}
       {canRetry && <ErrorNote error={retry.error} />}
     </div>
   );

@@ -5,6 +5,7 @@ import type { Picked } from "../attachments/picked";
 import { PickedFiles } from "../attachments/PickedFiles";
 import { Button, Spinner } from "../ui/Button";
 import { Note } from "../ui/Note";
+import { EachSubject } from "../ui/Subject";
 import { resend, takeBack, type Outgoing } from "./outbox";
 
 interface Props {
@@ -32,12 +33,15 @@ export function UserMessage({ text, about, author, children }: Props) {
   );
 }
 
+/** How much of a message goes into the names of its buttons. */
+const NAMED_CHARACTERS = 40;
+
 interface OutgoingProps {
   message: Outgoing;
   onEdit: (text: string, files: Picked[]) => void;
 }
 
-export function OutgoingMessage({ message, onEdit }: OutgoingProps) {
+function OutgoingMessage({ message, onEdit }: OutgoingProps) {
   const { clientId, text, files = [], state, error } = message;
   const edit = () => {
     takeBack(message);
@@ -69,5 +73,17 @@ export function OutgoingMessage({ message, onEdit }: OutgoingProps) {
         </Note>
       )}
     </div>
+  );
+}
+
+export function OutgoingMessages({ messages, onEdit }: { messages: Outgoing[] } & Pick<OutgoingProps, "onEdit">) {
+  return (
+    <EachSubject
+      always
+      items={messages.map((message) => ({ id: message.clientId, message }))}
+      nameOf={({ message: { text, files } }) => text.slice(0, NAMED_CHARACTERS) || (files?.[0]?.name ?? "")}
+    >
+      {({ message }) => <OutgoingMessage message={message} onEdit={onEdit} />}
+    </EachSubject>
   );
 }

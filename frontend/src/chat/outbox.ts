@@ -3,7 +3,7 @@
 
 import { create } from "zustand";
 import { recheckAccess, refresh } from "../api/cache";
-import { body, byId, hasStatus, http, isTransient } from "../api/client";
+import { body, byId, hasStatus, http, isSessionOver, isTransient } from "../api/client";
 import { newClientId } from "../api/clientId";
 import { storage } from "../app/storage";
 import { dropContents } from "../attachments/contents";
@@ -12,13 +12,13 @@ import { upload, withdraw } from "../attachments/uploads";
 
 const MOST_ATTEMPTS = 720;
 const LONGEST_PAUSE_MS = 5_000;
-/** The storage key of the message that last opened a conversation. */
-const LAST_OPENER = "opener";
 
 export interface Outgoing {
   clientId: string;
-  /** Null until the conversation that it opens has been created. */
+  /** Null for a first message, until the server has taken it. */
   conversationId: string | null;
+  /** The conversation that was created for a first message, and is still empty. */
+  opened?: string;
   text: string;
   /** Missing from what an earlier release stored. */
   files?: Picked[];
@@ -35,6 +35,8 @@ export const useOutbox = create<{ messages: Outgoing[] }>(() => ({ messages: [] 
 
 /** The start of the signed-in user's storage keys. A key for each message keeps tabs from overwriting each other. */
 let prefix: string | null = null;
+/** The storage key of the message that last opened a conversation. */
+let lastOpener = "";
 let draining = false;
 let failures = 0;
 let timer: ReturnType<typeof setTimeout> | undefined;
@@ -73,15 +75,31 @@ export const opensConversation = (message: Outgoing) => message.conversationId =
 async function openConversation(message: Outgoing): Promise<string> {
   const open = async () => {
     // Another tab may hold the same message, and have opened its conversation already.
-    const opener = stored(LAST_OPENER);
-    if (opener?.clientId === message.clientId && opener.conversationId) return opener.conversationId;
+    const opener = stored(lastOpener);
+    if (opener?.clientId === message.clientId && opener.opened) return opener.opened;
     const { id } = await body(http.POST("/api/v1/conversations", { body: {} }));
-    storage.set(LAST_OPENER, JSON.stringify({ ...message, text: "", files: [], conversationId: id }));
+    storage.set(lastOpener, JSON.stringify({ clientId: message.clientId, opened: id }));
     return id;
   };
-  const conversationId = await (isSecureContext ? navigator.locks.request("planloop:open", open) : open());
-  update(opensConversation, { conversationId });
-  return conversationId;
+  const opened = await (isSecureContext ? navigator.locks.request("planloop:open", open) : open());
+  update(withId(message.clientId), { opened });
+  return opened;
+}
+
+/** Deletes the conversation that was opened for a refused message. If that fails, the next attempt uses it again. */
+async function closeConversation(clientId: string) {
+  const opened = all().find(withId(clientId))?.opened;
+  if (!opened) return;
+  try {
+    const { last_seq } = await body(http.GET("/api/v1/conversations/{id}", byId(opened)));
+    if (last_seq > 0) return;
+    await body(http.DELETE("/api/v1/conversations/{id}", byId(opened)));
+  } catch (error) {
+    if (!hasStatus(error, 404)) return;
+  }
+  storage.remove(lastOpener);
+  update(withId(clientId), { opened: undefined, uploads: {} });
+  void refresh("conversations");
 }
 
 /** Gives the ids of a message's attachments. A file that an earlier attempt uploaded is not uploaded again. */
@@ -97,14 +115,23 @@ async function uploadFiles(conversationId: string, { clientId, files = [], uploa
 }
 
 async function deliver(message: Outgoing) {
-  const id = message.conversationId ?? (await openConversation(message));
+  const id = message.conversationId ?? message.opened ?? (await openConversation(message));
   const { text, clientId: client_id, seenSeq: seen_seq } = message;
   const attachments = await uploadFiles(id, message);
   const sent = { text, client_id, seen_seq, attachments };
   await body(http.POST("/api/v1/conversations/{id}/messages", { ...byId(id), body: sent }));
+  // Whatever was written while a first message waited belongs to its conversation.
+  if (!message.conversationId) update(opensConversation, { conversationId: id });
   update(withId(client_id), { state: "delivered" });
   dropContents(message.files ?? []);
   void refresh("conversations");
+}
+
+async function refuse({ clientId }: Outgoing, error: unknown) {
+  await closeConversation(clientId);
+  // With its conversation gone, the page for a new one is the only place left to show it.
+  if (hasStatus(error, 404)) update(withId(clientId), { conversationId: null, uploads: {} });
+  update(withId(clientId), { state: "refused", error: (error as Error).message });
 }
 
 /** Sends what waits, oldest first. */
@@ -122,19 +149,14 @@ export function flush() {
       failures = 0;
       settle(0);
     },
-    (error: unknown) => {
+    async (error: unknown) => {
       recheckAccess(error);
-      if ((isTransient(error) || hasStatus(error, 401)) && ++failures < MOST_ATTEMPTS) {
+      if ((isTransient(error) || isSessionOver(error)) && ++failures < MOST_ATTEMPTS) {
         update((other) => other.state === "sending", { state: "waiting" });
         settle(Math.max(Math.min(250 * 2 ** failures, LONGEST_PAUSE_MS), isTransient(error) ? error.retryAfterMs : 0));
       } else {
         failures = 0;
-        update(withId(message.clientId), { state: "refused", error: (error as Error).message });
-        // With its conversation gone, the page for a new one is the only place left to show it.
-        if (hasStatus(error, 404)) {
-          storage.remove(LAST_OPENER);
-          update(withId(message.clientId), { conversationId: null, uploads: {} });
-        }
+        await refuse(message, error);
         settle(0);
       }
     },
@@ -144,6 +166,7 @@ export function flush() {
 /** Takes up the user's unsent messages. Returns the function that puts them away again. */
 export function openOutbox(userId: string): () => void {
   prefix = `${userId}:outbox:`;
+  lastOpener = `${userId}:opener`;
   const messages = storage.keys(prefix).flatMap((key) => stored(key) ?? []);
   useOutbox.setState({ messages: messages.sort((a, b) => a.writtenAt - b.writtenAt) });
   flush();
@@ -182,6 +205,7 @@ export function forget({ clientId, files = [] }: Outgoing) {
 
 /** For a message that goes back to the composer. The contents of its files are kept. */
 export function takeBack({ clientId, conversationId, uploads = {} }: Outgoing) {
+  void closeConversation(clientId);
   remove(clientId);
   if (conversationId) for (const id of Object.values(uploads)) withdraw(conversationId, id);
 }

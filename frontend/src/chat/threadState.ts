@@ -7,7 +7,7 @@ export interface ThreadState {
   draft: { stream: string; text: string } | null;
 }
 
-export type ThreadChange = Frame | { type: "earlier"; events: ThreadEvent[] };
+export type ThreadChange = Frame | { type: "earlier"; events: ThreadEvent[] } | { type: "connected" };
 
 export function applyChange(state: ThreadState, change: ThreadChange): ThreadState {
   switch (change.type) {
@@ -17,12 +17,18 @@ export function applyChange(state: ThreadState, change: ThreadChange): ThreadSta
     }
     case "delta": {
       const before = state.draft?.stream === change.stream && change.offset > 0 ? state.draft.text : "";
-      return { ...state, draft: { stream: change.stream, text: before + change.text } };
+      // An empty stream takes the place of one that was cut, while the call is tried again.
+      const text = before + change.text;
+      return { ...state, draft: text ? { stream: change.stream, text } : null };
     }
+    case "connected":
+      // The stream may have been cut meanwhile. If not, the server repeats it.
+      return { ...state, draft: null };
     case "error":
       // The server refuses only frames that a client sends, and this one sends by HTTP.
       return state;
     case "assistant_message":
+    case "tool_call":
     case "turn_ended":
       return { events: [...state.events, change], draft: null };
     default:

@@ -16,7 +16,7 @@ export function useSeen(scrollerRef: RefObject<HTMLElement | null>, newest: numb
     for (let index = rows.length - 1; index >= 0; index--) {
       const row = rows.item(index);
       if (row.getBoundingClientRect().top < bottom) break;
-      shown = Number(row.dataset.seq) - 1;
+      shown = Math.min(shown, Number(row.dataset.seq) - 1);
     }
     seen.current = Math.max(seen.current, shown);
     return seen.current;

@@ -8,23 +8,36 @@ import { ThreadSocket, type Connection } from "./socket";
 import { applyChange } from "./threadState";
 
 const PAGE_EVENTS = 200;
+const MOST_OPENING_PAGES = 25;
 /** How long the socket may lag behind what HTTP reports before it counts as dead. */
 const LAG_MS = 5_000;
 
-export async function eventsBefore(id: string, before: number): Promise<ThreadEvent[]> {
+async function eventsBefore(id: string, before: number): Promise<ThreadEvent[]> {
   const params = { path: { id }, query: { before, limit: PAGE_EVENTS, ...WITHOUT_PLAN } };
   return (await body(http.GET("/api/v1/conversations/{id}/events", { params }))).items;
 }
 
+/** The newest page of events, and as many before it as it takes to include the event `from`. */
+export async function openingEvents({ id, last_seq }: Conversation, from = last_seq): Promise<ThreadEvent[]> {
+  let events = await eventsBefore(id, last_seq + 1);
+  for (let pages = 1; pages < MOST_OPENING_PAGES; pages++) {
+    const first = events[0]?.seq ?? 0;
+    if (first <= from) break;
+    events = [...(await eventsBefore(id, first)), ...events];
+  }
+  return events;
+}
+
 function refreshAfter(frame: Frame) {
   if (["user_message", "retry_requested", "turn_ended"].includes(frame.type)) void refresh("conversations");
+  if (frame.type === "turn_ended") void refresh("usage");
   if (frame.type === "session_updated") void refresh("inbox", "repos");
   if (frame.type === "task_updated") void refresh("inbox", "tasks");
   // A change of role comes as a notice, and changes what the user may do.
   if (frame.type === "notice") void refresh("conversations", "sessions", "tasks");
 }
 
-/** The live end of a conversation, going on from `opening`, its newest page of events. */
+/** The live end of a conversation, going on from `opening`, its newest events. */
 export function useThread({ id, last_seq }: Conversation, opening: ThreadEvent[]) {
   const [{ events, draft }, change] = useReducer(applyChange, { events: opening, draft: null });
   const [connection, setConnection] = useState<Connection>("connecting");
@@ -40,7 +53,10 @@ export function useThread({ id, last_seq }: Conversation, opening: ThreadEvent[]
       },
       connection: (state) => {
         setConnection(state);
-        if (state === "live") flush();
+        if (state === "live") {
+          change({ type: "connected" });
+          flush();
+        }
         // A browser is not told why a socket closed. HTTP tells whether access or the conversation is gone.
         if (was !== "connecting" && state !== was) void refresh("conversations");
         was = state;

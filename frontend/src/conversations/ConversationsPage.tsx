@@ -1,11 +1,17 @@
 import { SquarePen } from "lucide-react";
+import { useRef } from "react";
 import { Link, Redirect } from "wouter";
 import { useWide } from "../app/useWide";
 import { PageHeader } from "../ui/Page";
+import { useFilters } from "../ui/useFilters";
+import { useKeptScroll } from "../ui/useKeptScroll";
 import { ConversationList } from "./ConversationList";
 
 /** The list as a page, for screens without the sidebar. */
 export function ConversationsPage() {
+  const [search, filterBy] = useFilters();
+  const scroller = useRef<HTMLDivElement>(null);
+  useKeptScroll("list", scroller);
   if (useWide()) return <Redirect to="/" replace />;
   return (
     <>
@@ -18,7 +24,7 @@ export function ConversationsPage() {
           </Link>
         }
       />
-      <ConversationList />
+      <ConversationList text={search.get("q") ?? ""} onChange={filterBy("q")} scroller={scroller} />
     </>
   );
 }

@@ -1,5 +1,7 @@
 import { Pencil, Trash2 } from "lucide-react";
 import { useState } from "react";
+import { useMe } from "../account/me";
+import { leave } from "../account/session";
 import { refresh } from "../api/cache";
 import { body, byId, http } from "../api/client";
 import type { Token } from "../api/types";
@@ -21,7 +23,9 @@ const KINDS: Record<Token["kind"], string | null> = {
 
 function consequence({ kind, current }: Token): string {
   if (kind !== "browser") return "Whatever uses it stops working, and a browser that signed in with it is signed out.";
-  return current ? "This is the browser that you are using: you are signed out." : "That browser is signed out.";
+  return current
+    ? "This is the browser that you are using: you are signed out, and your drafts in it are removed."
+    : "That browser is signed out.";
 }
 
 export function nameOf({ name, kind, client }: Token): string {
@@ -30,13 +34,13 @@ export function nameOf({ name, kind, client }: Token): string {
 
 export function TokenRow({ token }: { token: Token }) {
   const { id, kind, client, current, created_at, used_at, expires_at } = token;
+  const { user } = useMe();
   const [dialog, setDialog] = useState<"rename" | "revoke" | null>(null);
   const close = () => setDialog(null);
   const name = nameOf(token);
   const revoke = async () => {
     await body(http.DELETE("/api/v1/me/tokens/{id}", byId(id)));
-    // A full load leaves nothing of this user's in memory.
-    if (current) location.assign("/");
+    if (current) await leave(user.id);
     else await refresh("tokens");
   };
   return (

@@ -1,5 +1,6 @@
-import type { ReactNode } from "react";
+import { useRef, type ReactNode } from "react";
 import { useUnread } from "../inbox/inboxQuery";
+import { useKeptScroll } from "./useKeptScroll";
 
 export function TabTitle({ text }: { text: string }) {
   const unread = useUnread();
@@ -24,11 +25,13 @@ export function PageHeader({ title, actions, children }: Props) {
 }
 
 export function Page({ title, actions, children }: Props) {
+  const scroller = useRef<HTMLDivElement>(null);
+  useKeptScroll("page", scroller);
   return (
     <>
       <PageHeader title={title} actions={actions} />
       {/* Focusable, so that a page without controls can be scrolled from the keyboard. */}
-      <div className="page-scroll" tabIndex={0}>
+      <div className="page-scroll" ref={scroller} tabIndex={0}>
         <div className="page-body">{children}</div>
       </div>
     </>

@@ -7,7 +7,7 @@ export function useFilters() {
     const next = new URLSearchParams(search);
     if (value) next.set(name, String(value));
     else next.delete(name);
-    setSearch(next, { replace: true });
+    setSearch(next, { replace: true, state: history.state as unknown });
   };
   return [search, filterBy] as const;
 }

@@ -1,12 +1,18 @@
 import { useCallback, useLayoutEffect, useRef, useState } from "react";
+import { keptPlace, placeKey } from "../app/scrollPlaces";
+import { useKeptScroll } from "./useKeptScroll";
 
 const NEAR_END_PX = 48;
 
-/** Keeps a scrolling element at its end as its content grows, until the reader scrolls away. */
-export function useFollow() {
+/**
+ * Keeps a scrolling element at its end as its content grows, until the reader scrolls away. Back returns to
+ * where they then were.
+ */
+export function useFollow(name: string) {
   const scroller = useRef<HTMLDivElement>(null);
-  const follows = useRef(true);
-  const [atEnd, setAtEnd] = useState(true);
+  const [atEnd, setAtEnd] = useState(() => !keptPlace(placeKey(name)));
+  const follows = useRef(atEnd);
+  useKeptScroll(name, scroller, follows);
 
   const setFollowing = useCallback((following: boolean) => {
     follows.current = following;

@@ -46,6 +46,7 @@ onBothScreens(() => {
     };
 
     await test.step("what cannot be attached is named at once, and the rest outlives a reload", async () => {
+      await chat.open(await api.newConversation());
       await chat.field.fill(words);
       await handOver(chat.field, "paste", "shot.png", shot);
       await expect(toSend).toHaveCount(1);
@@ -64,7 +65,7 @@ onBothScreens(() => {
       // Where there is no finger to scroll the row, it wraps.
       if (!hasTouch) await expect(toSend.last()).toBeInViewport({ ratio: 1 });
       await expectUsable(page, "picked files");
-      for (const name of ["a.txt", "b.txt"]) await chat.button(`Remove ${name}`).click();
+      for (const name of ["a.txt", "b.txt"]) await chat.button(`Remove: ${name}`).click();
 
       await page.reload();
       await expect(toSend).toHaveText([/shot.png/, /page.html/, /blank.txt/]);
@@ -79,10 +80,10 @@ onBothScreens(() => {
       page.on("response", (response) => {
         if (response.request().method() === "DELETE") withdrawals.push(response.status());
       });
-      await chat.button("Edit").click();
+      await chat.thread.getByRole("button", { name: "Edit" }).click();
       await expect.poll(() => withdrawals, "the two uploads give up their names").toEqual([204, 204]);
       await expect(chat.field).toHaveValue(words);
-      await chat.button("Remove blank.txt").click();
+      await chat.button("Remove: blank.txt").click();
     });
 
     await test.step("an upload that is cut off goes on after a reload", async () => {

@@ -12,6 +12,8 @@ export interface Reply {
   headers?: Record<string, string>;
   /** Pauses after the first piece of text, until `Model.release`. */
   hold?: true;
+  /** Breaks off after the text. */
+  fault?: "cut";
 }
 
 export interface ModelRequest {
