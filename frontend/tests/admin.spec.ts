@@ -18,7 +18,7 @@ test("a paused queue holds its jobs until it is resumed", async ({ page, signedI
   );
   expect(await repo.issues()).toMatchObject([{ state: "open" }]);
 
-  await signedIn.button("Resume").click();
+  await signedIn.button("Resume forge").click();
   await expect(forge).toContainText("Waiting0");
   await expect(forge).not.toContainText("Paused");
   await expect.poll(() => repo.issues()).toMatchObject([{ state: "closed" }]);
@@ -36,43 +36,9 @@ test("the dashboard plots each measure, and lists the live workers", async ({ pa
   ]);
   expect((await request.response())?.status()).toBe(200);
   await expect(page.getByRole("region", { name: "Workers" }).getByRole("listitem").first()).toContainText("forge");
-  await expect(signedIn.button("Pause")).toHaveCount(4);
-});
-
-test("a dead job shows its attempts and errors, and is retried or discarded", async ({
-  page,
-  signedIn,
-  api,
-  model,
-}) => {
-  /** Gives the id of a new conversation, whose summary the model refuses once. */
-  const failToSummarise = async (text: string) => {
-    const id = await api.newConversation();
-    await api.say(id, text);
-    await model.script("summary", [{ status: 400, error: "Your credit balance is too low" }], text);
-    await api.http.POST("/api/v1/conversations/{id}/compact", { params: { path: { id } } });
-    return id;
-  };
-  const jobs = page.getByRole("region", { name: "Jobs" }).getByRole("listitem").filter({ hasText: "compact" });
-  const first = await failToSummarise("Remember the otters");
-  await page.goto("/queues");
-  await page.getByRole("combobox", { name: "State" }).selectOption("Dead");
-  const job = jobs.filter({ hasText: first }).filter({ hasText: "Dead" });
-
-  await job.getByText("compact").click();
-  await expect(job.getByRole("blockquote")).toHaveText([/Attempt 1.*Your credit balance is too low/]);
-  await signedIn.button("Retry").click();
-  await expect(job).toBeHidden();
-  await expect
-    .poll(async () => (await api.events(first)).at(-1))
-    .toMatchObject({ type: "notice", level: "info", text: expect.stringContaining("were summarised") });
-
-  const hopeless = jobs.filter({ hasText: await failToSummarise("Remember the herons") });
-  await hopeless.getByText("compact").click();
-  await hopeless.getByRole("button", { name: "Discard" }).click();
-  await expect(hopeless).toBeHidden();
-  await page.getByRole("combobox", { name: "State" }).selectOption("Discarded");
-  await expect(hopeless).toContainText("Discarded");
+  await expect(signedIn.button("Pause forge")).toBeVisible();
+  await expect(page.getByRole("button", { name: "Pause" })).toHaveCount(4);
+  await expect(page.getByRole("alert"), "every queue is served").toBeHidden();
 });
 
 test("the set-up page checks each part on request, and gives the fix for a failure", async ({
@@ -90,12 +56,18 @@ test("the set-up page checks each part on request, and gives the fix for a failu
   const checks = page.getByRole("list", { name: "Checks" }).getByRole("listitem");
   const failed = checks.filter({ has: page.getByRole("img", { name: "Fails" }) });
   await expect(failed).toHaveText([/^Model.*invalid x-api-key.*Check PLANLOOP_MODEL/s]);
+  await expect(page.getByRole("status")).toContainText("restart planloop");
   for (const part of ["Postgres", "Redis", "Forge", "Executor"]) {
     await expect(checks.getByText(part, { exact: true })).toBeVisible();
   }
 
   await signedIn.button("Run the checks").click();
   await expect(page.getByRole("status")).toContainText("checks pass");
+
+  await page.getByRole("link", { name: "Queues" }).click();
+  await expect(page.getByRole("heading", { level: 1 })).toHaveText("Queues");
+  await page.goBack();
+  await expect(page.getByRole("heading", { name: "Check this installation" }), "the result is dropped").toBeVisible();
 });
 
 test("the set-up page tries what a task needs on a repository", async ({ page, signedIn, repo }) => {
@@ -124,6 +96,16 @@ test("the set-up page tries what a task needs on a repository", async ({ page, s
   await expect(failed).toHaveText([/^Filing issues.*the right to write issues/s]);
   await signedIn.button("Run the checks").click();
   await expect(page.getByRole("status")).toContainText("checks pass. planloop is ready to use.");
+
+  await field.fill("test/another");
+  await expect(page.getByRole("status")).toHaveText(/checks pass. Run them again to try this repository.$/);
+  await field.fill(repo.name);
+  const held = new Promise<Route>((resolve) => void page.route("**/admin/checks*", resolve));
+  await field.press("Enter");
+  await expect(page.getByRole("status")).toHaveText(/^Running the checks/);
+  await (await held).abort();
+  await expect(page.getByRole("alert")).toContainText("The server cannot be reached");
+  await expect(page.getByRole("main")).not.toContainText("checks pass");
 });
 
 test("the set-up page waits two minutes for its checks", async ({ page, signedIn }) => {

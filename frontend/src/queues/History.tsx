@@ -2,7 +2,7 @@ import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { POLL_MS } from "../api/cache";
 import { body, http } from "../api/client";
-import type { Queue, QueueSample } from "../api/types";
+import type { QueueSample, QueueStatus } from "../api/types";
 import { Loaded } from "../ui/Loaded";
 import { Section } from "../ui/Page";
 import { Segmented } from "../ui/Segmented";
@@ -30,7 +30,17 @@ async function history(minutes: number) {
   return { times, samples: new Map(items.map((sample) => [`${sample.queue} ${minuteOf(sample) * 60}`, sample])) };
 }
 
-export function History({ queues }: { queues: Queue[] }) {
+type Past = Awaited<ReturnType<typeof history>>;
+type Field = (typeof MEASURES)[number]["field"];
+
+/** The last minute may have no sample yet, which would draw a waiting queue as falling to zero. */
+function valuesOf({ times, samples }: Past, status: QueueStatus, field: Field): number[] {
+  const values = times.map((time) => samples.get(`${status.queue} ${time}`)?.[field] ?? 0);
+  const present = field === "depth" || field === "oldest_wait_seconds" ? status[field] : 0;
+  return values.with(-1, Math.max(values.at(-1) ?? 0, present));
+}
+
+export function History({ statuses }: { statuses: QueueStatus[] }) {
   const [minutes, setMinutes] = useState(60);
   const past = useQuery({
     queryKey: ["admin", "history", minutes],
@@ -44,16 +54,16 @@ export function History({ queues }: { queues: Queue[] }) {
       actions={<Segmented label="Range" value={minutes} options={RANGES} onChange={setMinutes} />}
     >
       <Loaded query={past}>
-        {({ times, samples }) => (
+        {(sampled) => (
           <div className="charts">
             {MEASURES.map(({ field, title, unit }) => (
               <Chart
                 key={field}
                 title={title}
                 unit={unit}
-                times={times}
-                queues={queues}
-                values={queues.map((queue) => times.map((time) => samples.get(`${queue} ${time}`)?.[field] ?? 0))}
+                times={sampled.times}
+                queues={statuses.map(({ queue }) => queue)}
+                values={statuses.map((status) => valuesOf(sampled, status, field))}
               />
             ))}
           </div>

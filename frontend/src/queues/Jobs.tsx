@@ -1,85 +1,27 @@
-import { keepPreviousData, useInfiniteQuery, useMutation } from "@tanstack/react-query";
-import { ChevronRight, RotateCw, Trash2 } from "lucide-react";
-import { useState } from "react";
-import { paged, POLL_MS, refresh } from "../api/cache";
-import { body, byId, http } from "../api/client";
-import type { JobRecord, JobState, Queue } from "../api/types";
-import { capitalised, count } from "../text/format";
-import { Ago } from "../ui/Ago";
-import { Badge, type Tone } from "../ui/Badge";
-import { Button } from "../ui/Button";
-import { Facts } from "../ui/Facts";
+import { keepPreviousData, useInfiniteQuery } from "@tanstack/react-query";
+import { paged, POLL_MS } from "../api/cache";
+import { body, http } from "../api/client";
+import type { JobState, Queue } from "../api/types";
+import { capitalised } from "../text/format";
 import { Filter } from "../ui/Filter";
 import { Loaded, ShowMore } from "../ui/Loaded";
-import { ErrorNote } from "../ui/Note";
 import { Section } from "../ui/Page";
+import { EachSubject } from "../ui/Subject";
+import { useFilters } from "../ui/useFilters";
+import { JobDialog } from "./JobDialog";
+import { JOB_LOOKS } from "./jobLooks";
+import { nameOf } from "./jobNames";
+import { JobRow } from "./JobRow";
 
-const TONES: Record<JobState, Tone> = {
-  queued: "neutral",
-  running: "accent",
-  done: "good",
-  dead: "bad",
-  discarded: "neutral",
-};
+const STATES = Object.keys(JOB_LOOKS) as JobState[];
 
 const named = <T extends string>(values: T[]) => values.map((value) => ({ value, label: capitalised(value) }));
 
-function Job({ job }: { job: JobRecord }) {
-  const settle = useMutation({
-    mutationFn: (action: "retry" | "discard") => body(http.POST(`/api/v1/admin/jobs/{id}/${action}`, byId(job.id))),
-    onSuccess: () => refresh("admin"),
-  });
-  return (
-    <li>
-      <details className="job">
-        <summary className="list-row">
-          <ChevronRight className="chevron" />
-          <span className={`swatch queue-${job.queue}`} />
-          <code className="grow truncate">{job.kind}</code>
-          <span className="muted small">
-            <span className="wide-only">{count(job.attempts, "attempt")} · </span>
-            <Ago time={job.finished_at ?? job.created_at} />
-          </span>
-          <Badge tone={TONES[job.state]} label={capitalised(job.state)} />
-        </summary>
-        <div className="stack">
-          <Facts
-            of={{
-              Queue: job.queue,
-              Attempts: job.attempts,
-              Due: job.state === "queued" && new Date(job.run_at).toLocaleString(),
-              Subject: <code>{job.subject}</code>,
-              Trace: <code>{job.trace_id}</code>,
-            }}
-          />
-          {job.errors.map(({ attempt, at, error }, index) => (
-            <blockquote key={index}>
-              <p className="muted small">
-                Attempt {attempt} · <Ago time={at} />
-              </p>
-              <p className="verbatim">{error}</p>
-            </blockquote>
-          ))}
-          <ErrorNote error={settle.error} />
-          {job.state === "dead" && (
-            <div className="row">
-              <Button icon={RotateCw} disabled={settle.isPending} onClick={() => settle.mutate("retry")}>
-                Retry
-              </Button>
-              <Button icon={Trash2} disabled={settle.isPending} onClick={() => settle.mutate("discard")}>
-                Discard
-              </Button>
-            </div>
-          )}
-        </div>
-      </details>
-    </li>
-  );
-}
-
 export function Jobs({ queues }: { queues: Queue[] }) {
-  const [state, setState] = useState<JobState>();
-  const [queue, setQueue] = useState<Queue>();
+  const [search, filterBy] = useFilters();
+  const state = STATES.find((name) => name === search.get("state"));
+  const queue = queues.find((name) => name === search.get("queue"));
+  const shownJob = search.get("job");
   const jobs = useInfiniteQuery({
     queryKey: ["admin", "jobs", state, queue],
     queryFn: ({ pageParam: cursor }) =>
@@ -89,14 +31,13 @@ export function Jobs({ queues }: { queues: Queue[] }) {
     placeholderData: keepPreviousData,
     refetchInterval: POLL_MS.live,
   });
-  const states = named(Object.keys(TONES) as JobState[]);
   return (
     <Section
       title="Jobs"
       actions={
         <div className="row">
-          <Filter label="Queue" all="All queues" value={queue} options={named(queues)} onChange={setQueue} />
-          <Filter label="State" all="Any state" value={state} options={states} onChange={setState} />
+          <Filter label="Queue" all="All queues" value={queue} options={named(queues)} onChange={filterBy("queue")} />
+          <Filter label="State" all="Any state" value={state} options={named(STATES)} onChange={filterBy("state")} />
         </div>
       }
     >
@@ -104,9 +45,9 @@ export function Jobs({ queues }: { queues: Queue[] }) {
         {(items) =>
           items.length > 0 ? (
             <ul className="card list">
-              {items.map((job) => (
-                <Job key={job.id} job={job} />
-              ))}
+              <EachSubject always items={items} nameOf={nameOf}>
+                {(job) => <JobRow job={job} />}
+              </EachSubject>
             </ul>
           ) : (
             <p className="card padded muted">
@@ -118,6 +59,7 @@ export function Jobs({ queues }: { queues: Queue[] }) {
         }
       </Loaded>
       <ShowMore query={jobs} />
+      {shownJob && <JobDialog id={shownJob} onClose={() => filterBy("job")(undefined)} />}
     </Section>
   );
 }

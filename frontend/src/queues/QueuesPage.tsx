@@ -5,7 +5,6 @@ import { POLL_MS, refresh } from "../api/cache";
 import { body, http } from "../api/client";
 import type { Queue, QueueStatus } from "../api/types";
 import { capitalised, duration } from "../text/format";
-
 import { IconButton } from "../ui/Button";
 import { Facts } from "../ui/Facts";
 import { Loaded } from "../ui/Loaded";
@@ -13,6 +12,7 @@ import { ErrorNote } from "../ui/Note";
 import { Page } from "../ui/Page";
 import { History } from "./History";
 import { Jobs } from "./Jobs";
+import { Unserved } from "./Unserved";
 import { Workers } from "./Workers";
 
 const PURPOSES: Record<Queue, string> = {
@@ -23,7 +23,7 @@ const PURPOSES: Record<Queue, string> = {
 };
 
 function QueueCard({ status }: { status: QueueStatus }) {
-  const { queue, paused, depth, scheduled, running, dead, oldest_wait_seconds } = status;
+  const { queue, paused, depth, scheduled, running, dead, oldest_wait_seconds, workers } = status;
   const toggle = useMutation({
     mutationFn: () =>
       body(http.POST(`/api/v1/admin/queues/{queue}/${paused ? "resume" : "pause"}`, { params: { path: { queue } } })),
@@ -35,9 +35,8 @@ function QueueCard({ status }: { status: QueueStatus }) {
         <div className="row">
           <span className={`swatch queue-${queue}`} />
           <h2 className="grow">{capitalised(queue)}</h2>
-
           <IconButton
-            label={paused ? "Resume" : "Pause"}
+            label={`${paused ? "Resume" : "Pause"} ${queue}`}
             icon={paused ? Play : Pause}
             busy={toggle.isPending}
             onClick={() => toggle.mutate()}
@@ -51,6 +50,7 @@ function QueueCard({ status }: { status: QueueStatus }) {
       </div>
       <Facts
         of={{
+          Workers: workers > 0 ? workers : <b className="mark tone-bad">0</b>,
           Waiting: depth,
           "Oldest wait": depth > 0 ? duration(oldest_wait_seconds) : "–",
           Running: running,
@@ -76,12 +76,13 @@ export default function QueuesPage() {
           const names = items.map(({ queue }) => queue);
           return (
             <>
+              <Unserved statuses={items} />
               <div className="queue-cards">
                 {items.map((status) => (
                   <QueueCard key={status.queue} status={status} />
                 ))}
               </div>
-              <History queues={names} />
+              <History statuses={items} />
               <Workers />
               <Jobs queues={names} />
             </>

@@ -23,9 +23,13 @@ function isAt({ x, y, box }: Press, { clientX, clientY }: MouseEvent): boolean {
 /** Drops the second half of a double click or tap on a button or link, whatever has come to lie under it. */
 export function ignoreDoublePresses() {
   let first: Press | undefined;
-  let byTouch = false;
+  let device = "mouse";
   let repeated = false;
 
+  const noteDevice = ({ pointerType }: PointerEvent) => {
+    if (pointerType !== device) first = undefined;
+    device = pointerType;
+  };
   const drop = (event: MouseEvent) => {
     // A click from the keyboard or from script has no count.
     if (!repeated || event.detail === 0) return;
@@ -34,13 +38,14 @@ export function ignoreDoublePresses() {
   };
   const judge = (event: MouseEvent) => {
     // The system counts a mouse's clicks at the speed that its user chose. Not every browser counts taps.
-    const soonAfter = ({ time }: Press) => (byTouch ? event.timeStamp - time < DOUBLE_TAP_MS : event.detail > 1);
+    const soonAfter = ({ time }: Press) =>
+      device === "mouse" ? event.detail > 1 : event.timeStamp - time < DOUBLE_TAP_MS;
     repeated = first !== undefined && soonAfter(first) && isAt(first, event);
     if (!repeated) first = pressOnControl(event);
     drop(event);
   };
 
-  addEventListener("pointerdown", (event) => (byTouch = event.pointerType !== "mouse"), true);
+  addEventListener("pointerdown", noteDevice, true);
   addEventListener("mousedown", judge, true);
   addEventListener("mouseup", drop, true);
   addEventListener("click", drop, true);

@@ -44,7 +44,7 @@ interface ForTest {
 
 const unique = (stem: string) => `${stem}-${randomBytes(3).toString("hex")}`;
 
-export async function signIn(context: BrowserContext, { url }: Server, token: string) {
+export async function signIn(context: BrowserContext, { url }: { url: string }, token: string) {
   const response = await context.request.post(`${url}/api/v1/sign-in`, { data: { token }, headers: { origin: url } });
   expect(response.status()).toBe(204);
 }

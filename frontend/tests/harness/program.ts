@@ -41,8 +41,8 @@ export class Program {
     return found;
   }
 
-  async stop() {
-    this.child.kill("SIGTERM");
+  async stop(signal: "SIGTERM" | "SIGKILL" = "SIGTERM") {
+    this.child.kill(signal);
     const timer = setTimeout(() => this.child.kill("SIGKILL"), STOP_MS);
     await this.ended;
     clearTimeout(timer);
