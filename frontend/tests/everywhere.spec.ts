@@ -11,68 +11,85 @@ const SETTINGS = [
   { name: "390 px and dark", viewport: { width: 390, height: 844 }, colorScheme: "dark" },
 ] as const;
 
-for (const { name, viewport, colorScheme } of SETTINGS) {
-  test(`every screen is accessible and fits, ${name}`, async ({
-    page,
-    context,
-    signedIn: chat,
-    api,
-    model,
-    seedPlan,
-  }) => {
-    test.slow();
+/** Checks what the page shows in each setting. It begins with the present one, so screens are opened in both by turns. */
+async function expectUsableInBoth(page: Page, screen: string) {
+  const isWide = page.viewportSize()?.width === SETTINGS[0].viewport.width;
+  for (const { name, viewport, colorScheme } of isWide ? SETTINGS : SETTINGS.toReversed()) {
     await page.setViewportSize(viewport);
-    await page.emulateMedia({ colorScheme, reducedMotion: "reduce" });
-    await model.script("runner", IMPLEMENTATION);
-    const task = await api.approve(await seedPlan(), "under_review");
-    await model.script("runner", [...IMPLEMENTATION, ...UNFINISHED_FOLLOW_UP]);
-    const failed = await api.approve(await seedPlan(), "under_review");
-    await api.followUp(failed.id, "Mention it in a changelog");
-    const unverifiable = await seedPlan(undefined, { ...PLAN, verify: ["no-such-tester app"] });
-    const asking = await api.approve(unverifiable, "waiting_input");
-    const id = await seedPlan();
-    await model.script("chat", [...propose(JWT_PLAN), { status: 400, error: "Your credit balance is too low" }]);
-    await api.say(id, "Use JWT");
-    await api.say(id, "And then?");
-
-    const screens = {
-      "/": "What do you want to change?",
-      "/inbox": "waits for your approval",
-      "/tasks": "Under review",
-      [`/tasks/${task.id}`]: "Every planned file was changed",
-      [`/tasks/${task.id}?tab=changes`]: "SESSIONS: dict",
-      [`/tasks/${task.id}?tab=log`]: "app/sessions.py",
-      [`/tasks/${failed.id}`]: "The next run takes",
-      [`/tasks/${failed.id}?tab=changes`]: "Kept work",
-      [`/tasks/${asking.id}`]: "Change the commands",
-      "/outcomes": "Costs are unknown until a price is configured",
-      "/queues": "fetch_repo",
-      "/setup": "Check this installation",
-      "/account": "Output tokens",
-      [`/conversations/${task.conversation_id}`]: "Pull request #",
-      [`/conversations/${id}`]: "Changed",
-    };
-    for (const [path, text] of Object.entries(screens)) {
-      await page.goto(path);
-      await expect(page.getByRole("main")).toContainText(text);
-      await expectUsable(page, path);
-    }
-    for (const opener of ["app/auth.py:5", "What changed", "Edit", "Cancel"]) {
-      await chat.button(opener).click();
-      await expect(page.getByRole("dialog")).toBeVisible();
-      await expectUsable(page, opener);
-      await page.keyboard.press("Escape");
-    }
-    await page.goto(`/tasks/${asking.id}`);
-    await chat.button("Change the commands").click();
-    await expect(page.getByRole("textbox", { name: "Command 1" })).toBeVisible();
-    await expectUsable(page, "verify commands");
-    await context.clearCookies();
-    await page.reload();
-    await expect(page.getByLabel("Access token")).toBeVisible();
-    await expectUsable(page, "sign-in");
-  });
+    await page.emulateMedia({ colorScheme });
+    // Scripts hear of both changes before the next frame, and have drawn their part by the one after it.
+    await page.evaluate(() => new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn))));
+    await expect(page.locator("html")).toHaveCSS("color-scheme", colorScheme);
+    await expectUsable(page, `${screen}, ${name}`);
+  }
 }
+
+test("every screen is accessible and fits, wide and light, and at 390 px and dark", async ({
+  page,
+  context,
+  signedIn: chat,
+  api,
+  model,
+  seedPlan,
+}) => {
+  test.slow();
+  await model.script("runner", IMPLEMENTATION);
+  const task = await api.approve(await seedPlan(), "under_review");
+  await model.script("runner", [...IMPLEMENTATION, ...UNFINISHED_FOLLOW_UP]);
+  const failed = await api.approve(await seedPlan(), "under_review");
+  await api.followUp(failed.id, "Mention it in a changelog");
+  const unverifiable = await seedPlan(undefined, { ...PLAN, verify: ["no-such-tester app"] });
+  const asking = await api.approve(unverifiable, "waiting_input");
+  const id = await seedPlan();
+  await model.script("chat", [...propose(JWT_PLAN), { status: 400, error: "Your credit balance is too low" }]);
+  await api.say(id, "Use JWT");
+  await api.say(id, "And then?");
+
+  const screens = {
+    "/": "What do you want to change?",
+    "/inbox": "waits for your approval",
+    "/tasks": "Under review",
+    [`/tasks/${task.id}`]: "Every planned file was changed",
+    [`/tasks/${task.id}?tab=changes`]: "SESSIONS: dict",
+    [`/tasks/${task.id}?tab=log`]: "app/sessions.py",
+    [`/tasks/${failed.id}`]: "The next run takes",
+    [`/tasks/${failed.id}?tab=changes`]: "Kept work",
+    [`/tasks/${asking.id}`]: "Change the commands",
+    "/outcomes": "Costs are unknown until a price is configured",
+    "/queues": "fetch_repo",
+    "/setup": "Check this installation",
+    "/users": "Daily budget",
+    "/audit": "approved",
+    "/nowhere": "There is no page at this address",
+    "/account": "Output tokens",
+    [`/conversations/${task.conversation_id}`]: "Pull request #",
+    [`/conversations/${id}`]: "Changed",
+  };
+  for (const [path, text] of Object.entries(screens)) {
+    await page.goto(path);
+    await expect(page.getByRole("main")).toContainText(text);
+    await expectUsableInBoth(page, path);
+  }
+  for (const opener of ["app/auth.py:5", "What changed", "Edit", "Cancel"]) {
+    await chat.button(opener).click();
+    await expect(page.getByRole("dialog")).toBeVisible();
+    await expectUsableInBoth(page, opener);
+    await page.keyboard.press("Escape");
+  }
+  await page.goto(`/tasks/${asking.id}`);
+  await chat.button("Change the commands").click();
+  await expect(page.getByRole("textbox", { name: "Command 1" })).toBeVisible();
+  await expectUsableInBoth(page, "verify commands");
+  await page.setViewportSize(SETTINGS[1].viewport);
+  await page.emulateMedia({ colorScheme: "dark" });
+  await page.goto("/conversations");
+  await expect(page.getByRole("main")).toContainText("Add user authentication");
+  await expectUsable(page, "the conversations, a page on narrow screens only");
+  await context.clearCookies();
+  await page.reload();
+  await expect(page.getByLabel("Access token")).toBeVisible();
+  await expectUsableInBoth(page, "sign-in");
+});
 
 test.describe("on a phone", () => {
   test.use({ viewport: { width: 390, height: 844 }, hasTouch: true, isMobile: true });
