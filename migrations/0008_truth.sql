@@ -19,6 +19,15 @@ ALTER TABLE installation ADD public_url text;
 
 ALTER TABLE tasks ADD named_checks jsonb NOT NULL DEFAULT '[]';
 
+-- What makes a request harmless to send again, when its answer was lost.
+ALTER TABLE conversations ADD client_id text;
+CREATE UNIQUE INDEX conversations_client_id ON conversations (user_id, client_id) WHERE client_id IS NOT NULL;
+CREATE TABLE task_requests (
+    task_id uuid NOT NULL REFERENCES tasks ON DELETE CASCADE,
+    client_id text NOT NULL,
+    PRIMARY KEY (task_id, client_id)
+);
+
 -- The files that did not fit in `diff`.
 ALTER TABLE task_diffs ADD left_out jsonb NOT NULL DEFAULT '[]';
 

@@ -169,6 +169,7 @@ async fn rate_limits_are_waited_out_and_cost_no_attempt() {
 #[tokio::test]
 async fn a_permanent_refusal_fails_at_once_with_the_reason_and_approval_can_be_retried() {
     let (world, github, app) = behind_wiremock().await;
+    world.expect_trouble_with("file_issue");
     let chat = app.api.planned().await;
     for (status, message) in [
         (401, "Bad credentials"),

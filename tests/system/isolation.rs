@@ -83,6 +83,7 @@ async fn a_run_reaches_a_server_on_this_machine_neither_directly_nor_through_the
 #[tokio::test]
 async fn without_a_sandbox_a_run_is_refused_with_the_fix() {
     let mut world = World::new().await;
+    world.expect_trouble_with("execute_run");
     let broken = world.path("bin/bwrap");
     std::fs::create_dir(world.path("bin")).unwrap();
     std::os::unix::fs::symlink("/bin/false", broken).unwrap();

@@ -334,7 +334,7 @@ async fn a_plan_past_a_limit_is_refused_by_name() {
             json!(vec![json!({ "description": "Step" }); 201]),
             "201 steps; the limit is 200",
         ),
-        ("title", json!("t".repeat(201)), "`title` has 201"),
+        ("title", json!("t".repeat(201)), "The title has 201"),
         ("risks", json!(["r".repeat(600_000)]), "bytes in the plan"),
     ];
     for (field, value, cause) in cases {

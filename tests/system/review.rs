@@ -430,7 +430,7 @@ async fn the_inbox_follows_its_causes_and_the_model_can_only_offer_actions() {
         "a new revision is news again"
     );
     let task = chat.approve().await;
-    assert_eq!(api.items("/inbox").await, [""; 0]);
+    assert_eq!(each(&api.items("/inbox").await, "kind"), json!(["start"]));
 
     let elsewhere = api.chat().await;
     elsewhere

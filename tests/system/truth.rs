@@ -3,5 +3,6 @@
 mod changes;
 mod finding;
 mod jobs;
+mod resending;
 mod signing_in;
 mod workers;

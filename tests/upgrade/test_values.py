@@ -24,7 +24,7 @@ PASSING_FIELDS = {
     "/admin/queues/history": {"items"},
 }
 #: Lists that an upgrade may add to, with the field that names an item.
-GROWING_LISTS = {"/admin/jobs": "id", "/admin/queues": "queue"}
+GROWING_LISTS = {"/admin/jobs": "id", "/admin/queues": "queue", "/inbox": "id"}
 #: What a task of each status counts as, unless it is open.
 OUTCOMES = {"completed": "merged", "cancelled": "abandoned", "failed": "failed"}
 LINK_CODE = f"pll_{'0' * 48}"

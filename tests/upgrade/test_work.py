@@ -130,7 +130,7 @@ def test_a_dead_job_can_be_retried(release, upgraded):
     for path in dead:
         admin.post(f"{path}/retry")
 
-    wait_for("the jobs to finish", lambda: all(admin.get(path)["state"] in ("done", "discarded") for path in dead))
+    wait_for("the jobs to finish", lambda: all(admin.get(path)["state"] in ("done", "retried") for path in dead))
 
 
 def proof_statuses(upgraded, case):

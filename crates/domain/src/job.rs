@@ -95,14 +95,6 @@ impl Job {
     pub fn of(kind: &str, subject: Uuid) -> Option<Self> {
         serde_json::from_value(serde_json::json!({ "kind": kind, "subject": subject })).ok()
     }
-
-    /// The run that it works on, if any.
-    pub fn run(self) -> Option<RunId> {
-        match self {
-            Self::PrepareRun(run) | Self::ExecuteRun(run) | Self::DeliverRun(run) => Some(run),
-            _ => None,
-        }
-    }
 }
 
 #[derive(

@@ -77,16 +77,20 @@ impl TryFrom<ConversationRow> for Conversation {
 }
 
 impl Conversations<'_> {
-    pub async fn create(self, user: UserId) -> Result<Conversation> {
-        let id = ConversationId::generate();
-        sqlx::query!(
-            "INSERT INTO conversations (id, user_id) VALUES ($1, $2)",
-            id.0,
-            user.0
-        )
-        .execute(&self.0.pool)
-        .await?;
-        self.get_for(user, id).await
+    /// A `client_id` that the user has given before leads to that conversation.
+    pub async fn create(self, user: UserId, client_id: Option<&str>) -> Result<Conversation> {
+        if let Some(client_id) = client_id {
+            require_text("client_id", client_id, limits::CLIENT_ID)?;
+        }
+        let id = sqlx::query_scalar!(
+            "INSERT INTO conversations (id, user_id, client_id) VALUES ($1, $2, $3)
+             ON CONFLICT (user_id, client_id) WHERE client_id IS NOT NULL DO UPDATE SET client_id = $3 RETURNING id",
+            ConversationId::generate().0,
+            user.0,
+            client_id
+        );
+        let id = id.fetch_one(&self.0.pool).await?;
+        self.get_for(user, id.into()).await
     }
 
     /// Not found unless `user` has a seat in it. [`crate::access::Access::enter`] also asks the forge.

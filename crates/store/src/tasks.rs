@@ -9,6 +9,8 @@ use planloop_domain::{
     audit::Act,
     conformance::Conformance,
     ids::{ConversationId, TaskId, UserId},
+    input::require_text,
+    limits,
     plan::Plan,
     run::{Run, RunKind, RunState},
     task::{Stage, Task, TaskStatus},
@@ -144,7 +146,28 @@ impl<'a> Tasks<'a> {
     }
 
     pub async fn command(self, id: TaskId, command: Command) -> Result<Task> {
+        self.command_once(id, command, None).await
+    }
+
+    /// Does nothing if the task has already obeyed a command with this `client_id`.
+    pub async fn command_once(
+        self,
+        id: TaskId,
+        command: Command,
+        client_id: Option<&str>,
+    ) -> Result<Task> {
         let (mut tx, state) = self.open(Writer::Request, id).await?;
+        if let Some(client_id) = client_id {
+            require_text("client_id", client_id, limits::CLIENT_ID)?;
+            let noted = sqlx::query!(
+                "INSERT INTO task_requests VALUES ($1, $2) ON CONFLICT DO NOTHING",
+                id.0,
+                client_id
+            );
+            if noted.execute(tx.db()).await?.rows_affected() == 0 {
+                return Ok(state.task);
+            }
+        }
         let state = obey(
             &mut tx,
             &state,

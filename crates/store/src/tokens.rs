@@ -75,7 +75,8 @@ fn prefix(kind: TokenKind) -> &'static str {
 fn unknown_token(token: &SecretString) -> Refusal {
     let is = |kind| token.expose_secret().split('_').next() == Some(prefix(kind));
     let message = if is(TokenKind::Browser) {
-        "This browser's session was ended: it is 30 days old, or it or the token that opened it was revoked."
+        // A cookie expires with its session, so one that still arrives has been revoked.
+        "This browser's session was revoked, by itself or with the token that opened it."
     } else if is(TokenKind::Link) {
         "That sign-in link was already used, has expired, or was replaced by a newer one."
     } else {

@@ -2190,7 +2190,10 @@ export interface components {
             /** @description Always http or https. */
             url?: string | null;
         };
-        NewConversation: Record<string, never>;
+        NewConversation: {
+            /** @description Sending the same one again gives the same conversation. */
+            client_id?: string | null;
+        };
         NewMessage: {
             /** @description Uploaded to this conversation. With any, the text may be empty. */
             attachments?: components["schemas"]["AttachmentId"][];
@@ -2865,6 +2868,8 @@ export interface components {
             url: string;
         };
         TaskText: {
+            /** @description Sending the same one again does nothing. */
+            client_id?: string | null;
             text: string;
         };
         Token: components["schemas"]["TokenRecord"] & {

@@ -35,8 +35,6 @@ export const useOutbox = create<{ messages: Outgoing[] }>(() => ({ messages: [] 
 
 /** The start of the signed-in user's storage keys. A key for each message keeps tabs from overwriting each other. */
 let prefix: string | null = null;
-/** The storage key of the message that last opened a conversation. */
-let lastOpener = "";
 let draining = false;
 let failures = 0;
 let timer: ReturnType<typeof setTimeout> | undefined;
@@ -72,18 +70,11 @@ const unsent = ({ state }: Outgoing) => state === "sending" || state === "waitin
 
 export const opensConversation = (message: Outgoing) => message.conversationId === null && unsent(message);
 
-async function openConversation(message: Outgoing): Promise<string> {
-  const open = async () => {
-    // Another tab may hold the same message, and have opened its conversation already.
-    const opener = stored(lastOpener);
-    if (opener?.clientId === message.clientId && opener.opened) return opener.opened;
-    const { id } = await body(http.POST("/api/v1/conversations", { body: {} }));
-    storage.set(lastOpener, JSON.stringify({ clientId: message.clientId, opened: id }));
-    return id;
-  };
-  const opened = await (isSecureContext ? navigator.locks.request("planloop:open", open) : open());
-  update(withId(message.clientId), { opened });
-  return opened;
+/** Another tab that holds the same message gets the same conversation. */
+async function openConversation({ clientId }: Outgoing): Promise<string> {
+  const { id } = await body(http.POST("/api/v1/conversations", { body: { client_id: clientId } }));
+  update(withId(clientId), { opened: id });
+  return id;
 }
 
 /** Deletes the conversation that was opened for a refused message. If that fails, the next attempt uses it again. */
@@ -97,7 +88,6 @@ async function closeConversation(clientId: string) {
   } catch (error) {
     if (!hasStatus(error, 404)) return;
   }
-  storage.remove(lastOpener);
   update(withId(clientId), { opened: undefined, uploads: {} });
   void refresh("conversations");
 }
@@ -166,7 +156,6 @@ export function flush() {
 /** Takes up the user's unsent messages. Returns the function that puts them away again. */
 export function openOutbox(userId: string): () => void {
   prefix = `${userId}:outbox:`;
-  lastOpener = `${userId}:opener`;
   const messages = storage.keys(prefix).flatMap((key) => stored(key) ?? []);
   useOutbox.setState({ messages: messages.sort((a, b) => a.writtenAt - b.writtenAt) });
   flush();

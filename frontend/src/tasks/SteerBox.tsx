@@ -6,14 +6,16 @@ import { ErrorNote } from "../ui/Note";
 import { TextArea } from "../ui/TextArea";
 import { Unsent } from "../ui/Unsent";
 import { afterSending, useDraft } from "../ui/useDraft";
+import { useSendOnce } from "../ui/useSendOnce";
 import { takesSteering } from "./standing";
 import { actOnTask } from "./taskActions";
 
 /** A word to the implementer while it works. The box outlasts the run for as long as it holds a draft. */
 export function SteerBox({ task }: { task: Task }) {
-  const [text, setText] = useDraft(`steer:${task.id}`);
+  const place = `steer:${task.id}`;
+  const [text, setText] = useDraft(place);
   const steer = useMutation({
-    mutationFn: (said: string) => actOnTask(task.id, { action: "steer", text: said }),
+    mutationFn: useSendOnce(place, (said, clientId) => actOnTask(task.id, { action: "steer", text: said, clientId })),
     onSuccess: (_, said) => setText((typed) => afterSending(said, typed)),
   });
   const isRunning = task.actions.includes("steer");

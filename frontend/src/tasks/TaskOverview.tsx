@@ -76,7 +76,7 @@ export function TaskOverview({ task }: { task: Task }) {
                   label="Follow-up"
                   placeholder={`Describe a further change. A new run adds it to ${addedTo}.`}
                   submit="Send follow-up"
-                  send={(text) => actOnTask(task.id, { action: "follow_up", text })}
+                  send={(text, clientId) => actOnTask(task.id, { action: "follow_up", text, clientId })}
                 />
               </Section>
             )}

@@ -6,7 +6,7 @@ import type { MergeMethod, Task, TaskAction } from "../api/types";
 /** An action, with what it takes. */
 export type Command =
   | { action: "answer"; text: string; questionId: string }
-  | { action: "follow_up" | "steer"; text: string }
+  | { action: "follow_up" | "steer"; text: string; clientId?: string }
   | { action: "merge"; commit: string; method?: MergeMethod }
   | { action: "verify"; commands: string[] }
   | { action: "start" | "retry"; agent?: string }
@@ -30,9 +30,11 @@ function send(id: string, command: Command) {
       return http.POST("/api/v1/tasks/{id}/answer", { params, body: { text, question_id } });
     }
     case "follow_up":
-      return http.POST("/api/v1/tasks/{id}/follow-up", { params, body: { text: command.text } });
-    case "steer":
-      return http.POST("/api/v1/tasks/{id}/steer", { params, body: { text: command.text } });
+    case "steer": {
+      const route = command.action === "steer" ? "steer" : "follow-up";
+      const said = { text: command.text, client_id: command.clientId };
+      return http.POST(`/api/v1/tasks/{id}/${route}`, { params, body: said });
+    }
     case "merge":
       return http.POST("/api/v1/tasks/{id}/merge", {
         params,

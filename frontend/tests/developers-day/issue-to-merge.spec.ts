@@ -60,7 +60,10 @@ onBothScreens(() => {
       await expect.poll(() => model.requests("runner")).toHaveLength(1);
 
       await page.getByRole("textbox", { name: "Tell the implementer" }).fill(STEERING);
+      await page.route("**/steer?*", (route) => route.fetch().then(() => route.abort()), { times: 1 });
       await chat.button("Send to the implementer").click();
+      await expect(page.getByRole("form", { name: "Steer" })).toContainText("cannot be reached");
+      await chat.button("Send to the implementer").press("Enter");
       const log = page.getByRole("log", { name: "Run log" });
       await expect(log).toContainText(`[You say: ${STEERING}]`);
       await expect(page.getByRole("form", { name: "Steer" })).toContainText("Sent.");

@@ -39,13 +39,20 @@ pub(super) fn configure(app: &mut ServiceConfig) {
 }
 
 #[derive(Deserialize, ToSchema)]
-struct NewConversation {}
+struct NewConversation {
+    /// Sending the same one again gives the same conversation.
+    client_id: Option<String>,
+}
 
 /// Starts a conversation.
 #[utoipa::path(request_body = NewConversation, responses((status = 201, body = Conversation)))]
 #[post("/conversations")]
-async fn create_conversation(caller: Caller, _body: Json<NewConversation>) -> Result<HttpResponse> {
-    let created = caller.store.conversations().create(caller.user.id).await?;
+async fn create_conversation(caller: Caller, body: Json<NewConversation>) -> Result<HttpResponse> {
+    let created = caller
+        .store
+        .conversations()
+        .create(caller.user.id, body.0.client_id.as_deref())
+        .await?;
     Ok(HttpResponse::Created().json(views::conversation(&caller.store, created).await?))
 }
 

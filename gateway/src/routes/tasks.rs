@@ -60,6 +60,23 @@ impl Caller {
         views::task(&self.store, task, plan_text, &grant).await
     }
 
+    async fn tell(
+        &self,
+        id: Uuid,
+        as_command: fn(String) -> Command,
+        TaskText { text, client_id }: TaskText,
+        plan_text: PlanText,
+    ) -> Result<HttpResponse> {
+        let command = as_command(text);
+        let (task, grant) = self.task_for(command.action(), id).await?;
+        let task = self
+            .store
+            .tasks()
+            .command_once(task.id, command, client_id.as_deref())
+            .await?;
+        Ok(HttpResponse::Accepted().json(views::task(&self.store, task, plan_text, &grant).await?))
+    }
+
     async fn command(
         &self,
         id: Uuid,
@@ -390,6 +407,8 @@ async fn answer_task(
 #[derive(Deserialize, ToSchema)]
 struct TaskText {
     text: String,
+    /// Sending the same one again does nothing.
+    client_id: Option<String>,
 }
 
 /// Queues a run that makes a further change on the task's pull request.
@@ -402,7 +421,7 @@ async fn follow_up(
     body: Json<TaskText>,
 ) -> Result<HttpResponse> {
     caller
-        .command(*id, Command::FollowUp(body.0.text), *plan_text)
+        .tell(*id, Command::FollowUp, body.0, *plan_text)
         .await
 }
 
@@ -415,9 +434,7 @@ async fn steer_task(
     plan_text: Query<PlanText>,
     body: Json<TaskText>,
 ) -> Result<HttpResponse> {
-    caller
-        .command(*id, Command::Steer(body.0.text), *plan_text)
-        .await
+    caller.tell(*id, Command::Steer, body.0, *plan_text).await
 }
 
 /// Merges the base into the task's branch. A conflict starts a run of the kind `resolve`.

@@ -65,7 +65,7 @@ const ROUTES: &str = "
     GET    /api/v1/admin/audit                                   admin
     GET    /api/v1/admin/audit/export                            admin
     GET    /api/v1/admin/checks                                  admin
-    DELETE /api/v1/admin/workers/{id}                            admin
+    DELETE /api/v1/admin/workers/{id}                            admin      not_found
     GET    /api/v1/admin/jobs                                    admin
     GET    /api/v1/admin/jobs/{id}                               admin
     POST   /api/v1/admin/jobs/{id}/retry                         admin

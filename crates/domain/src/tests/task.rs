@@ -93,11 +93,13 @@ impl Life {
     fn observe(&mut self, before: &State, input: &Input, effects: &[Effect]) {
         let runs = &self.state.runs;
         self.jobs.retain(|job| {
-            job.run().is_none()
-                || runs
-                    .iter()
-                    .chain(&self.state.proofs)
-                    .any(|run| job_of(run) == Some(*job))
+            !matches!(
+                job,
+                Job::PrepareRun(_) | Job::ExecuteRun(_) | Job::DeliverRun(_)
+            ) || runs
+                .iter()
+                .chain(&self.state.proofs)
+                .any(|run| job_of(run) == Some(*job))
         });
         self.jobs
             .extend(effects.iter().filter_map(|effect| match effect {
