@@ -83,7 +83,7 @@ export default function PlanEditor({ session, shown, onClose }: Props) {
             )}
           </div>
           {failure && <ErrorNote error={failure.error} retry={failure.refetch} />}
-          {!isOvertaken && <ErrorNote error={save.error} />}
+          {isChanged && !isOvertaken && <ErrorNote error={save.error} />}
           <div className="row wrap end">
             <p className="muted small grow wide-only">
               Your edit is kept if you close this. Saving checks it against the code.

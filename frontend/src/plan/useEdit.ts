@@ -1,5 +1,5 @@
 import { useQuery } from "@tanstack/react-query";
-import { useMemo, useState } from "react";
+import { useEffect, useMemo, useState } from "react";
 import type { Revision } from "../api/types";
 import { useKeptEdit, type Edit } from "./edit";
 import { carry, differs, untouched } from "./merge";
@@ -15,13 +15,26 @@ export function useEdit(sessionId: string, shown: Pick<Revision, "revision" | "p
   const [kept, keep] = useKeptEdit(sessionId);
   const [edit, setEdit] = useState(() => kept ?? untouched(shown));
   const [begunOn] = useState(edit.base);
+  // Another window may have the same edit open, and the next change here must not undo what was typed there.
+  const [lastKept, setLastKept] = useState(kept);
+  if (kept !== lastKept) {
+    setLastKept(kept);
+    if (kept) setEdit(kept);
+  }
   const isBehind = edit.base < newest;
   const base = useUntouched(sessionId, edit.base);
   const theirs = useUntouched(sessionId, newest);
   const diff = useQuery({ ...planDiffQuery(sessionId, edit.base, newest), enabled: isBehind });
-  if (isBehind && base.data && theirs.data && diff.data) setEdit(carry(base.data, edit, theirs.data, diff.data.steps));
+  if (kept === lastKept && isBehind && base.data && theirs.data && diff.data) {
+    setEdit(carry(base.data, edit, theirs.data, diff.data.steps));
+  }
 
   const hasChanges = (of: Edit) => !base.data || differs(of, base.data);
+  // A newer revision may hold all of it, as when the answer to a save was lost.
+  const isSpent = kept !== null && !hasChanges(edit);
+  useEffect(() => {
+    if (isSpent) keep(null);
+  }, [isSpent, keep]);
   return {
     edit,
     /** The revision that is edited. */

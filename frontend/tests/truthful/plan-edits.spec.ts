@@ -176,3 +176,27 @@ test("a page that is behind catches up when it saves, and two orders of the step
   const { plan } = await api.revision((await api.session(id)).id, 3);
   expect(plan).toMatchObject({ title: "My title", steps: [a, c, b] });
 });
+
+test("two windows share one edit, and it is not called unsaved once it is in the plan", async ({
+  page,
+  context,
+  planned: chat,
+}) => {
+  const other = await context.newPage();
+  await other.goto(page.url());
+  const [here, there] = [editorOf(page), editorOf(other)];
+  for (const window of [page, other]) await window.getByRole("button", { name: "Edit", exact: true }).click();
+  await there.field("Summary").fill("Typed there");
+  await expect(here.field("Summary")).toHaveValue("Typed there");
+  await here.field("Title").fill("Typed here");
+  await expect(there.field("Title")).toHaveValue("Typed here");
+  await other.close();
+
+  await page.route("**/revisions", (route) => route.fetch().then(() => route.abort()));
+  await here.press("Save as revision 2");
+  await expect(here.editor.getByRole("status")).toContainText("You have no changes beyond it.");
+  await expect(here.editor.getByRole("alert")).toBeHidden();
+  await here.press("Close");
+  await expect(chat.plan(2)).toContainText(/Typed here.*Typed there/);
+  await expect(chat.plan(2)).not.toContainText("unsaved");
+});
