@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 
 from rig import Api, Json
 
-#: The GET routes that say nothing of what is stored. The socket's events are those of `/events`.
-UNRECORDED = {"/admin/checks", "/openapi.json", "/conversations/{id}/ws"}
+#: The GET routes that say nothing of what is stored. The socket's events are those of `/events`, and the
+#: export's entries those of `/admin/audit`.
+UNRECORDED = {"/admin/checks", "/admin/audit/export", "/openapi.json", "/sign-in/providers", "/conversations/{id}/ws"}
 
 
 def ask(api: Api, path: str, body: Json = None) -> Json:
@@ -36,7 +37,7 @@ class Survey:
         return answer["body"]
 
     def everything(self, checklists: list[str]) -> list[Json]:
-        for route in ("/repos", "/usage", "/inbox", "/agents"):
+        for route in ("/repos", "/usage", "/inbox", "/agents", "/users", "/me/tokens", "/me/notifications"):
             self.get(route)
         self.get("/outcomes", "?days=3650")
         for conversation in self.get("/conversations")["items"]:
@@ -50,11 +51,16 @@ class Survey:
             self.checklist(key)
         if self.get("/me")["user"]["role"] == "admin":
             self.queues()
+            self.get("/admin/users")
+            self.get("/admin/audit")
         return self.answers
 
     def conversation(self, conversation: str) -> None:
-        for part in ("", "/events", "/usage"):
+        for part in ("", "/usage", "/members"):
             self.get("/conversations/{id}" + part, id=conversation)
+        for event in self.get("/conversations/{id}/events", id=conversation)["items"]:
+            for attachment in event.get("attachments", []):
+                self.get("/conversations/{id}/attachments/{attachment}", id=conversation, attachment=attachment["id"])
         for session in self.get("/conversations/{id}/sessions", id=conversation)["items"]:
             self.session(session["id"])
 

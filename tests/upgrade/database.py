@@ -71,7 +71,10 @@ def move_to_now(url: str, moment: datetime) -> None:
 def renew_link(url: str, code: str) -> None:
     """Gives the recorded sign-in link a known code, and another day. A recording has only its hash."""
     with connect(url) as database:
-        renewal = "UPDATE tokens SET hash = sha256(%s), expires_at = now() + interval '1 day' WHERE kind = 'link'"
+        renewal = """
+            UPDATE tokens SET hash = sha256(%s), expires_at = now() + interval '1 day'
+            WHERE kind = 'link' AND user_id = (SELECT id FROM users WHERE name = 'admin')
+        """
         database.execute(renewal, [code.encode()])
 
 

@@ -23,8 +23,11 @@ def play(stage: Stage) -> None:
         endless_feedback,
         failures,
         failed_follow_ups,
+        conflict,
+        team,
         endings,
         work_in_hand,
+        notification_target,
     ):
         print(f"Playing {scene.__name__}")
         scene(stage)
@@ -202,6 +205,29 @@ def failed_follow_ups(stage: Stage) -> None:
     stage.wait_for_run(case, 2, outcome="failed")
 
 
+def conflict(stage: Stage) -> None:
+    case = stage.delivered("resolved-conflict")
+    resolve = calling("Bash", command="sed -i -E '/^[<=>]{7}/d' README.md")
+    stage.standins.script("runner", resolve, {"text": "I kept both sides."})
+    stage.standins.control("/forge/commit", repo=case.repo, branch="main", files={"README.md": "Rewritten.\n"})
+    stage.wait_for_run(case, 2, kind="resolve", outcome="delivered")
+    stage.wait(case, "under_review", proof="passed")
+
+
+def team(stage: Stage) -> None:
+    case = stage.planned("shared")
+    api, path = stage.api(case), f"/conversations/{case.conversation}"
+    api.post("/me/tokens", {"name": "Editor", "kind": "mcp"})
+    api.post("/admin/users", {"name": "linus"})
+    checked(api.http.put(f"{path}/members/linus", json={"role": "reviewer"}))
+
+    # The survey reads every answer as JSON, so that is what this file holds.
+    attachment = api.post(f"{path}/attachments?name=sample.json", {"name": "Ada"})
+    stage.standins.script("chat", {"text": "I have read it."})
+    sent = api.post(f"{path}/messages", {"text": "A sample.", "client_id": "sample", "attachments": [attachment["id"]]})
+    api.wait_for_turn(case.conversation, sent["seq"])
+
+
 def endings(stage: Stage) -> None:
     case = stage.planned("cancelled-session")
     case.unfinished = False
@@ -219,7 +245,7 @@ def endings(stage: Stage) -> None:
 
 
 def work_in_hand(stage: Stage) -> None:
-    """Comes last, because it pauses the queues: each one holds the work that is started after it."""
+    """Comes after the other tasks, because it pauses the queues: each one holds the work that is started after it."""
     running = stage.approved("run-running")
     delivering = stage.approved("run-delivering")
     queued = stage.approved("run-queued")
@@ -251,3 +277,9 @@ def work_in_hand(stage: Stage) -> None:
     stage.on_pull(unread, "comments", author="reviewer", body=f"/planloop {unread.unanswered[0]}")
 
     stage.ask_for_plan(stage.conversation("cloning"))
+
+
+def notification_target(stage: Stage) -> None:
+    """Comes after all that could be sent to it. A restored installation does not allow its host."""
+    target = {"kind": "webhook", "url": f"{stage.standins.url}/hook"}
+    checked(stage.users[MEMBER].http.put("/me/notifications", json={"targets": [target]}))

@@ -18,7 +18,9 @@ from .release import releases
 #: Fields that depend on the time of asking or on the build, and so need only be there.
 PASSING_FIELDS = {
     "/me": {"version"},
-    "/usage": {"today"},
+    "/me/tokens": {"used_at"},
+    "/usage": {"today", "renews_at"},
+    "/admin/users": {"today", "last_30_days", "seen_at"},
     "/outcomes": {"since", "run_seconds"},
     "/admin/queues": {"depth", "scheduled", "oldest_wait_seconds"},
     "/admin/queues/history": {"items"},
@@ -143,7 +145,9 @@ def test_its_tokens_and_its_link_still_sign_a_browser_in(release, gateway):
         assert browser.post("/sign-in", json={"token": LINK_CODE}).status_code == 401
 
 
+@pytest.mark.parametrize("release", releases()[:2], ids=["1", "2"], indirect=True, scope="module")
 def test_its_approvals_are_in_the_audit_trail(release, gateway):
+    """Later releases have recorded a trail of their own."""
     expected = [
         (session["id"], session["revision"], session["repo"], asked["user"])
         for asked in release.read_json("answers.json.xz")
@@ -186,8 +190,9 @@ def lasting(route, answer):
 
 
 def known_actions(release):
-    """Release 1 listed none."""
-    return release.read_json("openapi.json")["components"]["schemas"].get("TaskAction", {"enum": []})["enum"]
+    """Release 1 listed none, and release 2 none of a session's."""
+    schemas = release.read_json("openapi.json")["components"]["schemas"]
+    return [action for name in ("TaskAction", "SessionAction") for action in schemas.get(name, {}).get("enum", [])]
 
 
 def with_only(actions, value):

@@ -31,12 +31,19 @@ def upgraded(release, tmp_path_factory):
         for queue in users["admin"].get("/admin/queues")["items"]:
             users["admin"].post(f"/admin/queues/{queue['queue']}/resume")
 
+        # Before their owners act, which would solve them.
+        dead_jobs = [f"/admin/jobs/{job['id']}" for job in recorded_jobs(release) if job["state"] == "dead"]
+        for path in dead_jobs:
+            users["admin"].post(f"{path}/retry")
+
         standins = installation.standins
         owners = {case.name: Owner(case, users[case.user], standins) for case in release.cases if case.unfinished}
         with ThreadPoolExecutor(8) as pool:
             merges = {name: pool.submit(owner.carry_on) for name, owner in owners.items()}
         runs = [request for request in standins.model_requests() if request["role"] == "runner"]
-        yield SimpleNamespace(standins=standins, users=users, owners=owners, merges=merges, run_requests=runs)
+        yield SimpleNamespace(
+            standins=standins, users=users, owners=owners, merges=merges, run_requests=runs, dead_jobs=dead_jobs
+        )
 
 
 @each_case(lambda case: case.unfinished)
@@ -119,18 +126,18 @@ def test_every_conversation_takes_a_new_turn_and_remembers_its_start(release, up
     assert [request["refused"] for request in requests if request["refused"]] == []
 
 
-def test_a_dead_job_can_be_retried(release, upgraded):
+def test_a_dead_job_can_be_retried(upgraded):
     admin = upgraded.users["admin"]
-    [jobs] = [
-        asked["answer"]["body"] for asked in release.read_json("answers.json.xz") if asked["path"] == "/admin/jobs"
-    ]
-    dead = [f"/admin/jobs/{job['id']}" for job in jobs["items"] if job["state"] == "dead"]
-    assert dead
+    assert upgraded.dead_jobs
 
-    for path in dead:
-        admin.post(f"{path}/retry")
+    for job in map(admin.get, upgraded.dead_jobs):
+        assert job["state"] == "retried"
+        assert admin.get(f"/admin/jobs/{job['next_attempt']}")["state"] == "done"
 
-    wait_for("the jobs to finish", lambda: all(admin.get(path)["state"] in ("done", "retried") for path in dead))
+
+def recorded_jobs(release):
+    [asked] = [asked for asked in release.read_json("answers.json.xz") if asked["path"] == "/admin/jobs"]
+    return asked["answer"]["body"]["items"]
 
 
 def proof_statuses(upgraded, case):
