@@ -1,3 +1,15 @@
+-- In the order in which running processes lock them.
+LOCK TABLE conversations, tasks, jobs;
+
+-- What makes a request harmless to send again, when its answer was lost.
+ALTER TABLE conversations ADD client_id text;
+CREATE UNIQUE INDEX conversations_client_id ON conversations (user_id, client_id) WHERE client_id IS NOT NULL;
+CREATE TABLE task_requests (
+    task_id uuid NOT NULL REFERENCES tasks ON DELETE CASCADE,
+    client_id text NOT NULL,
+    PRIMARY KEY (task_id, client_id)
+);
+
 -- `state` keeps its released values, so that a process of an earlier release can read every row.
 ALTER TABLE jobs
     -- What became of a job that was dead, and is now `discarded`: `retried` or `solved`.
@@ -18,15 +30,6 @@ ALTER TABLE workers ADD asked boolean NOT NULL DEFAULT false;
 ALTER TABLE installation ADD public_url text;
 
 ALTER TABLE tasks ADD named_checks jsonb NOT NULL DEFAULT '[]';
-
--- What makes a request harmless to send again, when its answer was lost.
-ALTER TABLE conversations ADD client_id text;
-CREATE UNIQUE INDEX conversations_client_id ON conversations (user_id, client_id) WHERE client_id IS NOT NULL;
-CREATE TABLE task_requests (
-    task_id uuid NOT NULL REFERENCES tasks ON DELETE CASCADE,
-    client_id text NOT NULL,
-    PRIMARY KEY (task_id, client_id)
-);
 
 -- The files that did not fit in `diff`.
 ALTER TABLE task_diffs ADD left_out jsonb NOT NULL DEFAULT '[]';

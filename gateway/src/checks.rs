@@ -36,7 +36,7 @@ pub async fn stores(store: &Store) -> Vec<Diagnosis> {
         .ping()
         .await
         .map(|()| "Redis answers.".into())
-        .map_err(|error| format!("Redis: {error}"));
+        .map_err(|error| format!("Redis is not answering, so no job starts: {error}"));
     vec![
         Diagnosis::new(
             "postgres",

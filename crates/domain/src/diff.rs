@@ -105,7 +105,10 @@ impl Diff {
 fn sections(diff: &str) -> Vec<&str> {
     let is_line_start = |at: &usize| *at == 0 || diff.as_bytes()[at - 1] == b'\n';
     let starts = diff.match_indices(FILE_START).map(|(at, _)| at);
-    let bounds: Vec<_> = starts.filter(is_line_start).chain([diff.len()]).collect();
+    let mut bounds: Vec<_> = starts.filter(is_line_start).collect();
+    // git writes a file that becomes a link, or the reverse, as a removal and an addition under the same header.
+    bounds.dedup_by_key(|at| diff[*at..].lines().next());
+    bounds.push(diff.len());
     bounds
         .windows(2)
         .map(|pair| &diff[pair[0]..pair[1]])
@@ -116,27 +119,32 @@ impl FileChange {
     /// `None` for a section that an earlier release cut short.
     fn read(section: &str, left_out: bool) -> Option<Self> {
         // As bytes, because a path need not be UTF-8.
-        let mut patches = PatchSet::parse_bytes(section.as_bytes(), ParseOptions::gitdiff());
-        let file = patches.next()?.ok()?;
-        let (change, old_path, path) = paths(&file);
-        let hunks = file
-            .patch()
-            .as_text()
-            .map_or(&[][..], |patch| patch.hunks());
-        let lines = || hunks.iter().flat_map(|hunk| hunk.lines());
+        let patches = PatchSet::parse_bytes(section.as_bytes(), ParseOptions::gitdiff());
+        let patches: Vec<_> = patches.collect::<Result<_, _>>().ok()?;
+        let (change, old_path, path) = paths(patches.first()?);
+        let texts = || patches.iter().filter_map(|file| file.patch().as_text());
+        let lines = || {
+            texts()
+                .flat_map(|text| text.hunks())
+                .flat_map(|hunk| hunk.lines())
+        };
         Some(Self {
             path,
             old_path,
-            change,
+            change: if patches.len() > 1 {
+                FileChangeKind::Modified
+            } else {
+                change
+            },
             added: lines()
                 .filter(|line| matches!(line, Line::Insert(_)))
                 .count(),
             removed: lines()
                 .filter(|line| matches!(line, Line::Delete(_)))
                 .count(),
-            binary: file.patch().is_binary(),
-            old_mode: file.old_mode().map(in_octal),
-            new_mode: file.new_mode().map(in_octal),
+            binary: patches.iter().any(|file| file.patch().is_binary()),
+            old_mode: patches.first()?.old_mode().map(in_octal),
+            new_mode: patches.last()?.new_mode().map(in_octal),
             left_out,
         })
     }

@@ -1,6 +1,6 @@
 //! The difference between two revisions of a plan.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use serde::{Deserialize, Serialize};
 use similar::{Algorithm, DiffTag, TextDiff};
@@ -11,7 +11,7 @@ use crate::{
     text,
 };
 
-/// Descriptions that are at least this alike, from 0 to 1, are taken for one step that was reworded.
+/// Steps with at least this [`likeness`] are taken for one that was reworded.
 const ALIKE: f64 = 0.6;
 /// Only so much of each is compared, since every step is held against every other.
 const COMPARED_BYTES: usize = 300;
@@ -63,15 +63,26 @@ pub fn between(old: &Revision, new: &Revision) -> PlanDiff {
     }
 }
 
+/// Two steps with the same description outrank any other pair. Shared files count for half as much as the words.
+fn likeness(a: &Step, b: &Step) -> f64 {
+    if a.description == b.description {
+        return 2.0 + f64::from(a == b);
+    }
+    let words = strsim::sorensen_dice(
+        text::head(&a.description, COMPARED_BYTES),
+        text::head(&b.description, COMPARED_BYTES),
+    );
+    let paths =
+        |step: &Step| -> BTreeSet<_> { step.files.iter().map(|file| file.path.clone()).collect() };
+    let ours = paths(a);
+    let theirs = paths(b);
+    let files =
+        ours.intersection(&theirs).count() as f64 / ours.union(&theirs).count().max(1) as f64;
+    words + files / 2.0
+}
+
 /// For each new step, the index of the old one that it stems from.
 fn origins(old: &[Step], new: &[Step]) -> Vec<Option<usize>> {
-    let likeness = |a: &Step, b: &Step| match a.description == b.description {
-        true => 2.0 + f64::from(a == b),
-        false => strsim::sorensen_dice(
-            text::head(&a.description, COMPARED_BYTES),
-            text::head(&b.description, COMPARED_BYTES),
-        ),
-    };
     let is_kept = |step: &Step, others: &[Step]| {
         others
             .iter()
@@ -118,12 +129,17 @@ fn step_changes(old: &[Step], new: &[Step]) -> Vec<StepChange> {
     let mut changes = Vec::new();
     for op in similar::capture_diff_slices(Algorithm::Myers, &places, &origins) {
         let (tag, olds, news) = op.as_tag_tuple();
-        // A step with no origin that stands where another is gone has replaced it.
-        let mut gone = olds.filter(|from| !origins.contains(&Some(*from)));
+        let gone: Vec<_> = olds
+            .filter(|from| !origins.contains(&Some(*from)))
+            .collect();
+        // New steps that stand where as many are gone have replaced them. Otherwise it would be a guess.
+        let are_replaced = gone.len() == news.clone().filter(|to| origins[*to].is_none()).count();
+        let mut gone = gone.into_iter();
         for to in news {
             changes.push(match origins[to] {
                 Some(from) => change(Some(from), Some(to), tag != DiffTag::Equal),
-                None => change(gone.next(), Some(to), false),
+                None if are_replaced => change(gone.next(), Some(to), false),
+                None => change(None, Some(to), false),
             });
         }
         changes.extend(gone.map(|from| change(Some(from), None, false)));

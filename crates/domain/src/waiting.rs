@@ -16,6 +16,7 @@ pub struct Waiting {
 pub enum Hindrance {
     Paused(Queue),
     NoWorker(Queue),
+    NoRedis,
     /// A job or a model call failed, and will be tried again.
     Retry {
         error: String,
@@ -30,6 +31,7 @@ pub fn explain(hindrances: impl IntoIterator<Item = Hindrance>) -> Option<Waitin
     let (reason, until) = match hindrances.into_iter().min()? {
         Hindrance::Paused(queue) => (format!("An admin has paused the {queue} queue."), None),
         Hindrance::NoWorker(queue) => (format!("No worker is serving the {queue} queue."), None),
+        Hindrance::NoRedis => ("Redis is not answering, so no job starts.".into(), None),
         Hindrance::Retry { error, at } => (error, Some(at)),
         Hindrance::Run(reason) => (reason, None),
     };

@@ -4,7 +4,10 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError, Weak,
+        atomic::{AtomicBool, Ordering},
+    },
     time::{Duration, Instant},
 };
 
@@ -70,6 +73,8 @@ struct Hub {
     signals: broadcast::Sender<Signal>,
     outbox: mpsc::Sender<Message>,
     audience: Arc<Audience>,
+    /// The latest attempt to listen to Redis failed.
+    is_cut_off: AtomicBool,
 }
 
 /// Remembers for a moment that no other process listens, which spares a lone one from sending every word to Redis.
@@ -104,6 +109,7 @@ impl Bus {
             signals: broadcast::Sender::new(4096),
             outbox,
             audience: Arc::default(),
+            is_cut_off: AtomicBool::new(false),
         });
         if let Some(link) = link {
             tokio::spawn(link.clone().send(outgoing, hub.audience.clone()));
@@ -123,6 +129,11 @@ impl Bus {
             redis::ErrorKind::InvalidClientConfig,
             "REDIS_URL is not set",
         ))?)
+    }
+
+    /// Whether Redis is out of this process's reach. It costs no request, and may lag by some seconds.
+    pub fn is_cut_off(&self) -> bool {
+        self.0.is_cut_off.load(Ordering::Relaxed)
     }
 
     pub async fn ping(&self) -> RedisResult<()> {
@@ -290,6 +301,7 @@ impl Link {
         while hub.strong_count() > 0 {
             if let Err(error) = self.listen(&hub).await {
                 tracing::debug!(%error, "not subscribed to Redis");
+                note_cut_off(&hub, true);
             }
             tokio::time::sleep(RECONNECT).await;
         }
@@ -308,6 +320,7 @@ impl Link {
             .clone()
             .publish::<_, _, ()>(&self.channel, self.origin.as_bytes())
             .await?;
+        note_cut_off(hub, false);
         loop {
             let next = tokio::time::timeout(Duration::from_secs(10), messages.next()).await;
             let Some(hub) = hub.upgrade() else {
@@ -329,5 +342,11 @@ impl Link {
                 }
             };
         }
+    }
+}
+
+fn note_cut_off(hub: &Weak<Hub>, is_cut_off: bool) {
+    if let Some(hub) = hub.upgrade() {
+        hub.is_cut_off.store(is_cut_off, Ordering::Relaxed);
     }
 }

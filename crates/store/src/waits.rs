@@ -53,6 +53,9 @@ impl Waits<'_> {
             let found = [
                 queue.filter(|_| row.is_paused).map(Hindrance::Paused),
                 queue.filter(|_| !row.is_served).map(Hindrance::NoWorker),
+                queue
+                    .filter(|_| self.0.bus.is_cut_off())
+                    .map(|_| Hindrance::NoRedis),
                 row.job_wait.zip(row.job_wait_until).map(retry),
                 row.model_wait.zip(row.model_wait_until).map(retry),
                 row.run_wait.map(Hindrance::Run),

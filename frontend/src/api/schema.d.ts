@@ -1934,33 +1934,11 @@ export interface components {
             next: string | null;
         };
         List_QueueStatus: {
-            items: {
-                /** Format: int64 */
-                dead: number;
-                /**
-                 * Format: int64
-                 * @description Jobs that are due and not yet running.
-                 */
-                depth: number;
-                /** Format: double */
-                oldest_wait_seconds: number;
-                paused: boolean;
-                queue: components["schemas"]["Queue"];
-                /** Format: int64 */
-                running: number;
-                /**
-                 * Format: int64
-                 * @description Jobs that are due later.
-                 */
-                scheduled: number;
-                /**
-                 * Format: int64
-                 * @description The live workers that serve it.
-                 */
-                workers: number;
-            }[];
-            /** @description The `cursor` of the next page. */
+            items: components["schemas"]["QueueStatus"][];
+            /** @description Always null. */
             next: string | null;
+            /** @description This gateway cannot reach it. Without it, no job starts. */
+            redis_is_down: boolean;
         };
         List_RecentRepo: {
             items: {
@@ -2024,6 +2002,13 @@ export interface components {
                 waiting?: components["schemas"]["Waiting"] | null;
             }[];
             /** @description The `cursor` of the next page. */
+            next: string | null;
+        };
+        List_SignInProvider: {
+            items: components["schemas"]["SignInProvider"][];
+            /** @description Run on the server with a user's name after it, this prints a sign-in link. */
+            link_command: string;
+            /** @description Always null. */
             next: string | null;
         };
         List_Task: {
@@ -2137,6 +2122,14 @@ export interface components {
                 today: components["schemas"]["Usage"];
             }[];
             /** @description The `cursor` of the next page. */
+            next: string | null;
+        };
+        List_Worker: {
+            /** @description Those that have been heard from in the last 15 seconds. */
+            items: components["schemas"]["Worker"][];
+            /** @description Those that fell silent in the last day, without shutting down. */
+            lost: components["schemas"]["Worker"][];
+            /** @description Always null. */
             next: string | null;
         };
         LogChunk: {
@@ -3053,13 +3046,6 @@ export interface components {
              */
             limit_bytes: number;
         };
-        WaysToSignIn: {
-            items: components["schemas"]["SignInProvider"][];
-            /** @description Run on the server with a user's name after it, this prints a sign-in link. */
-            link_command: string;
-            /** @description Always null. */
-            next?: string | null;
-        };
         Worker: {
             host: string;
             /** Format: uuid */
@@ -3073,14 +3059,6 @@ export interface components {
             seen_at: string;
             /** Format: date-time */
             started_at: string;
-        };
-        Workers: {
-            /** @description Those that have been heard from in the last 15 seconds. */
-            items: components["schemas"]["Worker"][];
-            /** @description Those that fell silent in the last day, without shutting down. */
-            lost: components["schemas"]["Worker"][];
-            /** @description Always null. */
-            next?: string | null;
         };
     };
     responses: never;
@@ -3632,7 +3610,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Workers"];
+                    "application/json": components["schemas"]["List_Worker"];
                 };
             };
             /** @description A refusal or failure */
@@ -5087,7 +5065,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["WaysToSignIn"];
+                    "application/json": components["schemas"]["List_SignInProvider"];
                 };
             };
             /** @description A refusal or failure */

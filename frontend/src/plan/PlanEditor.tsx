@@ -9,6 +9,7 @@ import { Button } from "../ui/Button";
 import { Modal } from "../ui/Modal";
 import { ErrorNote, Note } from "../ui/Note";
 import { allows } from "./approvals";
+import { DiscardEdit } from "./DiscardEdit";
 import type { Edit } from "./edit";
 import { EditFields } from "./EditFields";
 import { planOf } from "./merge";
@@ -88,7 +89,7 @@ export default function PlanEditor({ session, shown, onClose }: Props) {
             <p className="muted small grow wide-only">
               Your edit is kept if you close this. Saving checks it against the code.
             </p>
-            <Button onClick={finish}>Discard</Button>
+            {isChanged ? <DiscardEdit label="Discard" onDiscard={finish} /> : <Button onClick={finish}>Discard</Button>}
             <Button type="submit" variant="primary" disabled={!isChanged || !isOpen} busy={save.isPending || isBehind}>
               Save as revision {edit.base + 1}
             </Button>

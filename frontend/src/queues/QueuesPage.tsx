@@ -8,7 +8,7 @@ import { capitalised, duration } from "../text/format";
 import { IconButton } from "../ui/Button";
 import { Facts } from "../ui/Facts";
 import { Loaded } from "../ui/Loaded";
-import { ErrorNote } from "../ui/Note";
+import { ErrorNote, Note } from "../ui/Note";
 import { Page } from "../ui/Page";
 import { History } from "./History";
 import { Jobs } from "./Jobs";
@@ -72,10 +72,13 @@ export default function QueuesPage() {
   return (
     <Page title="Queues">
       <Loaded query={queues}>
-        {({ items }) => {
+        {({ items, redis_is_down }) => {
           const names = items.map(({ queue }) => queue);
           return (
             <>
+              {redis_is_down && (
+                <Note level="error" text="Redis is not answering, so no job starts until it is back." />
+              )}
               <Unserved statuses={items} />
               <div className="queue-cards">
                 {items.map((status) => (

@@ -11,6 +11,7 @@ const ADMIN_TOKEN = "test-admin-token";
 /** `planloop gateway` with stores of its own, and no worker but those that a test starts. */
 export class Deployment {
   url = "";
+  redis: Program | undefined;
   private readonly programs: Program[] = [];
   private readonly home = mkdtempSync(path.join(tmpdir(), "planloop-"));
 
@@ -23,7 +24,8 @@ export class Deployment {
   async start() {
     // The one command that keeps a private Postgres running without a worker.
     this.run("planloop", ["mcp", "--data-dir", this.home]);
-    this.run("/usr/bin/env", ["redis-server", "--port", "0", "--unixsocket", `${this.home}/redis.sock`, "--save", ""]);
+    const options = ["--port", "0", "--unixsocket", `${this.home}/redis.sock`, "--save", ""];
+    this.redis = this.run("/usr/bin/env", ["redis-server", ...options]);
     const startGateway = async () => {
       this.url = new URL(await this.role("gateway", "--listen", "127.0.0.1:0").printed(/Listening on (\S+)\n/)).origin;
     };

@@ -173,6 +173,11 @@ export class Repo {
     await control(this.url, "forge/faults", { method, path: `${this.name}/${path}`, status, message, times });
   }
 
+  /** Has the forge take a minute to say who its token is, on every repository. */
+  async hangIdentity() {
+    await control(this.url, "forge/faults", { method: "GET", path: "/user", times: 10, delay_ms: 60_000 });
+  }
+
   async recover() {
     await control(this.url, "forge/faults", undefined, "DELETE");
   }

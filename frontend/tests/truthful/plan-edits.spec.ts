@@ -62,6 +62,19 @@ test("an edit outlasts every way out but Discard, and Back closes only what cove
   await expect(chat.plan()).toBeFocused();
   await chat.button("Edit").click();
   await expect(field("Title")).toHaveValue(PLAN.title);
+
+  await field("Title").fill("Soon gone");
+  const question = page.getByRole("dialog", { name: "Discard your edit?" });
+  await chat.button("Discard").click();
+  await expect(question).toBeVisible();
+  await page.keyboard.press("Escape");
+  await expect(question).toBeHidden();
+  await expect(field("Title")).toHaveValue("Soon gone");
+  await chat.button("Discard").press("Enter");
+  await question.getByRole("button", { name: "Discard" }).press("Enter");
+  await expect(page.getByRole("dialog")).toHaveCount(0);
+  await expect(chat.button("Resume edit")).toHaveCount(0);
+  await chat.button("Edit").click();
   await press("Close");
 
   await chat.button("app/auth.py:5").click();

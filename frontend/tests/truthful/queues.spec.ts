@@ -24,7 +24,7 @@ async function summarise(user: Api, text: string): Promise<string> {
   return id;
 }
 
-// A worker counts as lost after 15 seconds. They pass while the tests before the last one run.
+// A worker counts as lost after 15 seconds. They pass while the first tests run.
 let deployment: Deployment;
 test.beforeAll(async ({ standins }) => {
   deployment = new Deployment(settingsFor(standins));
@@ -182,4 +182,26 @@ test("a killed worker is shown as lost, and an unserved queue is warned of", asy
   await expect(workers, "one that shuts down is not lost").toHaveCount(1);
   await lost.getByRole("button", { name: "Dismiss" }).click();
   await expect(workers).toHaveCount(0);
+});
+
+test("a forge that hangs and a Redis that is down are named, and no worker is blamed", async ({
+  page,
+  context,
+  repo,
+}) => {
+  await deployment.worker("repos", "forge", "runs", "summaries");
+  await signIn(context, deployment, deployment.admin.token);
+  await deployment.redis?.stop();
+  await page.goto(`${deployment.url}/queues`);
+  await expect(page.getByRole("alert")).toHaveText(/^Redis is not answering/);
+
+  await repo.hangIdentity();
+  try {
+    await page.getByRole("link", { name: "Set-up" }).click();
+    await page.getByRole("button", { name: "Run the checks" }).click();
+    const failed = page.getByRole("listitem").filter({ has: page.getByRole("img", { name: "Fails" }) });
+    await expect(failed).toHaveText([/^Redis.*not answering/, /^Forge.*did not answer/], { timeout: 40_000 });
+  } finally {
+    await repo.recover();
+  }
 });

@@ -39,10 +39,25 @@ pub(super) fn configure(app: &mut ServiceConfig) {
         .service(run_checks);
 }
 
-#[utoipa::path(responses((status = 200, body = List<QueueStatus>)))]
+#[derive(Serialize, ToSchema)]
+#[schema(as = List_QueueStatus)]
+struct Queues {
+    items: Vec<QueueStatus>,
+    /// Always null.
+    #[schema(required)]
+    next: Option<String>,
+    /// This gateway cannot reach it. Without it, no job starts.
+    redis_is_down: bool,
+}
+
+#[utoipa::path(responses((status = 200, body = Queues)))]
 #[get("/queues")]
-async fn list_queues(caller: Caller) -> Result<web::Json<List<QueueStatus>>> {
-    Ok(web::Json(caller.store.queues().statuses().await?.into()))
+async fn list_queues(caller: Caller) -> Result<web::Json<Queues>> {
+    Ok(web::Json(Queues {
+        items: caller.store.queues().statuses().await?,
+        next: None,
+        redis_is_down: caller.store.bus().is_cut_off(),
+    }))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -91,10 +106,12 @@ async fn resume_queue(caller: Caller, queue: Path<String>) -> Result<HttpRespons
 }
 
 #[derive(Serialize, ToSchema)]
+#[schema(as = List_Worker)]
 struct Workers {
     /// Those that have been heard from in the last 15 seconds.
     items: Vec<Worker>,
     /// Always null.
+    #[schema(required)]
     next: Option<String>,
     /// Those that fell silent in the last day, without shutting down.
     lost: Vec<Worker>,

@@ -141,9 +141,11 @@ struct SignInProvider {
 }
 
 #[derive(Serialize, ToSchema)]
+#[schema(as = List_SignInProvider)]
 struct WaysToSignIn {
     items: Vec<SignInProvider>,
     /// Always null.
+    #[schema(required)]
     next: Option<String>,
     /// Run on the server with a user's name after it, this prints a sign-in link.
     link_command: String,

@@ -11,6 +11,7 @@ const WORK: &str = r#"
     chmod +x 'to run.sh'
     mv old.txt moved.txt
     rm gone.txt
+    ln -sf new.txt link
 "#;
 
 /// Each file as `[path, change, added, removed]`, and then whatever else is true of it.
@@ -34,7 +35,9 @@ fn summary(files: &Value) -> Value {
 #[tokio::test]
 async fn every_file_is_listed_beside_a_huge_one_and_every_check_by_name() {
     let (world, app) = World::up().await;
-    world.push_from_shell("echo true > 'to run.sh'; seq 1 20 > old.txt; seq 50 52 > gone.txt");
+    world.push_from_shell(
+        "echo true > 'to run.sh'; seq 1 20 > old.txt; seq 50 52 > gone.txt; seq 7 8 > link",
+    );
     let ask = call("ask_user", json!({ "question": "Like this?" }));
     world
         .standins
@@ -69,6 +72,7 @@ async fn every_file_is_listed_beside_a_huge_one_and_every_check_by_name() {
             ["a.lock", "added", 300_000, 0, "left_out"],
             ["empty", "added", 0, 0],
             ["gone.txt", "removed", 0, 3],
+            ["link", "modified", 1, 2, ["100644", "120000"]],
             ["moved.txt", "renamed", 0, 0],
             ["new.txt", "added", 1, 0],
             ["to run.sh", "modified", 0, 0, ["100644", "100755"]],

@@ -1,4 +1,4 @@
-//! The dashboard and the set-up page, while workers or what they need are away.
+//! The dashboard and `waiting`, while workers or what they need are away.
 
 use reqwest::Method;
 use rustix::process::Signal;
@@ -55,16 +55,24 @@ async fn waiting_work_is_charted_with_no_worker_and_a_killed_worker_leaves_a_tra
 }
 
 #[tokio::test]
-async fn the_set_up_checks_blame_the_forge_and_redis_and_not_the_workers() {
+async fn a_session_says_that_it_waits_for_redis_and_goes_on_when_that_is_back() {
     let mut world = World::new().await;
     let mut redis = world.redis().await;
     let app = world.start("up").await;
-    let hang = json!({ "method": "GET", "path": "/user", "times": 10, "delay_ms": 60_000 });
-    world.standins.forge("faults", hang).await;
+    let chat = app.api.planned().await;
     redis.stop(Signal::KILL).await;
+    chat.press_approve().await;
 
-    let mut checks = app.api.items("/admin/checks").await;
-    checks.retain(|check| check["ok"] == false);
-    assert_eq!(each(&checks, "part"), json!(["redis", "forge"]));
-    checks[1]["detail"].holds("did not answer in 10 seconds");
+    let waiting = eventually("the reason", async || {
+        Some(chat.session().await["waiting"].clone()).filter(|waiting| !waiting.is_null())
+    })
+    .await;
+    waiting["reason"].holds("Redis is not answering");
+
+    let _redis = world.redis().await;
+    chat.task().await;
+    until("the warning to go", async || {
+        app.api.get("/admin/queues").await["redis_is_down"] == false
+    })
+    .await;
 }

@@ -10,11 +10,15 @@ const STORE: &str = "Add a store for the sessions of users.";
 const ROUTE: &str = "Serve a login route.";
 const TESTS: &str = "Cover both with tests.";
 
+/// A description may end in ` @<file>`.
 fn revision(descriptions: &[&str]) -> Revision {
-    let steps: Vec<_> = descriptions
-        .iter()
-        .map(|text| json!({ "description": text }))
-        .collect();
+    let step = |text: &&str| match text.split_once(" @") {
+        Some((text, path)) => {
+            json!({ "description": text, "files": [{ "path": path, "action": "create" }] })
+        }
+        None => json!({ "description": text }),
+    };
+    let steps: Vec<_> = descriptions.iter().map(step).collect();
     Revision {
         session_id: uuid::Uuid::nil().into(),
         revision: 1,
@@ -83,5 +87,24 @@ fn a_step_in_the_place_of_another_has_changed_and_twins_keep_their_order() {
     assert_eq!(
         changes(&[TESTS, ROUTE, TESTS], &[TESTS, ROUTE, TESTS]),
         ["1>1 Unchanged", "2>2 Unchanged", "3>3 Unchanged"]
+    );
+}
+
+#[test]
+fn a_step_in_new_words_is_known_by_its_files_and_is_never_guessed_at() {
+    let reworded = "Create `SessionStore`, which maps ids to users.";
+    assert_eq!(
+        changes(
+            &["Add a session store. @s.py"],
+            &["Write the changelog.", &format!("{reworded} @s.py")]
+        ),
+        [">1 Added", "1>2 Changed"]
+    );
+    assert_eq!(
+        changes(
+            &["Add a session store."],
+            &["Write the changelog.", reworded]
+        ),
+        [">1 Added", ">2 Added", "1> Removed"]
     );
 }
