@@ -64,13 +64,12 @@ bench: release $(PYTHON) ## ARGS: see --help
 	@scripts/install-packages test
 	cd tests && PLANLOOP_BIN_DIR=$(TARGET)/release $(PYTHON) -m bench $(ARGS)
 
-# Clippy is last because it holds cargo's lock, which tests that start beside it need first.
 lint: packages-lint frontend/dist/index.html $(PYTHON)
 	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- --deny warnings
 	cd frontend && npm run lint && npm run typecheck
 	cd tests && $(PYTHON) -m ruff check . && $(PYTHON) -m ruff format --check . && $(PYTHON) -m mypy
 	shellcheck .ci/run $$(git grep -lE '^#!.*(/| )(ba)?sh$$' -- scripts tests deploy)
-	cargo clippy --locked --workspace --all-targets -- --deny warnings
 
 dist: release ## An archive with the binary, in dist/
 	rm -rf dist && mkdir -p dist/planloop-$(VERSION)

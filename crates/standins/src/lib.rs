@@ -53,6 +53,8 @@ pub fn start(listener: TcpListener, options: Options) -> anyhow::Result<Server> 
     Ok(HttpServer::new(app)
         .workers(2)
         .keep_alive(Duration::from_secs(300))
+        // A client keeps a spare connection for 90 s, and would read a 408 on it as the answer to its next request.
+        .client_request_timeout(Duration::from_secs(300))
         .disable_signals()
         .shutdown_timeout(0)
         .tcp_nodelay(true)
