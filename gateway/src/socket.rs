@@ -155,7 +155,7 @@ impl Socket {
         loop {
             tokio::select! {
                 update = updates.next() => {
-                    self.pass_on(update.as_deref()).await?;
+                    self.pass_on(&update).await?;
                     if !updates.has_more() {
                         self.flush().await?;
                     }
@@ -193,19 +193,18 @@ impl Socket {
         Ok(())
     }
 
-    /// `None` says that updates were missed.
-    async fn pass_on(&mut self, update: Option<&Update>) -> Result<(), Closed> {
+    async fn pass_on(&mut self, update: &Update) -> Result<(), Closed> {
         match update {
-            Some(Update::Events(events))
+            Update::Events(events)
                 if events
                     .first()
                     .is_some_and(|first| first.seq <= self.sent + 1) =>
             {
                 self.send_events(events).await
             }
-            Some(Update::Advanced(seq)) if *seq <= self.sent => Ok(()),
-            Some(Update::Events(_) | Update::Advanced(_)) | None => self.catch_up().await,
-            Some(Update::Delta { after, delta }) => {
+            Update::Advanced(seq) if *seq <= self.sent => Ok(()),
+            Update::Events(_) | Update::Advanced(_) => self.catch_up().await,
+            Update::Delta { after, delta } => {
                 if *after > self.sent {
                     self.catch_up().await?;
                 }

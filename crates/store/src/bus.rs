@@ -25,7 +25,7 @@ use crate::events::RawEvent;
 
 const TIMEOUT: Duration = Duration::from_secs(3);
 const RECONNECT: Duration = Duration::from_millis(500);
-/// A listener that falls this far behind loses the oldest updates, and reads Postgres instead.
+/// A listener that falls this far behind loses the oldest updates, and is told how far the events have come.
 const BACKLOG: usize = 128;
 
 /// News of one conversation.
@@ -38,6 +38,17 @@ pub enum Update {
     Advanced(i64),
     /// Text of the reply that follows event `after`.
     Delta { after: i64, delta: Delta },
+}
+
+impl Update {
+    /// The newest event that it tells of.
+    pub(crate) fn last_seq(&self) -> Option<i64> {
+        match self {
+            Self::Events(events) => events.last().map(|event| event.seq),
+            Self::Advanced(seq) => Some(*seq),
+            Self::Delta { .. } => None,
+        }
+    }
 }
 
 /// A request to whichever process can act on it.
@@ -69,12 +80,19 @@ pub struct Bus(Arc<Hub>);
 struct Hub {
     redis: Option<ConnectionManager>,
     prefix: String,
-    topics: Mutex<HashMap<ConversationId, broadcast::Sender<Arc<Update>>>>,
+    topics: Mutex<HashMap<ConversationId, Topic>>,
     signals: broadcast::Sender<Signal>,
     outbox: mpsc::Sender<Message>,
     audience: Arc<Audience>,
     /// The latest attempt to listen to Redis failed.
     is_cut_off: AtomicBool,
+}
+
+struct Topic {
+    updates: broadcast::Sender<Arc<Update>>,
+    /// The newest event that its updates have told of.
+    last_seq: i64,
+    listeners: usize,
 }
 
 /// Remembers for a moment that no other process listens, which spares a lone one from sending every word to Redis.
@@ -146,9 +164,7 @@ impl Bus {
     pub fn publish(&self, conversation: ConversationId, update: Update) {
         let update = Arc::new(update);
         let remote = match &*update {
-            Update::Events(events) => {
-                Arc::new(Update::Advanced(events.last().map_or(0, |event| event.seq)))
-            }
+            Update::Events(_) => Arc::new(Update::Advanced(update.last_seq().unwrap_or(0))),
             Update::Advanced(_) | Update::Delta { .. } => update.clone(),
         };
         self.0.deliver(Message::Update(conversation, update));
@@ -176,14 +192,16 @@ impl Bus {
 
     pub fn subscribe(&self, conversation: ConversationId) -> Subscription {
         let mut topics = self.0.topics();
-        let updates = topics
-            .entry(conversation)
-            .or_insert_with(|| broadcast::Sender::new(BACKLOG))
-            .subscribe();
+        let topic = topics.entry(conversation).or_insert_with(|| Topic {
+            updates: broadcast::Sender::new(BACKLOG),
+            last_seq: 0,
+            listeners: 0,
+        });
+        topic.listeners += 1;
         Subscription {
             bus: self.clone(),
             conversation,
-            updates: Some(updates),
+            updates: topic.updates.subscribe(),
         }
     }
 
@@ -194,15 +212,16 @@ impl Bus {
 }
 
 impl Hub {
-    fn topics(&self) -> MutexGuard<'_, HashMap<ConversationId, broadcast::Sender<Arc<Update>>>> {
+    fn topics(&self) -> MutexGuard<'_, HashMap<ConversationId, Topic>> {
         self.topics.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn deliver(&self, message: Message) {
         match message {
             Message::Update(conversation, update) => {
-                if let Some(topic) = self.topics().get(&conversation) {
-                    let _ = topic.send(update);
+                if let Some(topic) = self.topics().get_mut(&conversation) {
+                    topic.last_seq = topic.last_seq.max(update.last_seq().unwrap_or(0));
+                    let _ = topic.updates.send(update);
                 }
             }
             Message::Signal(signal) => drop(self.signals.send(signal)),
@@ -213,32 +232,36 @@ impl Hub {
 pub struct Subscription {
     bus: Bus,
     conversation: ConversationId,
-    updates: Option<broadcast::Receiver<Arc<Update>>>,
+    updates: broadcast::Receiver<Arc<Update>>,
 }
 
 impl Subscription {
-    /// The next update, or `None` if some were missed.
-    pub async fn next(&mut self) -> Option<Arc<Update>> {
-        self.updates.as_mut()?.recv().await.ok()
+    /// Updates that were missed come as one [`Update::Advanced`], so missing only text sends nobody to Postgres.
+    pub async fn next(&mut self) -> Arc<Update> {
+        if let Ok(update) = self.updates.recv().await {
+            return update;
+        }
+        let topics = self.bus.0.topics();
+        let last_seq = topics
+            .get(&self.conversation)
+            .map_or(0, |topic| topic.last_seq);
+        Arc::new(Update::Advanced(last_seq))
     }
 
     /// Whether more updates are ready to be taken.
     pub fn has_more(&self) -> bool {
-        self.updates
-            .as_ref()
-            .is_some_and(|updates| !updates.is_empty())
+        !self.updates.is_empty()
     }
 }
 
 impl Drop for Subscription {
     fn drop(&mut self) {
         let mut topics = self.bus.0.topics();
-        self.updates = None;
-        if topics
-            .get(&self.conversation)
-            .is_some_and(|topic| topic.receiver_count() == 0)
-        {
-            topics.remove(&self.conversation);
+        if let Some(topic) = topics.get_mut(&self.conversation) {
+            topic.listeners -= 1;
+            if topic.listeners == 0 {
+                topics.remove(&self.conversation);
+            }
         }
     }
 }
@@ -348,5 +371,31 @@ impl Link {
 fn note_cut_off(hub: &Weak<Hub>, is_cut_off: bool) {
     if let Some(hub) = hub.upgrade() {
         hub.is_cut_off.store(is_cut_off, Ordering::Relaxed);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_listener_that_falls_behind_hears_how_far_the_events_have_come() {
+        let bus = Bus::start(None, Uuid::nil()).unwrap();
+        let conversation = ConversationId::generate();
+        let mut updates = bus.subscribe(conversation);
+        bus.publish(conversation, Update::Advanced(7));
+        for offset in 0..=BACKLOG {
+            let delta = Delta {
+                stream: "a".into(),
+                offset,
+                text: "x".into(),
+            };
+            bus.publish(conversation, Update::Delta { after: 7, delta });
+        }
+        assert!(matches!(*updates.next().await, Update::Advanced(7)));
+        assert!(matches!(*updates.next().await, Update::Delta { .. }));
+
+        drop(updates);
+        assert!(bus.watched().is_empty());
     }
 }

@@ -286,14 +286,20 @@ impl Events<'_> {
     ) -> Result<Option<T>> {
         let mut updates = self.0.bus.subscribe(conversation);
         let deadline = tokio::time::Instant::now() + limit;
+        let mut seen = 0;
         loop {
             let found = check().await?;
             if found.is_some() || tokio::time::Instant::now() >= deadline {
                 return Ok(found);
             }
-            let stored =
-                async { while let Some(Update::Delta { .. }) = updates.next().await.as_deref() {} };
-            let _ = tokio::time::timeout(POLL, stored).await;
+            let stored = async {
+                loop {
+                    if let Some(seq) = updates.next().await.last_seq().filter(|seq| *seq > seen) {
+                        return seq;
+                    }
+                }
+            };
+            seen = tokio::time::timeout(POLL, stored).await.unwrap_or(seen);
         }
     }
 }
