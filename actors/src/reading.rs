@@ -25,9 +25,13 @@ use crate::Chat;
 const FETCH_WAIT: Duration = Duration::from_secs(60);
 /// One user's reads beyond this many wait for each other, and never for anyone else's.
 const READS_AT_ONCE: usize = 3;
+/// More would take the processors from searches that someone waits for.
+const READS_AHEAD_AT_ONCE: usize = 2;
 
-#[derive(Default)]
-pub struct ReadSlots(Mutex<HashMap<UserId, Arc<Semaphore>>>);
+pub struct ReadSlots {
+    by_user: Mutex<HashMap<UserId, Arc<Semaphore>>>,
+    ahead: Arc<Semaphore>,
+}
 
 /// A commit, whose it is, and the jobs that would fetch it and its history.
 pub struct Snapshot {
@@ -104,6 +108,21 @@ impl Chat {
         reading.await.unwrap_or_else(failed)
     }
 
+    /// Starts to read a commit's files into memory, if there is a slot for that. Nothing waits for it.
+    pub(crate) fn read_ahead(&self, repo: &RepoName, commit: &str) {
+        let Ok(slot) = self.readers.ahead.clone().try_acquire_owned() else {
+            return;
+        };
+        let (cache, repo, commit) = (self.cache.clone(), repo.clone(), commit.to_owned());
+        tokio::task::spawn_blocking(move || {
+            let _slot = slot;
+            // Whatever is wrong with it, the first real read says.
+            if let Ok(commit) = cache.commit(&repo, &commit) {
+                commit.read_ahead();
+            }
+        });
+    }
+
     /// Runs one of the history tools, once the history has arrived.
     pub(crate) async fn read_history(
         &self,
@@ -164,9 +183,18 @@ impl Chat {
     }
 }
 
+impl Default for ReadSlots {
+    fn default() -> Self {
+        Self {
+            by_user: Mutex::default(),
+            ahead: Semaphore::new(READS_AHEAD_AT_ONCE).into(),
+        }
+    }
+}
+
 impl ReadSlots {
     fn of(&self, user: UserId) -> Arc<Semaphore> {
-        let mut slots = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut slots = self.by_user.lock().unwrap_or_else(PoisonError::into_inner);
         slots
             .entry(user)
             .or_insert_with(|| Semaphore::new(READS_AT_ONCE).into())

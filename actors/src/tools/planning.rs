@@ -101,6 +101,9 @@ pub(crate) async fn introduction(turn: &Turn, session: &Session) -> Result<(Stri
         );
         return Ok((text, false));
     };
+    // The model takes a while over the outline, and then it searches.
+    turn.assistant.chat.read_ahead(repo, commit);
+
     let sandbox = turn.store.workers().sandbox().await?;
     let own = briefing
         .repo_file

@@ -3,6 +3,7 @@
 use std::{
     path::PathBuf,
     sync::{Arc, OnceLock},
+    time::{Duration, Instant},
 };
 
 use gix::{ObjectId, ThreadSafeRepository, objs::tree::EntryKind};
@@ -24,6 +25,7 @@ use crate::{
 
 const MAX_FILES: usize = 1_000_000;
 const MAX_PATH_BYTES: usize = 4096;
+const READ_AHEAD_LIMIT: Duration = Duration::from_secs(10);
 
 /// Contents and listings by object id, so that an entry is never stale.
 pub(crate) struct Memory {
@@ -206,6 +208,20 @@ impl Commit {
                 link: &link,
             },
         )
+    }
+
+    /// Reads files into memory ahead of the first search, until they fill half of it: the rest is for other commits.
+    pub fn read_ahead(&self) {
+        let (mut read, began) = (self.reader(), Instant::now());
+        let mut room = self.memory.contents.capacity() / 2;
+        // A search goes forwards, so one that begins meanwhile shares the work instead of repeating it.
+        for (index, (id, _)) in self.listing.objects.iter().enumerate().rev() {
+            let Ok(content) = read(index) else { return };
+            room = room.saturating_sub(ByBytes.weight(id, &content));
+            if room == 0 || began.elapsed() > READ_AHEAD_LIMIT {
+                return;
+            }
+        }
     }
 
     /// The paths that match, each with the id of its content.
