@@ -119,3 +119,18 @@ async fn a_session_reads_and_its_task_runs_after_the_cache_is_lost() {
     task.act("start").await;
     task.becomes("under_review").await;
 }
+
+#[tokio::test]
+async fn a_run_that_waits_for_its_turn_gets_its_checkout_after_the_cache_is_lost() {
+    let (world, app) = World::up().await;
+    app.api.post("/admin/queues/runs/pause", json!({})).await;
+    let task = app.api.started().await;
+    until("the run to be prepared", async || {
+        world.sql("SELECT state FROM runs").await == ["queued"]
+    })
+    .await;
+    std::fs::remove_dir_all(world.path("data/repos")).unwrap();
+
+    app.api.post("/admin/queues/runs/resume", json!({})).await;
+    task.becomes("under_review").await;
+}

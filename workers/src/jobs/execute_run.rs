@@ -5,7 +5,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use planloop_domain::{ids::RunId, job::Queue, run::RunState, workflow::task::RunNews};
 
-use super::{Context, Handler, Next, Policy, TimeLimit};
+use super::{Context, Handler, Next, Policy, TimeLimit, prepare_run::restore_checkout};
 use crate::{
     executor::Progress,
     failure::{Failure, Result},
@@ -55,6 +55,9 @@ impl Handler for ExecuteRun {
             // Leaving the running state queues this job again, which then clears up.
             RunState::Running => {
                 let task = store.tasks().get(run.task_id).await?;
+                if let Some(commit) = &run.base_commit {
+                    restore_checkout(context, &task, commit).await?;
+                }
                 match executor.advance(store, claim, &run, &task).await? {
                     Progress::CheckAfter(delay) => Ok(Next::After(delay)),
                     Progress::Lost(reason) => {

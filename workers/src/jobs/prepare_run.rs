@@ -138,22 +138,7 @@ impl Handler for PrepareRun {
             return Ok(Next::Done);
         }
 
-        let on_trouble = if claim.attempt < ATTEMPTS_AT_WHOLE {
-            OnTrouble::Fail
-        } else {
-            OnTrouble::GoWithout
-        };
-        let submodules = workers
-            .gather(&task.repo, &head, task.user_id, on_trouble)
-            .await?;
-        if store.access().mode() == RepoAccess::Forge {
-            // The run's log can show them to whoever sees the conversation.
-            let keys: Vec<_> = submodules.iter().map(|repo| repo.key()).collect();
-            store
-                .conversations()
-                .note_repos(task.conversation_id, &keys)
-                .await?;
-        }
+        gather(context, &task, &head).await?;
 
         let prepared = RunNews::Prepared {
             carried: carry(context, &task, &run, &head).await?,
@@ -175,6 +160,46 @@ impl Handler for PrepareRun {
         )
         .await
     }
+}
+
+/// Has the cache hold a prepared run's checkout again, if it has been lost since.
+pub(super) async fn restore_checkout(
+    context: &Context<'_>,
+    task: &Task,
+    commit: &str,
+) -> Result<()> {
+    let cache = &context.workers.cache;
+    let whole = cache.whole(&task.repo, context.store.access().reader(task.user_id));
+    if cache.holds(&task.repo, commit) && whole.is_gathered(commit) {
+        return Ok(());
+    }
+    context.workers.fetch(&task.repo, commit).await?;
+    gather(context, task, commit).await
+}
+
+async fn gather(context: &Context<'_>, task: &Task, commit: &str) -> Result<()> {
+    let Context {
+        workers,
+        store,
+        claim,
+    } = context;
+    let on_trouble = if claim.attempt < ATTEMPTS_AT_WHOLE {
+        OnTrouble::Fail
+    } else {
+        OnTrouble::GoWithout
+    };
+    let submodules = workers
+        .gather(&task.repo, commit, task.user_id, on_trouble)
+        .await?;
+    if store.access().mode() == RepoAccess::Forge {
+        // The run's log can show them to whoever sees the conversation.
+        let keys: Vec<_> = submodules.iter().map(|repo| repo.key()).collect();
+        store
+            .conversations()
+            .note_repos(task.conversation_id, &keys)
+            .await?;
+    }
+    Ok(())
 }
 
 /// The operator's settings over the repository's own, which are read from the base branch and never from the task's.
