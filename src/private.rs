@@ -150,8 +150,14 @@ impl Server {
         if let Some(status) = stop.run_until_cancelled(child.wait()).await {
             let log = fs::read_to_string(self.log()).unwrap_or_default();
             let last_words = planloop_domain::text::tail(log.trim(), 400);
+            // The log is on that disk too, so it may not say.
+            let cause = if is_nearly_full(&self.folder) {
+                ", and its disk is full"
+            } else {
+                ""
+            };
             return Err(anyhow!(
-                "the private {} ended ({}); {} ends: {last_words}",
+                "the private {} ended ({}){cause}; {} ends: {last_words}",
                 self.name,
                 status?,
                 self.log().display()
@@ -161,6 +167,11 @@ impl Server {
         tokio::time::timeout(STOP_WAIT, child.wait()).await??;
         Ok(())
     }
+}
+
+/// Whether there is no room for one more file of Postgres's write-ahead log.
+fn is_nearly_full(folder: &Path) -> bool {
+    rustix::fs::statvfs(folder).is_ok_and(|disk| disk.f_bavail * disk.f_frsize < 16 << 20)
 }
 
 /// Keeps one server running.

@@ -47,6 +47,9 @@ pub struct Settings {
         help_heading = "Settings"
     )]
     pub log_format: LogFormat,
+    /// How long a failure that may pass is tried again, at least, before its user has to retry
+    #[arg(long, env = "PLANLOOP_RETRY_SECONDS", default_value_t = 90, value_parser = value_parser!(u32).range(..=600), help_heading = "Settings")]
+    pub retry_seconds: u32,
     #[command(flatten)]
     pub stores: Stores,
     #[command(flatten)]

@@ -150,23 +150,7 @@ pub async fn workers(
     if workers.is_empty() {
         return found;
     }
-    let own = cache.id().ok();
-    let shared = match workers
-        .iter()
-        .find(|worker| Some(&worker.cache_id) != own.as_ref())
-    {
-        Some(worker) => Err(format!(
-            "The worker {} writes to another repository cache than {}.",
-            worker.name,
-            cache.root().display()
-        )),
-        None => Ok(format!("All workers share {}.", cache.root().display())),
-    };
-    found.push(Diagnosis::new(
-        "cache",
-        shared,
-        "Give gateways and workers the same volume as PLANLOOP_CACHE_DIR.",
-    ));
+    found.push(shared_cache(cache, &workers));
     // One line for each part, and a failure outranks a success.
     let mut reported: Vec<_> = workers
         .into_iter()
@@ -177,6 +161,31 @@ pub async fn workers(
     reported.dedup_by(|later, first| later.part == first.part);
     found.extend(reported);
     found
+}
+
+fn shared_cache(cache: &Cache, workers: &[WorkerHealth]) -> Diagnosis {
+    let root = cache.root().display();
+    if cache.is_full() {
+        let fix = "Make room on it, and keep PLANLOOP_CACHE_MB and PLANLOOP_WARM_CACHE_MB together below its size.";
+        return Diagnosis::new("cache", Err(format!("The disk is full under {root}.")), fix);
+    }
+
+    let own = cache.id().ok();
+    let shared = match workers
+        .iter()
+        .find(|worker| Some(&worker.cache_id) != own.as_ref())
+    {
+        Some(worker) => Err(format!(
+            "The worker {} writes to another repository cache than {root}.",
+            worker.name
+        )),
+        None => Ok(format!("All workers share {root}.")),
+    };
+    Diagnosis::new(
+        "cache",
+        shared,
+        "Give gateways and workers the same volume as PLANLOOP_CACHE_DIR.",
+    )
 }
 
 /// A worker that beats is running, whether or not it has answered in `waited`.

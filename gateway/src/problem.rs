@@ -108,12 +108,13 @@ impl From<planloop_store::Error> for Problem {
             Ok(refusal) => refusal.into(),
             Err(error) if error.is_transient() => {
                 tracing::warn!(%error, "the store is unavailable");
-                Self::new(
-                    StatusCode::SERVICE_UNAVAILABLE,
-                    "unavailable",
-                    "The database is not answering. Try again in a moment.",
-                )
-                .retry_after(2)
+                let detail = match error.is_disk_full() {
+                    true => {
+                        "The database's disk is full. Try again once an operator has made room."
+                    }
+                    false => "The database is not answering. Try again in a moment.",
+                };
+                Self::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", detail).retry_after(2)
             }
             Err(error) => Self::internal(error),
         }

@@ -305,6 +305,7 @@ impl Settings {
             poll: seconds(forge.poll_seconds),
             checks_wait: seconds(forge.checks_wait_seconds),
             settle: seconds(forge.settle_seconds),
+            retry_for: seconds(self.retry_seconds),
             retention_days: self.stores.retention_days.filter(|days| *days > 0),
         })
     }

@@ -77,6 +77,7 @@ impl World {
             ("PLANLOOP_GIT_URL", url),
             ("PLANLOOP_POLL_SECONDS", "1"),
             ("PLANLOOP_SETTLE_SECONDS", "1"),
+            ("PLANLOOP_RETRY_SECONDS", "0"),
             ("PLANLOOP_RUN_NETWORK", "off"),
         ]
         .map(|(name, value)| (name.to_owned(), value.to_owned()));

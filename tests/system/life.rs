@@ -2,7 +2,9 @@
 
 mod branch;
 mod interruptions;
+mod outages;
 mod questions;
+mod quiet;
 mod repairs;
 mod requests;
 mod waiting;

@@ -25,6 +25,7 @@ SETTINGS = {
     # Checks stay pending until a scene reports one.
     "PLANLOOP_CHECKS_WAIT_SECONDS": "3600",
     "PLANLOOP_SETTLE_SECONDS": "1",
+    "PLANLOOP_RETRY_SECONDS": "0",
     "PLANLOOP_NOTIFY_HOSTS": "127.0.0.1",
     "PLANLOOP_MODEL_PRICE": "3,15",
 }

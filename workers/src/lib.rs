@@ -83,6 +83,8 @@ pub struct WorkerSettings {
     pub checks_wait: Duration,
     /// How long after an unanswered request the forge is looked at once more.
     pub settle: Duration,
+    /// How long a failure that may pass is tried again, however few attempts its job has.
+    pub retry_for: Duration,
     /// After which a finished task loses its logs, patches and histories.
     pub retention_days: Option<u16>,
 }

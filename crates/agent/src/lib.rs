@@ -12,3 +12,5 @@ mod stream;
 pub mod summary;
 pub mod tool_loop;
 mod vision;
+
+pub use crate::stream::read_reply;

@@ -48,6 +48,8 @@ pub struct ModelSettings {
     pub options: serde_json::Map<String, Value>,
     /// How long the model may send nothing.
     pub idle_timeout: Duration,
+    /// How long a call that someone waits for is tried again.
+    pub retry_for: Duration,
     pub price: Option<Price>,
     /// Where the operator sets its id and its key, for an error to name.
     pub id_setting: String,
@@ -176,9 +178,9 @@ impl Provider {
             Progress::Used(usage) => on_progress(Progress::Used(filled_in(usage))),
             other => on_progress(other),
         };
-        let read = stream::read(
+        let read = stream::read_reply(
             response.bytes_stream(),
-            stream::reader(self.settings.api),
+            self.settings.api,
             self.settings.idle_timeout,
             &mut fill_in,
         )
@@ -305,6 +307,7 @@ impl Model for Provider {
         request: &Request<'_>,
         on_progress: OnProgress<'_>,
     ) -> Result<Reply, ModelError> {
-        self.reply_with(Patience::SHORT, request, on_progress).await
+        let patience = Patience::short(self.settings.retry_for);
+        self.reply_with(patience, request, on_progress).await
     }
 }

@@ -130,6 +130,10 @@ pub struct Call {
 }
 
 impl Call {
+    pub fn body(&self) -> &[u8] {
+        &self.body
+    }
+
     /// For a provider that reports no usage, or is cut off before it does.
     fn estimated_tokens(&self) -> i64 {
         self.body.len() as i64 / 4

@@ -318,7 +318,17 @@ pub(crate) fn ended_early() -> Result<Sse, ModelError> {
     Err(ModelError::transient("The model's reply ended early."))
 }
 
-pub(crate) async fn read<E: std::error::Error>(
+/// Reads a provider's streamed answer, which may be silent for `idle`.
+pub async fn read_reply<E: std::error::Error>(
+    body: impl Stream<Item = Result<Bytes, E>>,
+    api: Api,
+    idle: Duration,
+    on_progress: OnProgress<'_>,
+) -> Result<Reply, ModelError> {
+    read(body, reader(api), idle, on_progress).await
+}
+
+async fn read<E: std::error::Error>(
     body: impl Stream<Item = Result<Bytes, E>>,
     apply: Apply,
     idle: Duration,

@@ -108,9 +108,20 @@ pub struct Pull {
     title: String,
     is_draft: bool,
     node_id: Option<String>,
+    updated_at: Option<String>,
 }
 
 impl Pull {
+    /// Changes with a push, a comment, a review or a conflict, but not with a check.
+    pub fn stamp(&self) -> String {
+        let updated_at = self.updated_at.as_deref().unwrap_or_default();
+        let (head, base) = (&self.head, self.base_state());
+        format!(
+            "{updated_at} {head} {base} {}",
+            self.is_called_unmergeable()
+        )
+    }
+
     /// Gitea also says this of every draft, and for a moment after a push.
     pub fn is_called_unmergeable(&self) -> bool {
         self.mergeable == Some(false)

@@ -51,6 +51,7 @@ pub(crate) struct Pull {
     draft: Option<bool>,
     mergeable: Option<bool>,
     node_id: Option<String>,
+    updated_at: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -79,6 +80,7 @@ impl From<Pull> for crate::Pull {
             title: pull.title,
             is_draft: pull.draft == Some(true),
             node_id: pull.node_id,
+            updated_at: pull.updated_at,
         }
     }
 }

@@ -6,7 +6,7 @@
 
 use std::{
     fs::{self, File, TryLockError},
-    io,
+    io::{self, Write},
     path::{Path, PathBuf},
     sync::Arc,
     time::SystemTime,
@@ -73,6 +73,18 @@ impl Cache {
     /// Tells this volume from any other: processes that read the same id share the cache.
     pub fn id(&self) -> io::Result<String> {
         fs::read_to_string(self.root.join(".id"))
+    }
+
+    /// Whether its volume has no room for a new file. A process that may not write there cannot tell, and says no.
+    pub fn is_full(&self) -> bool {
+        let written =
+            tempfile::tempfile_in(&self.root).and_then(|mut file| file.write_all(&[1; 8192]));
+        written.is_err_and(|error| {
+            matches!(
+                error.kind(),
+                io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded
+            )
+        })
     }
 
     /// Creates the cache if it is missing, and returns its id.

@@ -99,6 +99,7 @@ impl GitError {
     pub fn is_own_failure(&self) -> bool {
         self.says(&[
             "No space left",
+            "Out of diskspace",
             "quota exceeded",
             "Input/output error",
             "Cannot allocate memory",

@@ -19,6 +19,11 @@ pub enum Error {
     Postgres(#[from] sqlx::Error),
     #[error("the schema could not be brought up to date: {0}")]
     Migration(#[from] sqlx::migrate::MigrateError),
+    #[error(
+        "release 1 or 2 of planloop is still using this database, and cannot run beside this one; nothing was changed. \
+         Stop all its gateways and workers, and then start this release: unfinished work goes on (see Upgrades in docs/operations.md)"
+    )]
+    EarlierReleaseRuns,
     #[error("Redis: {0}")]
     Redis(#[from] redis::RedisError),
     #[error("a stored value could not be read: {0}")]
@@ -72,9 +77,14 @@ impl Error {
             | Self::Refused(_)
             | Self::Fenced
             | Self::Migration(_)
+            | Self::EarlierReleaseRuns
             | Self::Json(_)
             | Self::Undecodable { .. } => false,
         }
+    }
+
+    pub fn is_disk_full(&self) -> bool {
+        matches!(self, Self::Postgres(sqlx::Error::Database(error)) if error.code().as_deref() == Some("53100"))
     }
 
     /// Whether the subject is gone, or no longer in the state that the writer took it to be in.

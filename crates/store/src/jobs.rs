@@ -8,6 +8,7 @@ use planloop_domain::{
     job::{Job, Queue},
     text,
 };
+use serde::{Serialize, de::DeserializeOwned};
 use sqlx::PgConnection;
 use uuid::Uuid;
 
@@ -24,6 +25,8 @@ pub struct Claim {
     pub job: Option<Job>,
     /// From 1.
     pub attempt: i32,
+    /// How long the attempts before this one have been failing.
+    pub failing_for: Duration,
     pub trace: Uuid,
     /// When it was first queued.
     pub queued_at: DateTime<Utc>,
@@ -61,6 +64,11 @@ pub enum Outcome {
     /// Its worker is shutting down. Costs no attempt.
     Release,
     Retry {
+        error: String,
+        after: Duration,
+    },
+    /// Its last attempt has failed, but too soon after the first to give up. That attempt is made again.
+    RetryLast {
         error: String,
         after: Duration,
     },
@@ -117,12 +125,13 @@ impl Jobs<'_> {
     /// Claims a job if it is due. An id that was delivered twice, or late, claims nothing.
     pub async fn claim(self, id: JobId, worker: Uuid) -> Result<Option<Claim>> {
         let row = sqlx::query!(
-            "UPDATE jobs SET state = 'running', claim = claim + 1, attempts = attempts + 1, worker_id = $2,
+            r#"UPDATE jobs SET state = 'running', claim = claim + 1, attempts = attempts + 1, worker_id = $2,
                  lease_until = now() + make_interval(secs => $3), pushed_at = NULL, again_at = NULL,
-                 waiting_for = NULL
+                 waiting_for = NULL, failing_since = CASE WHEN attempts > 0 THEN failing_since END
              WHERE id = $1 AND state = 'queued' AND run_at <= now()
                  AND NOT EXISTS (SELECT FROM paused_queues p WHERE p.queue = jobs.queue)
-             RETURNING kind, subject, attempts, claim, trace_id, created_at",
+             RETURNING kind, subject, attempts, claim, trace_id, created_at,
+                 coalesce(extract(epoch FROM now() - failing_since), 0)::float8 AS "failing_seconds!""#,
             id.0,
             worker,
             LEASE.as_secs_f64()
@@ -131,6 +140,7 @@ impl Jobs<'_> {
             id,
             job: Job::of(&row.kind, row.subject),
             attempt: row.attempts,
+            failing_for: Duration::try_from_secs_f64(row.failing_seconds).unwrap_or_default(),
             trace: row.trace_id,
             queued_at: row.created_at,
             number: row.claim,
@@ -156,6 +166,7 @@ impl Jobs<'_> {
         let waiting_for = match &outcome {
             Outcome::HeldUp { reason: why, .. }
             | Outcome::Retry { error: why, .. }
+            | Outcome::RetryLast { error: why, .. }
             | Outcome::Dead { error: why } => Some(text::error_text(why)),
             Outcome::Done | Outcome::Failed { .. } | Outcome::Wait(_) | Outcome::Release => None,
         };
@@ -172,6 +183,9 @@ impl Jobs<'_> {
             }
             Outcome::Release => ("queued", claim.attempt - 1, Some(Duration::ZERO), None),
             Outcome::Retry { error, after } => ("queued", claim.attempt, Some(after), Some(error)),
+            Outcome::RetryLast { error, after } => {
+                ("queued", claim.attempt - 1, Some(after), Some(error))
+            }
             Outcome::Dead { error } => ("dead", claim.attempt, None, Some(error)),
         };
         let row = sqlx::query!(
@@ -185,6 +199,7 @@ impl Jobs<'_> {
                            ELSE greatest(attempts, failed_attempts + 1) END,
                        errors = CASE WHEN $6 IS NULL THEN errors ELSE jsonb_path_query_array(errors, '$[last - 18 to last]')
                            || jsonb_build_object('attempt', greatest(attempts, failed_attempts + 1), 'at', now(), 'error', $6) END,
+                       failing_since = CASE WHEN $6 IS NULL THEN failing_since ELSE coalesce(failing_since, now()) END,
                        failure = coalesce($9, failure), waiting_for = $7, again_at = CASE WHEN $8 THEN again_at END,
                        worker_id = NULL, lease_until = NULL
                    WHERE id = $1 AND claim = $2 AND state = 'running'
@@ -212,6 +227,26 @@ impl Jobs<'_> {
         if let Some(job) = claim.job.filter(|_| row.due) {
             self.0.bus.signal(Signal::Due((self.0.queue_of)(job)));
         }
+        Ok(())
+    }
+
+    /// What the job's last round left for this one, unless the job has been asked for since.
+    pub async fn memo<T: DeserializeOwned>(self, claim: &Claim) -> Result<Option<T>> {
+        let memo = sqlx::query_scalar!("SELECT memo FROM jobs WHERE id = $1", claim.id.0);
+        let memo = memo.fetch_optional(&self.0.pool).await?.flatten();
+        // Another release may have written it, and a job can always do without.
+        Ok(memo.and_then(|memo| serde_json::from_value(memo).ok()))
+    }
+
+    pub async fn leave_memo(self, claim: &Claim, memo: &impl Serialize) -> Result<()> {
+        sqlx::query!(
+            "UPDATE jobs SET memo = $3 WHERE id = $1 AND claim = $2 AND state = 'running' AND again_at IS NULL",
+            claim.id.0,
+            claim.number,
+            serde_json::to_value(memo)?
+        )
+        .execute(&self.0.pool)
+        .await?;
         Ok(())
     }
 
@@ -291,7 +326,7 @@ impl Store {
             "INSERT INTO jobs (id, queue, kind, subject, trace_id, run_at)
              VALUES ($1, $2, $3, $4, $5, now() + make_interval(secs => $6))
              ON CONFLICT (kind, subject) WHERE state IN ('queued', 'running') DO UPDATE SET
-                 run_at = least(jobs.run_at, excluded.run_at),
+                 run_at = least(jobs.run_at, excluded.run_at), memo = NULL,
                  attempts = CASE jobs.state WHEN 'queued' THEN 0 ELSE jobs.attempts END,
                  again_at = CASE jobs.state WHEN 'running' THEN least(jobs.again_at, excluded.run_at) END",
             JobId::generate().0,

@@ -29,6 +29,7 @@ pub mod queues;
 pub mod repos;
 mod retention;
 pub mod runs;
+mod schema;
 mod search;
 pub mod sessions;
 pub mod tasks;
@@ -81,19 +82,18 @@ impl Store {
         queue_of: fn(Job) -> Queue,
     ) -> Result<Self> {
         let options = PgConnectOptions::from_str(database_url.expose_secret())?
-            .application_name("planloop")
+            .application_name(schema::STARTING)
             .disable_statement_logging();
         let mut first = (tokio::time::timeout(CONNECT_TIMEOUT, options.connect()).await)
             .map_err(|_| sqlx::Error::Io(std::io::ErrorKind::TimedOut.into()))??;
-        // sqlx holds an advisory lock while it migrates, so several roles may start at once.
-        sqlx::migrate!("../../migrations").run(&mut first).await?;
+        schema::migrate(&mut first).await?;
         let installation = sqlx::query_scalar!("SELECT id FROM installation")
             .fetch_one(&mut first)
             .await?;
         first.close().await?;
 
         // A frozen process must not keep its row locks for longer than its lease.
-        let options = options.options([
+        let options = options.application_name(schema::AT_WORK).options([
             ("statement_timeout", "30s"),
             ("idle_in_transaction_session_timeout", "5s"),
         ]);

@@ -13,6 +13,7 @@ export function settingsFor(standins: string): Record<string, string> {
     PLANLOOP_GIT_URL: standins,
     PLANLOOP_POLL_SECONDS: "1",
     PLANLOOP_CHECKS_WAIT_SECONDS: "1",
+    PLANLOOP_RETRY_SECONDS: "0",
     PLANLOOP_RATE_LIMIT: "0",
     PLANLOOP_NOTIFY_HOSTS: "127.0.0.1",
   };

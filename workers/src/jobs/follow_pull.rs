@@ -3,6 +3,7 @@
 mod base;
 mod checks;
 mod feedback;
+mod pace;
 
 use std::time::Duration;
 
@@ -16,6 +17,7 @@ use planloop_domain::{
 };
 use planloop_forge::{Pull, PullState};
 
+use self::pace::Pace;
 use super::{Context, Handler, Next, Policy, TimeLimit};
 use crate::failure::{Result, unless_moved_on};
 
@@ -50,9 +52,20 @@ impl Handler for FollowPull {
             poll.report(news).await?;
             return Ok(Next::Done);
         }
+
+        let (jobs, interval) = (context.store.jobs(), context.workers.settings.poll);
+        let began = Utc::now();
+        let mut pace = Pace::resume(jobs.memo(&context.claim).await?, poll.stamp(), began);
         // If the user has acted on the task meanwhile, the next poll sees what came of that.
-        unless_moved_on(poll.follow().await)?;
-        Ok(Next::After(poll.pause()))
+        if pace.begin_look(interval, began) {
+            unless_moved_on(poll.follow().await)?;
+        } else {
+            unless_moved_on(poll.follow_open_checks().await)?;
+        }
+
+        let pace = Pace::resume(Some(pace), poll.stamp(), began);
+        jobs.leave_memo(&context.claim, &pace).await?;
+        Ok(Next::After(poll.pause(pace.pause(interval, began))))
     }
 
     async fn last_words(&self, context: &Context<'_>, error: &str) -> planloop_store::Result<()> {
@@ -105,6 +118,25 @@ impl Poll<'_> {
         Ok(())
     }
 
+    /// Checks change without a trace on the pull request. Those that have passed seldom do.
+    async fn follow_open_checks(&mut self) -> Result<()> {
+        let is_open =
+            |known: &PullRequest| known.head == self.pull.head && !known.checks.lets_pass();
+        match self.at_rest().filter(is_open) {
+            Some(known) => self.follow_checks(&known).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Changes whenever the pull request or its task does.
+    fn stamp(&self) -> String {
+        format!(
+            "{} {}",
+            self.pull.stamp(),
+            self.task.updated_at.timestamp_millis()
+        )
+    }
+
     /// What the task knows of its pull request, unless a run is at work. All is looked at afresh when that has pushed.
     fn at_rest(&self) -> Option<PullRequest> {
         self.task
@@ -151,7 +183,7 @@ impl Poll<'_> {
     }
 
     /// While checks are awaited, look again when their time to appear is over, if that is sooner than the next poll.
-    fn pause(&self) -> Duration {
+    fn pause(&self, usual: Duration) -> Duration {
         let settings = &self.context.workers.settings;
         let checks_due = self
             .task
@@ -159,8 +191,6 @@ impl Poll<'_> {
             .as_ref()
             .map(|known| known.head_seen_at + settings.checks_wait);
         let until_due = checks_due.and_then(|due| (due - Utc::now()).to_std().ok());
-        until_due.map_or(settings.poll, |due| {
-            settings.poll.min(due + Duration::from_millis(100))
-        })
+        until_due.map_or(usual, |due| usual.min(due + Duration::from_millis(100)))
     }
 }

@@ -32,6 +32,8 @@ const BACK_OFF: ExponentialBuilder = ExponentialBuilder::new()
     .with_max_delay(Duration::from_secs(150))
     .with_jitter()
     .without_max_times();
+/// The longest pause between repeats of a job's last attempt.
+const LAST_PAUSE: Duration = Duration::from_secs(8);
 
 pub(super) async fn run(
     workers: &Workers,
@@ -68,7 +70,11 @@ pub(super) async fn run(
                 tracing::info!(error, "its work failed");
                 workers.metrics.attempts(queue, false).inc();
             }
-            Some(Outcome::Retry { error, .. } | Outcome::Dead { error }) => {
+            Some(
+                Outcome::Retry { error, .. }
+                | Outcome::RetryLast { error, .. }
+                | Outcome::Dead { error },
+            ) => {
                 tracing::warn!(
                     error,
                     dead = matches!(outcome, Some(Outcome::Dead { .. })),
@@ -158,6 +164,14 @@ async fn work(context: &Context<'_>) -> Option<Outcome> {
             return Some(Outcome::Retry {
                 error: failure.to_string(),
                 after,
+            });
+        }
+        Err(failure @ (Failure::Passing(_) | Failure::Store(_)))
+            if context.claim.failing_for < context.workers.settings.retry_for =>
+        {
+            return Some(Outcome::RetryLast {
+                error: failure.to_string(),
+                after: after.min(LAST_PAUSE),
             });
         }
         Err(failure) => failure.to_string(),

@@ -278,7 +278,12 @@ async fn check(forge: Data<Forge>, Json(at): Json<At<Check>>) -> Result<Json<Val
 
 async fn review(forge: Data<Forge>, Json(mut at): Json<At<Review>>) -> Result<Json<Value>> {
     forge.change(&at.repo, |repo| {
-        at.what.comment.id = repo.next_id();
+        let id = repo.next_id();
+        at.what.comment = Comment {
+            id,
+            ..at.what.comment
+        }
+        .dated();
         for line in &mut at.what.comments {
             line.id = repo.next_id();
             line.author = at.what.comment.author.clone();

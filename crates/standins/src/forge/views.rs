@@ -164,7 +164,14 @@ pub(super) fn pull(forge: &Forge, repo: &Repo, issue: &Issue, pull: &Pull) -> Va
         Some(false) => "dirty",
         None => "unknown",
     };
-    let values = json!({ "merged": pull.merged, "mergeable": mergeable, "mergeable_state": state });
+    let mut values =
+        json!({ "merged": pull.merged, "mergeable": mergeable, "mergeable_state": state });
+    let reviews = pull.reviews.iter().map(|review| &review.comment);
+    let line_comments = pull.line_comments().map(|(_, comment)| comment);
+    let written = issue.comments.iter().chain(reviews).chain(line_comments);
+    if let Some(latest) = written.map(|comment| comment.updated_at).max() {
+        values["updated_at"] = json!(latest);
+    }
     filled(
         "pull-request",
         merged(listed_pull(forge, repo, issue, pull), values),

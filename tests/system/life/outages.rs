@@ -1,0 +1,46 @@
+//! A fault that passes within `PLANLOOP_RETRY_SECONDS` needs no retry by a user.
+
+use crate::harness::*;
+
+async fn fail(world: &World, method: &str, path: &str, times: u32) {
+    let fault = json!({ "method": method, "path": path, "status": 502, "times": times });
+    world.standins.forge("faults", fault).await;
+}
+
+#[tokio::test]
+async fn a_chat_and_a_job_outlast_their_attempts() {
+    let (world, app) = World::up_with(&[("PLANLOOP_RETRY_SECONDS", "600")]).await;
+    let overloaded = json!({ "status": 529, "headers": { "retry-after": "0" } });
+    // As many as a chat's call has attempts, and as `fetch_repo` has.
+    world.standins.script("chat", vec![overloaded; 4]).await;
+    fail(&world, "GET", REPO, 5).await;
+
+    let chat = app.api.planned().await;
+    assert_eq!(chat.session().await["phase"], "planning");
+    let fetch = "SELECT json_build_array(state, failed_attempts) FROM jobs WHERE kind = 'fetch_repo' AND failed_attempts > 0";
+    until("the fetch to be done", async || {
+        world.sql(fetch).await == [json!(["done", 5])]
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_job_that_fails_for_longer_dies_and_tells_its_user() {
+    let (world, app) = World::up_with(&[("PLANLOOP_RETRY_SECONDS", "600")]).await;
+    world.expect_trouble_with("file_issue");
+    let chat = app.api.planned().await;
+    fail(&world, "POST", "/issues", 1000).await;
+    chat.press_approve().await;
+
+    // As if it had spent its attempts over the last ten minutes.
+    let age = "UPDATE jobs SET attempts = 5, failing_since = failing_since - interval '10 minutes'
+               WHERE kind = 'file_issue' AND state = 'queued' AND failing_since IS NOT NULL RETURNING to_json(id)";
+    until("a failed attempt", async || {
+        !world.sql(age).await.is_empty()
+    })
+    .await;
+
+    let has_failed =
+        async || Some(chat.session().await).filter(|session| session["phase"] == "planning");
+    eventually("the approval to fail", has_failed).await["error"].holds("502");
+}
