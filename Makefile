@@ -11,12 +11,13 @@ export PLANLOOP_STATIC_RUNNER = $(TARGET)/$(HOST)/debug/planloop-runner
 
 .NOTPARALLEL:
 .PHONY: run build prepare release test test-rust test-browser test-interop test-upgrade test-gitea test-projects \
-	test-agents test-chaos test-kubernetes chromium static-runner chaos bench lint dist types sqlx packages-run packages-test packages-lint
+	test-agents test-chaos test-kubernetes test-recovery test-schema chromium static-runner chaos fuzz bench bench-browser \
+	lint dist types sqlx packages-run packages-test packages-lint
 
-run: build ## Install what is missing, build, and start; ARGS go to `planloop up`
+run: packages-run frontend/dist/index.html ## Install what is missing, build, and start; ARGS go to `planloop up`
+	cargo build --locked --bin planloop
 	@exec scripts/run $(PLANLOOP_BIN_DIR)/planloop $(ARGS)
 
-# With the tests, whose dependencies turn on features: building without them would compile much of the rest twice.
 build: packages-run frontend/dist/index.html
 	cargo build --locked --workspace --all-targets
 
@@ -54,11 +55,23 @@ test-chaos: build $(PYTHON) ## A short seeded run of `make chaos`
 test-kubernetes: build static-runner $(PYTHON) ## Needs root
 	$(PYTHON) -m pytest tests/kubernetes
 
+test-recovery: build $(PYTHON) ## Full disks, and a restore from a backup; needs root
+	$(PYTHON) -m pytest tests/recovery
+
+test-schema: build $(PYTHON) ## schemathesis, against the OpenAPI document
+	$(PYTHON) -m pytest tests/schema
+
 static-runner:
 	RUSTFLAGS='-C target-feature=+crt-static' cargo build --locked --package planloop-runner --bins --target $(HOST)
 
 chaos: release $(PYTHON) ## ARGS: see --help
 	cd tests && PLANLOOP_BIN_DIR=$(TARGET)/release $(PYTHON) -m chaos $(ARGS)
+
+fuzz: ## ARGS: the seconds for each parser, and then any of their names
+	scripts/fuzz $(TARGET) $(ARGS)
+
+bench-browser: release chromium
+	cd frontend && PLANLOOP_BIN_DIR=$(TARGET)/release npm run bench
 
 bench: release $(PYTHON) ## ARGS: see --help
 	@scripts/install-packages test

@@ -22,6 +22,8 @@ use crate::{
 /// Events repeat their framing for every token, so the wire carries far more than the reply.
 const WIRE_BYTES: usize = 64 * 1024 * 1024;
 const MAX_PARTS: usize = 1024;
+/// What nests deeper could be stored, but not read back from inside a history.
+const MAX_DEPTH: usize = 32;
 /// How long the end of a body is waited for, once its last event has come.
 pub(crate) const LAST_BYTES: Duration = Duration::from_millis(50);
 
@@ -137,7 +139,9 @@ impl Draft {
             // Providers emit blank text, and then refuse it when it is sent back.
             Part::Text(text) => (!text.trim().is_empty()).then_some(Block::Text { text }),
             Part::Thinking { text, signature } => Some(Block::Thinking { text, signature }),
-            Part::Native(kind, value) => Some(Block::Native { kind, value }),
+            Part::Native(kind, value) => {
+                (depth(&value) <= MAX_DEPTH).then_some(Block::Native { kind, value })
+            }
             Part::RedactedThinking(data) => Some(Block::RedactedThinking { data }),
             Part::Call {
                 id,
@@ -157,7 +161,7 @@ impl Draft {
                     },
                     input,
                     fault,
-                    extra,
+                    extra: extra.filter(|extra| depth(extra) <= MAX_DEPTH),
                 }))
             }
         });
@@ -183,8 +187,7 @@ fn read_arguments(arguments: &str, initial: Option<Value>) -> (Value, Option<Str
         arguments => serde_json::from_str(arguments),
     };
     match parsed {
-        // What nests deeper could be stored, but not read back from inside a history.
-        Ok(input) if depth(&input) > 32 => (
+        Ok(input) if depth(&input) > MAX_DEPTH => (
             json!({}),
             Some("The arguments are nested too deeply.".into()),
         ),
