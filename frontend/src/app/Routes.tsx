@@ -11,6 +11,7 @@ import { Boundary } from "../ui/Boundary";
 import { Button } from "../ui/Button";
 import { Empty } from "../ui/Empty";
 import { Loading } from "../ui/Loaded";
+import { onDemand } from "../ui/onDemand";
 import { Page } from "../ui/Page";
 import { useVisitId } from "./scrollPlaces";
 
@@ -19,7 +20,7 @@ const AuditPage = lazy(() => import("../audit/AuditPage"));
 const OutcomesPage = lazy(() => import("../outcomes/OutcomesPage"));
 const QueuesPage = lazy(() => import("../queues/QueuesPage"));
 const SetupPage = lazy(() => import("../setup/SetupPage"));
-const TaskPage = lazy(() => import("../tasks/TaskPage"));
+const TaskPage = onDemand("TaskPage", () => import("../tasks/TaskPage"));
 const UsersPage = lazy(() => import("../users/UsersPage"));
 
 function AdminOnly({ children }: { children: ReactNode }) {

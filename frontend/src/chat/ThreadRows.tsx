@@ -1,15 +1,16 @@
 import { Fragment, memo, useMemo, type ReactNode } from "react";
+import { shallow } from "zustand/shallow";
 import { useMe } from "../account/me";
-import type { ThreadEvent } from "../api/types";
+import type { Session, ThreadEvent } from "../api/types";
 import { SentFiles } from "../attachments/SentFiles";
 import { PlanCard } from "../plan/PlanCard";
 import { useSeat } from "../sharing/seat";
 import { Markdown } from "../text/Markdown";
+import { useMeasured } from "../ui/useMeasured";
 import { ActionOffer } from "./ActionOffer";
 import { ApprovalOffer } from "./ApprovalOffer";
+import { layOut, type PlacedRow } from "./layout";
 import { Notice, SessionMilestone, TaskMilestone } from "./Milestone";
-import { inReadingOrder } from "./readingOrder";
-import { toRows, type Row } from "./rows";
 import { ToolCall } from "./ToolCall";
 import { TurnEnding } from "./TurnEnding";
 import { UserMessage } from "./UserMessage";
@@ -18,25 +19,20 @@ import type { Work } from "./useWork";
 export function AssistantMessage({ text, streaming }: { text: string; streaming?: boolean }) {
   return (
     <article aria-label="Assistant" aria-busy={streaming}>
-      <Markdown text={text} />
+      <Markdown text={text} growing={streaming} />
     </article>
   );
 }
 
-interface RowProps {
+interface RowProps extends PlacedRow {
   conversationId: string;
-  row: Row;
-  /** Which of the rows of its type it is, from 1. */
-  number: number;
-  work: Work;
-  /** Whether the model is at work on something that may change the plan. */
+  /** The session of a row that is about a plan. */
+  session?: Session;
+  /** Whether the model is at work on something that may change that plan. */
   planMayChange: boolean;
-  /** No turn has been asked for since this row. */
-  endsTurns: boolean;
 }
 
-/** Memoised, so that a streaming reply redraws only itself. */
-const ThreadRow = memo(function ThreadRow({ conversationId, row, number, work, planMayChange, endsTurns }: RowProps) {
+function ThreadRow({ conversationId, row, number, gap, session, planMayChange, endsTurns }: RowProps) {
   const { user } = useMe();
   const { owner, role } = useSeat();
 
@@ -61,16 +57,9 @@ const ThreadRow = memo(function ThreadRow({ conversationId, row, number, work, p
       case "task_updated":
         return <TaskMilestone task={row.task} at={row.at} />;
       case "plan_proposed":
-        return <PlanCard mayChange={planMayChange} proposal={row} session={work.sessions.get(row.session_id)} />;
+        return <PlanCard mayChange={planMayChange} proposal={row} session={session} />;
       case "approval_offered":
-        return (
-          <ApprovalOffer
-            number={number}
-            mayChange={planMayChange}
-            revision={row.revision}
-            session={work.sessions.get(row.session_id)}
-          />
-        );
+        return <ApprovalOffer number={number} mayChange={planMayChange} revision={row.revision} session={session} />;
       case "action_offered":
         return <ActionOffer offer={row} number={number} />;
       case "notice":
@@ -79,24 +68,21 @@ const ThreadRow = memo(function ThreadRow({ conversationId, row, number, work, p
   };
 
   return (
-    <div data-seq={row.seq} data-type={row.type}>
+    <div data-seq={row.seq} data-type={row.type} data-gap={gap}>
       {content()}
     </div>
   );
-});
+}
 
-function layOut(events: ThreadEvent[]) {
-  const { above, below } = inReadingOrder(events);
-  const rows = toRows([...above, ...below]);
-  const firstBelow = rows.findIndex((row) => below.some(({ seq }) => seq === row.seq));
-  const lastOfTurns = above.findLast(({ type }) => ["user_message", "retry_requested", "turn_ended"].includes(type));
-  const counts = new Map<Row["type"], number>();
-  const numbers = rows.map(({ type }) => {
-    const number = (counts.get(type) ?? 0) + 1;
-    counts.set(type, number);
-    return number;
-  });
-  return { rows, numbers, replyAt: firstBelow < 0 ? rows.length : firstBelow, lastOfTurns };
+/** A new event redraws only the rows that it changes. A tool call's row is a new object each time. */
+const KeptRow = memo(
+  ThreadRow,
+  ({ row: was, ...before }, { row, ...after }) => shallow(was, row) && shallow(before, after),
+);
+
+/** A run of rows, which the browser skips while it is far from the screen. */
+function Stretch({ children }: { children: ReactNode }) {
+  return <div className={useMeasured() ? "stretch measured" : "stretch"}>{children}</div>;
 }
 
 interface Props {
@@ -109,18 +95,26 @@ interface Props {
 }
 
 export function ThreadRows({ conversationId, events, work, planMayChange, children }: Props) {
-  const { rows, numbers, replyAt, lastOfTurns } = useMemo(() => layOut(events), [events]);
-  const stored = rows.map((row, index) => (
-    <ThreadRow
-      key={row.seq}
-      conversationId={conversationId}
-      row={row}
-      number={numbers[index] ?? 1}
-      work={work}
-      planMayChange={planMayChange}
-      endsTurns={row === lastOfTurns}
-    />
-  ));
+  const stretches = useMemo(() => {
+    const draw = (placed: PlacedRow) => {
+      const { row } = placed;
+      const isAboutPlan = row.type === "plan_proposed" || row.type === "approval_offered";
+      return (
+        <KeptRow
+          key={row.seq}
+          {...placed}
+          conversationId={conversationId}
+          session={isAboutPlan ? work.sessions.get(row.session_id) : undefined}
+          planMayChange={isAboutPlan && planMayChange}
+        />
+      );
+    };
+    return layOut(events).map(({ key, items }) => ({ key, items: items.map((item) => item && draw(item)) }));
+  }, [conversationId, events, work, planMayChange]);
+
   // In one list, a row keeps its state as the reply passes it.
-  return [...stored.slice(0, replyAt), <Fragment key="reply">{children}</Fragment>, ...stored.slice(replyAt)];
+  const reply = <Fragment key="reply">{children}</Fragment>;
+  return stretches.map(({ key, items }) => (
+    <Stretch key={key}>{items.includes(null) ? items.map((item) => item ?? reply) : items}</Stretch>
+  ));
 }

@@ -13,7 +13,7 @@ export function useSeen(scrollerRef: RefObject<HTMLElement | null>, newest: numb
     const { bottom } = scroller.getBoundingClientRect();
     const rows = scroller.querySelectorAll<HTMLElement>("[data-seq]");
     let shown = newest;
-    for (let index = rows.length - 1; index >= 0; index--) {
+    for (let index = rows.length - 1; index >= 0 && shown > seen.current; index--) {
       const row = rows.item(index);
       if (row.getBoundingClientRect().top < bottom) break;
       shown = Math.min(shown, Number(row.dataset.seq) - 1);

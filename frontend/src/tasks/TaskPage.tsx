@@ -1,6 +1,5 @@
 import { Tabs } from "@base-ui/react/tabs";
 import { useQuery } from "@tanstack/react-query";
-import { lazy } from "react";
 import { Link, useSearchParams } from "wouter";
 import { AgentName } from "../agents/AgentName";
 import type { Task } from "../api/types";
@@ -12,6 +11,7 @@ import { capitalised } from "../text/format";
 import { Badge } from "../ui/Badge";
 import { Deferred } from "../ui/Deferred";
 import { Loaded } from "../ui/Loaded";
+import { onDemand } from "../ui/onDemand";
 import { Page } from "../ui/Page";
 import { BranchBadge } from "./BranchBadge";
 import { checksLook, taskLook } from "./looks";
@@ -26,7 +26,7 @@ import { TaskNotes } from "./TaskNotes";
 import { TaskOverview } from "./TaskOverview";
 import { useTask } from "./taskQueries";
 
-const TaskChanges = lazy(() => import("./TaskChanges"));
+const TaskChanges = onDemand("TaskChanges", () => import("./TaskChanges"));
 
 function TaskPlan({ task: { session_id, revision } }: { task: Task }) {
   return (

@@ -1,6 +1,7 @@
 import { useMemo, useState } from "react";
 import type { FileChange } from "../api/types";
 import { Button } from "../ui/Button";
+import { useMeasured } from "../ui/useMeasured";
 import { ChangedFile, LineCounts } from "./ChangedFile";
 import { count } from "./format";
 import { patchesByPath } from "./gitDiff";
@@ -26,9 +27,10 @@ function rowsOf(files: FileChange[], diff: string) {
 export function ChangedFiles({ files, diff }: { files: FileChange[]; diff: string }) {
   const rows = useMemo(() => rowsOf(files, diff), [files, diff]);
   const [shown, setShown] = useState(FILES_AT_ONCE);
+  const isMeasured = useMeasured();
   const total = (of: "added" | "removed") => files.reduce((sum, file) => sum + file[of], 0);
   return (
-    <div className="stack">
+    <div className={isMeasured ? "stack measured" : "stack"}>
       <p className="row muted">
         {count(files.length, "file")} changed <LineCounts added={total("added")} removed={total("removed")} />
       </p>

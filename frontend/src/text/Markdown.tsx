@@ -9,8 +9,9 @@ export function preloadMarkdown() {
   cache.query(rendererQuery).catch(() => undefined);
 }
 
-export const Markdown = memo(function Markdown({ text }: { text: string }) {
+export const Markdown = memo(function Markdown({ text, growing }: { text: string; growing?: boolean }) {
   const { data: renderer, isPending } = useRenderer();
+  const Tree = growing ? renderer?.GrowingTree : renderer?.MarkdownTree;
   const plain = (
     <p className={isPending ? "verbatim unrendered" : "verbatim"}>
       <InlineCode text={text} />
@@ -18,7 +19,7 @@ export const Markdown = memo(function Markdown({ text }: { text: string }) {
   );
   return (
     <div className="markdown">
-      <Boundary fallback={plain}>{renderer ? <renderer.MarkdownTree text={text} /> : plain}</Boundary>
+      <Boundary fallback={plain}>{Tree ? <Tree text={text} /> : plain}</Boundary>
     </div>
   );
 });

@@ -1,4 +1,4 @@
-import type { ReactNode } from "react";
+import { memo, type ReactNode } from "react";
 import ReactMarkdown, { type Components, type Options } from "react-markdown";
 import remarkGfm from "remark-gfm";
 import { ExternalLink } from "../ui/ExternalLink";
@@ -39,10 +39,10 @@ const components: Components = {
 const plugins: Options["remarkPlugins"] = [[remarkGfm, { singleTilde: false }]];
 const unfiltered = (url: string) => url;
 
-export function MarkdownTree({ text }: { text: string }) {
+export const MarkdownTree = memo(function MarkdownTree({ text }: { text: string }) {
   return (
     <ReactMarkdown components={components} remarkPlugins={plugins} urlTransform={unfiltered}>
       {text}
     </ReactMarkdown>
   );
-}
+});

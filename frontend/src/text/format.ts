@@ -16,7 +16,10 @@ const TERMINAL_CODES = /\x1b\[[0-9;?]*[A-Za-z]/g;
 
 /** Without colours. Of a line that is drawn many times, as a progress bar is, the last state stays. */
 export function terminalText(output: string): string {
-  const lines = output.replace(TERMINAL_CODES, "").split("\n");
+  const text = output.replace(TERMINAL_CODES, "");
+  if (!text.includes("\r")) return text;
+
+  const lines = text.split("\n");
   return lines.map((line) => line.split("\r").findLast(Boolean) ?? "").join("\n");
 }
 

@@ -8,14 +8,18 @@ const offsetIn = (scroller: Element, row: Element) =>
   row.getBoundingClientRect().top - scroller.getBoundingClientRect().top;
 
 function placeIn(scroller: HTMLElement): ScrollPlace {
-  const rows = [...scroller.querySelectorAll<HTMLElement>("[data-seq]")];
+  // A page has no rows of its own: those in it belong to a log that scrolls by itself.
+  const rows = scroller.matches("[role=log]") ? [...scroller.querySelectorAll<HTMLElement>("[data-seq]")] : [];
   const row = rows.find((each) => offsetIn(scroller, each) + each.offsetHeight > 0);
   return { top: scroller.scrollTop, row: row && { seq: Number(row.dataset.seq), offset: offsetIn(scroller, row) } };
 }
 
 function topOf({ top, row }: ScrollPlace, scroller: HTMLElement): number {
   const found = row && scroller.querySelector(`[data-seq="${row.seq}"]`);
-  return found ? scroller.scrollTop + offsetIn(scroller, found) - row.offset : top;
+  if (!found) return top;
+
+  // A block of a log has its full height only once it is in view, so it must not be passed.
+  return scroller.scrollTop + offsetIn(scroller, found) + Math.min(-row.offset, found.clientHeight);
 }
 
 /**
