@@ -3,42 +3,28 @@
 import asyncio
 import random
 import socket
+import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
 
 import aiohttp
 
 from rig import Json
 
-PATIENCE = 120
-"""Seconds without progress after which a conversation counts as stuck."""
-
-
-@dataclass
-class Diary:
-    """What one client was told, with nothing sorted or left out."""
-
-    conversation: str = ""
-    events: list[Json] = field(default_factory=list)
-    # The client_id, the text, and the seq that came back.
-    acknowledged: list[tuple[str, str, int]] = field(default_factory=list)
-    # The sessions that the user approved, by button or in words.
-    approved: set[str] = field(default_factory=set)
-    last_seq: int = 0
-    gave_up: str | None = None
-
-
-class StuckError(Exception):
-    pass
+from .diary import Diary
+from .patience import PATIENCE, Patience, StuckError
 
 
 class Client:
-    def __init__(self, http: aiohttp.ClientSession, urls: list[str], chance: random.Random) -> None:
-        self.http, self.urls, self.chance = http, urls, chance
+    def __init__(self, http: aiohttp.ClientSession, urls: list[str], chance: random.Random, patience: Patience) -> None:
+        self.http, self.urls, self.chance, self.patience = http, urls, chance, patience
         self.diary = Diary()
         self.socket: aiohttp.ClientWebSocketResponse | None = None
         self.news = asyncio.Event()
+
+    @property
+    def path(self) -> str:
+        return f"/conversations/{self.diary.conversation}"
 
     def url(self, path: str) -> str:
         return f"{self.chance.choice(self.urls)}/api/v1{path}"
@@ -66,7 +52,7 @@ class Client:
         client_id = f"message-{len(diary.acknowledged)}"
         message = {"text": text, "client_id": client_id, "seen_seq": self.seen}
         copies = 2 if self.chance.random() < 0.2 else 1
-        path = f"/conversations/{diary.conversation}/messages"
+        path = f"{self.path}/messages"
         answers = await asyncio.gather(*(self.request("POST", path, message) for _ in range(copies)))
         if None in answers:
             raise StuckError(f"the message {text!r} was refused")
@@ -77,12 +63,19 @@ class Client:
     def seen(self) -> int:
         return int(self.diary.events[-1]["seq"]) if self.diary.events else 0
 
+    def shown(self, *types: str) -> list[Json]:
+        return [event for event in self.diary.events if event["type"] in types]
+
+    def latest(self, subject: str) -> Json:
+        updates = self.shown(f"{subject}_updated")
+        return updates[-1][subject] if updates else None
+
     async def listen(self) -> None:
         """Runs until it is cancelled."""
         while True:
             with suppress(aiohttp.ClientError, OSError):
                 async with asyncio.timeout(5):
-                    url = self.url(f"/conversations/{self.diary.conversation}/ws?after={self.seen}")
+                    url = self.url(f"{self.path}/ws?after={self.seen}")
                     self.socket = await self.http.ws_connect(url, timeout=aiohttp.ClientWSTimeout(ws_close=1))
                 async with self.socket:
                     async for frame in self.socket:
@@ -100,10 +93,26 @@ class Client:
         return False
 
     async def until(self, what: str, condition: Callable[[], object]) -> None:
-        try:
-            async with asyncio.timeout(PATIENCE):
-                while not condition():
-                    self.news.clear()
+        began = time.monotonic()
+        while not condition():
+            if (left := self.patience.left(began)) <= 0:
+                raise StuckError(f"waited {PATIENCE} s for {what}, having seen {self.seen} events")
+            self.news.clear()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(left):
                     await self.news.wait()
-        except TimeoutError:
-            raise StuckError(f"waited {PATIENCE} s for {what}, having seen {self.seen} events") from None
+
+    async def until_task(self, what: str, condition: Callable[[Json], object]) -> None:
+        await self.until(f"the task {what}", lambda: condition(self.latest("task")))
+
+    async def catch_up(self) -> None:
+        """Waits for every event that has been stored by now."""
+        self.diary.last_seq = (await self.request("GET", self.path))["last_seq"]
+        await self.until("the last events", lambda: self.seen >= self.diary.last_seq)
+
+    async def press(self, path: str | None, body: Json, effect: str) -> None:
+        """Presses a button, or with no path only waits, until one more event of the type `effect` is shown."""
+        before = len(self.shown(effect))
+        if path:
+            await self.request("POST", path, body)
+        await self.until(f"{effect} after {path or 'waiting'}", lambda: len(self.shown(effect)) > before)

@@ -7,8 +7,13 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
 from rig import Planloop, Standins, free_port, run_planloop
-from rig.forge_proxy import ForgeProxy
 from rig.stores import Database, Stores, connect
+
+from . import acp
+from .loopback import serving
+from .merge_proxy import MergeProxy
+from .model_proxy import ModelProxy, running_model_proxy
+from .webhook import Webhook
 
 GATEWAYS, WORKERS = 2, 3
 
@@ -51,11 +56,24 @@ class Node:
 
 
 class Cluster:
-    def __init__(self, folder: Path, stores: Stores, standins: Standins, proxies: list[ForgeProxy]) -> None:
-        self.stores, self.standins = stores, standins
+    def __init__(
+        self,
+        folder: Path,
+        stores: Stores,
+        standins: Standins,
+        proxies: list[MergeProxy],
+        model: ModelProxy,
+        webhook: Webhook,
+    ) -> None:
+        self.stores, self.standins, self.model, self.webhook = stores, standins, model, webhook
+        folder.mkdir()
         self.settings = {
             **standins.settings(),
             **stores.new_database("planloop"),
+            "GITHUB_SERVER_URL": standins.url,
+            "ANTHROPIC_BASE_URL": model.url,
+            "PLANLOOP_CONFIG": str(acp.write_config(folder.absolute(), model.url)),
+            "PLANLOOP_NOTIFY_HOSTS": webhook.address,
             "PLANLOOP_POLL_SECONDS": "2",
             "PLANLOOP_SETTLE_SECONDS": "3",
             "PLANLOOP_SANDBOX": "preferred",
@@ -68,7 +86,7 @@ class Cluster:
             Node("gateway", index, folder, self.settings | {"PLANLOOP_LISTEN": address})
             for index, address in enumerate(addresses)
         ]
-        self.proxies: dict[Node, ForgeProxy] = {}
+        self.proxies: dict[Node, MergeProxy] = {}
         for index, proxy in enumerate(proxies):
             own = {"GITHUB_API_URL": proxy.api_url, "PLANLOOP_RUNNER_GATEWAY_URL": self.urls[index % GATEWAYS]}
             self.proxies[Node("worker", index, folder, self.settings | own)] = proxy
@@ -89,8 +107,11 @@ class Cluster:
 async def running_cluster(folder: Path, look_up: bool = True) -> AsyncIterator[Cluster]:
     async with AsyncExitStack() as stack:
         stores, standins = stack.enter_context(Stores(folder)), stack.enter_context(Standins(folder))
-        proxies = [await stack.enter_async_context(ForgeProxy(standins.url, not look_up)) for _ in range(WORKERS)]
-        cluster = Cluster(folder / "planloop", stores, standins, proxies)
+        proxies = [await stack.enter_async_context(MergeProxy(standins.url, not look_up)) for _ in range(WORKERS)]
+        model = await stack.enter_async_context(running_model_proxy(standins.url))
+        webhook = Webhook()
+        webhook.address = await stack.enter_async_context(serving(webhook.receive))
+        cluster = Cluster(folder / "planloop", stores, standins, proxies, model, webhook)
         run_planloop(folder, cluster.settings, "migrate")
         for node in cluster.nodes:
             stack.callback(node.stop)

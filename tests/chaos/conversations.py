@@ -10,14 +10,20 @@ from pathlib import Path
 
 import aiohttp
 
-from rig import ADMIN_TOKEN
+from rig import ADMIN_TOKEN, checked
 
-from . import checker
-from .client import PATIENCE, Client, Diary
+from . import checker, figures
+from .checks.proofs import lack_of_proof
+from .client import Client
 from .cluster import Cluster, running_cluster
+from .diary import Diary
 from .evidence import Evidence, gather, unfinished
 from .faults import FAULTS, Faults
+from .habits import Habits
+from .history import keep_history
+from .late_requests import THAW_MARGIN
 from .open_pulls import OpenPull, open_pulls
+from .patience import PATIENCE
 from .report import Report
 from .resumption import LIMITS, resumptions
 from .schedule import Schedule
@@ -25,28 +31,17 @@ from .user import User
 
 AT_ONCE = 40
 PER_REPOSITORY = 20
-# About so many pull requests stay open until the faults are over. Each is polled all that time.
-LEFT_OPEN = 20
 
 
 async def drive(cluster: Cluster, schedule: Schedule, repos: list[str], count: int, seed: int) -> list[Diary]:
     seats, clients, diaries = asyncio.Semaphore(AT_ONCE), schedule.faults.clients, []
 
     async def visit(http: aiohttp.ClientSession, index: int) -> None:
-        await schedule.cues[index * len(schedule.cues) // count].wait()
+        await schedule.cue(index / count)
         async with seats:
-            client = Client(http, cluster.urls, random.Random(f"{seed}:{index}"))
+            client = Client(http, cluster.urls, random.Random(f"{seed}:{index}"), schedule.faults.patience)
             clients.add(client)
-            repo = repos[index % len(repos)]
-            user = User(
-                client,
-                cluster.standins,
-                repo,
-                approves_in_words=index % 2 == 1,
-                fails_a_check=index % 3 == 0,
-                merges=index % max(2, count // LEFT_OPEN) != 0,
-            )
-            await user.converse()
+            await User(client, cluster.standins, repos[index % len(repos)], Habits.of(index, count)).converse()
             clients.remove(client)
         diaries.append(client.diary)
         if len(diaries) % 50 == 0:
@@ -66,7 +61,7 @@ async def merge_once_proved(cluster: Cluster, repos: list[str]) -> list[OpenPull
     deadline = time.monotonic() + PATIENCE
     while True:
         pulls = await asyncio.to_thread(open_pulls, cluster, repos)
-        if not any(map(checker.lack_of_proof, pulls)) or time.monotonic() > deadline:
+        if not any(map(lack_of_proof, pulls)) or time.monotonic() > deadline:
             break
         await asyncio.sleep(1)
     for pull in pulls:
@@ -79,14 +74,14 @@ async def merge_once_proved(cluster: Cluster, repos: list[str]) -> list[OpenPull
 async def settle(cluster: Cluster) -> None:
     """Waits until nothing is unfinished, and has stayed so for longer than a thawed worker needs to ask for more."""
     deadline, last_busy = time.monotonic() + PATIENCE, time.monotonic()
-    while time.monotonic() < min(deadline, last_busy + checker.THAW_MARGIN):
+    while time.monotonic() < min(deadline, last_busy + THAW_MARGIN):
         await asyncio.sleep(0.2)
         if await asyncio.to_thread(unfinished, cluster):
             last_busy = time.monotonic()
 
 
 def judge(evidence: Evidence) -> Report:
-    report = Report(figures={**checker.counts(evidence)})
+    report = Report(figures={**figures.counts(evidence)})
     report.figures["faults"] = dict(sorted(Counter(strike.name for strike in evidence.strikes).items()))
     report.breaches = {guarantee: list(check(evidence)) for guarantee, check in checker.CHECKS.items()}
     for kind, limit in LIMITS.items():
@@ -108,6 +103,10 @@ async def run(
         repos = [f"chaos/repo-{index}" for index in range(count // PER_REPOSITORY + 1)]
         for repo in repos:
             cluster.standins.create_repo(repo)
+            keep_history(cluster.standins, repo)
+        with cluster.gateways[0].process.api() as api:
+            target = {"kind": "webhook", "url": f"http://{cluster.webhook.address}/hook"}
+            checked(api.http.put("/me/notifications", json={"targets": [target]}))
         schedule = Schedule(Faults(cluster, set()), list(faults), seed, rounds)
         try:
             diaries = await drive(cluster, schedule, repos, count, seed)

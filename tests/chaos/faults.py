@@ -12,20 +12,30 @@ from functools import partial
 import psutil
 import psycopg
 
+from rig import Json
 from rig.stores import number
 
-from .client import PATIENCE, Client
+from .acp import AGENT_CALL
+from .client import Client
 from .cluster import Cluster, Node
+from .patience import PATIENCE, Patience
 
 AIM_SECONDS = 5
 # Longer than a lease (6 s for a turn, 10 s for a job) and the sweep that finds it.
 FROZEN_SECONDS = {"gateway": 8, "worker": 13}
+OUTAGE_SECONDS = 55
+# The words of a failure that is permanent by design, by which a user's retry is put down to it.
+REFUSAL = "Refused by the fault run"
 
 HELD = """SELECT count(*) FROM chaos.trail t WHERE process = %s AND what = 'take' AND subject IN (
               SELECT id FROM conversations WHERE lease_holder IS NOT NULL
               UNION ALL SELECT id FROM jobs WHERE state = 'running'
           ) AND NOT EXISTS (SELECT FROM chaos.trail WHERE subject = t.subject AND id > t.id AND what = 'take')"""
-BETWEEN_STEPS = "SELECT count(*) FROM runs WHERE state = 'running' AND checkpoint_steps = '{1}'"
+BETWEEN_STEPS = """SELECT count(*) FROM runs
+                   WHERE state = 'running' AND checkpoint_steps = '{1}' AND implementer ->> 'kind' = 'builtin'"""
+# trail.sql has the other side of this lock.
+CLOSE_GATE = "SELECT pg_advisory_lock(1, 1)"
+AT_GATE = "SELECT usename FROM pg_stat_activity WHERE pg_backend_pid() = ANY(pg_blocking_pids(pid))"
 # What the stand-in model says as it does the first step, so only a later call holds it.
 FIRST_STEP = "Starting with the option itself."
 
@@ -49,6 +59,7 @@ class Faults:
         self.stores, self.standins = cluster.stores, cluster.standins
         # Held while a store is down. A process does not start without its stores.
         self.stores_up = asyncio.Lock()
+        self.patience = Patience()
 
     def holds(self, node: Node) -> bool:
         """Whether the process has the lease of a turn or of a job."""
@@ -160,6 +171,28 @@ class Faults:
         finally:
             thawed.set()
 
+    async def stop_at_gate(self) -> Node | None:
+        """Freezes a worker that is committing its note of a request for an issue. The commit then goes through."""
+        deadline = time.monotonic() + AIM_SECONDS
+        with suppress(psycopg.OperationalError), await asyncio.to_thread(self.cluster.database) as database:
+            await asyncio.to_thread(database.execute, CLOSE_GATE)
+            while time.monotonic() < deadline:
+                waiting = {row["usename"] for row in await asyncio.to_thread(database.execute, AT_GATE)}
+                for node in self.cluster.workers:
+                    if node.life in waiting and not node.troubled.locked():
+                        await node.troubled.acquire()
+                        node.signal(signal.SIGSTOP)
+                        return node
+                if waiting:
+                    break
+                await asyncio.sleep(0.05)
+        return None
+
+    async def freeze_before_request(self, strike: Strike, _: random.Random) -> None:
+        """The worker has proved its lease for a request for an issue, and can send that only after the thaw."""
+        if node := await self.stop_at_gate():
+            await self.thaw_later(node, strike)
+
     async def flush_redis(self, strike: Strike, _: random.Random) -> None:
         async with self.stores_up:
             strike.begin()
@@ -198,12 +231,20 @@ class Faults:
                 client.drop_socket()
             await asyncio.sleep(0.3)
 
-    async def model_before(self, strike: Strike, chance: random.Random) -> None:
-        """A 400 is not retried, so it fails a turn and a run, which their users must retry."""
-        strike.begin()
+    async def fail_model(self, replies: Callable[[], list[Json]]) -> None:
         for role in ("chat", "runner", "judge"):
-            statuses = [400, *chance.choices([429, 500, 529], k=2)]
-            await asyncio.to_thread(self.standins.script, role, *({"status": status} for status in statuses))
+            await asyncio.to_thread(self.standins.script, role, *replies())
+        # The outside agent offers no tools, so the stand-in takes its calls for those of a summary.
+        await asyncio.to_thread(self.standins.script, "summary", *replies(), when=AGENT_CALL)
+
+    async def model_before(self, strike: Strike, chance: random.Random) -> None:
+        strike.begin()
+        await self.fail_model(lambda: [{"status": status} for status in chance.choices([429, 500, 529], k=2)])
+
+    async def model_refuses(self, strike: Strike, _: random.Random) -> None:
+        """A 400 is not retried, so it fails a turn, a consent check and runs, which their users must retry."""
+        strike.begin()
+        await self.fail_model(lambda: [{"status": 400, "error": REFUSAL}])
 
     async def model_after(self, strike: Strike, _: random.Random) -> None:
         strike.begin()
@@ -211,25 +252,47 @@ class Faults:
         for role in ("chat", "runner"):
             replies = [begun | {"fault": fault} for fault in ("cut", "error_event")]
             await asyncio.to_thread(self.standins.script, role, *replies)
+        await asyncio.to_thread(self.standins.script, "summary", {"text": "So", "fault": "cut"}, when=AGENT_CALL)
 
-    async def fail_forge(self, method: str, path: str, status: int, times: int, after: bool) -> None:
-        fault = {"method": method, "path": path, "status": status, "times": times, "after": after}
+    async def fail_forge(self, method: str, path: str, status: int, times: int, **more: Json) -> None:
+        fault = {"method": method, "path": path, "status": status, "times": times, **more}
         await asyncio.to_thread(self.standins.control, "/forge/faults", **fault)
 
-    async def forge_before(self, strike: Strike, chance: random.Random) -> None:
-        """The 422 is not retried, so it fails an approval, which its user must give again."""
+    async def forge_refuses(self, strike: Strike, _: random.Random) -> None:
+        """A 422 is not retried, so it fails an approval, which its user must give again."""
         strike.begin()
-        await self.fail_forge("POST", "/issues", 422, 1, after=False)
+        await self.fail_forge("POST", "/issues", 422, 1, message=REFUSAL)
+
+    async def forge_before(self, strike: Strike, chance: random.Random) -> None:
+        strike.begin()
         for path in ("/issues", "/pulls", "/comments", "/git-receive-pack", "/git-upload-pack"):
             await self.fail_forge("POST", path, chance.choice([500, 502, 503]), chance.randint(1, 2), after=False)
-        for method in ("GET", "PATCH"):
+        for method in ("GET", "PATCH", "PUT"):
             await self.fail_forge(method, "", 502, chance.randint(1, 3), after=False)
 
     async def forge_after(self, strike: Strike, chance: random.Random) -> None:
         strike.begin()
         posts = [("POST", path) for path in ("/issues", "/pulls", "/comments", "/git-receive-pack")]
-        for method, path in (*posts, ("PATCH", "")):
+        for method, path in (*posts, ("PATCH", ""), ("PUT", "/merge")):
             await self.fail_forge(method, path, chance.choice([500, 502, 504]), chance.randint(1, 3), after=True)
+
+    async def outage(self, strike: Strike) -> None:
+        strike.begin()
+        self.patience.outage_ends = time.monotonic() + OUTAGE_SECONDS
+        await asyncio.sleep(OUTAGE_SECONDS)
+
+    async def model_down(self, strike: Strike, _: random.Random) -> None:
+        self.cluster.model.is_down = True
+        await self.outage(strike)
+        self.cluster.model.is_down = False
+
+    async def forge_down(self, strike: Strike, _: random.Random) -> None:
+        """Its API and git alike. The failures that other faults have left waiting end with it."""
+        await asyncio.to_thread(self.standins.clear_faults)
+        for method in ("GET", "POST", "PATCH", "PUT", "DELETE"):
+            await self.fail_forge(method, "", 503, 10**9, message="The forge is down.")
+        await self.outage(strike)
+        await asyncio.to_thread(self.standins.clear_faults)
 
 
 FAULTS: dict[str, Callable[[Faults, Strike, random.Random], Awaitable[None]]] = {
@@ -240,13 +303,20 @@ FAULTS: dict[str, Callable[[Faults, Strike, random.Random], Awaitable[None]]] = 
         Faults.kill_runner,
         Faults.freeze_gateway,
         Faults.freeze_worker,
+        Faults.freeze_before_request,
         Faults.flush_redis,
         Faults.restart_redis,
         Faults.restart_postgres,
         Faults.drop_sockets,
         Faults.model_before,
         Faults.model_after,
+        Faults.model_refuses,
+        Faults.model_down,
         Faults.forge_before,
         Faults.forge_after,
+        Faults.forge_refuses,
+        Faults.forge_down,
     )
 }
+OUTAGES = ("model-down", "forge-down")
+WORKER_FREEZES = ("freeze-worker", "freeze-before-request")

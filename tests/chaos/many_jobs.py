@@ -6,8 +6,8 @@ from pathlib import Path
 
 from rig.stores import Database, number
 
-from .client import PATIENCE
 from .cluster import Cluster, running_cluster
+from .patience import PATIENCE
 from .report import Report
 
 # Each of the three workers may top the queue up to 256 in the same instant.

@@ -1,6 +1,6 @@
--- Triggers that note which process takes, uses and gives up each lease, each change of a session's status, and
--- the steps that are ticked when a run saves its work or gets another runner.
--- They only watch. A row commits with the change that it describes, so the trail misses nothing between two polls.
+-- Triggers that note which process takes, uses and gives up each lease, each change of a session's status, the
+-- steps that are ticked when a run saves its work or gets another runner, a task's open requests, and the inbox's news.
+-- They change nothing. A row commits with the change that it describes, so the trail misses nothing between polls.
 CREATE SCHEMA chaos;
 CREATE TABLE chaos.trail (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
@@ -8,6 +8,7 @@ CREATE TABLE chaos.trail (
     subject uuid NOT NULL,
     what text NOT NULL,
     ticks jsonb,
+    content jsonb,
     process text NOT NULL DEFAULT current_user,
     at double precision NOT NULL DEFAULT extract(epoch FROM clock_timestamp())
 );
@@ -30,9 +31,16 @@ END $$;
 CREATE TRIGGER watch AFTER UPDATE ON conversations FOR EACH ROW EXECUTE FUNCTION chaos.watch_turn();
 
 CREATE FUNCTION chaos.watch_job() RETURNS trigger LANGUAGE plpgsql AS $$
+DECLARE
+    taken boolean := new.state = 'running' AND new.claim <> old.claim;
+    released boolean := new.state <> 'running' AND old.state = 'running';
 BEGIN
-    PERFORM chaos.note('job', new.id, 'take', new.state = 'running' AND new.claim <> old.claim);
-    PERFORM chaos.note('job', new.id, 'release', new.state <> 'running' AND old.state = 'running');
+    PERFORM chaos.note('job', new.id, 'take', taken);
+    PERFORM chaos.note('job', new.id, 'release', released);
+    IF new.kind = 'file_issue' THEN
+        PERFORM chaos.note('filing', new.subject, 'take', taken);
+        PERFORM chaos.note('filing', new.subject, 'release', released);
+    END IF;
     RETURN NULL;
 END $$;
 CREATE TRIGGER watch AFTER UPDATE ON jobs FOR EACH ROW EXECUTE FUNCTION chaos.watch_job();
@@ -69,3 +77,28 @@ END $$;
 -- Deferred, since the same transaction may write the checklist later.
 CREATE CONSTRAINT TRIGGER watch AFTER UPDATE ON runs INITIALLY DEFERRED
     FOR EACH ROW WHEN (new.restarts > old.restarts) EXECUTE FUNCTION chaos.watch_restart();
+
+CREATE FUNCTION chaos.watch_backlog() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO chaos.trail (kind, subject, what, content) VALUES ('backlog', new.id, 'change', new.backlog);
+    RETURN NULL;
+END $$;
+CREATE TRIGGER watch AFTER UPDATE ON tasks
+    FOR EACH ROW WHEN (new.backlog <> old.backlog) EXECUTE FUNCTION chaos.watch_backlog();
+
+CREATE FUNCTION chaos.watch_inbox() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO chaos.trail (kind, subject, what, content)
+    SELECT 'inbox', new.id, 'news', to_jsonb(new) WHERE (new.kind, new.detail) IS DISTINCT FROM (old.kind, old.detail);
+    RETURN NULL;
+END $$;
+CREATE TRIGGER watch AFTER INSERT OR UPDATE ON inbox FOR EACH ROW EXECUTE FUNCTION chaos.watch_inbox();
+
+-- The gate at which the fault freeze-before-request catches a worker. It is deferred, so the worker waits in its COMMIT.
+CREATE FUNCTION chaos.pass_gate() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM pg_advisory_xact_lock_shared(1, 1);
+    RETURN NULL;
+END $$;
+CREATE CONSTRAINT TRIGGER gate AFTER UPDATE ON sessions INITIALLY DEFERRED
+    FOR EACH ROW WHEN (new.issue_requests > old.issue_requests) EXECUTE FUNCTION chaos.pass_gate();

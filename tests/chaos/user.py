@@ -1,40 +1,43 @@
 """A person who takes one conversation from its first message to an open or merged pull request, whatever fails."""
 
 import asyncio
-import time
 
 from rig import Json, Standins
 
-from .client import PATIENCE, Client, StuckError
+from .client import Client
+from .diary import Retry
+from .habits import Habits
+from .owner import Owner
+from .patience import StuckError
 
 MOST_STEPS = 60
 SMALL_TALK = ["Count to 50.", "Check the plan three times, then count to 50."]
-ASKING = {"calls": [{"name": "ask_user", "input": {"question": "May I change the test?"}}]}
 
 
 class User:
-    def __init__(
-        self, client: Client, standins: Standins, repo: str, approves_in_words: bool, fails_a_check: bool, merges: bool
-    ) -> None:
-        """One who `merges` does so at once, without waiting for the proof. Any other leaves the pull request open."""
-        self.client, self.standins, self.repo, self.approves_in_words = client, standins, repo, approves_in_words
-        self.fails_a_check = fails_a_check
-        self.merges = merges
+    def __init__(self, client: Client, standins: Standins, repo: str, habits: Habits) -> None:
+        self.client, self.standins, self.repo, self.habits = client, standins, repo, habits
         self.diary = client.diary
+        self.diary.agent = habits.agent
+        self.owner = Owner(client, standins, habits)
+        self.target = repo
         self.requests_for_a_plan = 0
+        # The last event that they had seen when they last approved.
+        self.approved_at = 0
 
     async def converse(self) -> None:
         listening = None
         try:
             self.diary.conversation = (await self.client.request("POST", "/conversations", {}))["id"]
             listening = asyncio.create_task(self.client.listen())
+            if self.habits.needs_own_base:
+                await self.branch_off()
             if self.client.chance.random() < 0.3:
                 # The second message does not wait for the first one's turn.
                 await self.client.send(SMALL_TALK[1])
                 await self.say(SMALL_TALK[0])
             await self.reach_end()
-            self.diary.last_seq = (await self.client.request("GET", self.path))["last_seq"]
-            await self.client.until("the last events", lambda: self.client.seen >= self.diary.last_seq)
+            await self.client.catch_up()
         except StuckError as error:
             self.diary.gave_up = str(error)
         finally:
@@ -42,103 +45,73 @@ class User:
                 listening.cancel()
                 await asyncio.wait([listening])
 
-    @property
-    def path(self) -> str:
-        return f"/conversations/{self.diary.conversation}"
-
-    def shown(self, *types: str) -> list[Json]:
-        return [event for event in self.diary.events if event["type"] in types]
-
-    def latest(self, subject: str) -> Json:
-        updates = self.shown(f"{subject}_updated")
-        return updates[-1][subject] if updates else None
+    async def branch_off(self) -> None:
+        base = f"base-{self.diary.conversation}"
+        await asyncio.to_thread(self.standins.control, "/forge/commit", repo=self.repo, branch=base)
+        self.target = f"{self.standins.url}/{self.repo}/tree/{base}"
 
     def is_idle(self) -> bool:
-        return len(self.shown("turn_ended")) >= len(self.shown("user_message", "retry_requested"))
+        return len(self.client.shown("turn_ended")) >= len(self.client.shown("user_message", "retry_requested"))
 
     async def reach_end(self) -> None:
+        client = self.client
         for _ in range(MOST_STEPS):
-            await self.client.until("the turn to end", self.is_idle)
-            ends, task = self.shown("turn_ended"), self.latest("task")
+            await client.until("the turn to end", self.is_idle)
+            ends, task = client.shown("turn_ended"), client.latest("task")
             if ends and ends[-1]["reason"] != "done":
-                await self.press(f"{self.path}/retry", {}, "retry_requested")
+                self.diary.retries.append(Retry("turn", str(ends[-1]["error"])))
+                await client.press(f"{client.path}/retry", {}, "retry_requested")
             elif not task:
-                await self.plan(self.latest("session"))
-            elif task["status"] == ("completed" if self.merges or self.fails_a_check else "under_review"):
+                await self.plan(client.latest("session"))
+            elif self.owner.is_content(task):
                 return
             else:
-                await self.follow(task)
+                await self.owner.follow(task)
         raise StuckError(f"there was no end after {MOST_STEPS} steps")
 
     async def say(self, text: str) -> None:
         seq = await self.client.send(text)
         await self.client.until("the message to appear", lambda: self.client.seen >= seq)
 
-    async def press(self, path: str | None, body: Json, effect: str) -> None:
-        """Presses a button, or with no path only waits, until one more event of the type `effect` is shown."""
-        before = len(self.shown(effect))
-        if path:
-            await self.client.request("POST", path, body)
-        await self.client.until(f"{effect} after {path or 'waiting'}", lambda: len(self.shown(effect)) > before)
-
     async def plan(self, session: Json) -> None:
         if not session or session["status"] == "cancelled":
-            self.requests_for_a_plan = 0
-            await self.say(f"Add a --shout option to {self.repo}")
+            await self.ask_for_plan(f"Add a --shout option to {self.target}", session)
         elif session["status"] == "approved":
-            await self.press(None, None, "task_updated")
+            await self.client.press(None, None, "task_updated")
         elif session["phase"] != "planning":
-            await self.press(None, None, "session_updated")
-        elif session["revision"] is None and self.requests_for_a_plan < 3:
-            self.requests_for_a_plan += 1
-            await self.say("Please propose the plan.")
+            await self.client.press(None, None, "session_updated")
+        elif session["revision"] is None and self.requests_for_a_plan % 4 != 0:
+            await self.ask_for_plan("Please propose the plan.", session)
         elif session["revision"] is None:
-            await self.press(f"/sessions/{session['id']}/cancel", {}, "session_updated")
+            await self.client.press(f"/sessions/{session['id']}/cancel", {}, "session_updated")
         else:
-            self.diary.approved.add(session["id"])
-            if self.approves_in_words:
-                await self.say("Looks good, let's do it and start")
-            else:
-                approval = {"revision": session["revision"], "start": True}
-                await self.press(f"/sessions/{session['id']}/approve", approval, "session_updated")
+            await self.approve(session)
 
-    async def follow(self, task: Json) -> None:
-        status = task["status"]
-        if action := {"ready_to_implement": "start", "failed": "retry"}.get(status):
-            await self.press(f"/tasks/{task['id']}/{action}", {}, "task_updated")
-            return
-        if status == "under_review" and self.fails_a_check:
-            await self.fail_a_check(task)
-            return
-        if status == "waiting_input" and task["question"]["kind"] == "run":
-            await self.answer(task)
-        elif status == "under_review":
-            merge = {"repo": self.repo, "number": task["pr_number"], "merge": True}
-            await asyncio.to_thread(self.standins.control, "/forge/close", **merge)
-        elif status != "implementing":
-            raise StuckError(f"the task is {status}: {task['question'] or task['error']}")
-        await self.client.until(f"the task to leave {status}", lambda: self.latest("task")["status"] != status)
+    async def ask_for_plan(self, text: str, session: Json) -> None:
+        if self.requests_for_a_plan:
+            error = (session or {}).get("error") or self.client.shown("assistant_message")[-1]["text"]
+            self.diary.retries.append(Retry("plan", error))
+        self.requests_for_a_plan += 1
+        await self.say(text)
 
-    async def fail_a_check(self, task: Json) -> None:
-        """The repair asks a question first, unless a fault takes that reply from it."""
-        self.fails_a_check = False
-        output = f"The tests of task {task['id']} fail."
-        await asyncio.to_thread(self.standins.script, "runner", ASKING, when=output)
+    async def approve(self, session: Json) -> None:
+        if session["id"] in self.diary.approved:
+            self.diary.retries.append(self.failed_approval())
+        self.diary.approved.add(session["id"])
+        self.approved_at = self.client.seen
 
-        check = {"repo": self.repo, "branch": task["branch"], "name": "ci", "conclusion": "failure", "output": output}
-        await asyncio.to_thread(self.standins.control, "/forge/checks", **check)
-        await self.client.until(
-            "a repair", lambda: any(event["task"]["repairs"] for event in self.shown("task_updated"))
-        )
+        agent = self.habits.agent
+        if self.habits.approves_in_words:
+            # Words cannot choose an agent, so that is left to Start. The id tells whose consent check a request is.
+            await self.say(f"Looks good, let's do it{'' if agent else ' and start'} ({self.diary.conversation})")
+        else:
+            approval = {"revision": session["revision"], "start": True, "agent": agent}
+            await self.client.press(f"/sessions/{session['id']}/approve", approval, "session_updated")
+            await self.client.catch_up()
 
-    async def answer(self, task: Json) -> None:
-        """Waits for the pull request to show the question, which it no longer needs to once that is answered."""
-        question, deadline = task["question"]["id"], time.monotonic() + PATIENCE
-        while question not in str(await asyncio.to_thread(self.comments, task)):
-            if time.monotonic() > deadline:
-                raise StuckError(f"waited {PATIENCE} s for the pull request to show the question {question}")
-            await asyncio.sleep(0.5)
-        await self.client.request("POST", f"/tasks/{task['id']}/answer", {"text": "Yes.", "question_id": question})
-
-    def comments(self, task: Json) -> list[Json]:
-        return list(self.standins.issues(self.repo)[task["pr_number"] - 1]["comments"])
+    def failed_approval(self) -> Retry:
+        """Goes only by what followed the last approval, since a session keeps the error of an earlier one."""
+        since = [event for event in self.diary.events if event["seq"] > self.approved_at]
+        if sessions := [event["session"] for event in since if event["type"] == "session_updated"]:
+            return Retry("approval", str(sessions[-1]["error"]))
+        return Retry("consent", " ".join(event["output"] for event in since if event["type"] == "tool_result"))
