@@ -8,7 +8,7 @@ mod registry;
 mod tools;
 mod turn;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use planloop_agent::roster::Roster;
 use planloop_domain::{environment::Environments, history::ToolSpec, repo_name::ForgeSite};
@@ -30,6 +30,8 @@ pub struct Chat {
     pub environments: Environments,
     pub auto_start: bool,
     pub daily_tokens: Option<i64>,
+    /// How long a job that fails is tried again, at least.
+    pub retry_for: Duration,
 }
 
 /// [`Chat`], with the tools that the model gets and the fingerprint of its set-up, which are worked out once.

@@ -198,6 +198,7 @@ fn chat(settings: &Settings, roster: Roster, store: Store) -> Result<Arc<Chat>> 
         roster,
         readers: Default::default(),
         auto_start: settings.runs.auto_start,
+        retry_for: settings.retry_for(),
         daily_tokens: settings.model.daily_tokens.filter(|limit| *limit > 0),
     }))
 }

@@ -305,9 +305,13 @@ impl Settings {
             poll: seconds(forge.poll_seconds),
             checks_wait: seconds(forge.checks_wait_seconds),
             settle: seconds(forge.settle_seconds),
-            retry_for: seconds(self.retry_seconds),
+            retry_for: self.retry_for(),
             retention_days: self.stores.retention_days.filter(|days| *days > 0),
         })
+    }
+
+    pub fn retry_for(&self) -> Duration {
+        seconds(self.retry_seconds)
     }
 
     fn notify_hosts(&self) -> Destinations {

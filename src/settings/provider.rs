@@ -106,7 +106,7 @@ impl Settings {
             max_output_tokens: model.max_output_tokens,
             options: model.model_options.clone().unwrap_or_default(),
             idle_timeout: seconds(model.model_timeout_seconds.unwrap_or(TIMEOUT_SECONDS)),
-            retry_for: seconds(self.retry_seconds),
+            retry_for: self.retry_for(),
             price: model.model_price,
             id_setting: "PLANLOOP_MODEL".into(),
             key_setting: format!("{prefix}_API_KEY"),
@@ -175,7 +175,7 @@ impl Settings {
             max_output_tokens: table.max_output_tokens.map(Into::into),
             options: table.options.clone(),
             idle_timeout: seconds(table.timeout_seconds.map_or(TIMEOUT_SECONDS, Into::into)),
-            retry_for: seconds(self.retry_seconds),
+            retry_for: self.retry_for(),
             price: parse(file, &table.price, |price| price.parse())?,
             id_setting: format!("models.{listed_as}.id"),
         })?)

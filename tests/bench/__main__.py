@@ -15,7 +15,7 @@ import aiohttp
 from rig import ADMIN_TOKEN, Standins, binary, run
 from rig.stores import Stores, postgres_programs
 
-from . import approve, baseline, caches, grep, growth, relay, sockets, turns, warm, workers
+from . import approve, baseline, caches, grep, growth, polls, relay, sockets, statements, turns, warm, workers
 from .setting import Setting
 from .table import Row, hardware, table
 
@@ -26,7 +26,9 @@ MEASURES: dict[str, Callable[[Setting], Awaitable[list[Row]]]] = {
     "approve": approve.approve,
     "sockets": sockets.sockets,
     "streams": sockets.streams,
+    "statements": statements.streamed_text,
     "workers": workers.workers,
+    "polls": polls.quiet_pulls,
     "growth": growth.growth,
     "caches": caches.caches,
     "warm": warm.warm,

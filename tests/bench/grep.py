@@ -18,6 +18,8 @@ from .setting import Setting
 from .table import Row, mb, ms
 
 FIRST_USES = 3
+# What a quick model takes over a repository's outline.
+OUTLINE_MS = 1000
 
 
 def check_out(folder: Path, files: corpus.Files) -> Path:
@@ -46,13 +48,27 @@ async def warm(setting: Setting, chat: Chat, checkout: Path) -> tuple[dict[str, 
 
 
 async def first_use(setting: Setting, folder: Path, settings: dict[str, str], sessions: dict[str, Json]) -> float:
+    """In a session that a new gateway has just started."""
+    with Planloop.up(folder, settings) as server:
+        async with await join(setting, server, sessions["tiny"]) as chat:
+            await planloop_grep(setting, chat, ONE_FILE)
+        session = start_session(setting.standins, server, "grep/whole", OUTLINE_MS)
+        async with await join(setting, server, session) as chat:
+            return await one_search(setting, chat)
+
+
+async def one_search(setting: Setting, chat: Chat) -> float:
+    whole = await planloop_grep(setting, chat, SEARCHES["literal"])
+    return whole.seconds - (await planloop_grep(setting, chat, ONE_FILE)).seconds
+
+
+async def cold_use(setting: Setting, folder: Path, settings: dict[str, str], sessions: dict[str, Json]) -> float:
     """A new gateway has nothing of the repository in memory. A search of another one opens its connections."""
     with Planloop.gateway(folder, settings) as gateway:
         async with await join(setting, gateway, sessions["tiny"]) as chat:
             await planloop_grep(setting, chat, ONE_FILE)
         async with await join(setting, gateway, sessions["whole"]) as chat:
-            first = await planloop_grep(setting, chat, SEARCHES["literal"])
-            return first.seconds - (await planloop_grep(setting, chat, ONE_FILE)).seconds
+            return await one_search(setting, chat)
 
 
 async def grep(setting: Setting) -> list[Row]:
@@ -68,6 +84,7 @@ async def grep(setting: Setting) -> list[Row]:
             setting.standins.create_repo(f"grep/{name}", files=content)
             sessions[name] = start_session(setting.standins, server, f"grep/{name}")
     firsts = [await first_use(setting, folder, settings, sessions) for _ in range(setting.size(FIRST_USES, 1))]
+    colds = [await cold_use(setting, folder, settings, sessions) for _ in firsts]
     with Planloop.gateway(folder, settings) as gateway:
         for name in ("whole", "tenth"):
             async with await join(setting, gateway, sessions[name]) as chat:
@@ -90,10 +107,10 @@ async def grep(setting: Setting) -> list[Row]:
             f"ripgrep: {listed(theirs)}",
         ),
         Row(
-            "Grep, first use (literal)",
-            f"{ms(first)}; {first / theirs['literal']:.1f} times as slow",
-            "at most twice as slow",
-            first <= 2 * theirs["literal"],
+            "Grep, first use in a session (literal)",
+            f"{ms(first)}; on a gateway that did not start the session, {ms(median(colds))}",
+            "no slower",
+            first <= theirs["literal"] if first > 0 else None,
             f"ripgrep: {ms(theirs['literal'])}",
         ),
         Row(

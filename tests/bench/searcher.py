@@ -37,10 +37,13 @@ def with_needles(files: Files) -> Files:
     return files | {name: NEEDLE + files[name] for name in (names[0], names[-1])} | {NEEDLE_FILE: NEEDLE}
 
 
-def start_session(standins: Standins, server: Planloop, repo: str) -> Json:
-    """Returns a session whose repository is fetched, and of which no file has been searched."""
+def start_session(standins: Standins, server: Planloop, repo: str, outline_ms: int = 0) -> Json:
+    """Returns a session whose repository is fetched, and of which no file has been searched.
+
+    The model takes `outline_ms` over the repository's outline.
+    """
     call = {"name": "start_planning", "input": {"repo_url": repo, "task_description": "Find the needle."}}
-    standins.script("chat", {"calls": [call]}, {"text": "Ready."})
+    standins.script("chat", {"calls": [call]}, {"text": "Ready.", "keep_alive_ms": outline_ms})
     with server.api() as api:
         conversation = api.new_conversation()
         api.say(conversation, "Find the needle.", timeout=180)

@@ -85,7 +85,7 @@ async def first_text(setting: Setting) -> list[Row]:
     model, *whole = (median(found[TURNS_IN_A_CONVERSATION:]) for found in [bare, *delays])
     added = [seconds - model for seconds in whole]
     measure = f"Delay added before the first text, over a bare model call of {ms(model)} (medians)"
-    return [compared(measure, added, [ms(seconds) for seconds in added], 2, "half or less")]
+    return [compared(measure, added, [ms(seconds) for seconds in added], 4, "a quarter or less")]
 
 
 async def tool_load(setting: Setting, server: Server, waves: int, turns: int) -> float:
@@ -109,7 +109,7 @@ async def tool_load(setting: Setting, server: Server, waves: int, turns: int) ->
 
 async def tool_turn(setting: Setting) -> list[Row]:
     waves, turns = setting.size(2, 1), setting.size(TURNS_IN_A_CONVERSATION, 1)
-    cpu, cpu_cells, memory = [], [], []
+    cpu, cpu_cells, with_postgres, memory = [], [], [], []
     with servers(setting) as (_, started):
         for server in started:
             await tool_load(setting, server, waves=1, turns=1)
@@ -123,9 +123,11 @@ async def tool_turn(setting: Setting) -> list[Row]:
             # The baseline has no use for Redis.
             stores = f"Postgres {ms(postgres)}" + (f", Redis {ms(redis)}" if server is started[0] else "")
             cpu.append(own)
+            with_postgres.append(own + postgres)
             cpu_cells.append(f"{ms(own)} ({stores})")
             server.process.stop()
     return [
         compared(f"Server CPU for a tool turn, {AT_ONCE} at once", cpu, cpu_cells, 20, "a twentieth or less"),
+        Row("The same, with Postgres's", ms(with_postgres[0]), "6 ms", with_postgres[0] <= 0.006),
         compared("Server memory under that load (peak RSS)", memory, list(map(mb, memory)), 3, "a third or less"),
     ]

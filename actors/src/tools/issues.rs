@@ -5,7 +5,7 @@ use planloop_store::Result;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::planning::{self, JOB_WAIT};
+use super::planning;
 use crate::turn::Turn;
 
 #[derive(Deserialize, JsonSchema)]
@@ -30,7 +30,9 @@ pub(super) async fn read(turn: &Turn, ReadIssue { number }: ReadIssue) -> Result
         .ask(turn.conversation(), &session.repo, number)
         .await?;
 
-    let answer = turn.wait_for(JOB_WAIT, || reads.answered(request)).await?;
+    let answer = turn
+        .wait_for(planning::job_wait(turn), || reads.answered(request))
+        .await?;
     let late = || {
         Refusal::conflict(
             "issue_unavailable",

@@ -25,8 +25,8 @@ use serde::Deserialize;
 use super::{reading, tasks};
 use crate::{Snapshot, notes::describe_task, turn::Turn};
 
-/// How long a tool waits for its job before it says that the job goes on.
-pub(super) const JOB_WAIT: Duration = Duration::from_secs(60);
+/// How long a tool waits for its job, beyond any retries, before it says that the job goes on.
+const JOB_WAIT: Duration = Duration::from_secs(60);
 
 #[derive(Deserialize, JsonSchema)]
 struct StartPlanning {
@@ -58,13 +58,17 @@ pub(super) fn specs() -> [ToolSpec; 3] {
     ]
 }
 
+pub(super) fn job_wait(turn: &Turn) -> Duration {
+    JOB_WAIT + turn.assistant.chat.retry_for
+}
+
 /// The session once it has left `phase`, or as it stands when the wait is over.
 pub(super) async fn after_phase(turn: &Turn, id: SessionId, phase: Phase) -> Result<Session> {
     let check = || async {
         Ok(Some(turn.store.sessions().get(id).await?)
             .filter(|session| session.phase != Some(phase)))
     };
-    match turn.wait_for(JOB_WAIT, check).await? {
+    match turn.wait_for(job_wait(turn), check).await? {
         Some(session) => Ok(session),
         None => turn.store.sessions().get(id).await,
     }

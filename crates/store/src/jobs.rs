@@ -67,8 +67,8 @@ pub enum Outcome {
         error: String,
         after: Duration,
     },
-    /// Its last attempt has failed, but too soon after the first to give up. That attempt is made again.
-    RetryLast {
+    /// It has failed, but too soon after its first failure to slow down or give up. Costs no attempt.
+    Repeat {
         error: String,
         after: Duration,
     },
@@ -166,7 +166,7 @@ impl Jobs<'_> {
         let waiting_for = match &outcome {
             Outcome::HeldUp { reason: why, .. }
             | Outcome::Retry { error: why, .. }
-            | Outcome::RetryLast { error: why, .. }
+            | Outcome::Repeat { error: why, .. }
             | Outcome::Dead { error: why } => Some(text::error_text(why)),
             Outcome::Done | Outcome::Failed { .. } | Outcome::Wait(_) | Outcome::Release => None,
         };
@@ -183,7 +183,7 @@ impl Jobs<'_> {
             }
             Outcome::Release => ("queued", claim.attempt - 1, Some(Duration::ZERO), None),
             Outcome::Retry { error, after } => ("queued", claim.attempt, Some(after), Some(error)),
-            Outcome::RetryLast { error, after } => {
+            Outcome::Repeat { error, after } => {
                 ("queued", claim.attempt - 1, Some(after), Some(error))
             }
             Outcome::Dead { error } => ("dead", claim.attempt, None, Some(error)),

@@ -44,3 +44,22 @@ async fn a_job_that_fails_for_longer_dies_and_tells_its_user() {
         async || Some(chat.session().await).filter(|session| session["phase"] == "planning");
     eventually("the approval to fail", has_failed).await["error"].holds("502");
 }
+
+#[tokio::test]
+async fn a_worker_that_stops_during_the_last_attempt_does_not_end_the_job() {
+    let (world, app) = World::up_with(&[("PLANLOOP_RETRY_SECONDS", "600")]).await;
+    let chat = app.api.planned().await;
+    fail(&world, "POST", "/issues", 1000).await;
+    chat.press_approve().await;
+
+    let abandon = "UPDATE jobs SET state = 'running', attempts = 6, lease_until = now() - interval '1 second'
+                   WHERE kind = 'file_issue' AND state = 'queued' AND failing_since IS NOT NULL RETURNING id";
+    until("a failed attempt", async || {
+        !world.sql(abandon).await.is_empty()
+    })
+    .await;
+    world.standins.clear_faults().await;
+
+    chat.task().await;
+    assert_eq!(world.standins.issues().await.len(), 1);
+}

@@ -32,8 +32,10 @@ const BACK_OFF: ExponentialBuilder = ExponentialBuilder::new()
     .with_max_delay(Duration::from_secs(150))
     .with_jitter()
     .without_max_times();
-/// The longest pause between repeats of a job's last attempt.
-const LAST_PAUSE: Duration = Duration::from_secs(8);
+/// The longest pause while a fault may still prove brief, so that work goes on soon after it.
+const BRISK_PAUSE: Duration = Duration::from_secs(8);
+/// A job whose attempts went on failures is not to blame for the next worker that stops.
+const SPARE_ATTEMPTS: i32 = 3;
 
 pub(super) async fn run(
     workers: &Workers,
@@ -72,7 +74,7 @@ pub(super) async fn run(
             }
             Some(
                 Outcome::Retry { error, .. }
-                | Outcome::RetryLast { error, .. }
+                | Outcome::Repeat { error, .. }
                 | Outcome::Dead { error },
             ) => {
                 tracing::warn!(
@@ -119,7 +121,9 @@ async fn work(context: &Context<'_>) -> Option<Outcome> {
             60 * minutes + context.workers.settings.budget.seconds.unsigned_abs()
         }
     });
-    let result = if attempt > policy.attempts {
+    let has_failed = !context.claim.failing_for.is_zero();
+    let spare = if has_failed { SPARE_ATTEMPTS } else { 0 };
+    let result = if attempt > policy.attempts + spare {
         Err(Failure::Permanent(
             "The workers that took it kept stopping.".into(),
         ))
@@ -160,19 +164,18 @@ async fn work(context: &Context<'_>) -> Option<Outcome> {
         // Whatever moved the subject on has queued what follows.
         Err(Failure::Store(error)) if error.has_moved_on() => return Some(Outcome::Done),
         Err(Failure::Store(Error::Fenced)) => return None,
-        Err(failure @ (Failure::Passing(_) | Failure::Store(_))) if attempt < policy.attempts => {
-            return Some(Outcome::Retry {
-                error: failure.to_string(),
-                after,
-            });
-        }
-        Err(failure @ (Failure::Passing(_) | Failure::Store(_)))
-            if context.claim.failing_for < context.workers.settings.retry_for =>
-        {
-            return Some(Outcome::RetryLast {
-                error: failure.to_string(),
-                after: after.min(LAST_PAUSE),
-            });
+        Err(failure @ (Failure::Passing(_) | Failure::Store(_))) => {
+            let error = failure.to_string();
+            let is_last = attempt >= policy.attempts;
+            let may_be_brief = context.claim.failing_for < context.workers.settings.retry_for;
+            if may_be_brief && (is_last || after > BRISK_PAUSE) {
+                let after = after.min(BRISK_PAUSE);
+                return Some(Outcome::Repeat { error, after });
+            }
+            if !is_last {
+                return Some(Outcome::Retry { error, after });
+            }
+            error
         }
         Err(failure) => failure.to_string(),
     };
