@@ -112,6 +112,9 @@ class User:
     def failed_approval(self) -> Retry:
         """Goes only by what followed the last approval, since a session keeps the error of an earlier one."""
         since = [event for event in self.diary.events if event["seq"] > self.approved_at]
-        if sessions := [event["session"] for event in since if event["type"] == "session_updated"]:
-            return Retry("approval", str(sessions[-1]["error"]))
+        errors = [event["session"]["error"] for event in since if event["type"] == "session_updated"]
+        # Retry cannot approve, so an approval in words is lost with the turn that it began.
+        errors = [event["error"] for event in since if event["type"] == "turn_ended" and event["error"]] + errors
+        if errors:
+            return Retry("approval", str(next(filter(None, reversed(errors)), None)))
         return Retry("consent", " ".join(event["output"] for event in since if event["type"] == "tool_result"))
