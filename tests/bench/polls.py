@@ -4,10 +4,13 @@ planloop's pace is a multiple of its poll interval, so this polls ten times as o
 interval, which is by default a minute.
 """
 
+import asyncio
 import time
+from pathlib import Path
 
 from rig import Planloop, wait_for
-from rig.stores import connect, number
+from rig.forge_proxy import ForgeProxy
+from rig.stores import Database, connect, number
 
 from .setting import Setting
 from .table import Row
@@ -15,14 +18,14 @@ from .table import Row
 INTERVAL_SECONDS = 6
 # After so many, each pull request has had one full look.
 INTERVALS = 16
+LONGEST_PAUSE = 4
 PER_REPOSITORY = 20
 PASSED = "SELECT count(*) FROM tasks WHERE status = 'under_review' AND checks = 'passed'"
 LOOK_NOW = "UPDATE jobs SET run_at = now() WHERE kind = 'follow_pull' AND state = 'queued'"
 AN_HOUR_LATER = """
-    WITH aged AS (
-        UPDATE jobs SET memo = memo || jsonb_build_object('quiet_since', now() - interval '1 hour')
-        WHERE kind = 'follow_pull' AND state = 'queued' AND memo IS NOT NULL RETURNING id
-    ) SELECT count(*) FROM aged"""
+    UPDATE jobs SET memo = memo || jsonb_build_object('quiet_since', now() - interval '1 hour')
+    WHERE kind = 'follow_pull' AND state = 'queued'"""
+QUIET = "SELECT count(*) FROM jobs WHERE (memo->>'quiet_since')::timestamptz < now() - interval '30 minutes'"
 
 
 def open_pulls(setting: Setting, server: Planloop, count: int) -> None:
@@ -36,11 +39,31 @@ def open_pulls(setting: Setting, server: Planloop, count: int) -> None:
                 setting.standins.control("/forge/checks", repo=repo, branch=branch, name="ci", conclusion="success")
 
 
-def requests_an_interval(setting: Setting, intervals: int) -> float:
-    before, began = len(setting.standins.forge_requests()), time.monotonic()
+def requests_an_interval(forge: ForgeProxy, intervals: int) -> float:
+    before, began = forge.request_count, time.monotonic()
     time.sleep(intervals * INTERVAL_SECONDS)
-    made = len(setting.standins.forge_requests()) - before
-    return made * INTERVAL_SECONDS / (time.monotonic() - began)
+    if forge.request_count == before:
+        raise RuntimeError("no request was counted")
+    return (forge.request_count - before) * INTERVAL_SECONDS / (time.monotonic() - began)
+
+
+def active_and_quiet(folder: Path, settings: dict[str, str], forge: ForgeProxy, count: int) -> tuple[float, float]:
+    polling = {"PLANLOOP_POLL_SECONDS": str(INTERVAL_SECONDS), "GITHUB_API_URL": forge.api_url}
+    with connect(settings["DATABASE_URL"]) as database, Planloop.up(folder, settings | polling):
+        database.execute(LOOK_NOW)
+        database.execute("UPDATE watches SET due_at = now()")
+        wait_for("the checks to pass", lambda: number(database, PASSED) == count, 120)
+        active = requests_an_interval(forge, 3)
+        wait_for("all to be quiet", lambda: age(database) == count, 120)
+        # Until then, the full looks that they all had together would fall just outside the count.
+        time.sleep(LONGEST_PAUSE * INTERVAL_SECONDS)
+        return active, requests_an_interval(forge, INTERVALS)
+
+
+def age(database: Database) -> float:
+    """Returns how many are quiet. One that is being looked at is left for the next time."""
+    database.execute(AN_HOUR_LATER)
+    return number(database, QUIET)
 
 
 async def quiet_pulls(setting: Setting) -> list[Row]:
@@ -49,14 +72,8 @@ async def quiet_pulls(setting: Setting) -> list[Row]:
     with Planloop.up(folder, settings | {"PLANLOOP_POLL_SECONDS": "3600"}) as server:
         open_pulls(setting, server, count)
 
-    settings["PLANLOOP_POLL_SECONDS"] = str(INTERVAL_SECONDS)
-    with connect(settings["DATABASE_URL"]) as database, Planloop.up(folder, settings):
-        database.execute(LOOK_NOW)
-        database.execute("UPDATE watches SET due_at = now()")
-        wait_for("the checks to pass", lambda: number(database, PASSED) == count, 120)
-        active = requests_an_interval(setting, 3)
-        wait_for("a pause in the polls", lambda: number(database, AN_HOUR_LATER) == count, 120)
-        quiet = requests_an_interval(setting, INTERVALS)
+    async with ForgeProxy(setting.standins.url) as forge:
+        active, quiet = await asyncio.to_thread(active_and_quiet, folder, settings, forge, count)
 
     found = f"{quiet:.0f} a minute; {active:.0f} in the ten minutes after a change to all"
     return [Row(f"Forge requests for {count} quiet pull requests", found, "under 200", quiet < count)]

@@ -15,7 +15,7 @@ from .table import Row
 
 RUNS = 4
 # Polls go on whatever happens, so each count is over the same time.
-WINDOW_SECONDS = 4
+WINDOW_SECONDS = 8
 RUNNING = "SELECT count(*) FROM runs WHERE state = 'running' AND rounds > 0"
 
 
@@ -28,13 +28,15 @@ async def statements_for_replies(setting: Setting, chats: list[Chat], pieces: in
     setting.standins.script("chat", *[{"text": reply}] * len(chats))
     before, ends = statements(setting), time.monotonic() + WINDOW_SECONDS
     await asyncio.gather(*(chat.say("Talk.", reply) for chat in chats))
+    if time.monotonic() > ends:
+        raise RuntimeError(f"the replies took more than {WINDOW_SECONDS} s, so the counts cannot be compared")
     await asyncio.sleep(ends - time.monotonic())
     return statements(setting) - before
 
 
 async def streamed_text(setting: Setting) -> list[Row]:
     folder, settings = setting.installation()
-    many = setting.size(5_000, 500)
+    many = setting.size(2_000, 500)
     setting.standins.create_repo("statements/repo")
     setting.standins.script("runner", *[{"text": "At work.", "hold": True}] * RUNS)
     async with AsyncExitStack() as stack:

@@ -21,6 +21,7 @@ class ForgeProxy:
     def __init__(self, forge_url: str, hide_issues: bool = False) -> None:
         """With `hide_issues` every listing of issues is empty, so that a look-up before a retry finds nothing."""
         self.forge_url, self.hide_issues = forge_url, hide_issues
+        self.request_count = 0
         self.issue_requests: list[Creation] = []
         self.comment_requests: list[Creation] = []
         self.before_issue: Callable[[], Awaitable[None]] | None = None
@@ -38,6 +39,7 @@ class ForgeProxy:
         await self.http.close()
 
     async def relay(self, request: web.BaseRequest) -> web.Response:
+        self.request_count += 1
         try:
             body = await request.read()
         except ConnectionError:
