@@ -29,7 +29,8 @@ class Found:
 
 
 def places(output: str) -> set[str]:
-    return {":".join(line.split(":")[:2]) for line in output.splitlines()}
+    """Grep's notes stand in brackets."""
+    return {":".join(line.split(":")[:2]) for line in output.splitlines() if not line.startswith("[")}
 
 
 def with_needles(files: Files) -> Files:
