@@ -7,10 +7,10 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
 from rig import Planloop, Standins, free_port, run_planloop
+from rig.loopback import serving
 from rig.stores import Database, Stores, connect
 
 from . import acp
-from .loopback import serving
 from .merge_proxy import MergeProxy
 from .model_proxy import ModelProxy, running_model_proxy
 from .webhook import Webhook

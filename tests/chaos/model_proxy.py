@@ -8,8 +8,9 @@ from contextlib import asynccontextmanager, suppress
 import aiohttp
 from aiohttp import web
 
+from rig.loopback import hang_up, serving
+
 from .acp import AGENT_CALL
-from .loopback import hang_up, serving
 
 PASSED_HEADERS = ("x-api-key", "anthropic-version", "anthropic-beta", "content-type", "retry-after")
 STEERING = re.compile(r"Keep task [0-9a-f-]{36} simple\.")

@@ -7,8 +7,7 @@ from collections import Counter
 from aiohttp import web
 
 from rig import Json
-
-from .loopback import hang_up
+from rig.loopback import hang_up
 
 
 class Webhook:

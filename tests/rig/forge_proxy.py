@@ -2,11 +2,14 @@
 
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from typing import Self
 
 import aiohttp
 from aiohttp import web
+
+from .loopback import serving
 
 PASSED_HEADERS = ("authorization", "accept", "content-type", "if-none-match", "etag", "link", "retry-after")
 
@@ -27,16 +30,14 @@ class ForgeProxy:
         self.before_issue: Callable[[], Awaitable[None]] | None = None
 
     async def __aenter__(self) -> Self:
-        self.http = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=60))
-        self.runner = web.ServerRunner(web.Server(self.relay, access_log=None), shutdown_timeout=1)
-        await self.runner.setup()
-        await web.TCPSite(self.runner, "127.0.0.1", 0).start()
-        self.api_url = f"http://127.0.0.1:{self.runner.addresses[0][1]}/api/v3"
+        async with AsyncExitStack() as stack:
+            self.http = await stack.enter_async_context(aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=60)))
+            self.api_url = f"http://{await stack.enter_async_context(serving(self.relay))}/api/v3"
+            self.cleanup = stack.pop_all()
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self.runner.cleanup()
-        await self.http.close()
+        await self.cleanup.aclose()
 
     async def relay(self, request: web.BaseRequest) -> web.Response:
         self.request_count += 1
