@@ -122,6 +122,11 @@ class Repository:
     def transfer(self, organisation: str) -> None:
         self.name = self.owner.post(f"{self.path}/transfer", new_owner=organisation)["full_name"]
 
+    def refusal_to_merge(self, task: Json) -> str:
+        """Gitea looks at a branch's protection before the commit that is named, so naming a wrong one merges nothing."""
+        wrong = {"Do": "squash", "head_commit_id": self.first_commit}
+        return str(self.owner.request("POST", f"{self.path}/pulls/{task['pr_number']}/merge", wrong).json()["message"])
+
     def merge(self, task: Json) -> None:
         def merged() -> bool:
             return self.owner.request(

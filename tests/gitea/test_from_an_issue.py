@@ -99,6 +99,8 @@ def update_after_a_refusal(api, repo, task):
     head = repo.head(task)
     base = repo.commit({"LICENSE": b"Do as you like.\n"}, branch="main")
     api.wait_for_task(task["id"], "under_review", lambda now: now["branch_state"] == "behind")
+    # Gitea counts the commits that a branch lacks some time after the push, and until then would merge it.
+    wait_for("Gitea to see that it is behind", lambda: "behind" in repo.refusal_to_merge(task), interval=1)
     wait_for("Gitea to call it mergeable", lambda: repo.pull(task)["mergeable"])
 
     api.post(f"/tasks/{task['id']}/merge", {"commit": head})
