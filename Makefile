@@ -7,7 +7,7 @@ PYTHON := $(TARGET)/venv/bin/python
 export PLANLOOP_UI_DIR := $(CURDIR)/frontend/dist
 export PLANLOOP_BIN_DIR := $(TARGET)/debug
 export PLANLOOP_TOOLS_DIR := $(TARGET)/tools
-export PLANLOOP_STATIC_RUNNER = $(TARGET)/$(HOST)/debug/planloop-runner
+export PLANLOOP_STATIC_RUNNER = $(TARGET)/debug/planloop-runner
 
 .NOTPARALLEL:
 .PHONY: run build prepare release test test-rust test-browser test-interop test-upgrade test-gitea test-projects \
@@ -61,8 +61,8 @@ test-recovery: build $(PYTHON) ## Full disks, and a restore from a backup; needs
 test-schema: build $(PYTHON) ## schemathesis, against the OpenAPI document
 	$(PYTHON) -m pytest tests/schema
 
-static-runner:
-	RUSTFLAGS='-C target-feature=+crt-static' cargo build --locked --package planloop-runner --bins --target $(HOST)
+static-runner: packages-run frontend/dist/index.html
+	cargo rustc --locked --bin planloop-runner --features runner -- -C target-feature=+crt-static
 
 chaos: release $(PYTHON) ## ARGS: see --help
 	cd tests && PLANLOOP_BIN_DIR=$(TARGET)/release $(PYTHON) -m chaos $(ARGS)
@@ -79,7 +79,7 @@ bench: release $(PYTHON) ## ARGS: see --help
 
 lint: packages-lint frontend/dist/index.html $(PYTHON)
 	cargo fmt --all --check
-	cargo clippy --locked --workspace --all-targets -- --deny warnings
+	cargo clippy --locked --workspace --all-targets --features runner -- --deny warnings
 	cd frontend && npm run lint && npm run typecheck
 	cd tests && $(PYTHON) -m ruff check . && $(PYTHON) -m ruff format --check . && $(PYTHON) -m mypy
 	shellcheck .ci/run $$(git grep -lE '^#!.*(/| )(ba)?sh$$' -- scripts tests deploy)

@@ -13,13 +13,10 @@ COPY . .
 COPY --from=ui /src/frontend/dist frontend/dist
 ENV SQLX_OFFLINE=true PLANLOOP_UI_DIR=/src/frontend/dist
 # The runner is copied into repositories' own images, whose C library is unknown, so it is linked statically.
-# Naming the target keeps that flag away from build scripts and macros.
 RUN --mount=type=cache,target=/usr/local/cargo/registry --mount=type=cache,target=/src/target \
-    host="$(rustc --print host-tuple)" \
-    && cargo build --locked --release --package planloop --bins \
-    && RUSTFLAGS='-C target-feature=+crt-static' \
-        cargo build --locked --release --package planloop-runner --bins --target "$host" \
-    && install -D --target-directory /out target/release/planloop "target/$host/release/planloop-runner"
+    cargo build --locked --release --bin planloop \
+    && cargo rustc --locked --release --bin planloop-runner --features runner -- -C target-feature=+crt-static \
+    && install -D --target-directory /out target/release/planloop target/release/planloop-runner
 
 FROM node:22-bookworm-slim AS agents
 # Coding agents for local runs, each under its own licence, as in --build-arg AGENTS="claude-code codex opencode".
