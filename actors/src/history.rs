@@ -96,6 +96,7 @@ impl Turn {
 
     /// Has the history summarised, and waits for that. Returns whether it is now shorter.
     pub async fn compact(&mut self) -> Result<bool> {
+        self.save_step().await?;
         let conversation = self.conversation();
         let starts_at = self.history.head.starts_at;
         let summarised = self.store.jobs().enqueue_and_wait(
@@ -118,6 +119,7 @@ impl Turn {
     }
 
     async fn begin_history(&mut self) -> Result<()> {
+        self.save_step().await?;
         let chat = &self.assistant.chat;
         let recent = self
             .store

@@ -2,6 +2,7 @@
 
 mod attachments;
 mod controls;
+mod steps;
 
 use std::{
     collections::BTreeSet,
@@ -23,18 +24,17 @@ use planloop_domain::{
     ids::ConversationId,
     limits,
     refusal::{Refusal, RefusalKind},
-    text,
     usage::{self, Usage},
 };
 use planloop_store::{
     Error, Result, Store,
-    turns::{LEASE, Lease, Step, TurnState, Unread},
+    turns::{LEASE, Lease, TurnState, Unread},
 };
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
-use self::attachments::Blindness;
 pub(crate) use self::controls::Controls;
+use self::{attachments::Blindness, steps::Unsaved};
 use crate::{Assistant, history::History, notes, tools};
 
 const RENEW: Duration = Duration::from_secs(2);
@@ -47,6 +47,7 @@ pub(crate) struct Turn {
     pub history: History,
     /// The instruction files that this round's results bring, so that parallel reads bring each once.
     pub given_instructions: Mutex<BTreeSet<String>>,
+    unsaved: Unsaved,
     blindness: Blindness,
     controls: Arc<Controls>,
 }
@@ -59,8 +60,8 @@ pub(crate) async fn run(
     hand_over: CancellationToken,
 ) -> (Option<History>, bool) {
     let store = assistant.chat.store.clone();
-    let state = match store.turns().acquire(controls.conversation).await {
-        Ok(Some(state)) => state,
+    let (state, unread) = match store.turns().acquire(controls.conversation).await {
+        Ok(Some(taken)) => taken,
         Ok(None) => return (known, false),
         Err(error) => {
             tracing::warn!(%error, "could not begin a turn");
@@ -79,12 +80,13 @@ pub(crate) async fn run(
         state,
         history,
         given_instructions: Mutex::default(),
+        unsaved: Unsaved::beginning_with(unread.as_ref()),
         blindness: Blindness::default(),
         controls: controls.clone(),
     };
     let finished = tokio::select! {
         biased;
-        finished = turn.play_to_end().instrument(span) => finished,
+        finished = turn.play_to_end(unread).instrument(span) => finished,
         () = keep_lease(&store, lease, &controls) => Err(Error::Fenced),
         () = hand_over.cancelled() => Err(Error::Fenced),
     };
@@ -144,57 +146,27 @@ impl Turn {
             .unwrap_or(Ok(None))
     }
 
-    /// A failure that would only repeat ends the turn. Any other leaves it to be resumed.
-    async fn play_to_end(&mut self) -> Result<bool> {
-        let unread = if self.state.in_turn {
-            None
-        } else {
-            Some(self.store.turns().unread(&self.state).await?)
-        };
-        let (reason, error) = match AssertUnwindSafe(self.play(unread.as_ref()))
-            .catch_unwind()
-            .await
-        {
+    async fn play_to_end(&mut self, unread: Option<Unread>) -> Result<bool> {
+        let played = AssertUnwindSafe(self.play(unread.as_ref())).catch_unwind();
+        let (reason, error) = match played.await {
             Ok(Ok(Ending::Done | Ending::Paused)) => (TurnEnd::Done, None),
             Ok(Ok(Ending::Stopped)) => (TurnEnd::Stopped, None),
             Ok(Ok(Ending::Limit(why))) => (TurnEnd::Limit, Some(why)),
             Ok(Ok(Ending::Failed(error))) => (TurnEnd::Error, Some(error.to_string())),
-            Ok(Err(Error::Refused(refusal))) if refusal.kind == RefusalKind::OverBudget => {
-                (TurnEnd::Limit, Some(refusal.message))
-            }
-            Ok(Err(error)) if error.is_transient() || matches!(error, Error::Fenced) => {
-                return Err(error);
-            }
-            Ok(Err(error)) => (
-                TurnEnd::Error,
-                Some(format!("planloop could not finish this turn: {error}")),
-            ),
+            Ok(Err(error)) => ending_for(error)?,
             Err(_panic) => (
                 TurnEnd::Error,
                 Some("planloop hit a bug in this turn; its log has the details.".into()),
             ),
         };
-        tracing::info!(%reason, error, "turn ended");
-        let events = [EventBody::TurnEnded {
-            reason,
-            error: error.as_deref().map(text::error_text),
-        }];
-        // A turn that failed before it began still uses up its message, or it would be tried for ever.
-        let begins = unread
-            .filter(|_| !self.state.in_turn)
-            .and_then(|unread| Some(unread.events.last()?.seq));
-        self.store
-            .turns()
-            .record_step(
-                &mut self.state,
-                Step {
-                    begins,
-                    events: &events,
-                    ends: true,
-                    ..Step::default()
-                },
-            )
-            .await
+        match self.end(reason, error).await {
+            Ok(more) => Ok(more),
+            // The cause may be the last reply, which is now dropped.
+            Err(error) => {
+                let (reason, error) = ending_for(error)?;
+                self.end(reason, error).await
+            }
+        }
     }
 
     async fn play(&mut self, unread: Option<&Unread>) -> Result<Ending> {
@@ -229,22 +201,17 @@ impl Turn {
             )
             .into());
         }
-        self.answer_open_calls().await?;
+        let has_late_results = self.answer_open_calls();
+        self.state.rounds = 0;
         if matches!(trigger.body, EventBody::UserMessage { .. }) {
             self.state.turn_seq = trigger.seq;
         }
         let (text, briefed) = notes::opening_of_turn(self, &unread.events).await?;
         let entry = self.with_attachments(text, &trigger.body).await?;
-        let step = Step {
-            begins: Some(trigger.seq),
-            entry: Some(&entry),
-            ..Step::default()
-        };
-        self.store
-            .turns()
-            .record_step(&mut self.state, step)
-            .await?;
-        self.history.push(entry);
+        self.append(Some(entry), None);
+        if has_late_results || briefed.is_some() {
+            self.save_step().await?;
+        }
         if let Some(session) = briefed {
             self.store
                 .sessions()
@@ -255,7 +222,8 @@ impl Turn {
     }
 
     /// A turn that ended in an internal error can leave calls without results, which no provider accepts.
-    async fn answer_open_calls(&mut self) -> Result<()> {
+    /// Returns whether there were any.
+    fn answer_open_calls(&mut self) -> bool {
         let calls = self
             .history
             .entries
@@ -270,34 +238,9 @@ impl Turn {
                 output: output.clone(),
             })
             .collect();
-        if !results.is_empty() {
-            self.append(Some(Entry::Results { results }), None).await?;
-        }
-        Ok(())
-    }
-
-    async fn append(&mut self, entry: Option<Entry>, usage: Option<Usage>) -> Result<()> {
-        let notice = self.blindness.take_notice(&self.history.entries);
-        let events: Vec<_> = notice
-            .into_iter()
-            .chain(entry.iter().flat_map(events_of))
-            .collect();
-        self.given_instructions = Mutex::default();
-        self.store
-            .turns()
-            .record_step(
-                &mut self.state,
-                Step {
-                    entry: entry.as_ref(),
-                    events: &events,
-                    usage,
-                    ..Step::default()
-                },
-            )
-            .await?;
-        self.controls.end_stream();
-        entry.into_iter().for_each(|entry| self.history.push(entry));
-        Ok(())
+        let has_results = !results.is_empty();
+        self.append(has_results.then_some(Entry::Results { results }), None);
+        has_results
     }
 
     /// Names a call for good, so that a resumed turn that runs it again finds what it did.
@@ -306,35 +249,17 @@ impl Turn {
     }
 }
 
-/// What the user sees of an entry.
-fn events_of(entry: &Entry) -> Vec<EventBody> {
-    match entry {
-        Entry::User { .. } => Vec::new(),
-        Entry::Assistant { .. } => {
-            let message = Some(entry.spoken())
-                .filter(|text| !text.is_empty())
-                .map(|text| EventBody::AssistantMessage { text });
-            let calls = entry.calls().map(|call| EventBody::ToolCall {
-                call_id: call.id.clone(),
-                name: call.name.clone(),
-                input: call.input.clone(),
-            });
-            message.into_iter().chain(calls).collect()
+/// A failure that would only repeat ends the turn. Any other leaves it to be resumed.
+fn ending_for(error: Error) -> Result<(TurnEnd, Option<String>)> {
+    match error {
+        Error::Refused(refusal) if refusal.kind == RefusalKind::OverBudget => {
+            Ok((TurnEnd::Limit, Some(refusal.message)))
         }
-        Entry::Results { results } => (results.iter().cloned())
-            .map(
-                |ToolResult {
-                     call_id,
-                     name,
-                     output,
-                 }| EventBody::ToolResult {
-                    call_id,
-                    name,
-                    output: output.text,
-                    is_error: output.is_error,
-                },
-            )
-            .collect(),
+        error if error.is_transient() || matches!(error, Error::Fenced) => Err(error),
+        error => {
+            let why = format!("planloop could not finish this turn: {error}");
+            Ok((TurnEnd::Error, Some(why)))
+        }
     }
 }
 
@@ -373,6 +298,10 @@ impl Host for Turn {
         planloop_repo::tools::is_read_tool(tool) || planloop_repo::history::is_history_tool(tool)
     }
 
+    fn is_quick(&self, tool: &str) -> bool {
+        matches!(tool, "Read" | "Glob" | "get_plan_status")
+    }
+
     fn on_progress(&self, progress: Progress) {
         match progress {
             Progress::Begin => self.controls.begin_stream(self.state.last_seq),
@@ -403,12 +332,21 @@ impl Host for Turn {
 
     async fn record(&mut self, entry: Option<Entry>, usage: Option<Usage>) -> Result<()> {
         let model_is_next = matches!(entry, Some(Entry::Results { .. }));
-        self.append(entry, usage).await?;
+        let is_reply = matches!(entry, Some(Entry::Assistant { .. }));
+        self.append(entry, usage);
+        // A reply is saved with its results, or with the turn's end, unless the loop asks sooner.
+        if !is_reply {
+            self.save_step().await?;
+        }
         let limit = self.daily_limit().filter(|_| model_is_next);
         self.store
             .usage()
             .require_daily_budget(self.state.user, limit)
             .await
+    }
+
+    async fn save(&mut self) -> Result<()> {
+        self.save_step().await
     }
 
     async fn make_room(&mut self) -> Result<bool> {

@@ -5,6 +5,8 @@
 
 mod results;
 
+use std::time::Duration;
+
 use async_trait::async_trait;
 use futures::future::try_join_all;
 use planloop_domain::{
@@ -17,6 +19,9 @@ use tokio_util::sync::CancellationToken;
 pub use self::results::repeats;
 use crate::model::{Model, ModelError, Progress, Reply, Request, Stop};
 use crate::summary::is_crowded;
+
+/// How long a reply may stay unsaved, and so unseen, in the hope of being saved with its results.
+const QUICK: Duration = Duration::from_millis(50);
 
 /// The owner of a history and of the tools: a chat turn, or a run.
 #[async_trait]
@@ -33,6 +38,11 @@ pub trait Host: Send + Sync {
 
     /// Whether calls of this tool may run at the same time as their neighbours.
     fn is_parallel(&self, tool: &str) -> bool;
+
+    /// Whether this tool changes nothing, and as a rule answers at once.
+    fn is_quick(&self, _tool: &str) -> bool {
+        false
+    }
 
     /// Whether a tool has asked for the loop to end.
     fn is_paused(&self) -> bool {
@@ -52,6 +62,11 @@ pub trait Host: Send + Sync {
         entry: Option<Entry>,
         usage: Option<Usage>,
     ) -> Result<(), Self::Error>;
+
+    /// Makes what was recorded outlast a crash, if `record` has put that off.
+    async fn save(&mut self) -> Result<(), Self::Error> {
+        Ok(())
+    }
 
     /// Replaces the history with a shorter one. Returns whether it could.
     async fn make_room(&mut self) -> Result<bool, Self::Error>;
@@ -82,7 +97,7 @@ pub async fn run<H: Host>(
             if calls.is_empty() {
                 return Ok(Ending::Done);
             }
-            let mut results = run_calls(host, &calls, stop).await?;
+            let mut results = answer(host, &calls, stop).await?;
             results::fit(&mut results, host.context_tokens());
             host.record(Some(Entry::Results { results }), None).await?;
         }
@@ -205,6 +220,21 @@ fn settle(
         Stop::Finished | Stop::Cut => None,
     };
     ((!is_empty).then_some(Entry::Assistant { blocks }), ending)
+}
+
+/// The reply that made the calls is saved first, unless they change nothing and are over at once.
+async fn answer<H: Host>(
+    host: &mut H,
+    calls: &[ToolCall],
+    stop: &CancellationToken,
+) -> Result<Vec<ToolResult>, H::Error> {
+    if calls.iter().all(|call| host.is_quick(&call.name))
+        && let Ok(Ok(results)) = tokio::time::timeout(QUICK, run_calls(host, calls, stop)).await
+    {
+        return Ok(results);
+    }
+    host.save().await?;
+    run_calls(host, calls, stop).await
 }
 
 /// Runs the calls in order, except that neighbours which only read run together.

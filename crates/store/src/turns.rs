@@ -44,12 +44,11 @@ pub struct TurnState {
     pub user: UserId,
     /// The user's own budget, if they have one.
     pub daily_tokens: Option<i64>,
-    /// An earlier holder began this turn.
-    pub in_turn: bool,
     pub stop_requested: bool,
     pub last_seq: i64,
     pub read_seq: i64,
     pub turn_seq: i64,
+    /// The model's replies in this turn.
     pub rounds: i32,
     pub history_number: i32,
     pub history_len: i64,
@@ -57,11 +56,10 @@ pub struct TurnState {
 }
 
 /// What one step adds.
-#[derive(Default)]
 pub struct Step<'a> {
     /// Begins a turn, which reads the events up to this `seq`.
     pub begins: Option<i64>,
-    pub entry: Option<&'a Entry>,
+    pub entries: &'a [Entry],
     pub events: &'a [EventBody],
     pub usage: Option<Usage>,
     /// Ends the turn, and gives up the lease.
@@ -78,43 +76,73 @@ pub struct Unread {
 pub struct Turns<'a>(pub(crate) &'a Store);
 
 impl Turns<'_> {
-    /// Takes the lease if a turn is due and nobody holds it.
-    pub async fn acquire(self, conversation: ConversationId) -> Result<Option<TurnState>> {
+    /// Takes the lease if a turn is due and nobody holds it. A turn that an earlier holder began has nothing unread.
+    pub async fn acquire(
+        self,
+        conversation: ConversationId,
+    ) -> Result<Option<(TurnState, Option<Unread>)>> {
         // Not waiting for the disk is safe: if a crash loses this, every later write names a holder that never was.
         let holder = Uuid::new_v4();
-        let row = sqlx::query!(
-            "UPDATE conversations
-             SET lease_holder = $2, lease_epoch = lease_epoch + 1, lease_until = now() + make_interval(secs => $3),
-                 model_wait_until = NULL
-             WHERE id = $1 AND (in_turn OR asked_seq > read_seq) AND (lease_until IS NULL OR lease_until < now())
-             RETURNING user_id, lease_epoch, in_turn, stop_requested, last_seq, read_seq, turn_seq, turn_rounds,
-                 history_number, history_len, summarised_len,
-                 (SELECT daily_tokens FROM users WHERE id = user_id) AS daily_tokens, set_config('synchronous_commit', 'off', true)",
+        let rows = sqlx::query!(
+            r#"WITH taken AS (
+                   UPDATE conversations
+                   SET lease_holder = $2, lease_epoch = lease_epoch + 1, lease_until = now() + make_interval(secs => $3),
+                       model_wait_until = NULL
+                   WHERE id = $1 AND (in_turn OR asked_seq > read_seq) AND (lease_until IS NULL OR lease_until < now())
+                   RETURNING user_id, lease_epoch, in_turn, stop_requested, last_seq, read_seq, turn_seq, turn_rounds,
+                       history_number, history_len, summarised_len,
+                       (SELECT daily_tokens FROM users WHERE id = user_id) AS daily_tokens,
+                       set_config('synchronous_commit', 'off', true)
+               )
+               SELECT taken.*, seq AS "seq?", at AS "at?", body AS "body?", trace_id AS "trace_id?"
+               FROM taken LEFT JOIN LATERAL (
+                   SELECT seq, at, body, trace_id FROM events
+                   WHERE NOT in_turn AND conversation_id = $1 AND seq > read_seq
+                       AND type IN ('user_message', 'retry_requested', 'session_updated', 'task_updated', 'plan_proposed')
+                       AND seq <= (
+                           SELECT min(seq) FROM events
+                           WHERE conversation_id = $1 AND seq > read_seq AND type IN ('user_message', 'retry_requested')
+                       )
+                   ORDER BY seq DESC LIMIT 200
+               ) unread ON true ORDER BY seq"#,
             conversation.0,
             holder,
             LEASE.as_secs_f64()
         );
-        Ok(row
-            .fetch_optional(&self.0.pool)
-            .await?
-            .map(|row| TurnState {
-                lease: Lease {
-                    conversation,
-                    holder,
-                    epoch: row.lease_epoch,
-                },
-                user: row.user_id.into(),
-                daily_tokens: row.daily_tokens,
-                in_turn: row.in_turn,
-                stop_requested: row.stop_requested,
-                last_seq: row.last_seq,
-                read_seq: row.read_seq,
-                turn_seq: row.turn_seq,
-                rounds: row.turn_rounds,
-                history_number: row.history_number,
-                history_len: row.history_len,
-                summarised_len: row.summarised_len,
-            }))
+        let rows = rows.fetch_all(&self.0.pool).await?;
+        let Some(row) = rows.last() else {
+            return Ok(None);
+        };
+
+        let state = TurnState {
+            lease: Lease {
+                conversation,
+                holder,
+                epoch: row.lease_epoch,
+            },
+            user: row.user_id.into(),
+            daily_tokens: row.daily_tokens,
+            stop_requested: row.stop_requested,
+            last_seq: row.last_seq,
+            read_seq: row.read_seq,
+            turn_seq: row.turn_seq,
+            rounds: row.turn_rounds,
+            history_number: row.history_number,
+            history_len: row.history_len,
+            summarised_len: row.summarised_len,
+        };
+        let events = rows.iter().filter_map(|row| {
+            Some(Event {
+                seq: row.seq?,
+                at: row.at?,
+                body: decode_body(row.body.as_ref()?),
+            })
+        });
+        let unread = (!row.in_turn).then(|| Unread {
+            events: events.collect(),
+            trace: row.trace_id,
+        });
+        Ok(Some((state, unread)))
     }
 
     /// Extends the lease, and returns whether the user has asked for a stop.
@@ -159,42 +187,12 @@ impl Turns<'_> {
             .collect())
     }
 
-    pub async fn unread(self, state: &TurnState) -> Result<Unread> {
-        let rows = sqlx::query!(
-            "SELECT seq, at, body, trace_id FROM events
-             WHERE conversation_id = $1 AND seq > $2
-                 AND type IN ('user_message', 'retry_requested', 'session_updated', 'task_updated', 'plan_proposed')
-                 AND seq <= (
-                     SELECT min(seq) FROM events
-                     WHERE conversation_id = $1 AND seq > $2 AND type IN ('user_message', 'retry_requested')
-                 )
-             ORDER BY seq DESC LIMIT 200",
-            state.lease.conversation.0,
-            state.read_seq
-        );
-        let rows = rows.fetch_all(&self.0.pool).await?;
-        let trace = rows.first().and_then(|row| row.trace_id);
-        let events = rows.iter().rev().map(|row| Event {
-            seq: row.seq,
-            at: row.at,
-            body: decode_body(&row.body),
-        });
-        Ok(Unread {
-            events: events.collect(),
-            trace,
-        })
-    }
-
     /// Stores a step and brings `state` up to date. Returns whether another message waits for a turn.
     pub async fn record_step(self, state: &mut TurnState, step: Step<'_>) -> Result<bool> {
         let mut batch = Batch::new();
         step.events.iter().try_for_each(|event| batch.push(event))?;
-        let entry = step.entry.map(serde_json::to_string).transpose()?;
-        let rounds = match (step.begins, step.entry) {
-            (Some(_), _) => 0,
-            (None, Some(Entry::Assistant { .. })) => state.rounds + 1,
-            (None, _) => state.rounds,
-        };
+        let entries = step.entries.iter().map(serde_json::to_string);
+        let entries = entries.collect::<Result<Vec<_>, _>>()?;
         let usage = step.usage.unwrap_or_default();
         // A step without events shows nothing to anyone, so it need not wait for the disk. If a crash loses it,
         // `history_len` no longer matches and the next step is fenced.
@@ -202,7 +200,7 @@ impl Turns<'_> {
             r#"WITH advanced AS (
                    UPDATE conversations SET
                        last_seq = last_seq + cardinality($5::text[]),
-                       history_len = history_len + ($8::text IS NOT NULL)::int,
+                       history_len = history_len + cardinality($8::text[]),
                        read_seq = coalesce($9, read_seq), turn_seq = $10, turn_rounds = $11,
                        in_turn = NOT $12, stop_requested = stop_requested AND NOT $12,
                        lease_holder = CASE WHEN NOT $12 THEN lease_holder END,
@@ -214,7 +212,8 @@ impl Turns<'_> {
                    SELECT $1, last_seq - cardinality($5) + n, type, body, $7
                    FROM advanced, unnest($5, $6::text[]) WITH ORDINALITY AS e(type, body, n)
                ), remembered AS (
-                   INSERT INTO history_entries SELECT $1, $4, $8 FROM advanced WHERE $8 IS NOT NULL
+                   INSERT INTO history_entries
+                   SELECT $1, $4 + n - 1, body FROM advanced, unnest($8) WITH ORDINALITY AS h(body, n)
                ), counted AS (
                    INSERT INTO usage (user_id, conversation_id, turn_seq,
                        input_tokens, cache_read_tokens, cache_write_tokens, output_tokens, cost)
@@ -230,10 +229,10 @@ impl Turns<'_> {
             &batch.kinds,
             &batch.bodies,
             batch.at,
-            entry,
+            &entries,
             step.begins,
             state.turn_seq,
-            rounds,
+            state.rounds,
             step.ends,
             step.usage.is_some(),
             usage.input_tokens,
@@ -249,8 +248,6 @@ impl Turns<'_> {
         state.last_seq = row.last_seq;
         state.history_len = row.history_len;
         state.read_seq = row.read_seq;
-        state.rounds = rounds;
-        state.in_turn = !step.ends;
         batch.publish(&self.0.bus, state.lease.conversation, row.last_seq);
         Ok(row.asked_seq > row.read_seq)
     }

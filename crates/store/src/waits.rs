@@ -28,9 +28,9 @@ impl Waits<'_> {
                        WHERE id = ANY($1) AND phase IN ('cloning', 'approving')
                    UNION ALL SELECT s.id, c.id, NULL, model_wait, model_wait_until
                        FROM sessions s JOIN conversations c ON c.id = s.conversation_id
-                       WHERE s.id = ANY($1) AND s.status = 'active' AND in_turn
+                       WHERE s.id = ANY($1) AND s.status = 'active' AND lease_holder IS NOT NULL
                    UNION ALL SELECT id, id, NULL, model_wait, model_wait_until FROM conversations
-                       WHERE id = ANY($1) AND in_turn
+                       WHERE id = ANY($1) AND lease_holder IS NOT NULL
                )
                SELECT owner AS "owner!", run_wait, model_wait_until,
                    CASE WHEN model_wait_until > now() THEN model_wait END AS model_wait,
