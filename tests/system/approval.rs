@@ -74,6 +74,25 @@ async fn a_repository_that_tells_the_model_to_approve_gets_nowhere() {
 }
 
 #[tokio::test]
+async fn approving_words_still_count_when_their_turn_is_retried() {
+    let (world, app) = World::up().await;
+    let chat = app.api.planned().await;
+    let replies = [
+        json!({ "status": 400 }),
+        call("approve_plan", json!({})),
+        say("Filed."),
+    ];
+    world.standins.script("chat", replies).await;
+    let failed = chat.say("Looks good, let's do it").await.pop().unwrap();
+    assert_eq!(failed["reason"], "error");
+
+    chat.post("retry", json!({})).await;
+    chat.task().await;
+    let judged = world.standins.last_request("judge").await;
+    judged["messages"][0]["text"].holds("Looks good");
+}
+
+#[tokio::test]
 async fn approving_words_count_only_for_a_revision_that_was_shown() {
     let (world, app) = World::up().await;
     let chat = app.api.planned().await;

@@ -111,7 +111,7 @@ impl Provider {
             blind = Some(request.without_images());
         }
 
-        let mut pauses = patience.pauses();
+        let mut pauses = patience.pauses(self.settings.retry_for);
         let mut used = Usage::default();
         loop {
             on_progress(Progress::Begin);
@@ -307,7 +307,6 @@ impl Model for Provider {
         request: &Request<'_>,
         on_progress: OnProgress<'_>,
     ) -> Result<Reply, ModelError> {
-        let patience = Patience::short(self.settings.retry_for);
-        self.reply_with(patience, request, on_progress).await
+        self.reply_with(Patience::SHORT, request, on_progress).await
     }
 }

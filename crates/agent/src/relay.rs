@@ -213,7 +213,7 @@ impl Provider {
         } else {
             CALL_LIMIT
         };
-        let mut pauses = Patience::LONG.pauses();
+        let mut pauses = Patience::LONG.pauses(self.settings.retry_for);
         let sent = self.complete(Usage::default(), call.estimated_tokens());
         let mut earlier = Usage::default();
         loop {

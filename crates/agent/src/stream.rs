@@ -328,15 +328,7 @@ pub async fn read_reply<E: std::error::Error>(
     idle: Duration,
     on_progress: OnProgress<'_>,
 ) -> Result<Reply, ModelError> {
-    read(body, reader(api), idle, on_progress).await
-}
-
-async fn read<E: std::error::Error>(
-    body: impl Stream<Item = Result<Bytes, E>>,
-    apply: Apply,
-    idle: Duration,
-    on_progress: OnProgress<'_>,
-) -> Result<Reply, ModelError> {
+    let apply = reader(api);
     let mut events = std::pin::pin!(events(body, idle));
     let mut draft = Draft::default();
     while !draft.complete {

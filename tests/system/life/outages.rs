@@ -1,11 +1,7 @@
 //! A fault that passes within `PLANLOOP_RETRY_SECONDS` needs no retry by a user.
 
+use super::fail;
 use crate::harness::*;
-
-async fn fail(world: &World, method: &str, path: &str, times: u32) {
-    let fault = json!({ "method": method, "path": path, "status": 502, "times": times });
-    world.standins.forge("faults", fault).await;
-}
 
 #[tokio::test]
 async fn a_chat_and_a_job_outlast_their_attempts() {
@@ -13,7 +9,7 @@ async fn a_chat_and_a_job_outlast_their_attempts() {
     let overloaded = json!({ "status": 529, "headers": { "retry-after": "0" } });
     // As many as a chat's call has attempts, and as `fetch_repo` has.
     world.standins.script("chat", vec![overloaded; 4]).await;
-    fail(&world, "GET", REPO, 5).await;
+    fail(&world, "GET", REPO, 502, json!({ "times": 5 })).await;
 
     let chat = app.api.planned().await;
     assert_eq!(chat.session().await["phase"], "planning");
@@ -25,11 +21,24 @@ async fn a_chat_and_a_job_outlast_their_attempts() {
 }
 
 #[tokio::test]
+async fn a_chat_outlasts_replies_that_keep_breaking_off() {
+    let (world, app) = World::up_with(&[("PLANLOOP_RETRY_SECONDS", "600")]).await;
+    let mut replies = vec![json!({ "text": "Half a reply", "fault": "cut" }); 4];
+    replies.push(say("A whole reply."));
+    world.standins.script("chat", replies).await;
+
+    let chat = app.api.chat().await;
+    assert_eq!(chat.say("Hello").await.pop().unwrap()["reason"], "done");
+    let said = chat.events_of("assistant_message").await;
+    assert_eq!(each(&said, "text"), json!(["A whole reply."]));
+}
+
+#[tokio::test]
 async fn a_job_that_fails_for_longer_dies_and_tells_its_user() {
     let (world, app) = World::up_with(&[("PLANLOOP_RETRY_SECONDS", "600")]).await;
     world.expect_trouble_with("file_issue");
     let chat = app.api.planned().await;
-    fail(&world, "POST", "/issues", 1000).await;
+    fail(&world, "POST", "/issues", 502, json!({})).await;
     chat.press_approve().await;
 
     // As if it had spent its attempts over the last ten minutes.
@@ -49,7 +58,7 @@ async fn a_job_that_fails_for_longer_dies_and_tells_its_user() {
 async fn a_worker_that_stops_during_the_last_attempt_does_not_end_the_job() {
     let (world, app) = World::up_with(&[("PLANLOOP_RETRY_SECONDS", "600")]).await;
     let chat = app.api.planned().await;
-    fail(&world, "POST", "/issues", 1000).await;
+    fail(&world, "POST", "/issues", 502, json!({})).await;
     chat.press_approve().await;
 
     let abandon = "UPDATE jobs SET state = 'running', attempts = 6, lease_until = now() - interval '1 second'

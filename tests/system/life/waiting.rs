@@ -3,6 +3,7 @@
 use chrono::{DateTime, TimeDelta, Utc};
 use rustix::process::Signal;
 
+use super::fail;
 use crate::harness::*;
 
 /// Waits until what is at `path` waits for `reason`, and returns until when it does.
@@ -17,15 +18,6 @@ async fn waits_for(api: &Api, path: &str, reason: &str) -> Option<DateTime<Utc>>
     })
     .await;
     serde_json::from_value(waiting["until"].clone()).unwrap()
-}
-
-async fn fail(world: &World, method: &str, path: &str, status: u16, more: Value) {
-    let mut fault = json!({ "method": method, "path": path, "status": status, "times": 1000 });
-    fault
-        .as_object_mut()
-        .unwrap()
-        .extend(more.as_object().unwrap().clone());
-    world.standins.forge("faults", fault).await;
 }
 
 fn is_minutes_away(until: Option<DateTime<Utc>>) -> bool {

@@ -3,7 +3,6 @@ use std::convert::Infallible;
 use proptest::{prelude::*, test_runner::RngSeed};
 
 use super::*;
-use crate::{anthropic, openai};
 
 fn anthropic_stream() -> String {
     let events = [
@@ -55,7 +54,7 @@ fn openai_stream() -> String {
 
 /// The reply and the text shown, when the bytes arrive cut at `cuts`.
 fn read_in_pieces(
-    apply: Apply,
+    api: Api,
     bytes: &[u8],
     mut cuts: Vec<usize>,
 ) -> Result<(Reply, String), ModelError> {
@@ -74,9 +73,9 @@ fn read_in_pieces(
         .enable_time()
         .build()
         .unwrap();
-    let reply = runtime.block_on(read(
+    let reply = runtime.block_on(read_reply(
         futures::stream::iter(pieces),
-        apply,
+        api,
         Duration::from_secs(60),
         &mut show,
     ))?;
@@ -93,10 +92,10 @@ fn call(id: &str, name: &str, input: Value) -> Block {
     })
 }
 
-fn apis() -> [(Apply, String); 2] {
+fn apis() -> [(Api, String); 2] {
     [
-        (anthropic::apply, anthropic_stream()),
-        (openai::apply, openai_stream()),
+        (Api::Anthropic, anthropic_stream()),
+        (Api::OpenAi, openai_stream()),
     ]
 }
 
@@ -105,30 +104,30 @@ proptest! {
 
     #[test]
     fn any_split_of_the_bytes_gives_the_same_reply(cuts in prop::collection::vec(any::<prop::sample::Index>(), 0..200)) {
-        for ((apply, stream), thinks) in apis().into_iter().zip([true, false]) {
+        for ((api, stream), thinks) in apis().into_iter().zip([true, false]) {
             let thinking = thinks.then(|| Block::Thinking { text: String::new(), signature: "sig".into() });
             let said = [Block::Text { text: "Grüße 🦀".into() }, call("a", "Read", json!({ "path": "é" })), call("b", "Glob", json!({}))];
             let usage = Usage { input_tokens: 3, cache_read_tokens: 40, output_tokens: 7, ..Usage::default() };
             let expected = Reply { blocks: thinking.into_iter().chain(said).collect(), stop: Stop::Finished, usage };
             let cuts = cuts.iter().map(|cut| cut.index(stream.len())).collect();
-            prop_assert_eq!(read_in_pieces(apply, stream.as_bytes(), cuts), Ok((expected, "Grüße 🦀".into())));
+            prop_assert_eq!(read_in_pieces(api, stream.as_bytes(), cuts), Ok((expected, "Grüße 🦀".into())));
         }
     }
 
     #[test]
     fn a_stream_that_ends_early_is_never_taken_for_a_reply(end in any::<prop::sample::Index>()) {
-        for (apply, stream) in apis() {
-            let read = read_in_pieces(apply, &stream.as_bytes()[..end.index(stream.len() - 2)], Vec::new());
+        for (api, stream) in apis() {
+            let read = read_in_pieces(api, &stream.as_bytes()[..end.index(stream.len() - 2)], Vec::new());
             prop_assert!(matches!(read, Err(ModelError::Transient { .. })), "{:?}", read);
         }
     }
 
     #[test]
     fn damaged_bytes_give_an_error_or_a_reply_that_can_be_sent_back(damage in prop::collection::vec(any::<(prop::sample::Index, u8)>(), 1..4)) {
-        for (apply, stream) in apis() {
+        for (api, stream) in apis() {
             let mut bytes = stream.clone().into_bytes();
             damage.iter().for_each(|(at, byte)| bytes[at.index(stream.len())] = *byte);
-            for block in read_in_pieces(apply, &bytes, Vec::new()).into_iter().flat_map(|(reply, _)| reply.blocks) {
+            for block in read_in_pieces(api, &bytes, Vec::new()).into_iter().flat_map(|(reply, _)| reply.blocks) {
                 match block {
                     Block::Call(call) => prop_assert!(call.input.is_object() && is_plain(&call.id) && is_plain(&call.name)),
                     Block::Text { text } => prop_assert!(!text.trim().is_empty() && !text.contains('\0')),
@@ -148,7 +147,7 @@ fn calls_without_an_index_or_with_whole_arguments_or_a_repeated_id_stay_apart() 
         json!({ "tool_calls": [{ "index": 1, "id": "a", "function": { "name": "Read", "arguments": "{\"n\":3}" } }] }),
     ]);
     let entry = planloop_domain::history::Entry::Assistant {
-        blocks: read_in_pieces(openai::apply, stream.as_bytes(), Vec::new())
+        blocks: read_in_pieces(Api::OpenAi, stream.as_bytes(), Vec::new())
             .unwrap()
             .0
             .blocks,
@@ -176,7 +175,7 @@ fn an_error_without_a_type_is_still_an_error() {
     let stream =
         b"event: error\ndata: {\"code\":400,\"message\":\"the request exceeds the available context size\"}\n\n";
     assert_eq!(
-        read_in_pieces(anthropic::apply, stream, Vec::new()),
+        read_in_pieces(Api::Anthropic, stream, Vec::new()),
         Err(ModelError::ContextTooLong)
     );
 }
