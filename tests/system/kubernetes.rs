@@ -199,6 +199,22 @@ async fn one_restricted_job_is_made_adopted_on_409_and_removed_after_its_result(
 }
 
 #[tokio::test]
+async fn a_launched_run_is_still_watched_with_the_cache_lost_and_the_forge_down() {
+    let (world, _server, cluster) = with_cluster(Cluster::default()).await;
+    let app = world.start("up").await;
+    let task = app.api.started().await;
+    task.when("activity", "Waiting for its Pod").await;
+
+    world.standins.refuse("GET", "/info/refs", 502).await;
+    std::fs::rename(world.path("data/repos"), world.path("lost")).unwrap();
+    cluster.lock().unwrap().pods = vec![pod(json!({ "phase": "Running" }))];
+
+    task.when("activity", "Implementing the plan").await;
+    let failed = "SELECT failed_attempts FROM jobs WHERE kind = 'execute_run'";
+    assert_eq!(world.sql(failed).await, [0]);
+}
+
+#[tokio::test]
 async fn whatever_happens_to_a_job_the_task_ends_with_the_real_reason() {
     let (world, _server, cluster) = with_cluster(Cluster::default()).await;
     let mut app = world.start("up").await;

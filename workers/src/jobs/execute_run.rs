@@ -56,7 +56,11 @@ impl Handler for ExecuteRun {
             RunState::Running => {
                 let task = store.tasks().get(run.task_id).await?;
                 if let Some(commit) = &run.base_commit {
-                    restore_checkout(context, &task, commit).await?;
+                    let restored = restore_checkout(context, &task, commit).await;
+                    // A runner that has been launched may well have its checkout, and must still be watched.
+                    if !run.is_launched {
+                        restored?;
+                    }
                 }
                 match executor.advance(store, claim, &run, &task).await? {
                     Progress::CheckAfter(delay) => Ok(Next::After(delay)),
