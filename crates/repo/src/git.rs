@@ -126,7 +126,8 @@ pub struct Git(Command);
 
 impl Git {
     pub fn new<'a>(folder: &Path, arguments: impl IntoIterator<Item = &'a str>) -> Self {
-        let mut command = Command::new("git");
+        // Given a bare name and an environment, Rust forks: that copies this process's page tables, and stalls its threads.
+        let mut command = Command::new(which::which("git").unwrap_or_else(|_| "git".into()));
         command.env_clear().envs(
             INHERITED
                 .iter()

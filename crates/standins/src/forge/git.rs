@@ -48,7 +48,7 @@ pub(super) struct Git(pub PathBuf);
 
 impl Git {
     pub fn run(&self, arguments: &[&str], protocol: &str, input: &[u8]) -> anyhow::Result<Vec<u8>> {
-        let mut command = Command::new("git");
+        let mut command = Command::new(which::which("git")?);
         command
             .env_clear()
             .envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
