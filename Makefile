@@ -102,7 +102,7 @@ packages-run packages-test packages-lint:
 	@scripts/install-packages $(@:packages-%=%)
 
 chromium: packages-test frontend/node_modules/.package-lock.json
-	cd frontend && { [ -n "$$CHROMIUM" ] || command -v chromium >/dev/null || npx playwright install --with-deps chromium; }
+	cd frontend && { [ -n "$$CHROMIUM" ] || command -v chromium-headless-shell >/dev/null || command -v chromium >/dev/null || npx playwright install --with-deps chromium; }
 
 frontend/node_modules/.package-lock.json: frontend/package-lock.json
 	cd frontend && npm ci --include=dev

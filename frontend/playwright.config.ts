@@ -2,10 +2,10 @@ import { defineConfig } from "@playwright/test";
 import { existsSync } from "node:fs";
 import path from "node:path";
 
-/** Without one, Playwright uses the browser that it installed itself. */
+/** The headless shell takes much less processor time. Without any, Playwright uses the one that it installed itself. */
 function findChromium(): string | undefined {
   const folders = (process.env.PATH ?? "").split(path.delimiter);
-  const names = ["chromium", "chromium-browser", "google-chrome"];
+  const names = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"];
   const onPath = names.flatMap((name) => folders.map((folder) => path.join(folder, name))).find(existsSync);
   return process.env.CHROMIUM ?? onPath;
 }

@@ -270,13 +270,16 @@ impl App {
 
 /// Repeats `check` until it gives a value.
 pub async fn eventually<T>(what: impl Debug, mut check: impl AsyncFnMut() -> Option<T>) -> T {
-    let deadline = Instant::now() + PATIENCE;
+    let began = Instant::now();
     loop {
         if let Some(found) = check().await {
             return found;
         }
-        assert!(Instant::now() < deadline, "gave up waiting for {what:?}");
-        tokio::time::sleep(Duration::from_millis(40)).await;
+        let waited = began.elapsed();
+        assert!(waited < PATIENCE, "gave up waiting for {what:?}");
+        // Looking often would take the processor from the very work that is waited for.
+        let pause = (waited / 2).clamp(Duration::from_millis(50), Duration::from_millis(400));
+        tokio::time::sleep(pause).await;
     }
 }
 
