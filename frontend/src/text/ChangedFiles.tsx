@@ -12,7 +12,8 @@ const FILES_AT_ONCE = 500;
 
 function rowsOf(files: FileChange[], diff: string) {
   const patches = patchesByPath(diff);
-  let linesLeft = OPEN.lines;
+  // A folded file takes a line too.
+  let linesLeft = OPEN.lines - Math.min(files.length, FILES_AT_ONCE);
   return files.map((file, index) => {
     const patch = patches.get(file.path) ?? "";
     const isCandidate = index < OPEN.files && !file.left_out && patch.length <= OPEN.charactersOfOne;
