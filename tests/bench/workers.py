@@ -1,9 +1,12 @@
 """How the rate of jobs grows with the worker processes. A job files one issue, at a forge that takes 100 ms."""
 
 from contextlib import ExitStack
+from statistics import median
+
+import psutil
 
 from rig import Planloop, wait_for
-from rig.stores import connect, number
+from rig.stores import Database, connect, number
 
 from .copies import copy_conversation
 from .setting import Setting
@@ -21,7 +24,20 @@ STEADY_SECONDS = """
     FROM jobs WHERE kind = 'file_issue'"""
 
 
-def jobs_a_second(setting: Setting, processes: int) -> float:
+def drain(database: Database) -> float:
+    """Waits for the jobs, and returns how busy the machine's processors were meanwhile, in percent."""
+    busy = []
+
+    def is_drained() -> bool:
+        busy.append(psutil.cpu_percent(interval=0.5))
+        return not number(database, LEFT)
+
+    wait_for("the jobs", is_drained, 180)
+    return median(busy)
+
+
+def jobs_a_second(setting: Setting, processes: int) -> tuple[float, float]:
+    """Also returns how busy the processors were."""
     count, repo = processes * setting.size(400, 60), f"workers/repo-{processes}"
     folder, settings = setting.installation()
     setting.standins.create_repo(repo)
@@ -35,14 +51,15 @@ def jobs_a_second(setting: Setting, processes: int) -> float:
         for index in range(processes):
             stack.enter_context(Planloop.worker(folder, settings | {"PLANLOOP_QUEUES": "forge"}, f"worker-{index}"))
         database.execute(APPROVE_ALL)
-        wait_for("the jobs", lambda: not number(database, LEFT), 180, interval=0.5)
+        busy = drain(database)
         made = (len(setting.standins.issues(repo)), number(database, "SELECT count(*) FROM tasks"))
         if made != (count, count):
             raise RuntimeError(f"{count} jobs made {made[0]} issues and {made[1]} tasks")
-        return 0.8 * count / number(database, STEADY_SECONDS)
+        return 0.8 * count / number(database, STEADY_SECONDS), busy
 
 
 async def workers(setting: Setting) -> list[Row]:
-    one, four = jobs_a_second(setting, 1), jobs_a_second(setting, 4)
+    (one, busy_one), (four, busy_four) = jobs_a_second(setting, 1), jobs_a_second(setting, 4)
     found = f"{one:.0f} to {four:.0f} jobs a second; {four / one:.2f} times"
+    found += f", with the processors {busy_one:.0f}% and {busy_four:.0f}% busy"
     return [Row("1 to 4 worker processes, with a forge that takes 100 ms", found, "3.5 times", four >= 3.5 * one)]
