@@ -123,7 +123,7 @@ class Repository:
         self.name = self.owner.post(f"{self.path}/transfer", new_owner=organisation)["full_name"]
 
     def refusal_to_merge(self, task: Json) -> str:
-        """Gitea looks at a branch's protection before the commit that is named, so naming a wrong one merges nothing."""
+        """Gitea checks a branch's protection before the named commit, so naming a wrong one merges nothing."""
         wrong = {"Do": "squash", "head_commit_id": self.first_commit}
         return str(self.owner.request("POST", f"{self.path}/pulls/{task['pr_number']}/merge", wrong).json()["message"])
 

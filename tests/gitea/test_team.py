@@ -153,7 +153,7 @@ def test_two_people_approve_in_chromium_and_are_named_on_gitea(team, admin, user
     settings |= {name: value for name, value in team.settings.items() if "_OIDC_" in name or "PUBLIC_URL" in name}
     settings |= {"GITEA_REPOSITORY": repo.url, "GITEA_PASSWORD": PASSWORD}
     playwright = ["node_modules/.bin/playwright", "test", "--config=tests/team-sign-in", f"--output={tmp_path}"]
-    subprocess.run(playwright, cwd=FRONTEND, env=clean_environment(Path.home(), settings), timeout=660, check=True)
+    subprocess.run(playwright, cwd=FRONTEND, env=clean_environment(Path.home(), settings), timeout=540, check=True)
 
     ada = browser()
     ada.sign_in("ada")

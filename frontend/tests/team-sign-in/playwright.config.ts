@@ -10,7 +10,7 @@ const LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost,
 export default defineConfig(usual, {
   testDir: ".",
   testMatch: "journey.ts",
-  timeout: 600_000,
+  timeout: 480_000,
   use: {
     baseURL: process.env.PLANLOOP_PUBLIC_URL,
     launchOptions: { ...launch, args: [...(launch?.args ?? []), LOOPBACK_ONLY] },
