@@ -149,14 +149,12 @@ async fn a_dead_job_shows_its_errors_and_can_be_retried_or_discarded() {
         sampled().await.iter().any(|sample| sample["depth"] == 1)
     })
     .await;
-    assert_eq!(
-        sampled()
-            .await
-            .iter()
-            .map(|sample| sample["failed"].as_i64().unwrap())
-            .sum::<i64>(),
-        2
-    );
+    // That sample may be the gateway's, and only the worker counts failures.
+    let counted = async || {
+        let failed = |sample: &Value| sample["failed"].as_i64().unwrap();
+        Some(sampled().await.iter().map(failed).sum::<i64>()).filter(|failed| *failed >= 2)
+    };
+    assert_eq!(eventually("the failures to be counted", counted).await, 2);
     assert_eq!(api.get(&retried).await["state"], "queued");
     api.post("/admin/queues/summaries/resume", json!({})).await;
     until("the retry", async || {
