@@ -29,7 +29,7 @@ prepare: packages-lint chromium build $(PYTHON) ## All that the test and lint ta
 test: test-rust test-browser test-interop test-upgrade
 
 test-rust: packages-test build
-	cargo test --locked --workspace -- --test-threads 4
+	cargo test --locked --workspace --no-fail-fast -- --test-threads 4
 
 test-browser: chromium build
 	cd frontend && npm test
