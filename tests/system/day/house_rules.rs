@@ -47,6 +47,11 @@ async fn the_template_is_filled_and_titles_and_messages_take_the_repositorys_for
         )
     );
 
+    // A mirror that is under way would write over the edit.
+    task.proof("passed").await;
+    let open = "SELECT id FROM jobs WHERE kind = 'mirror_task' AND state <> 'done'";
+    until("the mirror", async || world.sql(open).await.is_empty()).await;
+
     // What a reviewer writes into the template outlasts planloop's later edits.
     let edited = pull["body"]
         .text()
@@ -65,6 +70,10 @@ async fn the_template_is_filled_and_titles_and_messages_take_the_repositorys_for
             message(&commit)
         );
     }
+    until("the new report", async || {
+        world.pull().await["body"].text().contains("NOTES.md")
+    })
+    .await;
     app.api.idle().await;
     let body = world.pull().await["body"].clone();
     body.holds("and I ran them").holds("NOTES.md");

@@ -18,6 +18,8 @@ async fn each_refusal_is_shown_in_the_forges_words_until_the_merge_is_allowed() 
     let base = world.commit_of("main");
     let branch = task.branch().await;
     assert!(world.is_draft().await);
+    // The first poll must have reported the methods before they change.
+    task.when("branch_state", "current").await;
     standins
         .forge(
             "settings",

@@ -147,6 +147,8 @@ async fn each_new_inbox_item_reaches_each_of_its_owners_targets_once_in_that_tar
     world.make_ready(&task).await;
     let review: Value = awaited(&server, "/hook", 3).await[2].body_json().unwrap();
     assert_eq!(review["kind"], "review");
+    awaited(&server, "/slack", 3).await;
+    awaited(&server, "/topic", 3).await;
     world.standins.polled().await;
     assert_eq!(server.received_requests().await.unwrap().len(), 9);
     json!(app.process.log()).lacks(secret).lacks("/slack");

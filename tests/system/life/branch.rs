@@ -220,6 +220,8 @@ async fn a_refusal_that_is_not_about_the_token_does_not_blame_it() {
 #[tokio::test]
 async fn what_a_person_adds_to_a_description_survives() {
     let (world, app, task) = World::under_review(&[]).await;
+    // The proof's verdict queues the last mirror, which could write over the edits.
+    task.proof("passed").await;
     until("the mirror", async || {
         world.standins.issues().await[0]["body"]
             .text()

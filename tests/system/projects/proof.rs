@@ -193,6 +193,7 @@ async fn what_fails_on_the_base_too_starts_no_repair_and_other_commands_are_prov
     assert_eq!(task.runs(1).await.len(), 1);
 
     let commit = task.get().await["head_commit"].clone();
+    status_becomes(&world, &commit, "success".into()).await;
     app.api
         .put(
             &format!("{}/verify", task.path),
