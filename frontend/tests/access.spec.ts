@@ -40,8 +40,13 @@ test("losing access brings up the sign-in page, and the unsent message survives 
 }) => {
   await chat.say("First", { text: "Yes?" });
   await chat.field.fill("Second");
+  // A poll that is refused must not bring up the sign-in page first.
+  let release: (() => void) | undefined;
+  const released = new Promise<void>((resolve) => (release = resolve));
+  await page.route("**/api/v1/me", (route) => released.then(() => route.continue()));
   await context.clearCookies();
   await page.keyboard.press("Enter");
+  release?.();
 
   await page.getByLabel("Access token").fill(api.token);
   await page.keyboard.press("Enter");

@@ -37,6 +37,7 @@ test("a task shows its live checklist and log, then its diff, conformance and us
     Array.from({ length: 4 }, () => ({ text: "That is all." })),
     "I left the second step undone",
   );
+  await expect.poll(() => model.requests("runner")).toHaveLength(3);
   await model.release();
   await expect(status).toContainText("Under review");
   await page.getByRole("tab", { name: "Changes" }).click();

@@ -84,6 +84,8 @@ def add_to_the_description(api, repo, task):
         jobs = api.get("/admin/jobs", queue="forge")["items"]
         return not any(job["kind"] == "mirror_task" and job["state"] in ("queued", "running") for job in jobs)
 
+    # The proof's verdict is the last thing to be written.
+    api.wait_for_proof(task["id"])
     # Gitea has no conditional edit, so one made between planloop's read and its write would be lost.
     wait_for("planloop to finish writing the description", is_mirrored)
     repo.describe(task, f"{ABOVE}\n\n{repo.pull(task)['body']}\n\n{BELOW}")

@@ -58,6 +58,7 @@ test("a window sends nothing as another user, and drafts go only when their user
     await chat.send("Bob's secret");
     await expect(page.getByRole("main")).toContainText("Not sent yet");
     await attach(page, "bobs.txt");
+    await expect(chat.button("Remove: bobs.txt")).toBeVisible();
     await chat.field.fill("Bob's draft");
     await model.script("chat", [{ text: "Noted." }]);
     await signIn(context, server, ada.token);
@@ -121,8 +122,13 @@ test("the sign-in page says why a session ended, and its command signs the same 
   await expect(page.getByRole("link", { name })).toBeVisible();
   await expect(chat.field).toHaveValue("Half a thought");
 
+  // A poll that is refused must not bring up the sign-in page first.
+  let release: (() => void) | undefined;
+  const released = new Promise<void>((resolve) => (release = resolve));
+  await page.route("**/api/v1/me", (route) => released.then(() => route.continue()));
   await context.clearCookies();
   await page.getByRole("link", { name: "Tasks" }).click();
+  release?.();
   await expect(page.getByRole("main")).toContainText("Your session has ended");
   await userName.clear();
   await expect(help.locator("pre"), "with no name, it would be the admin's link").toHaveCount(0);

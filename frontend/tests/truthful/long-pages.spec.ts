@@ -13,6 +13,8 @@ test("a long log reads as one text, opens at its end, and Back returns to the pl
   const words = "of output, which is too long for a phone and so wraps";
   await model.script("runner", [call("Bash", { command: `seq -f 'Line %g ${words}' 1500` }), ...IMPLEMENTATION]);
   const task = await api.approve(await seedPlan(), "under_review");
+  // Until then, the log grows and the status above it changes.
+  await expect.poll(() => api.task()).toMatchObject({ proof: "passed", checks: "none" });
   await chat.open(task.conversation_id);
   await chat.tasks.getByRole("link", { name: PLAN.title }).click();
   await page.getByRole("tab", { name: "Log" }).click();
@@ -49,6 +51,7 @@ test("a long reply looks the same while it streams as once it is stored", async 
   await page.reload();
   await chat.say("Tell me", { text });
   await expect(chat.replies.getByRole("table")).toBeVisible();
+  await expect(chat.connection).toHaveText("Live");
 
   const streaming = chat.replies.nth(1);
   const PIECE = 150;

@@ -56,7 +56,7 @@ test("a comment stays with its step through revisions, and outlasts the step and
   await chat.confirm("Approve anyway");
   await expect(chat.plan(4).getByRole("group", { name: /^Unsent comment/ })).toContainText("Use a header");
   await expect(chat.plan(4)).toContainText("Approved");
-  expect(await chat.plan(4).evaluate((card) => card.contains(document.activeElement))).toBe(true);
+  await expect.poll(() => chat.plan(4).evaluate((card) => card.contains(document.activeElement))).toBe(true);
 });
 
 test("a comment whose answer was lost is stored once, and again if it is reworded", async ({

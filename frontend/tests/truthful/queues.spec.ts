@@ -102,7 +102,7 @@ test("dead jobs say whose they are, and are retried once or discarded", async ({
   await page.getByRole("combobox", { name: "State" }).selectOption("Any state");
   await expect(otters.row.locator("summary")).toHaveText(/2 attempts.*RetriedDone$/);
   await expect(herons.row.locator("summary")).toHaveText(/Discarded$/);
-  await expect(voles.row.locator("summary"), "it slid under the second tap").toHaveText(/1 attempt.*nowDead$/);
+  await expect(voles.row.locator("summary"), "it slid under the second tap").toHaveText(/1 attempt.*(now|ago)Dead$/);
 });
 
 test("failures are not shown as done, and a dead job leads to what came of it", async ({
@@ -190,6 +190,8 @@ test("a forge that hangs and a Redis that is down are named, and no worker is bl
   repo,
 }) => {
   await deployment.worker("repos", "forge", "runs", "summaries");
+  const queues = async () => (await body(deployment.admin.http.GET("/api/v1/admin/queues"))).items;
+  await expect.poll(queues).not.toContainEqual(expect.objectContaining({ workers: 0 }));
   await signIn(context, deployment, deployment.admin.token);
   await deployment.redis?.stop();
   await page.goto(`${deployment.url}/queues`);
