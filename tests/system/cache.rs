@@ -9,6 +9,12 @@ fn noise(kilobytes: usize) -> String {
         .collect()
 }
 
+/// In one step, since a worker's heartbeat would write into a folder that is being emptied.
+fn lose_cache(world: &World) {
+    let lost = world.path(&format!("lost-{}", uuid::Uuid::new_v4()));
+    std::fs::rename(world.path("data/repos"), lost).unwrap();
+}
+
 #[tokio::test]
 async fn many_sessions_on_two_workers_share_one_download() {
     let mut world = World::new().await;
@@ -98,7 +104,9 @@ async fn a_repository_that_is_larger_than_the_forge_says_is_refused_too() {
 async fn a_session_reads_and_its_task_runs_after_the_cache_is_lost() {
     let (world, app) = World::up().await;
     let chat = app.api.planned().await;
-    std::fs::remove_dir_all(world.path("data/repos")).unwrap();
+    // The history is fetched in the background.
+    app.api.settled().await;
+    lose_cache(&world);
     chat.tool(
         &world.standins,
         "Grep",
@@ -108,7 +116,7 @@ async fn a_session_reads_and_its_task_runs_after_the_cache_is_lost() {
     .await
     .holds("AGENTS.md:1:");
     let task = chat.approve().await;
-    std::fs::remove_dir_all(world.path("data/repos")).unwrap();
+    lose_cache(&world);
     world
         .standins
         .forge(
@@ -129,7 +137,7 @@ async fn a_run_that_waits_for_its_turn_gets_its_checkout_after_the_cache_is_lost
         world.sql("SELECT state FROM runs").await == ["queued"]
     })
     .await;
-    std::fs::remove_dir_all(world.path("data/repos")).unwrap();
+    lose_cache(&world);
 
     app.api.post("/admin/queues/runs/resume", json!({})).await;
     task.becomes("under_review").await;

@@ -4,7 +4,11 @@ mod searching;
 
 use std::time::Duration;
 
-use crate::{harness::*, planning::start, runs::bash};
+use crate::{
+    harness::*,
+    planning::start,
+    runs::{bash, started_without_proof},
+};
 
 fn plan_of(steps: usize, bytes: usize) -> Value {
     let step = |number| {
@@ -150,7 +154,8 @@ async fn the_log_keeps_the_end_of_a_long_failure_and_all_that_follows() {
         say("It failed before, too."),
     ]);
     world.standins.script("runner", replies).await;
-    app.api.started().await.becomes("under_review").await;
+    let task = started_without_proof(&world, &app.api).await;
+    task.becomes("under_review").await;
 
     let log = world
         .sql("SELECT string_agg(text, '' ORDER BY id) FROM run_logs")

@@ -11,6 +11,18 @@ pub fn bash(command: &str) -> Value {
     call("Bash", json!({ "command": command }))
 }
 
+/// A task for the sample plan whose proof never begins, and so neither adds to its log nor starts a repair.
+pub async fn started_without_proof(world: &World, api: &Api) -> Task {
+    let task = api.planned().await.approve().await;
+    // The delivery waits until the queue that prepares runs and proofs is paused.
+    api.post("/admin/queues/forge/pause", json!({})).await;
+    task.act("start").await;
+    world.standins.request("runner", 1).await;
+    api.post("/admin/queues/repos/pause", json!({})).await;
+    api.post("/admin/queues/forge/resume", json!({})).await;
+    task
+}
+
 /// A command that runs until it is killed, under a name that only its test uses.
 pub struct Sleeper(pub String);
 
@@ -132,7 +144,7 @@ async fn commands_have_a_time_limit_and_bounded_output_and_failed_verification_i
             ],
         )
         .await;
-    let task = app.api.started().await;
+    let task = started_without_proof(&world, &app.api).await;
     task.becomes("under_review").await;
 
     let results = world.standins.runner_results().await;
