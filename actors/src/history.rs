@@ -23,7 +23,7 @@ pub(crate) struct History {
     /// The head's opening, if it has one, and then the stored entries.
     pub entries: Vec<Entry>,
     number: i32,
-    /// The position after the last stored entry.
+    /// The position after the last entry.
     len: i64,
 }
 
@@ -31,6 +31,12 @@ impl History {
     pub fn push(&mut self, entry: Entry) {
         self.entries.push(entry);
         self.len += 1;
+    }
+
+    /// Removes the last entries, which were never stored.
+    pub fn take_back(&mut self, count: usize) {
+        self.entries.truncate(self.entries.len() - count);
+        self.len -= count as i64;
     }
 }
 

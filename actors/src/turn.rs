@@ -148,7 +148,7 @@ impl Turn {
 
     async fn play_to_end(&mut self, unread: Option<Unread>) -> Result<bool> {
         let played = AssertUnwindSafe(self.play(unread.as_ref())).catch_unwind();
-        let (reason, error) = match played.await {
+        let (mut reason, mut error) = match played.await {
             Ok(Ok(Ending::Done | Ending::Paused)) => (TurnEnd::Done, None),
             Ok(Ok(Ending::Stopped)) => (TurnEnd::Stopped, None),
             Ok(Ok(Ending::Limit(why))) => (TurnEnd::Limit, Some(why)),
@@ -159,14 +159,14 @@ impl Turn {
                 Some("planloop hit a bug in this turn; its log has the details.".into()),
             ),
         };
-        match self.end(reason, error).await {
-            Ok(more) => Ok(more),
-            // The cause may be the last reply, which is now dropped.
-            Err(error) => {
-                let (reason, error) = ending_for(error)?;
-                self.end(reason, error).await
+        // The cause of a failure may be in what is unsaved, of which each attempt drops more.
+        for _ in 0..2 {
+            match self.end(reason, error).await {
+                Ok(more) => return Ok(more),
+                Err(failure) => (reason, error) = ending_for(failure)?,
             }
         }
+        self.end(reason, error).await
     }
 
     async fn play(&mut self, unread: Option<&Unread>) -> Result<Ending> {

@@ -1,6 +1,6 @@
 //! Storing a turn. What follows in quick succession is one step, since each costs a commit.
 //!
-//! What is unsaved has had no effect but on this process, so whoever resumes the turn can do it again.
+//! No tool has changed anything on the strength of what is unsaved, so whoever resumes the turn can ask the model again.
 
 use std::sync::Mutex;
 
@@ -16,8 +16,8 @@ use planloop_store::{
 };
 
 use super::Turn;
-use crate::history::History;
 
+#[derive(Default)]
 pub(super) struct Unsaved {
     /// The `seq` that a new turn reads up to. Even one that fails at once uses its message up, or it would be tried for ever.
     begins: Option<i64>,
@@ -30,8 +30,7 @@ impl Unsaved {
     pub fn beginning_with(unread: Option<&Unread>) -> Self {
         Self {
             begins: unread.and_then(|unread| Some(unread.events.last()?.seq)),
-            entries: 0,
-            usage: None,
+            ..Self::default()
         }
     }
 }
@@ -65,7 +64,6 @@ impl Turn {
             .await
     }
 
-    /// What cannot be stored is dropped, so that the turn can still end.
     async fn store_step(&mut self, ending: Option<EventBody>) -> Result<bool> {
         let history = &self.history.entries;
         let entries = &history[history.len() - self.unsaved.entries..];
@@ -83,14 +81,29 @@ impl Turn {
         };
 
         let stored = self.store.turns().record_step(&mut self.state, step).await;
-        (self.unsaved.entries, self.unsaved.usage) = (0, None);
         if stored.is_ok() {
-            self.unsaved.begins = None;
+            self.unsaved = Unsaved::default();
             self.controls.end_stream();
         } else {
-            self.history = History::default();
+            self.drop_unsaved();
         }
         stored
+    }
+
+    /// So that the turn can still end: first the reply with its results, and the next time the message and the usage too.
+    fn drop_unsaved(&mut self) {
+        let newest_first = self.history.entries.iter().rev().take(self.unsaved.entries);
+        let after_message = newest_first
+            .take_while(|entry| !matches!(entry, Entry::User { .. }))
+            .count();
+        let dropped = if after_message > 0 {
+            after_message
+        } else {
+            self.unsaved.usage = None;
+            self.unsaved.entries
+        };
+        self.unsaved.entries -= dropped;
+        self.history.take_back(dropped);
     }
 }
 

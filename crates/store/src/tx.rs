@@ -32,7 +32,7 @@ pub(crate) struct Tx<'a> {
     inner: Transaction<'static, Postgres>,
     pub conversation: ConversationId,
     pub user: UserId,
-    /// The user's message that began the latest turn.
+    /// The user's message that began the latest turn to have stored a step.
     pub turn_seq: i64,
     stored_seq: i64,
     events: Batch,

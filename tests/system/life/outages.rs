@@ -34,6 +34,28 @@ async fn a_chat_outlasts_replies_that_keep_breaking_off() {
 }
 
 #[tokio::test]
+async fn a_reply_that_cannot_be_stored_keeps_its_message_and_its_usage() {
+    let (world, app) = World::up().await;
+    let refuse = "ALTER TABLE history_entries ADD CHECK (body NOT LIKE '%Unstorable%')";
+    world.execute(refuse).await;
+    let replies = [say("Unstorable"), say("Four.")];
+    world.standins.script("chat", replies).await;
+
+    let chat = app.api.chat().await;
+    let ended = chat.say("What is two and two?").await.pop().unwrap();
+    ended["error"].holds("could not finish this turn");
+    assert_eq!(world.sql("SELECT count(*) FROM usage").await, [1]);
+
+    chat.post("retry", json!({})).await;
+    let turn = chat.turn_after(ended["seq"].as_i64().unwrap()).await;
+    assert_eq!(turn.last().unwrap()["reason"], "done");
+    let asked = world.standins.last_request("chat").await;
+    json!(asked["messages"].to_string())
+        .holds("What is two and two?")
+        .lacks("Unstorable");
+}
+
+#[tokio::test]
 async fn a_job_that_fails_for_longer_dies_and_tells_its_user() {
     let (world, app) = World::up_with(&[("PLANLOOP_RETRY_SECONDS", "600")]).await;
     world.expect_trouble_with("file_issue");
