@@ -210,8 +210,12 @@ async fn a_launched_run_is_still_watched_with_the_cache_lost_and_the_forge_down(
     cluster.lock().unwrap().pods = vec![pod(json!({ "phase": "Running" }))];
 
     task.when("activity", "Implementing the plan").await;
-    let failed = "SELECT failed_attempts FROM jobs WHERE kind = 'execute_run'";
-    assert_eq!(world.sql(failed).await, [0]);
+    let asked = "SELECT failed_attempts > 0 FROM jobs WHERE kind = 'execute_run'";
+    until("the fetch to have failed", async || {
+        world.sql(asked).await == [true]
+    })
+    .await;
+    world.expect_trouble_with("execute_run");
 }
 
 #[tokio::test]

@@ -5,7 +5,10 @@ use std::time::Duration;
 use async_trait::async_trait;
 use planloop_domain::{ids::RunId, job::Queue, run::RunState, workflow::task::RunNews};
 
-use super::{Context, Handler, Next, Policy, TimeLimit, prepare_run::restore_checkout};
+use super::{
+    Context, Handler, Next, Policy, TimeLimit,
+    prepare_run::{ATTEMPTS_AT_WHOLE, restore_checkout},
+};
 use crate::{
     executor::Progress,
     failure::{Failure, Result},
@@ -57,8 +60,8 @@ impl Handler for ExecuteRun {
                 let task = store.tasks().get(run.task_id).await?;
                 if let Some(commit) = &run.base_commit {
                     let restored = restore_checkout(context, &task, commit).await;
-                    // A runner that has been launched may well have its checkout, and must still be watched.
-                    if !run.is_launched {
+                    // A runner that has been launched may well have its checkout, so in the end it is watched regardless.
+                    if !run.is_launched || claim.attempt < ATTEMPTS_AT_WHOLE {
                         restored?;
                     }
                 }

@@ -24,7 +24,7 @@ use crate::{
 };
 
 /// After this many, a run goes without the history, submodule or LFS content that will not come.
-const ATTEMPTS_AT_WHOLE: i32 = 3;
+pub(super) const ATTEMPTS_AT_WHOLE: i32 = 3;
 
 pub(super) struct PrepareRun(pub RunId);
 
