@@ -240,7 +240,7 @@ async fn each_budget_stops_the_run_cleanly_and_keeps_its_work_for_a_retry() {
     let budgets = [
         ("PLANLOOP_RUN_ROUNDS", "1", "true"),
         ("PLANLOOP_RUN_TOKENS", "100", "true"),
-        ("PLANLOOP_RUN_SECONDS", "8", "sleep 600"),
+        ("PLANLOOP_RUN_SECONDS", "20", "sleep 600"),
     ];
     for (setting, limit, then) in budgets {
         let (world, app) =

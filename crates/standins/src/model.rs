@@ -223,6 +223,8 @@ async fn answer(
         .and_then(|()| request.check_images(model.has_vision.load(Ordering::Relaxed)))
         .and_then(|()| model.thoughts.check(&request))
         .err();
+    // First, since a test may release the reply as soon as it sees the request.
+    let releases = model.releases.subscribe();
     model.journal.record(|| {
         let mut entry = json!(request);
         entry["body"] = body.clone();
@@ -258,7 +260,6 @@ async fn answer(
     model.thoughts.keep(&request, &reply);
 
     let pace = model.pace;
-    let releases = model.releases.subscribe();
     let stream = futures::stream::iter(wire::pieces(&request, &reply, text.len())).filter_map(
         move |piece| {
             let mut releases = releases.clone();
