@@ -7,7 +7,7 @@ with Standins(folder / "standins") as standins, Planloop.up(folder / "planloop",
         api.wait_for_task(task["id"], "under_review")
 """
 
-from .api import Api, Browser, Files, Json, checked
+from .api import NO_KEEP_ALIVE, Api, Browser, Files, Json, checked
 from .planloop import ADMIN_TOKEN, Planloop, run_planloop
 from .process import Process, clean_environment, free_port, run
 from .programs import binary, conda_program, tools_dir
@@ -16,6 +16,7 @@ from .waiting import wait_for
 
 __all__ = [
     "ADMIN_TOKEN",
+    "NO_KEEP_ALIVE",
     "Api",
     "Browser",
     "Files",

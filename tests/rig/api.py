@@ -11,6 +11,9 @@ from .waiting import wait_for
 Json = Any
 Files = Mapping[str, bytes]
 
+# For a client that threads share: httpx's pool can close a kept connection just as another thread begins to use it.
+NO_KEEP_ALIVE = {"Connection": "close"}
+
 
 def checked(response: httpx.Response) -> Json:
     """The response's JSON, or None if it is empty. Raises `httpx.HTTPStatusError`, with the body, unless it is 2xx."""

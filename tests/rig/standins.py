@@ -5,7 +5,7 @@ from pathlib import Path
 
 import httpx
 
-from .api import Json, checked
+from .api import NO_KEEP_ALIVE, Json, checked
 from .process import Process
 from .programs import binary
 
@@ -14,7 +14,7 @@ class Standins(Process):
     def __init__(self, folder: Path, address: str = "127.0.0.1:0") -> None:
         super().__init__("standins", [binary("planloop-standins"), folder.absolute() / "data", address], folder)
         self.url = self.wait_for_line(r"(http://\S+?)/?")[1]
-        self.http = httpx.Client(base_url=f"{self.url}/_control", timeout=30, trust_env=False)
+        self.http = httpx.Client(base_url=f"{self.url}/_control", headers=NO_KEEP_ALIVE, timeout=30, trust_env=False)
 
     def stop(self, how: signal.Signals = signal.SIGTERM, timeout: float = 40) -> int:
         if hasattr(self, "http"):

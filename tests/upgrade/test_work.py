@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from rig import checked, run, wait_for
+from rig import NO_KEEP_ALIVE, checked, run, wait_for
 
 from . import forge
 from .installation import Installation
@@ -28,6 +28,8 @@ def upgraded(release, tmp_path_factory):
         installation.load(release)
         server = installation.start_where_it_stopped(release)
         users = {user: clients.enter_context(server.api(token)) for user, token in release.tokens.items()}
+        for api in users.values():
+            api.http.headers.update(NO_KEEP_ALIVE)
         for queue in users["admin"].get("/admin/queues")["items"]:
             users["admin"].post(f"/admin/queues/{queue['queue']}/resume")
 
