@@ -14,7 +14,10 @@ use std::{
 
 use planloop_domain::repo_name::RepoName;
 
-use crate::commit::Memory;
+use crate::{
+    commit::Memory,
+    sizes::{Changing, Sizes},
+};
 
 #[derive(Debug, Clone, Copy)]
 pub struct CacheLimits {
@@ -31,12 +34,14 @@ pub struct Cache {
     root: PathBuf,
     pub limits: CacheLimits,
     pub(crate) memory: Arc<Memory>,
+    sizes: Arc<Sizes>,
 }
 
 /// The right to change one cached repository. It ends when dropped, or when its process dies.
 pub struct RepoLock {
     pub repo: RepoName,
     pub(crate) path: PathBuf,
+    _changing: Changing,
     file: File,
 }
 
@@ -53,6 +58,7 @@ impl Cache {
             root,
             limits,
             memory: Arc::new(Memory::new(limits.memory_bytes)),
+            sizes: Arc::new(Sizes::new()),
         }
     }
 
@@ -107,6 +113,7 @@ impl Cache {
         let file = try_lock_file(&path.with_extension("lock"))?;
         Ok(file.map(|file| RepoLock {
             repo: repo.clone(),
+            _changing: Changing(path.clone()),
             path,
             file,
         }))
@@ -123,7 +130,7 @@ impl Cache {
             let used = fs::metadata(path.with_extension("lock")).and_then(|lock| lock.modified());
             Some(Cached {
                 repo: name.to_owned().try_into().ok()?,
-                bytes: size(&path),
+                bytes: self.sizes.of(&path),
                 used: used.unwrap_or(SystemTime::UNIX_EPOCH),
             })
         };

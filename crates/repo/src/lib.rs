@@ -21,6 +21,8 @@ pub mod pointers;
 mod scope;
 #[cfg(feature = "cache")]
 pub mod scratch;
+#[cfg(feature = "cache")]
+mod sizes;
 pub mod source;
 pub mod tools;
 #[cfg(feature = "cache")]

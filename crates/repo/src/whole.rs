@@ -27,6 +27,7 @@ pub use self::{
 use crate::{
     archive,
     cache::{Cache, children, size, try_lock_file},
+    sizes::Changing,
 };
 
 #[derive(Clone)]
@@ -39,6 +40,7 @@ pub struct Whole {
 /// The right to change a [`Whole`]. It ends when dropped, or when its process dies.
 pub struct WholeLock {
     pub whole: Whole,
+    _changing: Changing,
     _file: File,
 }
 
@@ -73,7 +75,11 @@ impl Cache {
                     .is_some_and(|name| name.as_encoded_bytes().starts_with(b".tmp"))
             })
             .try_for_each(fs::remove_file)?;
-        Ok(Some(WholeLock { whole, _file: file }))
+        Ok(Some(WholeLock {
+            whole,
+            _changing: Changing(self.path(repo)),
+            _file: file,
+        }))
     }
 }
 
