@@ -34,7 +34,7 @@ pub const RUN_LOG_BYTES: i64 = 2 * 1024 * 1024;
 /// One model call of an outside agent.
 pub const RELAYED_BYTES: usize = 32 * 1024 * 1024;
 pub const REPAIRS: i32 = 5;
-/// How often a run gets another runner after losing one.
+/// How often a run gets another runner with no checkpoint between, at once and however long that takes.
 pub const RESTARTS: i32 = 3;
 /// The new LFS content of one run.
 pub const LFS_BYTES: usize = 100 * 1024 * 1024;

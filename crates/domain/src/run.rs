@@ -131,6 +131,10 @@ pub struct Run {
     pub runner_starts: i32,
     /// How often it has lost its runner and got another.
     pub restarts: i32,
+    /// The runners that it has lost since its last checkpoint. One that went with its worker is not among them.
+    pub losses: i32,
+    /// When it lost the first of those.
+    pub losing_since: Option<DateTime<Utc>>,
     /// The steps that were completed at its latest checkpoint, if it has one.
     pub checkpoint_steps: Option<Vec<i32>>,
     /// Its Kubernetes Job is known to have existed, so that one deleted by hand is not made again.

@@ -190,6 +190,32 @@ async fn a_run_whose_worker_is_killed_goes_on_from_its_last_checkpoint() {
 }
 
 #[tokio::test]
+async fn a_run_outlasts_any_number_of_lost_runners_while_the_fault_may_be_brief() {
+    let (world, app) = World::up_with(&[("PLANLOOP_RETRY_SECONDS", "600")]).await;
+    let mut replies = vec![bash("kill -9 $PPID"); 4];
+    replies.extend([bash("touch third.txt"), say("Done.")]);
+    world.standins.script("runner", replies).await;
+
+    let task = app.api.started().await;
+    task.becomes("under_review").await;
+    assert_eq!(each(&task.runs(1).await, "restarts"), json!([4]));
+}
+
+#[tokio::test]
+async fn runners_lost_before_a_checkpoint_do_not_count_after_it() {
+    let (world, app) = World::up().await;
+    let mut replies = vec![bash("kill -9 $PPID"); 3];
+    replies.extend(until_the_loss("kill -9 $PPID"));
+    replies.push(say("Done."));
+    world.standins.script("runner", replies).await;
+
+    let task = app.api.started().await;
+    task.becomes("under_review").await;
+    assert_eq!(world.changes(&task).await, ["A first.txt"]);
+    assert_eq!(each(&task.runs(1).await, "restarts"), json!([4]));
+}
+
+#[tokio::test]
 async fn a_run_that_keeps_losing_its_runner_fails_with_its_checkpoint_kept() {
     let (world, app) = World::up().await;
     world

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use planloop_domain::{ids::RunId, job::Queue, run::RunState, workflow::task::RunNews};
+use planloop_domain::{ids::RunId, job::Queue, limits, run::RunState, workflow::task::RunNews};
 
 use super::{
     Context, Handler, Next, Policy, TimeLimit,
@@ -16,6 +16,8 @@ use crate::{
 
 /// A run that ends wakes those in line, so this only covers a wake-up that is lost.
 const SLOT_POLL: Duration = Duration::from_secs(5);
+/// Between the runners of a run that keeps losing them, since each costs a checkout and a `setup`.
+const RESTART_PAUSE: Duration = Duration::from_secs(8);
 
 pub(super) struct ExecuteRun(pub RunId);
 
@@ -68,8 +70,18 @@ impl Handler for ExecuteRun {
                 match executor.advance(store, claim, &run, &task).await? {
                     Progress::CheckAfter(delay) => Ok(Next::After(delay)),
                     Progress::Lost(reason) => {
-                        store.runs().lose_runner(claim, &run, reason).await?;
-                        Ok(Next::After(Duration::ZERO))
+                        let retry_for = workers.settings.retry_for;
+                        store
+                            .runs()
+                            .lose_runner(claim, &run, reason, retry_for)
+                            .await?;
+                        // `run` is from before its runner started, which may have saved a checkpoint since.
+                        let losses = store.runs().get(self.0).await?.losses;
+                        Ok(Next::After(if losses > limits::RESTARTS {
+                            RESTART_PAUSE
+                        } else {
+                            Duration::ZERO
+                        }))
                     }
                     Progress::Over(reason) => {
                         store

@@ -1,5 +1,7 @@
 //! A run's token, and what it allows.
 
+use std::time::Duration;
+
 use planloop_domain::{
     history::Entry,
     ids::RunId,
@@ -105,9 +107,16 @@ impl Runs<'_> {
     }
 
     /// Reports that the run's runner is gone. Its token ends, in case it is not.
-    pub async fn lose_runner(self, claim: &Claim, run: &Run, reason: String) -> Result<()> {
+    pub async fn lose_runner(
+        self,
+        claim: &Claim,
+        run: &Run,
+        reason: String,
+        retry_for: Duration,
+    ) -> Result<()> {
         let (mut tx, state) = self.0.tasks().open(Writer::Job(claim), run.task_id).await?;
-        tasks::apply(&mut tx, &state, Input::Run(run.id, RunNews::Lost(reason))).await?;
+        let news = RunNews::Lost { reason, retry_for };
+        tasks::apply(&mut tx, &state, Input::Run(run.id, news)).await?;
         sqlx::query!(
             "UPDATE runs SET token_hashes = '{}' WHERE id = $1",
             run.id.0

@@ -33,6 +33,8 @@ pub(super) struct RunRow {
     pub waiting_for: Option<String>,
     pub runner_starts: i32,
     pub restarts: i32,
+    pub losses: i32,
+    pub losing_since: Option<DateTime<Utc>>,
     pub checkpoint_steps: Option<Vec<i32>>,
     pub launched: bool,
     pub steps_done_before: Vec<i32>,
@@ -51,7 +53,7 @@ macro_rules! select_runs {
             r#"SELECT id, task_id, number, kind, reason, state, outcome, error, base_commit, resumes, commit,
                    budget AS "budget: _", rounds, tokens, summary, verify AS "verify: _", waiting_for, runner_starts,
                    launched, steps_done_before, discarded, trace_id, created_at, started_at, ended_at, restarts,
-                   checkpoint_steps, implementer AS "implementer: _", merges
+                   checkpoint_steps, implementer AS "implementer: _", merges, losses, losing_since
                FROM runs "# + $rest
             $(, $argument)*
         )
@@ -89,6 +91,8 @@ impl TryFrom<RunRow> for Run {
             waiting_for: row.waiting_for,
             runner_starts: row.runner_starts,
             restarts: row.restarts,
+            losses: row.losses,
+            losing_since: row.losing_since,
             checkpoint_steps: row.checkpoint_steps,
             is_launched: row.launched,
             steps_done_before: row.steps_done_before,
@@ -111,7 +115,7 @@ pub(crate) async fn save(db: &mut PgConnection, run: &Run) -> Result<()> {
          ON CONFLICT (id) DO UPDATE SET reason = $8, state = $9, outcome = $10, error = $11, base_commit = $12,
              commit = $13, budget = $14, summary = $15, verify = $16, waiting_for = $17, runner_starts = $18,
              launched = $19, steps_done_before = $20, started_at = $21, ended_at = $22, discarded = $23,
-             restarts = $24, checkpoint_steps = $25, implementer = $26, merges = $27,
+             restarts = $24, checkpoint_steps = $25, implementer = $26, merges = $27, losses = $28, losing_since = $29,
              stopped_at = CASE WHEN $9 IN ('delivering', 'ended') THEN coalesce(runs.stopped_at, now()) END",
         run.id.0,
         run.task_id.0,
@@ -139,7 +143,9 @@ pub(crate) async fn save(db: &mut PgConnection, run: &Run) -> Result<()> {
         run.restarts,
         run.checkpoint_steps.as_deref(),
         run.implementer.as_ref().map(Json) as _,
-        run.merges
+        run.merges,
+        run.losses,
+        run.losing_since
     )
     .execute(db)
     .await?;

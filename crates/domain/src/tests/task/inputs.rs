@@ -330,7 +330,7 @@ fn prover(state: &State, number: usize, words: &str) -> Input {
             [
                 (4, found(0)),
                 (8, found(1)),
-                (1, news(RunNews::Lost(words.into()))),
+                (1, news(lost(words, number))),
                 (1, news(RunNews::Failed(words.into()))),
             ],
         ),
@@ -481,7 +481,7 @@ fn worker(state: &State, index: usize, run_state: RunState, number: usize, words
                     ),
                     (1, news(RunNews::Failed(words.into()))),
                     (4, news(RunNews::RunnerStarting)),
-                    (2, news(RunNews::Lost(words.into()))),
+                    (2, news(lost(words, number))),
                     (3, Input::Checkpoint(run)),
                     (3, Input::Heard(run)),
                     (
@@ -547,5 +547,12 @@ fn worker(state: &State, index: usize, run_state: RunState, number: usize, words
                 (1, undelivered(DeliveryFault::Unusable)),
             ],
         ),
+    }
+}
+
+fn lost(reason: &str, number: usize) -> RunNews {
+    RunNews::Lost {
+        reason: reason.into(),
+        retry_for: std::time::Duration::from_secs([0, 90][number % 2]),
     }
 }

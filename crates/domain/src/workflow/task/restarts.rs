@@ -1,5 +1,7 @@
 //! A run whose runner is lost goes on from its last checkpoint.
 
+use std::time::Duration;
+
 use super::Draft;
 use crate::{
     event::Level,
@@ -14,7 +16,10 @@ use crate::{
 impl Draft {
     pub(super) fn note_checkpoint(&mut self, id: RunId) -> Result<(), Refusal> {
         let done = self.checklist.completed_steps();
-        self.run_in(id, &[RunState::Running])?.checkpoint_steps = Some(done);
+        let run = self.run_in(id, &[RunState::Running])?;
+        run.checkpoint_steps = Some(done);
+        run.losses = 0;
+        run.losing_since = None;
         Ok(())
     }
 
@@ -29,10 +34,20 @@ impl Draft {
         Ok(())
     }
 
-    pub(super) fn lose_runner(&mut self, id: RunId, reason: &str) -> Result<(), Refusal> {
+    /// A run is given up only if it gets nowhere, both for several runners and for longer than a fault that passes.
+    pub(super) fn lose_runner(
+        &mut self,
+        id: RunId,
+        reason: &str,
+        retry_for: Duration,
+    ) -> Result<(), Refusal> {
         let now = self.moment.now;
         let run = self.run_in(id, &[RunState::Running])?;
-        if run.restarts >= limits::RESTARTS || run.seconds_left(now) <= 0 {
+        run.losses += 1;
+        let losing_for = now - *run.losing_since.get_or_insert(now);
+        let may_be_brief = losing_for.to_std().unwrap_or_default() < retry_for;
+        let gets_nowhere = run.losses > limits::RESTARTS && !may_be_brief;
+        if gets_nowhere || run.seconds_left(now) <= 0 {
             return self.give_up_run(id, reason);
         }
         run.is_launched = false;

@@ -1,5 +1,7 @@
 //! A run, from its queueing to its result.
 
+use std::time::Duration;
+
 use super::{Draft, Merging};
 use crate::{
     agents::Implementer,
@@ -50,7 +52,11 @@ pub enum RunNews {
     /// What keeps its runner from working, if anything.
     WaitingFor(Option<String>),
     /// Its runner was killed or evicted, and another may go on with it.
-    Lost(String),
+    Lost {
+        reason: String,
+        /// For how long a fault may prove brief, however many runners it costs.
+        retry_for: Duration,
+    },
     /// It cannot be started, or is gone without a result.
     Failed(String),
 }
@@ -130,6 +136,8 @@ impl Draft {
             waiting_for: None,
             runner_starts: 0,
             restarts: 0,
+            losses: 0,
+            losing_since: None,
             checkpoint_steps: None,
             is_launched: false,
             steps_done_before: self.checklist.completed_steps(),
@@ -194,7 +202,7 @@ impl Draft {
                 self.run_in(id, &[RunState::Running])?.waiting_for =
                     reason.map(|reason| text::one_line(&reason, 300));
             }
-            RunNews::Lost(reason) => self.lose_runner(id, &reason)?,
+            RunNews::Lost { reason, retry_for } => self.lose_runner(id, &reason, retry_for)?,
             RunNews::Failed(error) => self.give_up_run(id, &error)?,
         }
         Ok(())
