@@ -109,7 +109,8 @@ impl Workers {
             shutdown.run_until_cancelled(heartbeat::run(&self, id)),
             shutdown.run_until_cancelled(mentions::watch(&self)),
             shutdown.run_until_cancelled(permissions::answer_questions(&self)),
-            shutdown.run_until_cancelled(retention::keep_pruning(&self))
+            shutdown.run_until_cancelled(retention::keep_pruning(&self)),
+            shutdown.run_until_cancelled(retention::keep_sweeping())
         );
         let _ = tokio::time::timeout(Duration::from_secs(2), self.store.workers().leave(id)).await;
     }

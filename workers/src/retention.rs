@@ -1,4 +1,5 @@
-//! Prunes finished tasks, where the operator has set a time for that.
+//! Clears away what is no longer needed: finished tasks, where the operator has set a time for that, and the
+//! temporary folders of killed workers.
 
 use std::time::Duration;
 
@@ -20,5 +21,12 @@ pub(crate) async fn keep_pruning(workers: &Workers) {
                 false
             });
         tokio::time::sleep(if has_more { PAUSE } else { INTERVAL }).await;
+    }
+}
+
+pub(crate) async fn keep_sweeping() {
+    loop {
+        let _ = tokio::task::spawn_blocking(planloop_repo::temporary::sweep).await;
+        tokio::time::sleep(INTERVAL).await;
     }
 }

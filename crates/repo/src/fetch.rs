@@ -125,7 +125,7 @@ impl Cache {
     /// The branches that the forge has now.
     pub fn branches(&self, remote: &Remote) -> Result<Vec<Branch>, FetchError> {
         // gix needs a repository to speak from. An empty one of its own keeps this clear of the locks.
-        let scratch = tempfile::tempdir().map_err(failed)?;
+        let scratch = crate::temporary::folder().map_err(failed)?;
         init(scratch.path())?;
         let repo = open(scratch.path(), remote)?;
         let origin = origin(&repo, remote, "refs/heads/*:refs/heads/*")?;

@@ -24,6 +24,8 @@ pub mod scratch;
 #[cfg(feature = "cache")]
 mod sizes;
 pub mod source;
+#[cfg(feature = "cache")]
+pub mod temporary;
 pub mod tools;
 #[cfg(feature = "cache")]
 pub mod warm;

@@ -11,10 +11,7 @@ pub async fn merge_base(
     head: &str,
     earlier: &str,
 ) -> Result<Option<String>, GitError> {
-    let folder = tempfile::Builder::new()
-        .prefix("planloop-history-")
-        .tempdir()
-        .map_err(GitError::Scratch)?;
+    let folder = crate::temporary::folder().map_err(GitError::Scratch)?;
     let git = |arguments: &[&str]| Git::new(folder.path(), arguments.iter().copied());
     git(&["init", "--quiet", "--bare", "--template="])
         .text()

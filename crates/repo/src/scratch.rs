@@ -64,12 +64,7 @@ pub enum PushError {
 impl Scratch {
     /// `commits` are the ones that will be used. The cache holds them without their parents.
     pub async fn new(cached: &Path, commits: &[&str]) -> Result<Self, GitError> {
-        let scratch = Self(
-            tempfile::Builder::new()
-                .prefix("planloop-scratch-")
-                .tempdir()
-                .map_err(GitError::Scratch)?,
-        );
+        let scratch = Self(crate::temporary::folder().map_err(GitError::Scratch)?);
         scratch
             .git(["init", "--quiet", "--bare", "--template="])
             .text()
