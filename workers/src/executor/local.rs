@@ -23,6 +23,7 @@ use secrecy::ExposeSecret;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     process::{Child, Command},
+    sync::OnceCell,
     task::JoinSet,
 };
 use url::Url;
@@ -54,13 +55,18 @@ pub struct Local {
     pub sandbox: SandboxSettings,
 }
 
+/// Set once a sandbox has started here. A later probe would cost each run a second sandbox, and one that a busy moment
+/// made fail would refuse the run or leave it with none.
+static SANDBOX_WORKS: OnceCell<()> = OnceCell::const_new();
+
 impl Local {
     /// Whether runs get a sandbox, or why they must be refused.
     async fn is_sandboxed(&self) -> Result<bool, String> {
+        let probe = || SANDBOX_WORKS.get_or_try_init(|| sandbox::probe(&self.sandbox));
         match self.isolation {
             Isolation::Off => Ok(false),
-            Isolation::Preferred => Ok(sandbox::probe(&self.sandbox).await.is_ok()),
-            Isolation::Required => sandbox::probe(&self.sandbox)
+            Isolation::Preferred => Ok(probe().await.is_ok()),
+            Isolation::Required => probe()
                 .await
                 .map(|()| true)
                 .map_err(|why| format!("No sandbox is available: {why}.")),
