@@ -36,7 +36,7 @@ pub struct Settings {
     #[arg(
         long,
         env = "PLANLOOP_LOG",
-        default_value = "warn,planloop=info",
+        default_value = "warn,planloop=info,octocrab=off",
         help_heading = "Settings"
     )]
     pub log: String,

@@ -102,9 +102,13 @@ impl ForgeError {
                 &source.headers.unwrap_or_default(),
                 &source.message,
             ),
-            // octocrab's own messages end in a backtrace, so only their causes are shown.
+            // octocrab's own messages name its libraries or end in a backtrace, so only their causes are shown.
             error => {
-                let cause = std::error::Error::source(&error).map(text::error_chain);
+                let cause = std::iter::successors(std::error::Error::source(&error), |cause| {
+                    cause.source()
+                })
+                .find(|cause| !cause.is::<octocrab::Error>())
+                .map(text::error_chain);
                 let cause = cause.as_deref().unwrap_or("no reason given");
                 Self::Passing(format!("The forge could not be reached: {cause}."))
             }
