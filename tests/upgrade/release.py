@@ -9,6 +9,7 @@ from pathlib import Path
 from rig import Json
 
 RELEASES = Path(__file__).parent / "releases"
+MIGRATIONS = Path(__file__).resolve().parents[2] / "migrations"
 
 
 @dataclass

@@ -5,6 +5,7 @@ import pytest
 
 from . import database
 from .installation import Installation
+from .release import MIGRATIONS
 
 CANNOT_SHARE = {"1", "2"}
 
@@ -25,4 +26,5 @@ def test_the_schema_changes_only_under_a_release_that_can_bear_it(release, tmp_p
                 installation.migrate()
 
         installation.migrate()
-        assert database.primary_keys(url).keys() > keys.keys()
+        assert database.primary_keys(url).keys() >= keys.keys()
+        assert len(database.migration_checksums(url)) == len(list(MIGRATIONS.glob("*.sql")))

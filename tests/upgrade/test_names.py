@@ -1,13 +1,11 @@
 """Every name that a release offered is still there."""
 
 from hashlib import sha384
-from pathlib import Path
 
 from . import interface
 from .installation import Installation
 from .names import lost_from_help, lost_from_openapi, lost_from_tools
-
-MIGRATIONS = Path(__file__).resolve().parents[2] / "migrations"
+from .release import MIGRATIONS
 
 
 def test_no_route_field_or_value_is_gone(release, tmp_path):
