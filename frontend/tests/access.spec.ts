@@ -1,3 +1,4 @@
+import { endSessionBefore } from "./harness/endedSession";
 import { expect, signIn, test } from "./harness/fixtures";
 
 test("a token signs in, in a cookie that scripts cannot read, until sign-out", async ({ page, context, api }) => {
@@ -32,21 +33,10 @@ test("a sign-in link works once, and leaves no code in the address bar", async (
   await expect(page).toHaveURL("/sign-in");
 });
 
-test("losing access brings up the sign-in page, and the unsent message survives it", async ({
-  page,
-  context,
-  chat,
-  api,
-}) => {
+test("losing access brings up the sign-in page, and the unsent message survives it", async ({ page, chat, api }) => {
   await chat.say("First", { text: "Yes?" });
   await chat.field.fill("Second");
-  // A poll that is refused must not bring up the sign-in page first.
-  let release: (() => void) | undefined;
-  const released = new Promise<void>((resolve) => (release = resolve));
-  await page.route("**/api/v1/me", (route) => released.then(() => route.continue()));
-  await context.clearCookies();
-  await page.keyboard.press("Enter");
-  release?.();
+  await endSessionBefore(page, () => page.keyboard.press("Enter"));
 
   await page.getByLabel("Access token").fill(api.token);
   await page.keyboard.press("Enter");

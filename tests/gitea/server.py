@@ -12,7 +12,7 @@ from typing import Any
 
 import httpx
 
-from rig import Json, Process, checked, conda_program, free_port, run, wait_for
+from rig import NO_KEEP_ALIVE, Json, Process, checked, conda_program, free_port, run, wait_for
 
 CONFIGURATION = """\
 RUN_USER = {user}
@@ -57,7 +57,7 @@ PASSWORD = "test-gitea-password"
 GO_SETTINGS = {"GOGC": "off", "GOMEMLIMIT": "512MiB"}
 
 # Making a client loads every certificate authority, which takes longer than most requests. No connection is kept.
-HTTP = httpx.Client(timeout=30, trust_env=False, limits=httpx.Limits(max_keepalive_connections=0))
+HTTP = httpx.Client(timeout=30, trust_env=False, headers=NO_KEEP_ALIVE)
 
 
 def answers(url: str) -> bool:

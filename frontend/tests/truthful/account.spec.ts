@@ -2,6 +2,7 @@ import type { Page } from "@playwright/test";
 import { body, byId } from "../../src/api/client";
 import { only } from "../harness/api";
 import { Chat } from "../harness/chat";
+import { endSessionBefore } from "../harness/endedSession";
 import { expect, signIn, test } from "../harness/fixtures";
 import { runShownCommand } from "../harness/signInCommand";
 import { expectUsable } from "../harness/usable";
@@ -96,7 +97,6 @@ test("a window sends nothing as another user, and drafts go only when their user
 
 test("the sign-in page says why a session ended, and its command signs the same person in", async ({
   page,
-  context,
   server,
   chat,
   api,
@@ -122,13 +122,7 @@ test("the sign-in page says why a session ended, and its command signs the same 
   await expect(page.getByRole("link", { name })).toBeVisible();
   await expect(chat.field).toHaveValue("Half a thought");
 
-  // A poll that is refused must not bring up the sign-in page first.
-  let release: (() => void) | undefined;
-  const released = new Promise<void>((resolve) => (release = resolve));
-  await page.route("**/api/v1/me", (route) => released.then(() => route.continue()));
-  await context.clearCookies();
-  await page.getByRole("link", { name: "Tasks" }).click();
-  release?.();
+  await endSessionBefore(page, () => page.getByRole("link", { name: "Tasks" }).click());
   await expect(page.getByRole("main")).toContainText("Your session has ended");
   await userName.clear();
   await expect(help.locator("pre"), "with no name, it would be the admin's link").toHaveCount(0);
