@@ -43,6 +43,21 @@ async fn doctor_and_the_set_up_checks_give_the_fix_for_each_failure() {
 }
 
 #[tokio::test]
+async fn a_forge_that_cannot_be_reached_is_reported_by_its_cause() {
+    let (mut world, _app) = World::up().await;
+    // Bound, so that nobody else has the port, but not listening.
+    let closed = tokio::net::TcpSocket::new_v4().unwrap();
+    closed.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let url = format!("http://{}", closed.local_addr().unwrap());
+    world.set("GITHUB_API_URL", &url);
+
+    let (_, said) = world.run(&["doctor"]).await;
+    json!(said)
+        .holds("The forge could not be reached: error sending request")
+        .holds("Connection refused");
+}
+
+#[tokio::test]
 async fn a_model_that_answers_but_cannot_finish_a_tool_call_fails() {
     let (mut world, app) = World::up().await;
     let ready = call("report_ready", json!({ "word": "ready" }));
