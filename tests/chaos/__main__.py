@@ -21,6 +21,9 @@ def main() -> int:
     parser.add_argument(
         "--without-look-up", action="store_true", help="hide the forge's issues from planloop; the run must then fail"
     )
+    parser.add_argument(
+        "--upgrade-from", type=Path, metavar="BINARY", help="begin on this earlier release, and replace it under load"
+    )
     parser.add_argument("--jobs", type=int, metavar="N", help="instead, make N jobs due at once, with no faults")
     options = parser.parse_args()
     faults = options.faults.split(",")
@@ -28,6 +31,9 @@ def main() -> int:
         parser.error(f"there is no fault named {', '.join(unknown)}")
     if options.conversations < 1 or (options.jobs is not None and options.jobs < 1):
         parser.error("N must be 1 or more")
+    earlier = options.upgrade_from and options.upgrade_from.absolute()
+    if earlier and not earlier.is_file():
+        parser.error(f"there is no file {earlier}")
 
     # The children must be stopped on SIGTERM as they are on Ctrl-C.
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
@@ -37,7 +43,9 @@ def main() -> int:
     if options.jobs:
         report = asyncio.run(many_jobs.run(folder, options.jobs))
     else:
-        run = conversations.run(folder, options.conversations, options.seed, faults, not options.without_look_up)
+        run = conversations.run(
+            folder, options.conversations, options.seed, faults, not options.without_look_up, earlier=earlier
+        )
         report = conversations.judge(asyncio.run(run))
         report.figures |= {"seed": options.seed, "seconds": round(time.monotonic() - began)}
     print(report)

@@ -11,11 +11,14 @@ from rig.loopback import serving
 from rig.stores import Database, Stores, connect
 
 from . import acp
+from .lookout import Lookout
 from .merge_proxy import MergeProxy
 from .model_proxy import ModelProxy, running_model_proxy
 from .webhook import Webhook
 
 GATEWAYS, WORKERS = 2, 3
+# With the default of four runs in all, those of one dead or frozen worker would hold up the whole load.
+RUNS_EACH = 4
 
 
 class Node:
@@ -25,6 +28,7 @@ class Node:
 
     def __init__(self, role: str, index: int, folder: Path, settings: dict[str, str]) -> None:
         self.role, self.name, self.folder, self.settings = role, f"{role}-{index}", folder, settings
+        self.index = index
         self.starts = 0
         self.exits: set[str] = set()
         # Held by a fault for as long as it has the process down or frozen.
@@ -35,12 +39,12 @@ class Node:
         """Names this start of the process. It is also its role in Postgres, by which the trail knows it."""
         return f"{self.name}.{self.starts}"
 
-    def start(self) -> None:
+    def start(self, program: Path | None = None) -> None:
         self.starts += 1
         with connect(self.settings["DATABASE_URL"]) as database:
             database.execute(f'CREATE ROLE "{self.life}" SUPERUSER LOGIN')
         url = self.settings["DATABASE_URL"].replace("//planloop@", f"//{self.life}@")
-        self.process = Planloop(self.role, self.folder, self.settings | {"DATABASE_URL": url}, self.name)
+        self.process = Planloop(self.role, self.folder, self.settings | {"DATABASE_URL": url}, self.name, program)
 
     def signal(self, how: signal.Signals) -> None:
         self.process.child.send_signal(how)
@@ -66,7 +70,7 @@ class Cluster:
         webhook: Webhook,
     ) -> None:
         self.stores, self.standins, self.model, self.webhook = stores, standins, model, webhook
-        folder.mkdir()
+        (folder / "tmp").mkdir(parents=True)
         self.settings = {
             **standins.settings(),
             **stores.new_database("planloop"),
@@ -74,11 +78,17 @@ class Cluster:
             "ANTHROPIC_BASE_URL": model.url,
             "PLANLOOP_CONFIG": str(acp.write_config(folder.absolute(), model.url)),
             "PLANLOOP_NOTIFY_HOSTS": webhook.address,
+            # A killed worker leaves its scratch repositories there.
+            "TMPDIR": str(folder.absolute() / "tmp"),
+            "PLANLOOP_MAX_RUNS": str(WORKERS * RUNS_EACH),
+            # Two of the faults end them all in each round, and a new one must plan every statement again.
+            "PLANLOOP_DATABASE_CONNECTIONS": "6",
             "PLANLOOP_POLL_SECONDS": "2",
             "PLANLOOP_SETTLE_SECONDS": "3",
             "PLANLOOP_SANDBOX": "preferred",
             "PLANLOOP_RUN_NETWORK": "off",
         }
+        self.lookout = Lookout(self.settings["DATABASE_URL"])
         addresses = [f"127.0.0.1:{free_port()}" for _ in range(GATEWAYS)]
         self.urls = [f"http://{address}" for address in addresses]
         self.settings["PLANLOOP_PUBLIC_URL"] = self.urls[0]
@@ -104,7 +114,8 @@ class Cluster:
 
 
 @asynccontextmanager
-async def running_cluster(folder: Path, look_up: bool = True) -> AsyncIterator[Cluster]:
+async def running_cluster(folder: Path, look_up: bool = True, earlier: Path | None = None) -> AsyncIterator[Cluster]:
+    """`earlier` is the binary that each process first starts from. Any later start is of this build."""
     async with AsyncExitStack() as stack:
         stores, standins = stack.enter_context(Stores(folder)), stack.enter_context(Standins(folder))
         proxies = [await stack.enter_async_context(MergeProxy(standins.url, not look_up)) for _ in range(WORKERS)]
@@ -112,8 +123,9 @@ async def running_cluster(folder: Path, look_up: bool = True) -> AsyncIterator[C
         webhook = Webhook()
         webhook.address = await stack.enter_async_context(serving(webhook.receive))
         cluster = Cluster(folder / "planloop", stores, standins, proxies, model, webhook)
-        run_planloop(folder, cluster.settings, "migrate")
+        stack.callback(cluster.lookout.close)
+        run_planloop(folder, cluster.settings, "migrate", program=earlier)
         for node in cluster.nodes:
             stack.callback(node.stop)
-            node.start()
+            node.start(earlier)
         yield cluster

@@ -26,6 +26,7 @@ from .open_pulls import OpenPull, open_pulls
 from .patience import PATIENCE
 from .report import Report
 from .resumption import LIMITS, resumptions
+from .rollout import roll_out
 from .schedule import Schedule
 from .user import User
 
@@ -33,7 +34,9 @@ AT_ONCE = 40
 PER_REPOSITORY = 20
 
 
-async def drive(cluster: Cluster, schedule: Schedule, repos: list[str], count: int, seed: int) -> list[Diary]:
+async def drive(
+    cluster: Cluster, schedule: Schedule, repos: list[str], count: int, seed: int, upgrades: bool
+) -> list[Diary]:
     seats, clients, diaries = asyncio.Semaphore(AT_ONCE), schedule.faults.clients, []
 
     async def visit(http: aiohttp.ClientSession, index: int) -> None:
@@ -51,6 +54,8 @@ async def drive(cluster: Cluster, schedule: Schedule, repos: list[str], count: i
     http = aiohttp.ClientSession(headers=headers, connector=aiohttp.TCPConnector(limit=0))
     async with http, asyncio.TaskGroup() as group:
         group.create_task(schedule.run())
+        if upgrades:
+            group.create_task(roll_out(schedule.faults, diaries, count))
         await asyncio.wait([group.create_task(visit(http, index)) for index in range(count)])
         schedule.load_ended.set()
     return diaries
@@ -95,9 +100,15 @@ def judge(evidence: Evidence) -> Report:
 
 
 async def run(
-    folder: Path, count: int, seed: int, faults: Iterable[str] = FAULTS, look_up: bool = True, rounds: int | None = None
+    folder: Path,
+    count: int,
+    seed: int,
+    faults: Iterable[str] = FAULTS,
+    look_up: bool = True,
+    rounds: int | None = None,
+    earlier: Path | None = None,
 ) -> Evidence:
-    async with running_cluster(folder, look_up) as cluster:
+    async with running_cluster(folder, look_up, earlier) as cluster:
         with cluster.database() as database:
             database.execute(Path(__file__).with_name("trail.sql").read_text())
         repos = [f"chaos/repo-{index}" for index in range(count // PER_REPOSITORY + 1)]
@@ -109,7 +120,7 @@ async def run(
             checked(api.http.put("/me/notifications", json={"targets": [target]}))
         schedule = Schedule(Faults(cluster, set()), list(faults), seed, rounds)
         try:
-            diaries = await drive(cluster, schedule, repos, count, seed)
+            diaries = await drive(cluster, schedule, repos, count, seed, earlier is not None)
         finally:
             (folder / "faults.log").write_text("".join(f"{strike}\n" for strike in schedule.strikes))
         cluster.standins.clear_faults()

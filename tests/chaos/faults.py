@@ -13,7 +13,6 @@ import psutil
 import psycopg
 
 from rig import Json
-from rig.stores import number
 
 from .acp import AGENT_CALL
 from .client import Client
@@ -63,9 +62,7 @@ class Faults:
 
     def holds(self, node: Node) -> bool:
         """Whether the process has the lease of a turn or of a job."""
-        with suppress(psycopg.OperationalError), self.cluster.database() as database:
-            return number(database, HELD, node.life) > 0
-        return False
+        return self.cluster.lookout.sees(HELD, node.life)
 
     async def stop_at_work(self, nodes: list[Node], chance: random.Random) -> Node:
         """Freezes a process, if possible one that holds a lease, and takes its `troubled` lock."""
@@ -117,9 +114,7 @@ class Faults:
         return killed
 
     def kill_runners_past_a_checkpoint(self) -> bool:
-        with suppress(psycopg.OperationalError), self.cluster.database() as database:
-            return number(database, BETWEEN_STEPS) > 0 and self.kill_runners()
-        return False
+        return self.cluster.lookout.sees(BETWEEN_STEPS) and self.kill_runners()
 
     async def keep_trying(self, kill: Callable[[], bool]) -> bool:
         """A run is over in a moment, and other faults can hold the next one up for long."""

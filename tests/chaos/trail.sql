@@ -13,6 +13,7 @@ CREATE TABLE chaos.trail (
     at double precision NOT NULL DEFAULT extract(epoch FROM clock_timestamp())
 );
 CREATE INDEX ON chaos.trail (subject, id);
+CREATE INDEX ON chaos.trail (process, what);
 
 CREATE FUNCTION chaos.note(kind text, subject uuid, what text, happened boolean) RETURNS void LANGUAGE sql AS $$
     INSERT INTO chaos.trail (kind, subject, what) SELECT kind, subject, what WHERE happened

@@ -11,19 +11,26 @@ from .programs import binary
 ADMIN_TOKEN = "test-admin-token-0123456789abcdef"
 
 
-def run_planloop(folder: Path, settings: Mapping[str, str], *arguments: str) -> str:
+def run_planloop(folder: Path, settings: Mapping[str, str], *arguments: str, program: Path | None = None) -> str:
     """Runs a command that ends by itself, and returns its output."""
-    return run([binary("planloop"), *arguments], folder, settings)
+    return run([program or binary("planloop"), *arguments], folder, settings)
 
 
 class Planloop(Process):
     """A role that has started. The data directory is `<folder>/data`, and the port a free one, unless they are set.
 
     Processes that share a folder share the repository cache, and need different names for their logs.
+    `program` is another release's binary.
     """
 
     def __init__(
-        self, role: str, folder: Path, settings: Mapping[str, str], name: str | None = None, **options: Any
+        self,
+        role: str,
+        folder: Path,
+        settings: Mapping[str, str],
+        name: str | None = None,
+        program: Path | None = None,
+        **options: Any,
     ) -> None:
         self.settings = {
             "PLANLOOP_DATA_DIR": str(folder.absolute() / "data"),
@@ -32,7 +39,7 @@ class Planloop(Process):
             "PLANLOOP_RATE_LIMIT": "0",
             **settings,
         }
-        super().__init__(name or role, [binary("planloop"), role], folder, self.settings, **options)
+        super().__init__(name or role, [program or binary("planloop"), role], folder, self.settings, **options)
         self.url = self.wait_for_line(r"(?:Listening on (\S+)|Working on .*)")[1] or ""
 
     @classmethod
