@@ -34,7 +34,7 @@ def upgraded(release, tmp_path_factory):
             users["admin"].post(f"/admin/queues/{queue['queue']}/resume")
 
         # Before their owners act, which would solve them.
-        dead_jobs = [f"/admin/jobs/{job['id']}" for job in recorded_jobs(release) if job["state"] == "dead"]
+        dead_jobs = [f"/admin/jobs/{job['id']}" for job in recorded_jobs(release) if could_be_retried(job)]
         for path in dead_jobs:
             users["admin"].post(f"{path}/retry")
 
@@ -140,6 +140,11 @@ def test_a_dead_job_can_be_retried(upgraded):
 def recorded_jobs(release):
     [asked] = [asked for asked in release.read_json("answers.json.xz") if asked["path"] == "/admin/jobs"]
     return asked["answer"]["body"]["items"]
+
+
+def could_be_retried(job):
+    """A release that refuses some retries, such as that of an approval, says so on the job."""
+    return job["state"] == "dead" and not job.get("retry_refusal")
 
 
 def proof_statuses(upgraded, case):
