@@ -159,7 +159,7 @@ def install(cluster: Cluster, standins: Standins, stores: dict[str, str]) -> str
 
     values = {
         "image": {"repository": images.PLANLOOP, "tag": images.TAG},
-        "settings": settings | {"PLANLOOP_RATE_LIMIT": 0, "PLANLOOP_POLL_SECONDS": 60},
+        "settings": settings | {"PLANLOOP_RATE_LIMIT": 0, "PLANLOOP_POLL_SECONDS": 60, "PLANLOOP_RETRY_SECONDS": 0},
         "environments": ENVIRONMENTS,
         "gateway": {"drainSeconds": 2},
         "runs": {"memory": "128Mi", "disk": "2Gi", "allowedImages": [f"{images.TOOLCHAIN}:*"]},
