@@ -4,7 +4,7 @@ use std::{fs, io, path::Path, time::Duration};
 
 use tempfile::TempDir;
 
-use crate::cache::children;
+use crate::cache::{children, is_older_than};
 
 const PREFIX: &str = "planloop-scratch-";
 /// Far longer than any job may use one.
@@ -29,15 +29,7 @@ fn sweep_in(parent: &Path) {
 
 fn is_abandoned(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().as_encoded_bytes();
-    let age = || {
-        fs::symlink_metadata(path)
-            .ok()?
-            .modified()
-            .ok()?
-            .elapsed()
-            .ok()
-    };
-    name.starts_with(PREFIX.as_bytes()) && age().is_some_and(|age| age > ABANDONED_AFTER)
+    name.starts_with(PREFIX.as_bytes()) && is_older_than(path, ABANDONED_AFTER)
 }
 
 #[cfg(test)]

@@ -11,7 +11,7 @@ use std::{
 use planloop_domain::repo_name::RepoName;
 use tempfile::NamedTempFile;
 
-use crate::cache::{Cache, children};
+use crate::cache::{Cache, children, is_older_than};
 
 /// No owner's name starts with a dot.
 const FOLDER: &str = ".warm";
@@ -60,15 +60,8 @@ impl WarmCache {
     /// A file that is removed unless it is given to [`Self::keep`].
     pub fn draft(&self) -> io::Result<NamedTempFile> {
         fs::create_dir_all(&self.root)?;
-        let is_left_over = |path: &PathBuf| {
-            let age = fs::metadata(path)
-                .and_then(|file| file.modified())
-                .ok()
-                .and_then(|at| at.elapsed().ok());
-            path.is_file() && age > Some(DRAFT_TIME)
-        };
         children(&self.root)
-            .filter(is_left_over)
+            .filter(|path| path.is_file() && is_older_than(path, DRAFT_TIME))
             .try_for_each(|path| remove(&path))?;
         NamedTempFile::new_in(&self.root)
     }
