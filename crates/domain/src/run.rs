@@ -14,6 +14,7 @@ use crate::{
     agents::{BUILTIN, Implementer},
     ids::{RunId, TaskId},
     job::Job,
+    limits,
     refusal::{Refusal, RefusalKind},
     task::Task,
     text,
@@ -159,6 +160,11 @@ impl Run {
             RunState::Delivering => Some(Job::DeliverRun(self.id)),
             RunState::Ended => None,
         }
+    }
+
+    /// It has lost more runners since its last checkpoint than bad luck explains.
+    pub fn keeps_losing_runners(&self) -> bool {
+        self.losses > limits::RESTARTS
     }
 
     /// Why it failed, if it has.

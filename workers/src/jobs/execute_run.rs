@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use planloop_domain::{ids::RunId, job::Queue, limits, run::RunState, workflow::task::RunNews};
+use planloop_domain::{ids::RunId, job::Queue, run::RunState, workflow::task::RunNews};
 
 use super::{
     Context, Handler, Next, Policy, TimeLimit,
@@ -71,13 +71,11 @@ impl Handler for ExecuteRun {
                     Progress::CheckAfter(delay) => Ok(Next::After(delay)),
                     Progress::Lost(reason) => {
                         let retry_for = workers.settings.retry_for;
-                        store
+                        let keeps_losing = store
                             .runs()
                             .lose_runner(claim, &run, reason, retry_for)
                             .await?;
-                        // `run` is from before its runner started, which may have saved a checkpoint since.
-                        let losses = store.runs().get(self.0).await?.losses;
-                        Ok(Next::After(if losses > limits::RESTARTS {
+                        Ok(Next::After(if keeps_losing {
                             RESTART_PAUSE
                         } else {
                             Duration::ZERO

@@ -106,24 +106,26 @@ impl Runs<'_> {
         Ok(token)
     }
 
-    /// Reports that the run's runner is gone. Its token ends, in case it is not.
+    /// Reports that the run's runner is gone. Its token ends, in case it is not. Returns whether the run keeps losing them.
     pub async fn lose_runner(
         self,
         claim: &Claim,
         run: &Run,
         reason: String,
         retry_for: Duration,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         let (mut tx, state) = self.0.tasks().open(Writer::Job(claim), run.task_id).await?;
         let news = RunNews::Lost { reason, retry_for };
-        tasks::apply(&mut tx, &state, Input::Run(run.id, news)).await?;
+        let after = tasks::apply(&mut tx, &state, Input::Run(run.id, news)).await?;
         sqlx::query!(
             "UPDATE runs SET token_hashes = '{}' WHERE id = $1",
             run.id.0
         )
         .execute(tx.db())
         .await?;
-        tx.commit().await
+        tx.commit().await?;
+        let mut runs = after.runs.iter().chain(&after.proofs);
+        Ok(runs.any(|stored| stored.id == run.id && stored.keeps_losing_runners()))
     }
 
     pub async fn authenticate(self, token: &SecretString) -> Result<RunPass> {

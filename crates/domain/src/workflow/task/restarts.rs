@@ -6,7 +6,6 @@ use super::Draft;
 use crate::{
     event::Level,
     ids::RunId,
-    limits,
     refusal::Refusal,
     run::{RunKind, RunState},
     text,
@@ -46,7 +45,7 @@ impl Draft {
         run.losses += 1;
         let losing_for = now - *run.losing_since.get_or_insert(now);
         let may_be_brief = losing_for.to_std().unwrap_or_default() < retry_for;
-        let gets_nowhere = run.losses > limits::RESTARTS && !may_be_brief;
+        let gets_nowhere = run.keeps_losing_runners() && !may_be_brief;
         if gets_nowhere || run.seconds_left(now) <= 0 {
             return self.give_up_run(id, reason);
         }
