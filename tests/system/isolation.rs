@@ -1,5 +1,7 @@
 //! A run holds no credentials, and its result is not trusted.
 
+use std::{fs::Permissions, os::unix::fs::PermissionsExt};
+
 use reqwest::Method;
 
 use crate::{harness::*, planning::plan, runs::bash};
@@ -80,21 +82,47 @@ async fn a_run_reaches_a_server_on_this_machine_neither_directly_nor_through_the
     );
 }
 
+/// Has the servers that start from now on find this shell script in place of bubblewrap.
+fn replace_bwrap(world: &mut World, script: &str) {
+    let folder = world.path("bin");
+    let program = folder.join("bwrap");
+    std::fs::create_dir(&folder).unwrap();
+    std::fs::write(&program, format!("#!/bin/sh\n{script}\n")).unwrap();
+    std::fs::set_permissions(program, Permissions::from_mode(0o755)).unwrap();
+    let path = std::env::var("PATH").unwrap();
+    world.set("PATH", &format!("{}:{path}", folder.display()));
+}
+
+#[tokio::test]
+async fn a_sandbox_that_has_worked_is_not_doubted_by_a_later_probe() {
+    let mut world = World::new().await;
+    let (probed, busy) = (world.path("probed"), world.path("busy"));
+    // A probe is the sandbox whose last argument is the empty command.
+    let script = format!(
+        r#"for last; do :; done
+        if [ "$last" = : ]; then
+            : > '{}'
+            [ ! -e '{}' ] || exit 1
+        fi
+        exec '{}' "$@""#,
+        probed.display(),
+        busy.display(),
+        which::which("bwrap").unwrap().display()
+    );
+    replace_bwrap(&mut world, &script);
+    let app = world.start("up").await;
+    app.api.started().await.becomes("under_review").await;
+    assert!(probed.exists());
+
+    std::fs::write(busy, "").unwrap();
+    app.api.started().await.becomes("under_review").await;
+}
+
 #[tokio::test]
 async fn without_a_sandbox_a_run_is_refused_with_the_fix() {
     let mut world = World::new().await;
     world.expect_trouble_with("execute_run");
-    let broken = world.path("bin/bwrap");
-    std::fs::create_dir(world.path("bin")).unwrap();
-    std::os::unix::fs::symlink("/bin/false", broken).unwrap();
-    world.set(
-        "PATH",
-        &format!(
-            "{}:{}",
-            world.path("bin").display(),
-            std::env::var("PATH").unwrap()
-        ),
-    );
+    replace_bwrap(&mut world, "exit 1");
     let app = world.start("up").await;
     let mut task = app.api.started().await;
     task.becomes("failed").await["error"]
