@@ -98,6 +98,46 @@ async fn jobs_survive_a_flush_a_restart_and_garbage_in_redis_and_leave_nothing_t
 }
 
 #[tokio::test]
+async fn a_job_whose_worker_is_gone_does_not_go_to_the_back_of_a_busy_queue() {
+    let mut world = World::new().await;
+    world.set("PLANLOOP_CONCURRENCY", "1");
+    let _redis = world.redis().await;
+    let _worker = world.worker(&["--queues", "forge"]).await;
+    world
+        .execute(
+            "CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS $$
+             BEGIN
+                 PERFORM pg_sleep(0.3) WHERE NOT EXISTS (SELECT FROM jobs WHERE claim = 2);
+                 RETURN new;
+             END $$;
+             CREATE TRIGGER dawdle BEFORE UPDATE ON jobs
+                 FOR EACH ROW WHEN (new.claim > old.claim) EXECUTE FUNCTION dawdle()",
+        )
+        .await;
+    let count = async |condition: &str| {
+        let statement = format!("SELECT count(*) FROM jobs WHERE {condition}");
+        world.sql(&statement).await[0].as_u64().unwrap()
+    };
+    add_jobs(&world, 100).await;
+    until("the queue to move", async || {
+        count("state = 'done'").await > 0
+    })
+    .await;
+
+    world
+        .execute(
+            "INSERT INTO jobs (id, queue, kind, subject, run_at, trace_id, state, claim, attempts, lease_until)
+             VALUES (gen_random_uuid(), 'forge', 'close_task', gen_random_uuid(), now(), gen_random_uuid(), 'running', 1, 1, now())",
+        )
+        .await;
+    until("every job", async || count("state = 'done'").await == 101).await;
+
+    assert_eq!(count("claim > 1").await, 1);
+    let passed = count("finished_at > (SELECT finished_at FROM jobs WHERE claim = 2)").await;
+    assert!(passed > 0, "it waited for the whole queue");
+}
+
+#[tokio::test]
 async fn a_dead_job_shows_its_errors_and_can_be_retried_or_discarded() {
     let (world, app) = World::up().await;
     let api = &app.api;

@@ -36,7 +36,7 @@ pub(crate) async fn serve(
     let slots = Arc::new(Semaphore::new(concurrency));
     let running = TaskTracker::new();
     let release = CancellationToken::new();
-    let handle = {
+    let start = {
         let workers = workers.clone();
         let running = running.clone();
         let release = release.clone();
@@ -45,18 +45,21 @@ pub(crate) async fn serve(
             let slots = slots.clone();
             let release = release.clone();
             // A task of its own, so that the job outlives a consumer that Redis takes down.
-            let job = running.spawn(async move {
+            running.spawn(async move {
                 if let Some(Ok(_slot)) = release.run_until_cancelled(slots.acquire()).await {
                     attempt::run(&workers, worker, queue, id, &release).await;
                 }
-            });
-            job.map(drop).boxed()
+            })
         }
+    };
+    let handle = {
+        let start = start.clone();
+        move |id| start(id).map(drop).boxed()
     };
     let redis = RedisQueue::new(workers.store.bus().clone(), queue);
     let working = async {
         tokio::join!(
-            dispatcher::run(&workers.store, &redis, queue),
+            dispatcher::run(&workers.store, &redis, queue, |id| drop(start(id))),
             redis.consume(concurrency, Arc::new(handle))
         )
     };

@@ -98,28 +98,31 @@ impl Jobs<'_> {
         Ok(rows.iter().map(|row| row.id.into()).collect())
     }
 
-    /// Makes jobs due again whose worker is gone, or that were pushed over `lost_after` ago and never claimed.
-    pub async fn recover(self, queue: Queue, lost_after: Duration) -> Result<()> {
-        sqlx::query!(
-            "UPDATE jobs SET state = 'queued', pushed_at = NULL, worker_id = NULL, lease_until = NULL,
-                 failed_attempts = CASE state WHEN 'queued' THEN failed_attempts
-                     ELSE greatest(attempts, failed_attempts + 1) END,
-                 errors = CASE state WHEN 'queued' THEN errors ELSE jsonb_path_query_array(errors, '$[last - 18 to last]')
-                     || jsonb_build_object(
-                         'attempt', greatest(attempts, failed_attempts + 1), 'at', now(), 'error', 'Its worker stopped answering.'
-                     ) END
-             WHERE id = ANY(ARRAY(
-                 SELECT id FROM jobs WHERE queue = $1 AND (
+    /// Makes jobs due again whose worker is gone, or that were pushed over `lost_after` ago and never claimed. Returns
+    /// those whose worker is gone.
+    pub async fn recover(self, queue: Queue, lost_after: Duration) -> Result<Vec<JobId>> {
+        let lapsed = sqlx::query_scalar!(
+            "WITH found AS (
+                 SELECT id, state FROM jobs WHERE queue = $1 AND (
                      state = 'running' AND lease_until < now()
                      OR state = 'queued' AND pushed_at < now() - make_interval(secs => $2)
                  ) FOR UPDATE SKIP LOCKED
-             ))",
+             ), recovered AS (
+                 UPDATE jobs SET state = 'queued', pushed_at = NULL, worker_id = NULL, lease_until = NULL,
+                     failed_attempts = CASE state WHEN 'queued' THEN failed_attempts
+                         ELSE greatest(attempts, failed_attempts + 1) END,
+                     errors = CASE state WHEN 'queued' THEN errors ELSE jsonb_path_query_array(errors, '$[last - 18 to last]')
+                         || jsonb_build_object(
+                             'attempt', greatest(attempts, failed_attempts + 1), 'at', now(), 'error', 'Its worker stopped answering.'
+                         ) END
+                 WHERE id = ANY(ARRAY(SELECT id FROM found))
+             )
+             SELECT id FROM found WHERE state = 'running'",
             queue.to_string(),
             lost_after.as_secs_f64()
-        )
-        .execute(&self.0.pool)
-        .await?;
-        Ok(())
+        );
+        let lapsed = lapsed.fetch_all(&self.0.pool).await?;
+        Ok(lapsed.into_iter().map(JobId::from).collect())
     }
 
     /// Claims a job if it is due. An id that was delivered twice, or late, claims nothing.

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use planloop_domain::job::Queue;
+use planloop_domain::{ids::JobId, job::Queue};
 use planloop_store::{Store, bus::Signal, jobs::LEASE};
 
 use super::redis_queue::RedisQueue;
@@ -16,7 +16,13 @@ const RECOVER_EVERY: Duration = Duration::from_secs(1);
 const LOST_IF_EMPTY: Duration = Duration::from_secs(2);
 const LOST_ANYWAY: Duration = Duration::from_secs(60);
 
-pub(super) async fn run(store: &Store, redis: &RedisQueue, queue: Queue) {
+/// A job whose worker is gone has had its turn in the queue, so it is also given to `take_over`, which goes past Redis.
+pub(super) async fn run(
+    store: &Store,
+    redis: &RedisQueue,
+    queue: Queue,
+    take_over: impl Fn(JobId),
+) {
     let mut signals = store.bus().signals();
     let mut recovered = Instant::now();
     let mut failing = false;
@@ -29,7 +35,7 @@ pub(super) async fn run(store: &Store, redis: &RedisQueue, queue: Queue) {
         }
         // Whatever was signalled so far is covered by the pass that follows.
         signals = signals.resubscribe();
-        let result = dispatch(store, redis, queue, recover).await;
+        let result = dispatch(store, redis, queue, recover, &take_over).await;
         if let Err(error) = &result
             && !failing
         {
@@ -60,20 +66,22 @@ pub(super) async fn run(store: &Store, redis: &RedisQueue, queue: Queue) {
 }
 
 /// Returns whether the Redis queue is full, so that more jobs may be waiting.
-async fn dispatch(store: &Store, redis: &RedisQueue, queue: Queue, recover: bool) -> Result<bool> {
+async fn dispatch(
+    store: &Store,
+    redis: &RedisQueue,
+    queue: Queue,
+    recover: bool,
+    take_over: impl Fn(JobId),
+) -> Result<bool> {
     let (length, room) = redis.length_and_room().await?;
     if recover {
-        store
-            .jobs()
-            .recover(
-                queue,
-                if length == 0 {
-                    LOST_IF_EMPTY
-                } else {
-                    LOST_ANYWAY
-                },
-            )
-            .await?;
+        let lost_after = if length == 0 {
+            LOST_IF_EMPTY
+        } else {
+            LOST_ANYWAY
+        };
+        let lapsed = store.jobs().recover(queue, lost_after).await?;
+        lapsed.into_iter().for_each(take_over);
     }
     let due = store.jobs().take_due(queue, room).await?;
     let full = due.len() as i64 == room;
