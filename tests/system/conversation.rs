@@ -238,6 +238,27 @@ async fn model_failures_are_retried_without_doubled_text_and_then_reported() {
 }
 
 #[tokio::test]
+async fn a_request_outlasts_a_retry_that_fails_too() {
+    let (world, app) = World::up().await;
+    let chat = app.api.chat().await;
+    let refusal = json!({ "status": 400, "error": "Refused" });
+    world
+        .standins
+        .script("chat", [refusal.clone(), refusal])
+        .await;
+
+    let mut turn = chat.say(&format!("Add a --shout option to {REPO}")).await;
+    for _ in 0..2 {
+        let ended = turn.pop().unwrap();
+        assert_eq!(ended["reason"], "error");
+        chat.post("retry", json!({})).await;
+        turn = chat.turn_after(ended["seq"].as_i64().unwrap()).await;
+    }
+
+    assert_eq!(chat.events_of("plan_proposed").await.len(), 1);
+}
+
+#[tokio::test]
 async fn unknown_tools_broken_json_and_loops_get_errors_and_a_limit() {
     let (world, app) = World::up().await;
     let chat = app.api.chat().await;

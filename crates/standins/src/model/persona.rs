@@ -103,6 +103,15 @@ fn is_reminder(messages: &[Message], index: usize) -> bool {
     follows_results && parts.all(|part| part.is_empty() || part.starts_with(NOTE_START))
 }
 
+/// planloop's notes come before a message. One that was never answered stands before the next, or before the notes
+/// of each Retry.
+fn latest_words(text: &str) -> &str {
+    let parts = text.rsplit(NOTE_END).map(str::trim);
+    let mut parts = parts.filter(|part| !part.is_empty());
+    let by_the_user = parts.clone().find(|part| !part.starts_with(NOTE_START));
+    by_the_user.or_else(|| parts.next()).unwrap_or(text)
+}
+
 pub(super) fn reply(request: &Request) -> Reply {
     let mut reply = decide(request);
     let reasons = request.api == Api::Responses || request.dialect().is_some();
@@ -123,12 +132,7 @@ fn decide(request: &Request) -> Reply {
         .unwrap_or(0);
     let whole = messages[start].text.as_str();
     let written = without(whole, ATTACHMENT_START, ATTACHMENT_END);
-    // planloop's notes come first. A message that was never answered stands before the next one.
-    let words = written
-        .rsplit(NOTE_END)
-        .map(str::trim)
-        .find(|words| !words.is_empty())
-        .unwrap_or(written.as_str());
+    let words = latest_words(&written);
     let turn = Turn {
         request,
         words,
