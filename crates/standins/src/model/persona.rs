@@ -99,17 +99,25 @@ fn is_reminder(messages: &[Message], index: usize) -> bool {
     let follows_results = messages[index.saturating_sub(1)..=index]
         .iter()
         .any(has_results);
-    let mut parts = messages[index].text.split(NOTE_END).map(str::trim);
-    follows_results && parts.all(|part| part.is_empty() || part.starts_with(NOTE_START))
+    follows_results && users_words(&messages[index].text).is_none()
+}
+
+/// The user's last words in a message, or its last note where it has none.
+fn latest_words(text: &str) -> &str {
+    users_words(text)
+        .or_else(|| parts_from_last(text).next())
+        .unwrap_or(text)
 }
 
 /// planloop's notes come before a message. One that was never answered stands before the next, or before the notes
 /// of each Retry.
-fn latest_words(text: &str) -> &str {
+fn users_words(text: &str) -> Option<&str> {
+    parts_from_last(text).find(|part| !part.starts_with(NOTE_START))
+}
+
+fn parts_from_last(text: &str) -> impl Iterator<Item = &str> {
     let parts = text.rsplit(NOTE_END).map(str::trim);
-    let mut parts = parts.filter(|part| !part.is_empty());
-    let by_the_user = parts.clone().find(|part| !part.starts_with(NOTE_START));
-    by_the_user.or_else(|| parts.next()).unwrap_or(text)
+    parts.filter(|part| !part.is_empty())
 }
 
 pub(super) fn reply(request: &Request) -> Reply {
