@@ -22,6 +22,7 @@ from .table import Row, hardware, table
 MEASURES: dict[str, Callable[[Setting], Awaitable[list[Row]]]] = {
     "first-text": turns.first_text,
     "tool-turn": turns.tool_turn,
+    "earlier": turns.tool_turn_beside_earlier,
     "grep": grep.grep,
     "approve": approve.approve,
     "sockets": sockets.sockets,
@@ -40,6 +41,7 @@ def read_options() -> argparse.Namespace:
     crates = Path(os.environ.get("CARGO_HOME", Path.home() / ".cargo")) / "registry" / "src"
     parser = argparse.ArgumentParser(prog="bench", description="Measure planloop, and print a Markdown table.")
     parser.add_argument("--baseline", type=Path, metavar="PATH", help="a script that serves the chat with LangGraph")
+    parser.add_argument("--earlier", type=Path, metavar="BINARY", help="a release to compare a tool turn's CPU with")
     parser.add_argument("--only", default=",".join(MEASURES), metavar="ROW,...", help=f"of {', '.join(MEASURES)}")
     parser.add_argument("--corpus", type=Path, default=crates, metavar="DIR", help="55 MB of source; default: Cargo's")
     parser.add_argument("--quick", action="store_true", help="small sizes, which only show that the measures work")
@@ -47,8 +49,9 @@ def read_options() -> argparse.Namespace:
     options.only = options.only.split(",")
     if unknown := set(options.only) - MEASURES.keys():
         parser.error(f"there is no row named {', '.join(unknown)}")
-    if options.baseline and not options.baseline.is_file():
-        parser.error(f"{options.baseline.absolute()} is not a file")
+    for path in filter(None, [options.baseline, options.earlier]):
+        if not path.is_file():
+            parser.error(f"{path.absolute()} is not a file")
     return options
 
 
@@ -58,8 +61,8 @@ async def measure(options: argparse.Namespace, folder: Path) -> tuple[list[Row],
     headers, connector = {"Authorization": f"Bearer {ADMIN_TOKEN}"}, aiohttp.TCPConnector(limit=0)
     async with aiohttp.ClientSession(headers=headers, connector=connector, raise_for_status=True) as http:
         with Stores(folder) as stores, Standins(folder) as standins:
-            script = options.baseline and options.baseline.absolute()
-            setting = Setting(folder, stores, standins, http, options.quick, script, options.corpus.absolute())
+            script, earlier = (path and path.absolute() for path in (options.baseline, options.earlier))
+            setting = Setting(folder, stores, standins, http, options.quick, script, earlier, options.corpus.absolute())
             for name in options.only:
                 began = time.monotonic()
                 try:

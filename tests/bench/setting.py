@@ -19,6 +19,8 @@ class Setting:
     http: aiohttp.ClientSession
     quick: bool
     baseline: Path | None
+    # An earlier release's binary.
+    earlier: Path | None
     corpus: Path
     numbers: "itertools.count[int]" = field(default_factory=itertools.count)
 

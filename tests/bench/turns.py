@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import AsyncExitStack, ExitStack, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import median
 
 import aiohttp
@@ -29,15 +30,27 @@ class Server:
 
 
 @contextmanager
+def instant_model(setting: Setting) -> Iterator[str]:
+    """Yields the model's URL."""
+    folder, _ = setting.installation()
+    command = [binary("planloop-standins"), folder / "model", "--no-control"]
+    with Process("model", [str(part) for part in command], folder) as model:
+        yield model.wait_for_line(r"(http://\S+)")[1]
+
+
+@contextmanager
+def planloop_server(setting: Setting, model_url: str, program: Path | None = None) -> Iterator[Server]:
+    folder, settings = setting.installation()
+    with Planloop("up", folder, settings | {"ANTHROPIC_BASE_URL": model_url}, program=program) as planloop:
+        yield Server(planloop, planloop.url)
+
+
+@contextmanager
 def servers(setting: Setting) -> Iterator[tuple[str, list[Server]]]:
     """Yields the model's URL, and planloop followed by the baseline if there is one."""
     with ExitStack() as stack:
-        folder, settings = setting.installation()
-        command = [binary("planloop-standins"), folder / "model", "--no-control"]
-        model = stack.enter_context(Process("model", [str(part) for part in command], folder))
-        model_url = model.wait_for_line(r"(http://\S+)")[1]
-        planloop = stack.enter_context(Planloop.up(folder, settings | {"ANTHROPIC_BASE_URL": model_url}))
-        started = [Server(planloop, planloop.url)]
+        model_url = stack.enter_context(instant_model(setting))
+        started = [stack.enter_context(planloop_server(setting, model_url))]
         if setting.baseline:
             folder, settings = setting.installation()
             peer = baseline.running(setting.baseline, folder, settings | {"ANTHROPIC_BASE_URL": model_url})
@@ -107,27 +120,63 @@ async def tool_load(setting: Setting, server: Server, waves: int, turns: int) ->
     return peak
 
 
-async def tool_turn(setting: Setting) -> list[Row]:
+@dataclass
+class TurnCost:
+    """Seconds of CPU for one tool turn, and the server's highest resident memory under the load."""
+
+    server: float
+    postgres: float
+    redis: float
+    memory: float
+
+    @property
+    def with_postgres(self) -> float:
+        return self.server + self.postgres
+
+
+async def turn_cost(setting: Setting, server: Server) -> TurnCost:
+    """Stops the server, whose polling would otherwise add to the next one's share of the stores."""
     waves, turns = setting.size(2, 1), setting.size(TURNS_IN_A_CONVERSATION, 1)
-    cpu, cpu_cells, with_postgres, memory = [], [], [], []
+    await tool_load(setting, server, waves=1, turns=1)
+    processes = [server.process, setting.stores.postgres, setting.stores.redis_server]
+    before = [cpu_seconds(process) for process in processes]
+    memory = await tool_load(setting, server, waves, turns)
+    own, postgres, redis = (
+        (cpu_seconds(process) - then) / (AT_ONCE * waves * turns)
+        for process, then in zip(processes, before, strict=True)
+    )
+    server.process.stop()
+    return TurnCost(own, postgres, redis, memory)
+
+
+async def tool_turn(setting: Setting) -> list[Row]:
     with servers(setting) as (_, started):
-        for server in started:
-            await tool_load(setting, server, waves=1, turns=1)
-            processes = [server.process, setting.stores.postgres, setting.stores.redis_server]
-            before = [cpu_seconds(process) for process in processes]
-            memory.append(await tool_load(setting, server, waves, turns))
-            own, postgres, redis = (
-                (cpu_seconds(process) - then) / (AT_ONCE * waves * turns)
-                for process, then in zip(processes, before, strict=True)
-            )
-            # The baseline has no use for Redis.
-            stores = f"Postgres {ms(postgres)}" + (f", Redis {ms(redis)}" if server is started[0] else "")
-            cpu.append(own)
-            with_postgres.append(own + postgres)
-            cpu_cells.append(f"{ms(own)} ({stores})")
-            server.process.stop()
+        costs = [await turn_cost(setting, server) for server in started]
+    ours, *others = costs
+    cpu, memory = [cost.server for cost in costs], [cost.memory for cost in costs]
+    cpu_cells = [f"{ms(ours.server)} (Postgres {ms(ours.postgres)}, Redis {ms(ours.redis)})"]
+    # The baseline has no use for Redis.
+    cpu_cells += [f"{ms(cost.server)} (Postgres {ms(cost.postgres)})" for cost in others]
     return [
         compared(f"Server CPU for a tool turn, {AT_ONCE} at once", cpu, cpu_cells, 20, "a twentieth or less"),
-        Row("The same, with Postgres's", ms(with_postgres[0]), "6 ms", with_postgres[0] <= 0.006),
+        Row("The same, with Postgres's", ms(ours.with_postgres), "6 ms", ours.with_postgres <= 0.006),
         compared("Server memory under that load (peak RSS)", memory, list(map(mb, memory)), 3, "a third or less"),
     ]
+
+
+async def tool_turn_beside_earlier(setting: Setting) -> list[Row]:
+    """The releases take turns, each time on a new database."""
+    measure, target = "CPU for a tool turn with Postgres's, beside an earlier release (medians)", "two thirds or less"
+    if not setting.earlier:
+        return [Row(measure, "not run", target, None, "not run")]
+    programs = [binary("planloop"), setting.earlier]
+    costs: list[list[TurnCost]] = [[] for _ in programs]
+    with instant_model(setting) as model_url:
+        for _ in range(setting.size(5, 1)):
+            for program, found in zip(programs, costs, strict=True):
+                with planloop_server(setting, model_url, program) as server:
+                    found.append(await turn_cost(setting, server))
+    ours, earlier = (sorted(found, key=lambda cost: cost.with_postgres)[len(found) // 2] for found in costs)
+    our_cell, earlier_cell = (f"{ms(cost.with_postgres)} (Postgres {ms(cost.postgres)})" for cost in (ours, earlier))
+    ratio = ours.with_postgres / earlier.with_postgres
+    return [Row(measure, f"{our_cell}; {ratio:.2f} of the earlier one's", target, ratio <= 2 / 3, earlier_cell)]
