@@ -28,9 +28,9 @@ mod tests {
     #[test]
     fn every_seed_and_finding_passes_its_check() {
         for (name, check) in super::CHECKS {
-            let folder = Path::new(env!("CARGO_MANIFEST_DIR"))
-                .join("seeds")
-                .join(name);
+            // Cargo runs a test in its crate's folder. A path fixed at compile time could name another checkout
+            // that shares the target folder.
+            let folder = Path::new("seeds").join(name);
             for seed in fs::read_dir(folder).unwrap() {
                 let path = seed.unwrap().path();
                 println!("{}", path.display());
